@@ -1,0 +1,46 @@
+/*
+ * row.h
+ *		A row, encoded for its target, in one piece of memory without pointers.
+ *
+ * The values stand one after the other with a comma between them, so that a whole row goes into a
+ * statement by one copy.  Values that the target takes for equal are equal byte for byte.  An empty
+ * value is absent: an unchanged TOAST value, or in an old row a column outside the key.
+ */
+#ifndef CDC_ROW_H
+#define CDC_ROW_H
+
+typedef struct Row
+{
+	uint16 ncolumns;
+	bool partial; /* some value is absent */
+	uint32 ends[FLEXIBLE_ARRAY_MEMBER]; /* where each value ends in the text, which follows */
+} Row;
+
+static inline const char *
+row_text(const Row *row)
+{
+	return (const char *) &row->ends[row->ncolumns];
+}
+
+static inline uint32
+row_text_length(const Row *row)
+{
+	return row->ends[row->ncolumns - 1];
+}
+
+static inline Size
+row_size(const Row *row)
+{
+	return offsetof(Row, ends) + row->ncolumns * sizeof(uint32) + row_text_length(row);
+}
+
+static inline const char *
+row_value(const Row *row, int column, uint32 *length)
+{
+	uint32 start = column == 0 ? 0 : row->ends[column - 1] + 1;
+
+	*length = row->ends[column] - start;
+	return row_text(row) + start;
+}
+
+#endif

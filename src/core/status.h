@@ -1,0 +1,97 @@
+/*
+ * status.h
+ *		What a stream worker tells its supervisor, and learns from it.
+ *
+ * The worker may not write tables, so small live figures go into shared memory and everything else
+ * into a queue of JSON reports, which the supervisor records in order.  Nothing here blocks or
+ * needs a transaction, and a worker that is frozen in any of these calls holds up no reader.
+ *
+ * Errors need no call: the worker throws, and the process ends.  SQLSTATE classes 08, 40, 53 and 57
+ * and 55P03 are retried with backoff; all others fail the stream.  Row values and MySQL's own words
+ * belong in the error's detail, which pg_monitor does not see, never in its message or hint.
+ */
+#ifndef CDC_STATUS_H
+#define CDC_STATUS_H
+
+#include "access/xlogdefs.h"
+#include "datatype/timestamp.h"
+
+#define STATUS_MAX_TABLES 32
+#define STATUS_TEXT_SIZE 256
+
+typedef enum WorkerPhase
+{
+	PHASE_STARTING,
+	PHASE_COPYING, /* some table is not yet streaming */
+	PHASE_STREAMING
+} WorkerPhase;
+
+typedef struct WorkerStatus
+{
+	WorkerPhase phase;
+	int64 epoch;
+	XLogRecPtr received_lsn; /* read and decoded */
+	XLogRecPtr applied_lsn; /* the watermark that the target has committed */
+
+	/*
+	 * All that concerns the stream before this point is applied.  It runs ahead of applied_lsn over
+	 * WAL that holds nothing to apply, and it is what lag_bytes is measured from.
+	 */
+	XLogRecPtr current_lsn;
+	TimestampTz oldest_unapplied; /* that change's commit time; 0 when the worker knows of none */
+	bool has_work; /* changes, a copy or DDL are outstanding */
+	uint64 commits; /* rises with each commit at the target: real progress */
+	uint64 effort; /* rises while a large transaction, a long read or an index build gets on */
+	char waiting_on[STATUS_TEXT_SIZE]; /* empty unless a wait has lasted; no row values */
+	int ntables; /* the tables that the oldest outstanding work concerns */
+	Oid tables[STATUS_MAX_TABLES];
+} WorkerStatus;
+
+/* Makes the worker's figures visible.  Costs about one copy of the struct. */
+extern void status_publish(const WorkerStatus *status);
+
+/*
+ * Queues a report, a JSON object in the database's encoding, with one of these kinds:
+ *
+ * tables     {lsn, complete, tables: [{relid, gone, table_name, target_table, state, rows_copied,
+ *            copy_percent, copy_eta (seconds), inserts, updates, deletes, columns: [{column_name,
+ *            source_type, target_name, target_type}]}]}.  The tables that changed; with complete,
+ *            all there are.  The three counts are increments.  columns is left out if unchanged.
+ * event      {event, detail: {}}
+ * rejected   {batch, rows: [{table_name, source_position, ordinal, action, row_data, error}]}.  May
+ *            be repeated; rows that agree in table_name, source_position and ordinal are one row.
+ * generation {generation}: the target has begun it.
+ * synced     {ticket}: releases wait_for_sync, once all earlier reports are recorded.
+ */
+extern void status_report(const char *json);
+
+/* Passes queued reports on, as far as there is room; returns the bytes still queued. */
+extern Size status_flush_reports(void);
+
+/* The highest batch whose "rejected" report from this worker is durably recorded, or 0. */
+extern int64 status_recorded_batch(void);
+
+/*
+ * The newest wait_for_sync call that has not been released and that saw no newer definition than
+ * this worker's: its ticket, or 0, and the flushed WAL position that it waits for.  The caller of
+ * wait_for_sync sets the worker's latch.
+ */
+extern uint64 status_sync_request(XLogRecPtr *lsn);
+
+/* Where the latest heartbeat's commit ends.  The worker moves the target's watermark past it. */
+extern XLogRecPtr status_beat_lsn(void);
+
+/* Names the table that the coming error is about; InvalidOid for none. */
+extern void status_blame_table(Oid relid);
+
+/*
+ * Ends the worker, to be started again at once and with no error recorded.  The next worker gets
+ * the position from status_isolated_lsn, and commits all earlier transactions before it tries that.
+ */
+extern void status_restart_isolating(XLogRecPtr commit_lsn);
+extern XLogRecPtr status_isolated_lsn(void);
+
+/* While on, each commit in this database sets the worker's latch.  Cheap to toggle. */
+extern void status_wake_on_commit(bool on);
+
+#endif

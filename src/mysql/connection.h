@@ -1,0 +1,102 @@
+/*
+ * connection.h
+ *		A MySQL connection, as the server's own code uses it.
+ *
+ * The session is pinned: utf8mb4, UTC, READ COMMITTED, strict, NO_BACKSLASH_ESCAPES,
+ * NO_AUTO_VALUE_ON_ZERO, found rows, and no foreign key checks.  Every wait here checks for
+ * interrupts, and a connection is closed at once, whatever it is doing, when its memory context
+ * goes or the process exits.  Nothing here needs a transaction.
+ */
+#ifndef CDC_MYSQL_CONNECTION_H
+#define CDC_MYSQL_CONNECTION_H
+
+#include "mysql/script.h"
+#include "mysql/url.h"
+
+typedef struct Connection Connection;
+
+typedef struct ServerInfo
+{
+	bool mariadb;
+	int version; /* 80402, 101119 */
+	int64 max_allowed_packet;
+	bool folds_table_names; /* lower_case_table_names is not 0 */
+	const char *collation; /* the binary NO PAD collation of utf8mb4 */
+} ServerInfo;
+
+/* Cells are in the database's encoding, and NULL for NULL. */
+typedef struct Result
+{
+	int nrows;
+	int ncolumns;
+	char **cells;
+	int64 matched_rows;
+} Result;
+
+static inline char *
+result_cell(const Result *result, int row, int column)
+{
+	return result->cells[(size_t) row * result->ncolumns + column];
+}
+
+#define CONNECT_NO_DATABASE 0x1 /* do not select the URL's database, which may be missing */
+#define CONNECT_NO_AUTOCOMMIT 0x2
+
+/*
+ * Starts connecting, in the current memory context, and returns at once: connecting is the
+ * connection's first job.  timeout_ms bounds each later blocking call; 0 for no bound.
+ */
+extern Connection *connection_start(const MysqlUrl *url, int flags, int timeout_ms);
+
+/* The same, but waits, and throws on failure. */
+extern Connection *connection_open(const MysqlUrl *url, int flags, int timeout_ms);
+extern void connection_close(Connection *connection);
+
+/* Both are valid once it has connected. */
+extern const ServerInfo *connection_server(const Connection *connection);
+extern uint64 connection_session_id(const Connection *connection);
+
+/*
+ * Start a job on an idle connection.  The array is copied, but the scripts' text and statements
+ * must stay as they are until the job has finished.  A query is one statement in UTF-8; it is
+ * copied, and may raise warnings.
+ */
+#define MAX_SCRIPTS 4
+extern void connection_submit(Connection *connection, const Script *scripts, int count);
+extern void connection_submit_query(Connection *connection, const char *sql);
+
+/* Whether a job is still running.  One atomic read. */
+extern bool connection_busy(const Connection *connection);
+
+/* The statements that have ended on this connection, those of a running job included. */
+extern uint64 connection_statements_done(const Connection *connection);
+
+/* What came of the finished job: NULL for success.  The result is made in the current context. */
+extern const Failure *connection_failure(const Connection *connection);
+extern Result *connection_result(Connection *connection);
+
+/*
+ * Sleeps until some job of this process finishes, the latch is set or the time is up; then resets
+ * the latch and checks for interrupts.  A job that finished since the last call ends it at once.
+ */
+extern void connection_sleep(long timeout_ms);
+
+/* Waits for the job; returns as connection_failure does.  A timeout is a FAILURE_CONNECTION. */
+extern const Failure *connection_wait(Connection *connection);
+
+/* Called about every 100 ms during connection_wait, in a process that sets it. */
+extern void (*connection_wait_hook)(Connection *connection);
+
+/* Runs one statement, and waits.  The first throws on failure; the second returns NULL. */
+extern Result *connection_query(Connection *connection, const char *sql);
+extern Result *connection_try_query(Connection *connection, const char *sql);
+
+/*
+ * Throws the failure as "could not <action>: ...".  Lost connections get a SQLSTATE of class 08 and
+ * conflicts one of class 40, so that they are retried.  MySQL's words go into the detail wherever
+ * they may hold row values; the hint names the likely fix.
+ */
+extern void connection_raise(const Connection *connection, const Failure *failure,
+							 const char *action);
+
+#endif

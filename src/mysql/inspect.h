@@ -1,0 +1,55 @@
+/*
+ * inspect.h
+ *		What the tables at the target really look like.
+ */
+#ifndef CDC_MYSQL_INSPECT_H
+#define CDC_MYSQL_INSPECT_H
+
+#include "nodes/pg_list.h"
+
+#include "mysql/connection.h"
+
+/* All strings here are in the database's encoding. */
+typedef struct TargetColumn
+{
+	char *name;
+	char *type; /* COLUMN_TYPE; "json" also for MariaDB's checked LONGTEXT */
+	char *collation; /* or NULL */
+	bool nullable;
+	bool has_default; /* or AUTO_INCREMENT */
+	bool generated;
+} TargetColumn;
+
+typedef struct TargetIndex
+{
+	char *name; /* PRIMARY for the primary key */
+	bool unique;
+	bool whole_columns; /* no prefixes and no expressions */
+	List *columns; /* of char * */
+} TargetIndex;
+
+typedef struct TargetTable
+{
+	char *name;
+	char *engine; /* NULL for a view */
+	bool transactional;
+	char *comment;
+	List *columns; /* of TargetColumn */
+	List *indexes; /* of TargetIndex */
+	List *related_tables; /* of char *: the other ends of foreign keys, from and to this table */
+	bool has_triggers;
+} TargetTable;
+
+/*
+ * Both read the given database (UTF-8) in a fixed number of queries, into the current memory
+ * context.  inspect_table returns NULL if there is no such table.
+ */
+extern List *inspect_tables(Connection *connection, const char *database);
+extern TargetTable *inspect_table(Connection *connection, const char *database, const char *name);
+
+extern bool inspect_has_rows(Connection *connection, const char *database, const char *name);
+
+/* Compares names as MySQL does; NULL if there is none. */
+extern const TargetColumn *target_column(const TargetTable *table, const char *name);
+
+#endif

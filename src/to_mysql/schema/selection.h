@@ -1,0 +1,23 @@
+/*
+ * selection.h
+ *		Which tables a stream takes.  Reads the catalogs as shape.h does.
+ */
+#ifndef CDC_SELECTION_H
+#define CDC_SELECTION_H
+
+#include "core/config.h"
+
+/*
+ * Whether the relation, which may be gone or of any kind, is streamed as a table of its own.  One
+ * that is a member already stays through renames and moves, unless exclude then matches it.  A
+ * partition is not, if an ancestor is.  Throws if the stream's publication is gone.
+ */
+extern bool selection_includes(const StreamConfig *config, Oid relid, bool member);
+
+/* The OIDs of all tables that would join now. */
+extern List *selection_list(const StreamConfig *config);
+
+/* The relation's parent if it is a partition, else InvalidOid. */
+extern Oid selection_parent(Oid relid);
+
+#endif

@@ -1,0 +1,86 @@
+/*
+ * shape.h
+ *		A source table as the stream sees it, with the layout planned for it at the target.
+ *
+ * Shapes are read from the catalogs through the caches and systable scans alone, with no lock on a
+ * user's table and no SQL, so that the same code works under a historic snapshot.  They do not
+ * depend on which server the target is.  Strings are in the database's encoding.
+ */
+#ifndef CDC_SHAPE_H
+#define CDC_SHAPE_H
+
+#include "lib/stringinfo.h"
+#include "utils/jsonb.h"
+
+#include "core/config.h"
+
+typedef struct ShapeColumn
+{
+	AttrNumber attnum; /* in the table itself; a partition's may differ, and is found by name */
+	char *name;
+	Oid type; /* below all domains */
+	int32 typmod;
+	char *source_type; /* as format_type gives it */
+
+	/*
+	 * Of char *: one mark for each enum label and each composite type that the values' text depends
+	 * on.  When a mark goes away, stored values read differently although no row was written.
+	 */
+	List *type_marks;
+	char *target_name;
+	char *target_type; /* without character set or collation */
+	bool target_not_null;
+	UnfitPolicy unfit_values; /* never UNFIT_INHERIT */
+} ShapeColumn;
+
+/* A secondary index at the target.  Its name changes whenever its columns or prefixes do. */
+typedef struct ShapeIndex
+{
+	char *name;
+	char *columns; /* "`a`, `b`(191) DESC" */
+} ShapeIndex;
+
+/* A relation that holds rows: the table itself, or each of its leaf partitions. */
+typedef struct ShapeLeaf
+{
+	Oid relid;
+	Oid filenode;
+	char *predicate; /* true in MySQL of just this partition's rows; NULL where there is none */
+} ShapeLeaf;
+
+typedef struct Shape
+{
+	Oid relid;
+	char *name; /* qualified, and quoted where needed */
+	char *target_name;
+	int ncolumns; /* those that are streamed; at least one */
+	ShapeColumn *columns;
+
+	/*
+	 * The replica identity index, else the primary key, as positions in columns.  A table has no
+	 * key if that is deferrable, or if some of it is not streamed.
+	 */
+	int nkeys;
+	int *keys;
+	List *indexes; /* of ShapeIndex */
+	List *leaves; /* of ShapeLeaf, by relid */
+	char *row_filter; /* the publication's, as nodeToString gives it; or NULL */
+} Shape;
+
+/* Appends to problems whatever keeps the table from being streamed, and returns NULL after errors.
+ */
+extern Shape *shape_describe(const StreamConfig *config, Oid relid, List **problems);
+
+/* The stored form.  shape_from_json throws on damaged input; it never yields a shape that crashes.
+ */
+extern void shape_to_json(StringInfo out, const char *key, const Shape *shape);
+extern Shape *shape_from_json(JsonbContainer *object);
+
+/* Covers the columns' attnums, target names, types and nullability, and the key; nothing else. */
+extern uint64 shape_layout_hash(const Shape *shape);
+
+/* Both return NULL if there is none. */
+extern const ShapeColumn *shape_column(const Shape *shape, AttrNumber attnum);
+extern const ShapeLeaf *shape_leaf(const Shape *shape, Oid relid);
+
+#endif

@@ -1,0 +1,31 @@
+/*
+ * to_mysql.h
+ *		The direction from PostgreSQL into MySQL, as the runtime and the SQL functions call it.
+ */
+#ifndef CDC_TO_MYSQL_H
+#define CDC_TO_MYSQL_H
+
+#include "core/config.h"
+
+/*
+ * Every Problem with the tables and the target; changes nothing.  Not reaching MySQL is one more
+ * Problem.
+ */
+extern List *to_mysql_check(const StreamConfig *config);
+
+/* The Shapes of the tables that the stream would take now, leaving out those that it cannot. */
+extern List *to_mysql_plan(const StreamConfig *config);
+
+/*
+ * The stream worker's whole life.  Called outside a transaction, in a background worker with no
+ * statement or lock timeout whose slot should exist.  Ends only by throwing, or by exiting.
+ */
+extern void to_mysql_run(const StreamConfig *config);
+
+/*
+ * Removes the stream's bookkeeping from the target, if this server owns it.  Takes a few seconds at
+ * most, and only warns if MySQL cannot be reached.
+ */
+extern void to_mysql_forget(const StreamConfig *config);
+
+#endif

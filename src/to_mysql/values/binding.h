@@ -1,0 +1,54 @@
+/*
+ * binding.h
+ *		A shape, matched to the table that really stands at the target.
+ */
+#ifndef CDC_BINDING_H
+#define CDC_BINDING_H
+
+#include "mysql/inspect.h"
+#include "to_mysql/schema/shape.h"
+
+typedef struct ValueEncoder ValueEncoder;
+
+typedef struct BoundColumn
+{
+	char *name; /* at the source */
+	char *sql_name; /* at the target: quoted, UTF-8 */
+	char *target_type; /* as it really is */
+	bool in_key;
+
+	/* Around a literal, these make a condition that just that value meets, NULL included. */
+	char *match_prefix;
+	char *match_suffix;
+	ValueEncoder *encoder;
+} BoundColumn;
+
+/* Self-contained: it points into neither the shape nor the target table. */
+typedef struct Binding
+{
+	Oid relid;
+	char *stream_name; /* for hints */
+	char *name; /* the source table's */
+	char *sql_name; /* the target table's: quoted, UTF-8 */
+	int ncolumns; /* as in the shape */
+	BoundColumn *columns;
+	int nkeys;
+	int *keys;
+	bool key_is_primary; /* the target's primary key is just these columns */
+	bool key_is_unique; /* that, or one of its unique keys is */
+	bool has_constraints; /* it has other unique keys, foreign keys or triggers */
+	bool has_extra_columns;
+} Binding;
+
+/*
+ * Made in the current memory context, inside a transaction.  Appends to problems all that would
+ * lose or alter data, and returns NULL after errors.
+ */
+extern Binding *binding_create(const char *stream_name, const Shape *shape,
+							   const TargetTable *target, const ServerInfo *server,
+							   List **problems);
+
+/* Whether the target table has no column, unique key, foreign key or trigger beyond the shape's. */
+extern bool binding_target_is_plain(const Shape *shape, const TargetTable *target);
+
+#endif
