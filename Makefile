@@ -12,7 +12,8 @@ PG_CFLAGS = -pthread -Wno-declaration-after-statement -MMD
 SHLIB_LINK = $(shell $(MYSQL_CONFIG) --libs) -lcurl -pthread
 override with_llvm = no
 
-include $(shell $(PG_CONFIG) --pgxs)
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
 
 src/mysql/%.o: CPPFLAGS += $(shell $(MYSQL_CONFIG) --include)
 
