@@ -1,0 +1,59 @@
+\echo Use "CREATE EXTENSION cdc_bridge" to load this file. \quit
+
+-- Definitions: written by the SQL functions, read by the supervisor and the workers.
+
+CREATE TABLE streams (
+    name text PRIMARY KEY,
+    id text NOT NULL UNIQUE,
+    direction text NOT NULL,
+    url text NOT NULL,
+    slot_name name NOT NULL UNIQUE,
+    tables text[] NOT NULL,
+    exclude text[] NOT NULL,
+    publication name,
+    options jsonb NOT NULL,
+    default_max_retained_wal bigint NOT NULL,
+    wanted text NOT NULL CHECK (wanted IN ('draft', 'running', 'stopped')),
+    revision bigint NOT NULL DEFAULT 1,
+    generation bigint NOT NULL DEFAULT 1,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+COMMENT ON TABLE streams IS 'Definitions of the streams. Change them through the functions only.';
+COMMENT ON COLUMN streams.url IS 'Without the password, which is in secrets.';
+COMMENT ON COLUMN streams.revision IS 'Rises with each change, which restarts the worker and retries a failed stream.';
+COMMENT ON COLUMN streams.generation IS 'Rises with each resync of all tables.';
+
+CREATE TABLE secrets (
+    stream text PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
+    url text NOT NULL
+);
+COMMENT ON TABLE secrets IS 'URLs with their passwords. Never dumped.';
+
+CREATE TABLE table_rules (
+    stream text REFERENCES streams ON DELETE CASCADE,
+    relid regclass,
+    added boolean NOT NULL DEFAULT false,
+    removed boolean NOT NULL DEFAULT false,
+    target text,
+    resync bigint NOT NULL DEFAULT 0,
+    PRIMARY KEY (stream, relid)
+);
+COMMENT ON TABLE table_rules IS 'What add_table, remove_table and resync said of single tables.';
+
+CREATE TABLE column_rules (
+    stream text REFERENCES streams ON DELETE CASCADE,
+    relid regclass,
+    attnum smallint,
+    target_name text,
+    target_type text,
+    unfit_values text,
+    PRIMARY KEY (stream, relid, attnum)
+);
+COMMENT ON TABLE column_rules IS 'What set_column said of single columns.';
+
+CREATE TABLE skipped_transactions (
+    stream text REFERENCES streams ON DELETE CASCADE,
+    source_position pg_lsn,
+    PRIMARY KEY (stream, source_position)
+);
+COMMENT ON TABLE skipped_transactions IS 'The transactions that skip_transaction named.';
