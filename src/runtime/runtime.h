@@ -1,0 +1,47 @@
+/*
+ * runtime.h
+ *		What the SQL functions ask of the background processes.
+ */
+#ifndef CDC_RUNTIME_H
+#define CDC_RUNTIME_H
+
+#include "datatype/timestamp.h"
+
+#include "core/config.h"
+
+/* Whether the library was preloaded.  All else here but runtime_check throws if it was not. */
+extern bool runtime_is_loaded(void);
+
+/* Appends a Problem for each server setting or free resource that one more stream would lack. */
+extern void runtime_check(List **problems, bool needs_slot);
+
+/* A new stream's slot name, and half the free space of the WAL's disk. */
+extern char *runtime_slot_name(const char *stream_name, const char *stream_id);
+extern int64 runtime_default_wal_limit(void);
+
+/*
+ * Call before changing a stream's definition or creating its slot; it assigns no XID.  Holds the
+ * stream's lock to the end of the transaction, which keeps the supervisor from starting its worker
+ * or taking its slot for an orphan, and wakes the supervisor when the transaction ends.
+ */
+extern void runtime_lock_stream(const char *slot_name);
+
+/*
+ * Makes sure of a usable slot, replacing one that is lost.  Returns false, having done nothing, in
+ * a transaction that has written; the worker of a generation not yet begun then does it.
+ */
+extern bool runtime_ensure_slot(const char *slot_name);
+
+/* Ends the stream's worker and waits, a few seconds at most.  Needs the stream's lock. */
+extern void runtime_stop_worker(const char *slot_name);
+
+/*
+ * Just before this transaction commits, if the stream's row is gone by then: stops its worker,
+ * drops its slot and has the target forget it.  config is NULL if it could not be read.
+ */
+extern void runtime_drop_at_commit(const char *slot_name, const StreamConfig *config);
+
+/* wait_for_sync, for a stream that exists.  timeout is in microseconds, negative for none. */
+extern void runtime_wait_for_sync(const char *stream_name, int64 timeout);
+
+#endif
