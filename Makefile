@@ -1,23 +1,67 @@
+# make, make install, make installcheck    as for any extension
+# make test [TESTS=t/x.pl]                 all tests, on throwaway servers
+# make demo [KEEP=1]                       replicates a database under load
+# make bench [ONLY=a,b] [SERVERS=mysql] [SCALE=0.1]
+# make lint
+#
+# PG_CONFIG names the PostgreSQL to build for, MYSQL_CONFIG the client library to link, and MYSQLD
+# the server that the tests start.
+
 EXTENSION = cdc_bridge
-VERSION = 0.1.0
+EXTVERSION = 0.1.0
 MODULE_big = cdc_bridge
-OBJS = $(patsubst %.c,%.o,$(sort $(shell find src -name '*.c')))
-DATA_built = sql/$(EXTENSION)--$(VERSION).sql
+OBJS := $(patsubst %.c,%.o,$(sort $(shell find src -name '*.c')))
+DATA_built = sql/$(EXTENSION)--$(EXTVERSION).sql
+REGRESS = $(sort $(basename $(notdir $(wildcard expected/*.out))))
+TAP_TESTS = 1
+EXTRA_CLEAN = $(OBJS:.o=.d) build
 
 PG_CONFIG ?= pg_config
 MYSQL_CONFIG ?= mysql_config
+export PG_CONFIG MYSQL_CONFIG
 
-PG_CPPFLAGS = -Isrc -DCDC_BRIDGE_VERSION='"$(VERSION)"'
-PG_CFLAGS = -pthread -Wno-declaration-after-statement -MMD
-SHLIB_LINK = $(shell $(MYSQL_CONFIG) --libs) -lcurl -pthread
+# The library is linked by its path: a search for -lmysqlclient would look in PostgreSQL's folders
+# first, and on Debian find Connector/C there.
+MYSQL_LIBS = $(shell $(MYSQL_CONFIG) --libs)
+MYSQL_LIBDIR = $(shell $(MYSQL_CONFIG) --variable=pkglibdir)
+MYSQL_LIBRARY = $(MYSQL_LIBDIR)/$(patsubst -l%,lib%.so,$(firstword $(filter -l%,$(MYSQL_LIBS))))
+MYSQL_RPATH = $(addprefix -Xlinker -rpath=,$(filter-out /lib% /usr/lib%,$(MYSQL_LIBDIR)))
+MYSQL_INCLUDE = $(shell $(MYSQL_CONFIG) --include)
+
+PG_CPPFLAGS = -Isrc -DCDC_BRIDGE_VERSION='"$(EXTVERSION)"'
+PG_CFLAGS = -pthread -Wno-declaration-after-statement -MMD -MP
+SHLIB_LINK = $(MYSQL_LIBRARY) $(MYSQL_RPATH) -lcurl -pthread
 override with_llvm = no
 
-PGXS := $(shell $(PG_CONFIG) --pgxs)
+# The goals that install packages must work before PostgreSQL is there.
+PGXS := $(wildcard $(shell $(PG_CONFIG) --pgxs 2>/dev/null))
+ifdef PGXS
 include $(PGXS)
+else
+all install installcheck:
+	$(error $(PG_CONFIG) names no PostgreSQL with server headers: run scripts/setup, or set PG_CONFIG)
+endif
 
-src/mysql/%.o: CPPFLAGS += $(shell $(MYSQL_CONFIG) --include)
+# A PostgreSQL from conda-forge has its compiler beside it.
+export PATH := $(PATH)$(addprefix :,$(bindir))
+PROVE_FLAGS += -I t/lib
+
+src/mysql/%.o: private CPPFLAGS += $(MYSQL_INCLUDE)
 
 $(DATA_built): $(sort $(wildcard sql/parts/*.sql))
-	cat $^ </dev/null >$@
+	cat $^ >$@
 
+# Rewritten only when its text changes, which rebuilds everything.
+BUILT_WITH = $(CC) $(CFLAGS) $(includedir_server) $(MYSQL_LIBRARY) $(EXTVERSION)
+build/settings: FORCE
+	@mkdir -p $(@D)
+	@echo '$(BUILT_WITH)' | cmp -s - $@ || echo '$(BUILT_WITH)' >$@
+
+$(OBJS): build/settings
 -include $(OBJS:.o=.d)
+
+test:
+	@scripts/setup test
+	@scripts/sandbox prove --timer --jobs $(or $(JOBS),$(shell nproc)) $(or $(TESTS),t/*.pl)
+
+.PHONY: FORCE test

@@ -1,0 +1,17 @@
+# shellcheck shell=bash
+# What the scripts share.  Sourcing this file changes to the project's root.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+
+is_root() {
+	((EUID == 0))
+}
+
+# Root runs the servers as another user, who cannot look into root's home.
+cache_folder() {
+	if is_root; then
+		echo /var/cache/cdc_bridge
+	else
+		echo "${XDG_CACHE_HOME:-$HOME/.cache}/cdc_bridge"
+	fi
+}
