@@ -1,0 +1,115 @@
+
+-- The status views.  They read shared memory and the state tables, and never wait on MySQL.
+
+CREATE FUNCTION live_status(
+    slot_name name,
+    OUT revision bigint, OUT pid integer, OUT phase text, OUT epoch bigint,
+    OUT received_lsn pg_lsn, OUT applied_lsn pg_lsn, OUT current_lsn pg_lsn, OUT lag interval,
+    OUT last_progress_at timestamptz, OUT waiting_on text, OUT stalled_for interval,
+    OUT no_progress_count bigint, OUT stalled_tables oid[], OUT restarted_for_stall boolean,
+    OUT beat_error text, OUT obstacle text, OUT obstacle_hint text)
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'cdc_bridge_live_status';
+COMMENT ON FUNCTION live_status IS 'Internal: what shared memory says of a stream.';
+
+CREATE FUNCTION planned_tables(stream text)
+RETURNS TABLE (relid oid, table_name text, target_table text, columns jsonb)
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'cdc_bridge_planned_tables';
+COMMENT ON FUNCTION planned_tables IS 'Internal: the tables that a draft would take now.';
+
+-- An error counts only for the revision that met it, so start_stream hides it as it commits.
+CREATE VIEW stream_facts AS
+SELECT s.name, s.direction, s.slot_name, s.wanted,
+       CASE WHEN e.failed THEN 'failed'
+            WHEN s.wanted <> 'running' THEN 'stopped'
+            WHEN pg_is_in_recovery() THEN 'standby'
+            WHEN l.obstacle IS NOT NULL THEN 'retrying'
+            WHEN l.revision IS DISTINCT FROM s.revision AND coalesce(e.retry_count, 0) = 0
+                THEN 'starting'
+            WHEN e.retry_count > 0 AND l.restarted_for_stall IS NOT TRUE THEN 'retrying'
+            WHEN l.stalled_for IS NOT NULL THEN 'stalled'
+            ELSE l.phase END AS state,
+       l.pid, l.waiting_on, l.stalled_for, l.stalled_tables,
+       coalesce(l.no_progress_count, 0) AS no_progress_count,
+       coalesce(l.epoch, t.epoch) AS epoch,
+       coalesce(l.received_lsn, t.received_lsn) AS received_lsn,
+       coalesce(l.applied_lsn, t.applied_lsn) AS applied_lsn,
+       coalesce(l.current_lsn, t.current_lsn) AS current_lsn,
+       CASE WHEN s.wanted <> 'draft'
+            THEN coalesce(l.lag, clock_timestamp() - t.behind_since, '0') END AS lag,
+       greatest(l.last_progress_at, t.last_progress_at) AS last_progress_at,
+       coalesce(e.retry_count, 0) AS retry_count,
+       coalesce(t.rejected_count, 0) AS rejected_count,
+       coalesce(o.message,
+                e.error || CASE WHEN current_setting('is_superuser')::boolean
+                                THEN coalesce(': ' || e.error_detail, '') ELSE '' END,
+                l.beat_error) AS last_error,
+       CASE WHEN o.message IS NOT NULL THEN l.obstacle_hint
+            WHEN e.error IS NOT NULL THEN e.hint
+            WHEN l.beat_error IS NOT NULL
+                THEN 'The stream goes on. Repair the table, or name another in the option heartbeat_table.'
+            WHEN l.stalled_for IS NOT NULL
+                THEN 'See waiting_on. At stall_threshold the stream reconnects by itself.'
+       END AS hint,
+       e.error_relid
+FROM streams s
+CROSS JOIN LATERAL live_status(s.slot_name) l
+LEFT JOIN stream_states t ON t.stream = s.name
+LEFT JOIN stream_states e ON e.stream = s.name AND e.revision = s.revision
+CROSS JOIN LATERAL (
+    SELECT CASE WHEN s.wanted = 'running' AND e.failed IS NOT TRUE THEN l.obstacle END) o (message);
+COMMENT ON VIEW stream_facts IS 'Internal: what stream_status and table_status are made of.';
+
+CREATE VIEW stream_status AS
+SELECT f.name, f.direction, f.state, f.waiting_on, f.slot_name, f.received_lsn, f.applied_lsn,
+       f.lag,
+       CASE WHEN f.wanted <> 'draft' AND coalesce(f.current_lsn, r.confirmed_flush_lsn) IS NOT NULL
+            THEN greatest(w.lsn - coalesce(f.current_lsn, r.confirmed_flush_lsn), 0)::bigint
+       END AS lag_bytes,
+       greatest(w.lsn - r.restart_lsn, 0)::bigint AS retained_wal_bytes,
+       f.last_progress_at, f.stalled_for, f.no_progress_count, f.retry_count, f.last_error, f.hint,
+       f.epoch, f.rejected_count, f.pid
+FROM stream_facts f
+LEFT JOIN pg_replication_slots r ON r.slot_name = f.slot_name AND r.database = current_database()
+CROSS JOIN (SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()
+                        ELSE pg_current_wal_flush_lsn() END) w (lsn);
+COMMENT ON VIEW stream_status IS 'The state, position and lag of each stream, and what holds it up.';
+
+CREATE VIEW table_status AS
+SELECT t.stream, t.table_name, t.target_table,
+       CASE WHEN f.state = 'failed' AND t.relid = f.error_relid THEN 'failed'
+            ELSE t.state END AS state,
+       t.rows_copied, t.copy_percent, t.copy_eta,
+       CASE WHEN t.state = 'streaming' THEN f.applied_lsn END AS applied_lsn,
+       t.inserts, t.updates, t.deletes, t.last_activity_at,
+       coalesce(t.relid = ANY (f.stalled_tables), false) AS stalled,
+       CASE WHEN t.relid = ANY (f.stalled_tables) THEN f.no_progress_count
+            ELSE 0 END AS no_progress_count,
+       CASE WHEN t.relid = f.error_relid THEN f.last_error END AS last_error
+FROM (SELECT * FROM stream_facts OFFSET 0) f
+JOIN table_states t ON t.stream = f.name
+WHERE NOT EXISTS (SELECT FROM table_rules r
+                  WHERE r.stream = t.stream AND r.relid::oid = t.relid AND r.removed)
+UNION ALL
+SELECT s.name, p.table_name, p.target_table, 'pending', 0, NULL, NULL, NULL, 0, 0, 0, NULL,
+       false, 0, NULL
+FROM streams s CROSS JOIN LATERAL planned_tables(s.name) p
+WHERE s.wanted = 'draft';
+COMMENT ON VIEW table_status IS 'The state and activity of each table of each stream.';
+
+CREATE VIEW column_map AS
+SELECT t.stream, t.table_name, c.column_name, c.source_type, c.target_name, c.target_type
+FROM (SELECT stream, table_name, columns
+      FROM table_states t JOIN column_states USING (stream, relid)
+      WHERE NOT EXISTS (SELECT FROM table_rules r
+                        WHERE r.stream = t.stream AND r.relid::oid = t.relid AND r.removed)
+      UNION ALL
+      SELECT s.name, p.table_name, p.columns
+      FROM streams s CROSS JOIN LATERAL planned_tables(s.name) p
+      WHERE s.wanted = 'draft') t
+CROSS JOIN LATERAL jsonb_to_recordset(t.columns)
+    c (column_name text, source_type text, target_name text, target_type text);
+COMMENT ON VIEW column_map IS 'The name and type that each column has at the target.';
+
+REVOKE ALL ON FUNCTION live_status, planned_tables FROM PUBLIC;
+GRANT EXECUTE ON FUNCTION live_status, planned_tables TO pg_monitor;
+GRANT SELECT ON stream_status, table_status, column_map TO pg_monitor;
