@@ -1,0 +1,231 @@
+/*
+ * options.c
+ *		The one table of a stream's options, and the JSON object that holds their values.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+
+#include "core/json.h"
+#include "core/option_value.h"
+#include "core/options.h"
+#include "core/spelling.h"
+
+#define MAX_ENTRIES 100
+
+#define KB INT64CONST(1024)
+#define MB (KB * KB)
+#define TB (MB * MB)
+#define MILLISECOND INT64CONST(1000)
+
+#define OPTION(name_, kind_, field, default_, description_)                                        \
+	.name = (name_), .kind = (kind_), .offset = offsetof(StreamOptions, field),                    \
+	.default_value = (default_), .description = (description_)
+
+static const Option known_options[] = {
+	{OPTION("copy", OPTION_BOOLEAN, copy, "true",
+			"Whether existing rows are copied; false if the target already holds them.")},
+	{OPTION("replace_existing", OPTION_BOOLEAN, replace_existing, "false",
+			"Whether a target table that holds rows may be overwritten.")},
+	{OPTION("copy_rate_limit", OPTION_RATE, copy_rate_limit, "none",
+			"Bytes per second that a copy reads from the source."),
+	 .min = KB, .max = TB, .has_none = true},
+	{OPTION("exclude_columns", OPTION_COLUMNS, exclude_columns, "none",
+			"Patterns of columns whose values never leave the source.")},
+	{OPTION("on_ddl", OPTION_SWITCH, stop_on_ddl, "apply",
+			"Whether a schema change is applied to the target or stops the stream."),
+	 .choices = {"apply", "stop"}},
+	{OPTION("keep_dropped_partitions", OPTION_BOOLEAN, keep_dropped_partitions, "false",
+			"Whether the rows of a dropped or detached partition stay at the target.")},
+	{OPTION("max_retained_wal", OPTION_SIZE, max_retained_wal, NULL,
+			"Retained WAL past which the stream gives up its slot; it warns at half."),
+	 .min = MB, .max = KB * TB, .has_none = true, .none = PG_INT64_MAX},
+	{OPTION("workers", OPTION_COUNT, workers, "4", "Connections that apply changes."), .min = 1,
+	 .max = 32},
+	{OPTION("memory_limit", OPTION_SIZE, memory_limit, "256MB",
+			"Memory for decoding and batches together."),
+	 .min = 4 * MB, .max = TB},
+	{OPTION("batch_rows", OPTION_COUNT, batch_rows, "16000",
+			"Changes at which a batch, or rows at which a chunk of a copy, is full."),
+	 .min = 1, .max = 1000000},
+	{OPTION("unfit_values", OPTION_CHOICE, unfit_values, "stop",
+			"What becomes of a value that the target's column cannot hold."),
+	 .choices = {"stop", "nearest", "null"}},
+	{OPTION("on_error", OPTION_SWITCH, skip_rejected, "stop",
+			"Whether a row that the target rejects stops the stream or is skipped."),
+	 .choices = {"stop", "skip"}},
+	{OPTION("transaction_retries", OPTION_COUNT, transaction_retries, "100",
+			"How often a batch is tried again after a deadlock or a lock wait timeout."),
+	 .min = 0, .max = 1000000},
+	{OPTION("heartbeat_interval", OPTION_DURATION, heartbeat_interval, "10s",
+			"Time between heartbeats; 0 turns them off."),
+	 .min = 10 * MILLISECOND, .max = 30 * USECS_PER_DAY, .has_none = true},
+	{OPTION("heartbeat_table", OPTION_TABLE, heartbeat_table, "cdc_bridge.heartbeat",
+			"The table that heartbeats are written to; it is created if missing.")},
+	{OPTION("stall_threshold", OPTION_DURATION, stall_threshold, "1min",
+			"Time without progress after which the stream reconnects."),
+	 .min = 100 * MILLISECOND, .max = 30 * USECS_PER_DAY},
+	{OPTION("stall_warning_interval", OPTION_DURATION, stall_warning_interval, "10s",
+			"The least time between two warnings about a stall."),
+	 .min = 10 * MILLISECOND, .max = 30 * USECS_PER_DAY},
+};
+
+#define foreach_option(option)                                                                     \
+	for (const Option *option = known_options; option < known_options + lengthof(known_options);   \
+		 option++)
+
+StaticAssertDecl(sizeof(UnfitPolicy) == sizeof(int) && UNFIT_STOP == 1,
+				 "UnfitPolicy must suit OPTION_CHOICE");
+
+static const Option *
+find_option(const char *name)
+{
+	const char *keyword = spelling_keyword(name);
+	const char *nearest;
+	List *names = NIL;
+
+	foreach_option(option)
+	{
+		if (strcmp(option->name, keyword) == 0)
+			return option;
+		names = lappend(names, pstrdup(option->name));
+	}
+	nearest = spelling_nearest(name, names);
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("unknown option \"%s\"", spelling_excerpt(name)),
+			nearest ? errhint("Did you mean \"%s\"?", nearest)
+					: errhint("The view cdc_bridge.stream_options lists the options."));
+}
+
+static void
+refuse_repeat(List *entries, const char *name)
+{
+	const char *keyword = spelling_keyword(name);
+	ListCell *cell;
+
+	foreach(cell, entries)
+	{
+		if (strcmp(spelling_keyword(((GivenOption *) lfirst(cell))->name), keyword) == 0)
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("option \"%s\" is given twice", spelling_excerpt(keyword)));
+	}
+}
+
+List *
+options_entries(Jsonb *given)
+{
+	JsonbIterator *iterator = JsonbIteratorInit(&given->root);
+	JsonbValue key;
+	List *entries = NIL;
+
+	if (!JB_ROOT_IS_OBJECT(given) || JB_ROOT_COUNT(given) > MAX_ENTRIES)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("options must be a JSON object with at most %d entries", MAX_ENTRIES),
+				errhint("For example: options => '{\"workers\": 8, \"copy\": false}'"));
+	(void) JsonbIteratorNext(&iterator, &key, true);
+	while (JsonbIteratorNext(&iterator, &key, true) == WJB_KEY)
+	{
+		GivenOption *entry = palloc(sizeof(GivenOption));
+
+		entry->name = pnstrdup(key.val.string.val, key.val.string.len);
+		(void) JsonbIteratorNext(&iterator, &entry->value, true);
+		refuse_repeat(entries, entry->name);
+		entries = lappend(entries, entry);
+	}
+	return entries;
+}
+
+/* Both set the option's field, and return the value's stored spelling. */
+static const char *
+read_value(const Option *option, const JsonbValue *value, StreamOptions *options)
+{
+	return option_value_read(option, option_value_text(option, value),
+							 (char *) options + option->offset);
+}
+
+static const char *
+read_default(const Option *option, int64 default_max_retained_wal, StreamOptions *options)
+{
+	const char *text = option->default_value;
+
+	if (text == NULL)
+		text = psprintf(INT64_FORMAT "MB", Max(Min(default_max_retained_wal, option->max) / MB, 1));
+	return option_value_read(option, text, (char *) options + option->offset);
+}
+
+void
+options_parse(Jsonb *given, int64 default_max_retained_wal, StreamOptions *options)
+{
+	List *entries = options_entries(given);
+	ListCell *cell;
+
+	foreach_option(option)
+		(void) read_default(option, default_max_retained_wal, options);
+	foreach(cell, entries)
+	{
+		const GivenOption *entry = lfirst(cell);
+		const Option *option = find_option(entry->name);
+
+		if (entry->value.type != jbvNull)
+			(void) read_value(option, &entry->value, options);
+	}
+}
+
+UnfitPolicy
+options_parse_unfit(const char *text)
+{
+	int policy;
+
+	(void) option_value_read(find_option("unfit_values"), text, &policy);
+	return (UnfitPolicy) policy;
+}
+
+const char *
+options_unfit_name(UnfitPolicy policy)
+{
+	return find_option("unfit_values")->choices[policy - UNFIT_STOP];
+}
+
+Jsonb *
+options_set(Jsonb *stored, const GivenOption *given)
+{
+	const Option *changed = find_option(given->name);
+	StreamOptions scratch;
+	StringInfoData json;
+
+	initStringInfo(&json);
+	json_open(&json, NULL, '{');
+	foreach_option(option)
+	{
+		const char *value = NULL;
+
+		if (option != changed)
+			value = json_get_string(&stored->root, option->name);
+		else if (given->value.type != jbvNull)
+			value = read_value(option, &given->value, &scratch);
+		if (value != NULL)
+			json_put_string(&json, option->name, value);
+	}
+	json_close(&json, '}');
+	return DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(json.data)));
+}
+
+List *
+options_describe(Jsonb *stored, int64 default_max_retained_wal)
+{
+	StreamOptions scratch;
+	List *rows = NIL;
+
+	foreach_option(option)
+	{
+		OptionDescription *row = palloc(sizeof(OptionDescription));
+		const char *value = json_get_string(&stored->root, option->name);
+
+		row->name = option->name;
+		row->default_value = read_default(option, default_max_retained_wal, &scratch);
+		row->value = value ? value : row->default_value;
+		row->description = option->description;
+		rows = lappend(rows, row);
+	}
+	return rows;
+}
