@@ -10,19 +10,12 @@
 #ifndef CDC_MYSQL_CONNECTION_H
 #define CDC_MYSQL_CONNECTION_H
 
+#include "mysql/client.h"
+#include "mysql/explain.h"
 #include "mysql/script.h"
 #include "mysql/url.h"
 
 typedef struct Connection Connection;
-
-typedef struct ServerInfo
-{
-	bool mariadb;
-	int version; /* 80402, 101119 */
-	int64 max_allowed_packet;
-	bool folds_table_names; /* lower_case_table_names is not 0 */
-	const char *collation; /* the binary NO PAD collation of utf8mb4 */
-} ServerInfo;
 
 /* Cells are in the database's encoding, and NULL for NULL. */
 typedef struct Result
@@ -38,9 +31,6 @@ result_cell(const Result *result, int row, int column)
 {
 	return result->cells[(size_t) row * result->ncolumns + column];
 }
-
-#define CONNECT_NO_DATABASE 0x1 /* do not select the URL's database, which may be missing */
-#define CONNECT_NO_AUTOCOMMIT 0x2
 
 /*
  * Starts connecting, in the current memory context, and returns at once: connecting is the
@@ -61,7 +51,6 @@ extern uint64 connection_session_id(const Connection *connection);
  * must stay as they are until the job has finished.  A query is one statement in UTF-8; it is
  * copied, and may raise warnings.
  */
-#define MAX_SCRIPTS 4
 extern void connection_submit(Connection *connection, const Script *scripts, int count);
 extern void connection_submit_query(Connection *connection, const char *sql);
 
@@ -70,6 +59,9 @@ extern bool connection_busy(const Connection *connection);
 
 /* The statements that have ended on this connection, those of a running job included. */
 extern uint64 connection_statements_done(const Connection *connection);
+
+/* Rises while bytes travel on this process's connection with that session id; else 0. */
+extern uint64 connection_traffic(uint64 session_id);
 
 /* What came of the finished job: NULL for success.  The result is made in the current context. */
 extern const Failure *connection_failure(const Connection *connection);
@@ -81,7 +73,10 @@ extern Result *connection_result(Connection *connection);
  */
 extern void connection_sleep(long timeout_ms);
 
-/* Waits for the job; returns as connection_failure does.  A timeout is a FAILURE_CONNECTION. */
+/*
+ * Waits for the job; returns as connection_failure does.  A timeout is a FAILURE_CONNECTION.  A
+ * timeout or an error during the wait cuts the connection, and every later job on it fails.
+ */
 extern const Failure *connection_wait(Connection *connection);
 
 /* Called about every 100 ms during connection_wait, in a process that sets it. */
@@ -97,6 +92,9 @@ extern Result *connection_try_query(Connection *connection, const char *sql);
  * they may hold row values; the hint names the likely fix.
  */
 extern void connection_raise(const Connection *connection, const Failure *failure,
-							 const char *action);
+							 const char *action) __attribute__((noreturn));
+
+/* The parts of that error, for a caller that words its own. */
+extern Explanation connection_explain(const Connection *connection, const Failure *failure);
 
 #endif

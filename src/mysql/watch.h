@@ -19,7 +19,7 @@ typedef enum Diagnosis
 
 typedef struct Watch Watch;
 
-/* Lives in the current memory context, and connects only when first needed. */
+/* Lives in the current memory context, and connects only when needed.  The URL must outlive it. */
 extern Watch *watch_create(const MysqlUrl *url);
 
 /*

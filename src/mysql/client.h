@@ -1,0 +1,68 @@
+/*
+ * client.h
+ *		A MySQL session on a thread of its own.  No PostgreSQL header, and no MySQL header.
+ *
+ * One thread, the owner, makes all these calls, and none of them waits for the network.
+ */
+#ifndef CDC_MYSQL_CLIENT_H
+#define CDC_MYSQL_CLIENT_H
+
+#include "mysql/script.h"
+#include "mysql/url.h"
+
+#define CONNECT_NO_DATABASE 0x1 /* do not select the URL's database, which may be missing */
+#define CONNECT_NO_AUTOCOMMIT 0x2
+
+typedef struct Client Client;
+
+typedef struct ServerInfo
+{
+	bool mariadb;
+	int version; /* 80402, 101119 */
+	int64_t max_allowed_packet;
+	bool folds_table_names; /* lower_case_table_names is not 0 */
+	const char *collation; /* the binary NO PAD collation of utf8mb4 */
+	uint64_t session_id;
+	char account[400]; /* user@host, the account whose privileges the session has; UTF-8 */
+} ServerInfo;
+
+/* What a query returned.  Cells are UTF-8 or binary, and NULL for NULL. */
+typedef struct Reply
+{
+	int64_t nrows;
+	int ncolumns;
+	int64_t matched_rows;
+} Reply;
+
+/*
+ * Starts the thread, whose first job is to connect.  It writes a byte to wake_fd, which must not
+ * block, after each job.  The URL is copied.  Returns NULL and sets errno if resources are lacking.
+ */
+extern Client *client_start(const MysqlUrl *url, int flags, int wake_fd);
+
+/*
+ * Ends the session and frees the client; no script is read once it has returned.  A thread that is
+ * still connecting cannot be interrupted.  It is left to free itself, and the result is false: the
+ * process must then end without running its libraries' exit handlers.
+ */
+extern bool client_stop(Client *client);
+
+/* As connection_submit and connection_submit_query. */
+extern void client_submit(Client *client, const Script *scripts, int count);
+extern void client_submit_query(Client *client, const char *sql);
+
+extern bool client_busy(const Client *client);
+extern uint64_t client_statements_done(const Client *client);
+
+/* The bytes that the peer has sent or acknowledged; 0 where the system does not tell. */
+extern uint64_t client_traffic(Client *client);
+
+/* NULL until it has connected. */
+extern const ServerInfo *client_server(const Client *client);
+
+/* Only while no job is running.  client_reply goes back to the first row. */
+extern const Failure *client_failure(const Client *client);
+extern Reply client_reply(Client *client);
+extern char **client_next_row(Client *client, unsigned long **lengths);
+
+#endif

@@ -1,0 +1,243 @@
+/*
+ * login.c
+ *		Connects, logs in and pins the session.  All that differs between libmysqlclient and MariaDB
+ *		Connector/C is here.
+ */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <curl/curl.h>
+
+#include "mysql/errors.h"
+#include "mysql/option_file.h"
+#include "mysql/session.h"
+
+#define CONNECT_TIMEOUT_SECONDS 10
+#define OLDEST_MYSQL 80017 /* the first with utf8mb4_0900_bin */
+#define OLDEST_MARIADB 100500
+
+#ifdef MARIADB_PACKAGE_VERSION_ID
+
+/*
+ * Connector/C has no modes.  Asked for TLS, it goes on in plaintext if the server offers none,
+ * unless it is to check the host name or a fingerprint.  An empty fingerprint counts for that and
+ * is then not compared, which gives the two modes between.  It checks the chain if it has a CA.
+ *
+ * From 3.4 on it checks either everything or nothing, so there those two modes check everything.
+ */
+static bool
+set_library_options(MYSQL *mysql, TlsMode mode)
+{
+	my_bool use_tls = mode != TLS_DISABLED;
+	my_bool check_all =
+		mode == TLS_VERIFY_IDENTITY || (use_tls && mysql_get_client_version() >= 30400);
+
+	return mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &use_tls) == 0 &&
+		   mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &check_all) == 0 &&
+		   (!use_tls || check_all || mysql_options(mysql, MARIADB_OPT_TLS_PEER_FP, "") == 0) &&
+		   mysql_options(mysql, MARIADB_OPT_RESTRICTED_AUTH,
+						 "mysql_native_password,caching_sha2_password,sha256_password,"
+						 "client_ed25519,parsec") == 0;
+}
+
+#else
+
+static bool
+set_library_options(MYSQL *mysql, TlsMode mode)
+{
+	static const unsigned int modes[] = {[TLS_DISABLED] = SSL_MODE_DISABLED,
+										 [TLS_REQUIRED] = SSL_MODE_REQUIRED,
+										 [TLS_VERIFY_CA] = SSL_MODE_VERIFY_CA,
+										 [TLS_VERIFY_IDENTITY] = SSL_MODE_VERIFY_IDENTITY};
+	const bool yes = true;
+	const bool no = false;
+
+	return mysql_options(mysql, MYSQL_OPT_SSL_MODE, &modes[mode]) == 0 &&
+		   mysql_options(mysql, MYSQL_OPT_GET_SERVER_PUBLIC_KEY, &yes) == 0 &&
+		   mysql_options(mysql, MYSQL_ENABLE_CLEARTEXT_PLUGIN, &no) == 0;
+}
+
+#endif
+
+/* Neither library turns to the system's store by itself in both verifying modes. */
+static bool
+set_authorities(MYSQL *mysql, const char *file)
+{
+	if (file == NULL)
+		file = getenv("SSL_CERT_FILE");
+	if (file == NULL || *file == '\0')
+		file = curl_version_info(CURLVERSION_NOW)->cainfo;
+	if (file == NULL)
+		return mysql_options(mysql, MYSQL_OPT_SSL_CAPATH, "/etc/ssl/certs") == 0;
+	return mysql_options(mysql, MYSQL_OPT_SSL_CA, file) == 0;
+}
+
+static bool
+set_tls_files(MYSQL *mysql, const MysqlUrl *url, TlsMode mode)
+{
+	if (mode == TLS_DISABLED)
+		return true;
+	return (mode < TLS_VERIFY_CA || set_authorities(mysql, url->tls_ca)) &&
+		   (url->tls_cert == NULL ||
+			mysql_options(mysql, MYSQL_OPT_SSL_CERT, url->tls_cert) == 0) &&
+		   (url->tls_key == NULL || mysql_options(mysql, MYSQL_OPT_SSL_KEY, url->tls_key) == 0);
+}
+
+/* Neither library reconnects or reads an option file unless it is asked to. */
+static bool
+set_options(MYSQL *mysql, const MysqlUrl *url, TlsMode mode)
+{
+	const unsigned int timeout = CONNECT_TIMEOUT_SECONDS;
+	const unsigned int protocol = url->socket != NULL ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
+	const unsigned int local_infile = 0;
+	const unsigned long max_packet = 1024UL * 1024 * 1024;
+
+	return mysql_options(mysql, MYSQL_OPT_CONNECT_TIMEOUT, &timeout) == 0 &&
+		   mysql_options(mysql, MYSQL_OPT_PROTOCOL, &protocol) == 0 &&
+		   mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &local_infile) == 0 &&
+		   mysql_options(mysql, MYSQL_OPT_MAX_ALLOWED_PACKET, &max_packet) == 0 &&
+		   mysql_options(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4") == 0 &&
+		   mysql_options4(mysql, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "cdc_bridge") == 0 &&
+		   set_tls_files(mysql, url, mode) && set_library_options(mysql, mode);
+}
+
+/* The mode is never TLS_PREFERRED. */
+static bool
+connect_in_mode(Session *session, const MysqlUrl *url, int flags, TlsMode mode)
+{
+	session->mysql = mysql_init(NULL);
+	if (session->mysql == NULL)
+		return session_fail(session, FAILURE_CONNECTION, ERROR_OUT_OF_MEMORY, "out of memory");
+	if (!set_options(session->mysql, url, mode))
+		return session_fail(session, FAILURE_OTHER, 0, "the client library refused an option");
+
+	/* A null password would be looked up in the environment. */
+	if (mysql_real_connect(session->mysql, url->socket != NULL ? "localhost" : url->host, url->user,
+						   url->password != NULL ? url->password : "",
+						   (flags & CONNECT_NO_DATABASE) != 0 ? NULL : url->database,
+						   (unsigned int) url->port, url->socket,
+						   CLIENT_FOUND_ROWS | CLIENT_MULTI_RESULTS) == NULL)
+		return session_fail_as_told(session);
+	if (mode != TLS_DISABLED && mysql_get_ssl_cipher(session->mysql) == NULL)
+		return session_fail(session, FAILURE_OTHER, ERROR_TLS, "the connection is not encrypted");
+	return true;
+}
+
+/*
+ * PREFERRED is two attempts.  Left to fall back by itself, Connector/C still believes that it is
+ * encrypting, and hands caching_sha2_password the bare password.
+ */
+static bool
+connect_as_asked(Session *session, const MysqlUrl *url, int flags)
+{
+	if (url->tls_mode != TLS_PREFERRED)
+		return connect_in_mode(session, url, flags, url->tls_mode);
+	if (connect_in_mode(session, url, flags, TLS_REQUIRED))
+		return true;
+	if (session->failure.code != ERROR_TLS || strstr(session->failure.message, "required") == NULL)
+		return false;
+	mysql_close(session->mysql);
+	session->broken = false;
+	session_forget_job(session);
+	return connect_in_mode(session, url, flags, TLS_DISABLED);
+}
+
+bool
+session_login(Session *session, const MysqlUrl *url, int flags)
+{
+	MysqlUrl whole = *url;
+	char *options = NULL;
+
+	if (url->option_file != NULL && (options = option_file_apply(&whole)) == NULL)
+		return session_fail(session, FAILURE_OTHER, ERROR_OPTION_FILE,
+							"cannot read option file \"%s\": %s", url->option_file,
+							strerror(errno));
+
+	bool connected = connect_as_asked(session, &whole, flags);
+
+	free(options);
+	return connected;
+}
+
+/* From "10.11.19-MariaDB" to 101119. */
+static int
+version_number(const char *text)
+{
+	int number = 0;
+
+	for (int part = 0; part < 3; part++)
+	{
+		char *end;
+
+		number = number * 100 + (int) (strtoul(text, &end, 10) % 100);
+		text = *end == '.' ? end + 1 : end;
+	}
+	return number;
+}
+
+static bool
+learn_server(Session *session)
+{
+	ServerInfo *server = &session->server;
+
+	if (!session_run_query(session,
+						   "SELECT VERSION(), @@max_allowed_packet, "
+						   "@@lower_case_table_names, CONNECTION_ID(), CURRENT_USER() LIMIT 1"))
+		return false;
+
+	MYSQL_ROW row = session->rows != NULL && mysql_num_fields(session->rows) == 5
+						? mysql_fetch_row(session->rows)
+						: NULL;
+
+	if (row == NULL || !row[0] || !row[1] || !row[2] || !row[3] || !row[4])
+		return session_fail(session, FAILURE_OTHER, ERROR_OLD_SERVER,
+							"the server does not tell its version");
+	server->mariadb = strstr(row[0], "MariaDB") != NULL;
+	server->version = version_number(row[0]);
+	server->max_allowed_packet = strtoll(row[1], NULL, 10);
+	server->folds_table_names = strcmp(row[2], "0") != 0;
+	server->collation = server->mariadb ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin";
+	server->session_id = strtoull(row[3], NULL, 10);
+	(void) snprintf(server->account, sizeof(server->account), "%s", row[4]);
+	if (server->version < (server->mariadb ? OLDEST_MARIADB : OLDEST_MYSQL))
+		return session_fail(session, FAILURE_OTHER, ERROR_OLD_SERVER,
+							"server version %s is too old", row[0]);
+	return true;
+}
+
+/* None of these needs a privilege. */
+#define COMMON_SETTINGS                                                                            \
+	"sql_mode = 'STRICT_ALL_TABLES,NO_BACKSLASH_ESCAPES,NO_AUTO_VALUE_ON_ZERO,"                    \
+	"NO_ENGINE_SUBSTITUTION', time_zone = '+00:00', foreign_key_checks = 0, unique_checks = 1, "   \
+	"sql_notes = 1, sql_safe_updates = 0, sql_auto_is_null = 0, completion_type = 'NO_CHAIN', "    \
+	"sql_select_limit = 18446744073709551615, max_join_size = 18446744073709551615, "              \
+	"group_concat_max_len = 16777216, lc_messages = 'en_US', wait_timeout = 31536000, "            \
+	"net_read_timeout = 60, net_write_timeout = 600, innodb_lock_wait_timeout = 30, "              \
+	"lock_wait_timeout = 120"
+
+/* Past their optimizers' limits, both servers scan the table for a long list of keys. */
+#define MYSQL_SETTINGS                                                                             \
+	"range_optimizer_max_mem_size = 0, max_execution_time = 0, information_schema_stats_expiry = 0"
+#define MARIADB_SETTINGS                                                                            \
+	"in_predicate_conversion_threshold = 0, max_statement_time = 0, idle_transaction_timeout = 0, " \
+	"idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0"                     \
+	"/*M!100509 , optimizer_max_sel_arg_weight = 0 */"
+
+bool
+session_pin(Session *session, int flags)
+{
+	char sql[2048];
+
+	if (!learn_server(session))
+		return false;
+	(void) snprintf(sql, sizeof(sql),
+					"SET NAMES utf8mb4 COLLATE %s, autocommit = %d, " COMMON_SETTINGS ", %s",
+					session->server.collation, (flags & CONNECT_NO_AUTOCOMMIT) == 0,
+					session->server.mariadb ? MARIADB_SETTINGS : MYSQL_SETTINGS);
+	session->ready =
+		session_run_query(session, sql) &&
+		session_run_query(session, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
+	return session->ready;
+}

@@ -1,0 +1,46 @@
+/*
+ * session.h
+ *		The blocking calls that a client's thread makes.  MySQL's header clashes with PostgreSQL's,
+ *		so no file includes both.
+ */
+#ifndef CDC_MYSQL_SESSION_H
+#define CDC_MYSQL_SESSION_H
+
+#include <stdatomic.h>
+
+#include <mysql.h>
+
+#include "mysql/client.h"
+
+typedef struct Session
+{
+	MYSQL *mysql;
+	ServerInfo server;
+	bool ready; /* logged in and pinned */
+	bool broken; /* nothing more can be sent, and failure says why */
+	bool multi_statements; /* the server takes several statements in a packet */
+	char *joined; /* room for a packet made of several scripts */
+	atomic_uint_fast64_t statements_done;
+
+	/* What came of the last job. */
+	Failure failure;
+	MYSQL_RES *rows;
+	int64_t matched_rows;
+} Session;
+
+/* login.c.  Both return false with the session's failure set. */
+extern bool session_login(Session *session, const MysqlUrl *url, int flags);
+extern bool session_pin(Session *session, int flags);
+
+/* session.c */
+extern void session_run_scripts(Session *session, const Script *scripts, int count);
+extern bool session_run_query(Session *session, const char *sql);
+extern void session_forget_job(Session *session);
+extern void session_close(Session *session);
+
+/* Both set the session's failure and return false; the second takes it from the library. */
+extern bool session_fail(Session *session, FailureKind kind, unsigned int code, const char *format,
+						 ...) __attribute__((format(printf, 4, 5)));
+extern bool session_fail_as_told(Session *session);
+
+#endif
