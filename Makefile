@@ -2,7 +2,7 @@
 # make test [TESTS=t/x.pl]                 all tests, on throwaway servers
 # make demo [KEEP=1]                       replicates a database under load
 # make bench [ONLY=a,b] [SERVERS=mysql] [SCALE=0.1]
-# make lint
+# make lint [FILES=src/x.c]
 #
 # PG_CONFIG names the PostgreSQL to build for, MYSQL_CONFIG the client library to link, and MYSQLD
 # the server that the tests start.
@@ -64,4 +64,17 @@ test:
 	@scripts/setup test
 	@scripts/sandbox prove --timer --jobs $(or $(JOBS),$(shell nproc)) $(or $(TESTS),t/*.pl)
 
-.PHONY: FORCE test
+demo:
+	@scripts/setup demo
+	@scripts/sandbox perl scripts/demo.pl
+
+lint:
+	@scripts/setup lint
+	@$(MAKE) --no-print-directory lint-installed
+
+# A second run of make, which sees a PostgreSQL that was only just installed.
+lint-installed:
+	@CC='$(CC)' CFLAGS='$(filter-out -M%,$(CFLAGS))' scripts/lint $(FILES) -- \
+		$(subst -I/,-isystem /,$(CPPFLAGS) $(MYSQL_INCLUDE))
+
+.PHONY: FORCE test demo lint lint-installed

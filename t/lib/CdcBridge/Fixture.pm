@@ -32,6 +32,7 @@ All strings are UTF-8 bytes, as in PostgreSQL's own tests: do not C<use utf8>.
   value($sql, @values)  the first column of the first row
   session(%attributes)  a DBI handle, to hold locks, snapshots or transactions
   pgbench(@arguments)   starts pgbench; returns an IPC::Run harness to finish or kill_kill
+  pgbench_tables($n)    creates pgbench's tables at that scale
 
   create_stream(%args)  create_stream's arguments by name, all optional
   call($function, @v)   calls cdc_bridge.function(stream, @v); a hash is passed as JSON
@@ -185,6 +186,14 @@ sub pgbench
 {
 	my ($self, @arguments) = @_;
 	return IPC::Run::start([ 'pgbench', @arguments, $self->_connstr ], '<', \undef);
+}
+
+sub pgbench_tables
+{
+	my ($self, $scale) = @_;
+	$self->pgbench(qw(--initialize --quiet --init-steps=dtGvp), "--scale=$scale")->finish
+	  or croak 'pgbench could not create its tables';
+	return $self;
 }
 
 sub _call
