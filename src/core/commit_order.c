@@ -214,11 +214,13 @@ next_rollback(CommitOrder *order, Step *step)
 	return false;
 }
 
+/* Only after a failure does the head wait for the others: it then holds no lock that they need. */
 static bool
 head_may_start(const CommitOrder *order)
 {
-	return !order->ring[order->first_slot].running &&
-		   !(order->head.alone && later_batch_is_open(order));
+	bool has_failed = order->head.rejected || order->head.conflicts > 0;
+
+	return !order->ring[order->first_slot].running && !(has_failed && later_batch_is_open(order));
 }
 
 static bool

@@ -59,10 +59,11 @@ bool
 session_fail_as_told(Session *session)
 {
 	unsigned int code = mysql_errno(session->mysql);
+	FailureKind kind = kind_as_told(session);
 
-	if (error_is_from_library(code))
+	if (error_is_from_library(code) && kind != FAILURE_REJECTED)
 		session->broken = true;
-	return session_fail(session, kind_as_told(session), code, "%s", mysql_error(session->mysql));
+	return session_fail(session, kind, code, "%s", mysql_error(session->mysql));
 }
 
 static size_t
