@@ -36,9 +36,11 @@ CREATE TABLE table_rules (
     removed boolean NOT NULL DEFAULT false,
     target text,
     resync bigint NOT NULL DEFAULT 0,
+    dropped_lsn pg_lsn,
     PRIMARY KEY (stream, relid)
 );
 COMMENT ON TABLE table_rules IS 'What add_table, remove_table and resync said of single tables.';
+COMMENT ON COLUMN table_rules.dropped_lsn IS 'Set once the table is gone: a position after its drop.';
 
 CREATE TABLE column_rules (
     stream text REFERENCES streams ON DELETE CASCADE,
@@ -47,9 +49,12 @@ CREATE TABLE column_rules (
     target_name text,
     target_type text,
     unfit_values text,
+    column_name name NOT NULL,
+    dropped_lsn pg_lsn,
     PRIMARY KEY (stream, relid, attnum)
 );
 COMMENT ON TABLE column_rules IS 'What set_column said of single columns.';
+COMMENT ON COLUMN column_rules.column_name IS 'For dumps, which renumber columns.';
 
 CREATE TABLE skipped_transactions (
     stream text REFERENCES streams ON DELETE CASCADE,

@@ -1,0 +1,96 @@
+
+-- Metrics.  In these views, each column with a comment is the metric cdc_bridge_<prefix>_<column>,
+-- with the comment as its help text; the other columns are its labels.
+
+CREATE VIEW stream_metrics AS
+SELECT s.name AS stream,
+       extract(epoch FROM s.lag)::float8 AS lag_seconds,
+       s.lag_bytes,
+       s.retained_wal_bytes,
+       pg_size_bytes(nullif(o.value, 'none')) AS retained_wal_limit_bytes,
+       coalesce(extract(epoch FROM s.stalled_for), 0)::float8 AS stalled_seconds,
+       s.no_progress_count AS checks_without_progress,
+       s.retry_count AS retries,
+       extract(epoch FROM s.last_progress_at)::float8 AS last_progress_timestamp_seconds,
+       extract(epoch FROM h.update_timestamp)::float8 AS last_heartbeat_timestamp_seconds,
+       s.rejected_count AS rejected_rows_total
+FROM stream_status s
+JOIN stream_options o ON o.stream = s.name AND o.name = 'max_retained_wal'
+LEFT JOIN heartbeat h USING (slot_name);
+COMMENT ON VIEW stream_metrics IS 'The metrics cdc_bridge_stream_*, for exporters.';
+COMMENT ON COLUMN stream_metrics.lag_seconds IS 'Age of the oldest change that is not yet applied.';
+COMMENT ON COLUMN stream_metrics.lag_bytes IS 'WAL that the stream has yet to pass.';
+COMMENT ON COLUMN stream_metrics.retained_wal_bytes IS 'WAL that the slot keeps on the source''s disk.';
+COMMENT ON COLUMN stream_metrics.retained_wal_limit_bytes IS 'Retained WAL at which the stream gives up its slot.';
+COMMENT ON COLUMN stream_metrics.stalled_seconds IS 'How long the current stall has lasted, or 0.';
+COMMENT ON COLUMN stream_metrics.checks_without_progress IS 'Checks in a row that found work but no progress.';
+COMMENT ON COLUMN stream_metrics.retries IS 'Restarts after an error since the last progress.';
+COMMENT ON COLUMN stream_metrics.last_progress_timestamp_seconds IS 'When the target last committed.';
+COMMENT ON COLUMN stream_metrics.last_heartbeat_timestamp_seconds IS 'The latest beat in the default heartbeat table.';
+COMMENT ON COLUMN stream_metrics.rejected_rows_total IS 'Rows that were skipped or changed to fit.';
+
+CREATE VIEW state_metrics AS
+SELECT s.name AS stream, k.state, (s.state = k.state)::integer AS status
+FROM (SELECT name, state FROM stream_facts OFFSET 0) s,
+     unnest('{starting, copying, streaming, stalled, retrying, standby, stopped, failed}'::text[])
+         k (state);
+COMMENT ON VIEW state_metrics IS 'The metric cdc_bridge_stream_status, for exporters.';
+COMMENT ON COLUMN state_metrics.status IS '1 for the state that the stream is in, 0 for the others.';
+
+-- Grouped, because a dropped table and its successor can have one name for a moment.
+CREATE VIEW table_metrics AS
+SELECT stream, table_name,
+       min((state = 'streaming')::integer) AS streaming,
+       max((state = 'failed')::integer) AS failed,
+       max(stalled::integer) AS stalled,
+       max(rows_copied) AS copied_rows,
+       (min(copy_percent) / 100)::float8 AS copy_progress_ratio,
+       sum(inserts)::bigint AS inserts_total,
+       sum(updates)::bigint AS updates_total,
+       sum(deletes)::bigint AS deletes_total
+FROM table_status GROUP BY stream, table_name;
+COMMENT ON VIEW table_metrics IS 'The metrics cdc_bridge_table_*, for exporters.';
+COMMENT ON COLUMN table_metrics.streaming IS '1 once the table is copied and follows its changes.';
+COMMENT ON COLUMN table_metrics.failed IS '1 if the stream has failed on this table.';
+COMMENT ON COLUMN table_metrics.stalled IS '1 if the stream is stalled on this table.';
+COMMENT ON COLUMN table_metrics.copied_rows IS 'Rows that the latest copy has written.';
+COMMENT ON COLUMN table_metrics.copy_progress_ratio IS 'The share of the table that is copied.';
+COMMENT ON COLUMN table_metrics.inserts_total IS 'Inserts that were applied.';
+COMMENT ON COLUMN table_metrics.updates_total IS 'Updates that were applied.';
+COMMENT ON COLUMN table_metrics.deletes_total IS 'Deletes that were applied.';
+
+CREATE FUNCTION metrics() RETURNS text
+SET search_path = pg_catalog, pg_temp SET jit = off SET extra_float_digits = 1
+LANGUAGE sql AS $$
+    WITH sources (source, prefix, label, label_value, fields) AS (
+        SELECT 'cdc_bridge.stream_metrics'::regclass, 'stream', NULL, NULL, to_jsonb(m)
+        FROM cdc_bridge.stream_metrics m
+        UNION ALL
+        SELECT 'cdc_bridge.state_metrics'::regclass, 'stream', 'state', state, to_jsonb(m)
+        FROM cdc_bridge.state_metrics m
+        UNION ALL
+        SELECT 'cdc_bridge.table_metrics'::regclass, 'table', 'table_name', table_name, to_jsonb(m)
+        FROM cdc_bridge.table_metrics m
+    ), series AS MATERIALIZED (
+        SELECT source, prefix, fields, (
+            SELECT string_agg(format('%s="%s"', name, replace(replace(replace(
+                       value, E'\\', E'\\\\'), '"', E'\\"'), E'\n', E'\\n')), ',')
+            FROM (VALUES ('stream', fields->>'stream'), (label, label_value)) l (name, value)
+            WHERE name IS NOT NULL) AS labels
+        FROM sources
+    ), families AS (
+        SELECT source, key, name,
+               string_agg(format(E'%s{%s} %s\n', name, labels, value), ''
+                          ORDER BY labels COLLATE "C") AS samples
+        FROM series, jsonb_each(fields), format('cdc_bridge_%s_%s', prefix, key) name
+        WHERE jsonb_typeof(value) = 'number'
+        GROUP BY source, key, name
+    )
+    SELECT coalesce(string_agg(
+               format(E'# HELP %1$s %2$s\n# TYPE %1$s %3$s\n%4$s', name,
+                      col_description(source, attnum),
+                      CASE WHEN right(name, 6) = '_total' THEN 'counter' ELSE 'gauge' END, samples),
+               '' ORDER BY name COLLATE "C"), '')
+    FROM families JOIN pg_attribute ON attrelid = source AND attname = key
+$$;
+COMMENT ON FUNCTION metrics IS 'All metrics of this database''s streams, in Prometheus''s text format.';

@@ -1,0 +1,93 @@
+/*
+ * guard.c
+ *		What every SQL function makes sure of first: its caller, the server and its arguments.
+ */
+#include "postgres.h"
+
+#include "access/xlog.h"
+#include "miscadmin.h"
+#include "tcop/utility.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "control/guard.h"
+#include "core/problem.h"
+#include "runtime/catalog.h"
+#include "runtime/runtime.h"
+
+static const char *
+function_name(FunctionCallInfo fcinfo)
+{
+	return psprintf("cdc_bridge.%s()", get_func_name(fcinfo->flinfo->fn_oid));
+}
+
+void
+guard_version(void)
+{
+	JsonbContainer *row =
+		catalog_row("SELECT extversion FROM pg_extension WHERE extname = 'cdc_bridge'");
+	const char *installed = row ? json_get_string(row, "extversion") : "none";
+
+	if (strcmp(installed, CDC_BRIDGE_VERSION) != 0)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the cdc_bridge library has version %s, but the extension has version %s",
+					   CDC_BRIDGE_VERSION, installed),
+				errhint("Restart the server if the library was just replaced, and run: "
+						"ALTER EXTENSION cdc_bridge UPDATE;"));
+}
+
+/* EXECUTE is not enough: these functions read any table, and files on the server. */
+void
+guard_superuser(FunctionCallInfo fcinfo)
+{
+	guard_version();
+	if (!superuser())
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("must be superuser to call %s", function_name(fcinfo)),
+				errhint("Other roles can be granted start_stream, stop_stream and wait_for_sync."));
+}
+
+void
+guard_primary(FunctionCallInfo fcinfo)
+{
+	guard_superuser(fcinfo);
+	if (RecoveryInProgress())
+		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
+				errmsg("cannot execute %s on a standby", function_name(fcinfo)),
+				errhint("Run it on the primary."));
+	if (!runtime_is_loaded())
+	{
+		List *problems = NIL;
+
+		runtime_check(&problems, false);
+		problems_raise(problems);
+	}
+}
+
+void
+guard_writable(FunctionCallInfo fcinfo)
+{
+	guard_primary(fcinfo);
+	PreventCommandIfReadOnly(function_name(fcinfo));
+}
+
+void
+guard_not_null(FunctionCallInfo fcinfo, int position, const char *name)
+{
+	if (PG_ARGISNULL(position))
+		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
+				errmsg("argument \"%s\" must not be null", name));
+}
+
+char *
+text_argument(FunctionCallInfo fcinfo, int position)
+{
+	return PG_ARGISNULL(position) ? NULL : text_to_cstring(PG_GETARG_TEXT_PP(position));
+}
+
+char *
+required_text_argument(FunctionCallInfo fcinfo, int position, const char *name)
+{
+	guard_not_null(fcinfo, position, name);
+	return text_argument(fcinfo, position);
+}

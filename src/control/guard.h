@@ -1,0 +1,21 @@
+/*
+ * guard.h
+ *		What every SQL function makes sure of first: its caller, the server and its arguments.
+ */
+#ifndef CDC_GUARD_H
+#define CDC_GUARD_H
+
+#include "fmgr.h"
+
+/* Each throws unless its condition holds, and implies those before it. */
+extern void guard_version(void); /* the SQL objects are those of this library */
+extern void guard_superuser(FunctionCallInfo fcinfo);
+extern void guard_primary(FunctionCallInfo fcinfo); /* and preloaded */
+extern void guard_writable(FunctionCallInfo fcinfo);
+
+/* The first throws on NULL; the second returns it. */
+extern void guard_not_null(FunctionCallInfo fcinfo, int position, const char *name);
+extern char *text_argument(FunctionCallInfo fcinfo, int position);
+extern char *required_text_argument(FunctionCallInfo fcinfo, int position, const char *name);
+
+#endif

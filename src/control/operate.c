@@ -1,0 +1,125 @@
+/*
+ * operate.c
+ *		The SQL functions that run a stream: start, stop, wait, and skip a transaction.
+ */
+#include "postgres.h"
+
+#include "access/xlogdefs.h"
+#include "utils/builtins.h"
+#include "utils/pg_lsn.h"
+#include "utils/timestamp.h"
+
+#include "control/attempt.h"
+#include "control/guard.h"
+#include "control/stream.h"
+#include "core/option_value.h"
+#include "core/spelling.h"
+#include "runtime/catalog.h"
+#include "runtime/runtime.h"
+#include "to_mysql/to_mysql.h"
+
+PG_FUNCTION_INFO_V1(cdc_bridge_start_stream);
+PG_FUNCTION_INFO_V1(cdc_bridge_stop_stream);
+PG_FUNCTION_INFO_V1(cdc_bridge_wait_for_sync);
+PG_FUNCTION_INFO_V1(cdc_bridge_skip_transaction);
+
+static void
+prepare_draft(const Stream *stream)
+{
+	const StreamConfig *config = catalog_load_config(stream->name);
+	List *problems = NIL;
+
+	runtime_check(&problems, true);
+	problems_enforce(list_concat(problems, to_mysql_check(config)));
+	stream_make_slot(config);
+}
+
+Datum
+cdc_bridge_start_stream(PG_FUNCTION_ARGS)
+{
+	const Stream *stream = stream_lock(fcinfo);
+
+	if (stream->is_running && strcmp(stream->state, "failed") != 0 &&
+		strcmp(stream->state, "retrying") != 0)
+		PG_RETURN_VOID();
+	if (stream->is_draft)
+		prepare_draft(stream);
+	stream_set_running(stream, true);
+	PG_RETURN_VOID();
+}
+
+Datum
+cdc_bridge_stop_stream(PG_FUNCTION_ARGS)
+{
+	const Stream *stream = stream_lock(fcinfo);
+
+	if (stream->is_running)
+		stream_set_running(stream, false);
+	runtime_stop_worker(stream->slot_name);
+	PG_RETURN_VOID();
+}
+
+Datum
+cdc_bridge_wait_for_sync(PG_FUNCTION_ARGS)
+{
+	int64 timeout = PG_ARGISNULL(1) ? PG_INT64_MAX : interval_microseconds(PG_GETARG_INTERVAL_P(1));
+
+	guard_primary(fcinfo);
+	if (timeout < 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("timeout must not be negative"), errhint("Give NULL for no timeout."));
+
+	/* A century is for ever, and keeps the deadline from overflowing. */
+	runtime_wait_for_sync(stream_find(fcinfo)->name,
+						  timeout / USECS_PER_SEC / SECS_PER_YEAR >= 100 ? -1 : timeout);
+	PG_RETURN_VOID();
+}
+
+/* In the spelling that errors use. */
+static const char *
+read_position(const char *text)
+{
+	bool malformed;
+	XLogRecPtr lsn = pg_lsn_in_internal(spelling_trim(text), &malformed);
+
+	if (malformed)
+		ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+				errmsg("\"%s\" is not a source position", spelling_excerpt(text)),
+				errhint("Give it as the stream's error does, such as '0/16B3748'."));
+	return psprintf("%X/%X", LSN_FORMAT_ARGS(lsn));
+}
+
+/* Skipping loses data for good, so a slip of the hand must not hit another transaction. */
+static void
+require_named(const Stream *stream, const char *position)
+{
+	JsonbContainer *row =
+		catalog_row("SELECT f.applied_lsn > $2::pg_lsn AS passed,"
+					" concat_ws(' ', e.error, e.hint) ~ ('\\m' || $2 || '\\M') AS named"
+					" FROM cdc_bridge.stream_facts f"
+					" LEFT JOIN cdc_bridge.stream_states e ON e.stream = f.name WHERE f.name = $1",
+					stream->name, position);
+
+	if (json_get_bool(row, "passed"))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("stream \"%s\" has already passed %s", stream->name, position));
+	if (!json_get_bool(row, "named"))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("stream \"%s\" has not failed on a transaction at %s", stream->name, position),
+			errhint("Take the position from last_error in cdc_bridge.stream_status."));
+}
+
+Datum
+cdc_bridge_skip_transaction(PG_FUNCTION_ARGS)
+{
+	const Stream *stream = stream_lock(fcinfo);
+	const char *position = read_position(required_text_argument(fcinfo, 1, "source_position"));
+
+	require_named(stream, position);
+	catalog_query("INSERT INTO cdc_bridge.skipped_transactions VALUES ($1, $2::pg_lsn)"
+				  " ON CONFLICT DO NOTHING",
+				  stream->name, position);
+	stream_changed(stream);
+	PG_RETURN_VOID();
+}

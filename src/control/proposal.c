@@ -1,0 +1,255 @@
+/*
+ * proposal.c
+ *		The arguments of create_stream and check_stream, read into a definition and checked.
+ *
+ * The parsers throw.  Each piece is read in an attempt of its own, so that one call finds all that
+ * is wrong.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "catalog/pg_type.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "control/attempt.h"
+#include "control/guard.h"
+#include "control/names.h"
+#include "control/proposal.h"
+#include "core/options.h"
+#include "core/pattern.h"
+#include "core/problem.h"
+#include "core/spelling.h"
+#include "mysql/connection.h"
+#include "runtime/runtime.h"
+#include "to_mysql/to_mysql.h"
+
+#define MAX_PATTERNS 10000
+#define CONNECT_TIMEOUT_MS 10000
+
+enum
+{
+	ARG_URL,
+	ARG_TABLES,
+	ARG_EXCLUDE,
+	ARG_PUBLICATION,
+	ARG_DIRECTION,
+	ARG_START,
+	ARG_OPTIONS
+};
+
+typedef struct OptionChange
+{
+	Jsonb *stored;
+	const GivenOption *option;
+} OptionChange;
+
+static void *
+try_url(void *text)
+{
+	return url_parse(text);
+}
+
+static void *
+try_pattern(void *text)
+{
+	return pattern_parse_table(text);
+}
+
+static void *
+try_entries(void *given)
+{
+	return options_entries(given);
+}
+
+static void *
+try_publication(void *text)
+{
+	return names_publication(text);
+}
+
+/* The heartbeat table is never streamed, so it must not be one that holds the user's data. */
+static Oid
+heartbeat_relid(const StreamOptions *options)
+{
+	Oid relid = names_find_table(options->heartbeat_table);
+
+	if (OidIsValid(relid) && get_attnum(relid, "update_timestamp") == InvalidAttrNumber)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s is not a heartbeat table", options->heartbeat_table),
+				errhint("Name a table that does not exist yet in the option heartbeat_table; it "
+						"is created."));
+	return relid;
+}
+
+static void *
+try_option(void *argument)
+{
+	const OptionChange *change = argument;
+	Jsonb *stored = options_set(change->stored, change->option);
+	StreamOptions options;
+
+	if (strcmp(spelling_keyword(change->option->name), "heartbeat_table") == 0)
+	{
+		options_parse(stored, 0, &options);
+		(void) heartbeat_relid(&options);
+	}
+	return stored;
+}
+
+Jsonb *
+proposal_merge_options(Jsonb *stored, Jsonb *given, List **problems)
+{
+	List *entries = attempt(try_entries, given, "options", problems);
+	ListCell *cell;
+
+	foreach(cell, entries)
+	{
+		OptionChange change = {stored, lfirst(cell)};
+		Jsonb *changed = attempt(try_option, &change, "options", problems);
+
+		if (changed != NULL)
+			stored = changed;
+	}
+	return stored;
+}
+
+static List *
+read_patterns(ArrayType *array, const char *argument, List **problems)
+{
+	List *patterns = NIL;
+	Datum *items;
+	bool *nulls;
+	int count = ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
+
+	if (count > MAX_PATTERNS || array_contains_nulls(array))
+	{
+		problem_error(problems, ERRCODE_INVALID_PARAMETER_VALUE, argument,
+					  "A pattern can name many tables: sales.*",
+					  "argument \"%s\" must hold at most %d patterns, and no null", argument,
+					  MAX_PATTERNS);
+		return NIL;
+	}
+	deconstruct_array(array, TEXTOID, -1, false, TYPALIGN_INT, &items, &nulls, &count);
+	for (int i = 0; i < count; i++)
+	{
+		Pattern *pattern = attempt(try_pattern, TextDatumGetCString(items[i]), argument, problems);
+
+		if (pattern != NULL)
+			patterns = lappend(patterns, pattern);
+	}
+	return patterns;
+}
+
+static void
+read_direction(const char *text, List **problems)
+{
+	const char *direction = spelling_keyword(text);
+	const char *hint = "Give direction => 'to_mysql'.";
+
+	if (strcmp(direction, "from_mysql") == 0)
+		problem_error(problems, ERRCODE_FEATURE_NOT_SUPPORTED, "direction", hint,
+					  "direction \"from_mysql\" is not supported");
+	else if (strcmp(direction, "to_mysql") != 0)
+		problem_error(problems, ERRCODE_INVALID_PARAMETER_VALUE, "direction", hint,
+					  "unknown direction \"%s\"", spelling_excerpt(text));
+}
+
+static bool
+has_own_patterns(const StreamConfig *config)
+{
+	return config->exclude != NIL || list_length(config->tables) > 1 ||
+		   (config->tables != NIL && strcmp(pattern_text(linitial(config->tables)), "*") != 0);
+}
+
+static void
+read_selection(Proposal *proposal, FunctionCallInfo fcinfo, int position)
+{
+	StreamConfig *config = &proposal->config;
+	List **problems = &proposal->problems;
+	char *publication = text_argument(fcinfo, position + ARG_PUBLICATION);
+
+	/* A list that a query left NULL must not turn into every table. */
+	guard_not_null(fcinfo, position + ARG_TABLES, "tables");
+	config->tables =
+		read_patterns(PG_GETARG_ARRAYTYPE_P(position + ARG_TABLES), "tables", problems);
+	if (!PG_ARGISNULL(position + ARG_EXCLUDE))
+		config->exclude =
+			read_patterns(PG_GETARG_ARRAYTYPE_P(position + ARG_EXCLUDE), "exclude", problems);
+	if (publication != NULL)
+		config->publication = attempt(try_publication, publication, "publication", problems);
+}
+
+static char *
+random_id(void)
+{
+	uint64 bits;
+
+	if (!pg_strong_random(&bits, sizeof(bits)))
+		elog(ERROR, "could not generate a random stream id");
+	return psprintf("%016llx", (unsigned long long) bits);
+}
+
+Proposal *
+proposal_read(FunctionCallInfo fcinfo, int position, const char *name)
+{
+	Proposal *proposal = palloc0(sizeof(Proposal));
+	StreamConfig *config = &proposal->config;
+	List **problems = &proposal->problems;
+
+	config->name = pstrdup(name);
+	config->id = random_id();
+	config->generation = 1;
+	config->url = required_text_argument(fcinfo, position + ARG_URL, "url");
+	(void) attempt(try_url, config->url, "url", problems);
+	read_direction(required_text_argument(fcinfo, position + ARG_DIRECTION, "direction"), problems);
+	proposal->has_target = *problems == NIL;
+
+	read_selection(proposal, fcinfo, position);
+	guard_not_null(fcinfo, position + ARG_START, "start");
+	proposal->start = PG_GETARG_BOOL(position + ARG_START);
+
+	proposal->options = DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum("{}")));
+	if (!PG_ARGISNULL(position + ARG_OPTIONS))
+		proposal->options = proposal_merge_options(
+			proposal->options, PG_GETARG_JSONB_P(position + ARG_OPTIONS), problems);
+	proposal->default_max_retained_wal = runtime_is_loaded() ? runtime_default_wal_limit() : 0;
+	options_parse(proposal->options, proposal->default_max_retained_wal, &config->options);
+	config->heartbeat_relid = heartbeat_relid(&config->options);
+	proposal->is_complete = *problems == NIL;
+	return proposal;
+}
+
+static void *
+try_check(void *config)
+{
+	return to_mysql_check(config);
+}
+
+void
+proposal_check(Proposal *proposal)
+{
+	StreamConfig *config = &proposal->config;
+	List **problems = &proposal->problems;
+
+	if (config->publication != NULL && has_own_patterns(config))
+		problem_warning(
+			problems, "publication",
+			"Choose the tables with ALTER PUBLICATION, or leave the publication out.",
+			"\"tables\" and \"exclude\" are ignored, as publication \"%s\" replaces them",
+			config->publication);
+	runtime_check(problems, true);
+	if (proposal->has_target)
+	{
+		List *found = attempt(try_check, config, "target", problems);
+
+		*problems = list_concat(*problems, found);
+	}
+}
+
+void
+proposal_reach(const char *url)
+{
+	connection_close(connection_open(url_parse(url), CONNECT_NO_DATABASE, CONNECT_TIMEOUT_MS));
+}

@@ -1,0 +1,106 @@
+/*
+ * stream.c
+ *		One stream's row in the catalog: finding it, locking it and marking it as changed.
+ */
+#include "postgres.h"
+
+#include "control/guard.h"
+#include "control/stream.h"
+#include "core/spelling.h"
+#include "runtime/catalog.h"
+#include "runtime/runtime.h"
+
+#define MAX_NAME_BYTES 63
+
+void
+stream_check_name(const char *name)
+{
+	/* Swapped arguments must not put a password where names are shown. */
+	if (strstr(name, "://") != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("a stream's name must not be a URL"),
+				errhint("The name comes first, then the URL."));
+	if (*spelling_trim(name) == '\0' || strlen(name) > MAX_NAME_BYTES)
+		ereport(ERROR, errcode(ERRCODE_INVALID_NAME),
+				errmsg("a stream's name must have 1 to %d bytes and not be blank", MAX_NAME_BYTES));
+}
+
+static void
+refuse_unknown(const char *name)
+{
+	JsonbContainer *row = catalog_row("SELECT array_agg(name ORDER BY name) AS names"
+									  " FROM cdc_bridge.streams");
+	const char *nearest = spelling_nearest(name, json_get_strings(row, "names"));
+
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("stream \"%s\" does not exist", name),
+			nearest ? errhint("Did you mean \"%s\"?", nearest)
+					: errhint("The view cdc_bridge.stream_status lists this database's streams."));
+}
+
+Stream *
+stream_find(FunctionCallInfo fcinfo)
+{
+	Stream *stream = palloc(sizeof(Stream));
+	JsonbContainer *row;
+
+	stream->name = required_text_argument(fcinfo, 0, "name");
+	stream_check_name(stream->name);
+	row = catalog_row("SELECT s.slot_name, s.wanted = 'draft' AS is_draft,"
+					  " s.wanted = 'running' AS is_running, f.state, s.options::text"
+					  " FROM cdc_bridge.streams s JOIN cdc_bridge.stream_facts f USING (name)"
+					  " WHERE name = $1",
+					  stream->name);
+	if (row == NULL)
+		refuse_unknown(stream->name);
+	stream->slot_name = json_get_string(row, "slot_name");
+	stream->is_draft = json_get_bool(row, "is_draft");
+	stream->is_running = json_get_bool(row, "is_running");
+	stream->state = json_get_string(row, "state");
+	stream->options = json_get_string(row, "options");
+	return stream;
+}
+
+Stream *
+stream_lock(FunctionCallInfo fcinfo)
+{
+	const char *locked = NULL;
+
+	guard_writable(fcinfo);
+
+	/* While we wait for the lock, the stream may change, or give its name to another. */
+	for (;;)
+	{
+		Stream *stream = stream_find(fcinfo);
+
+		if (locked != NULL && strcmp(locked, stream->slot_name) == 0)
+			return stream;
+		locked = stream->slot_name;
+		runtime_lock_stream(locked);
+	}
+}
+
+void
+stream_changed(const Stream *stream)
+{
+	catalog_query("UPDATE cdc_bridge.streams SET revision = revision + 1 WHERE name = $1",
+				  stream->name);
+}
+
+void
+stream_set_running(const Stream *stream, bool running)
+{
+	catalog_query("UPDATE cdc_bridge.streams SET wanted = $2, revision = revision + 1"
+				  " WHERE name = $1",
+				  stream->name, running ? "running" : "stopped");
+}
+
+/* A copy makes up for the changes before a slot that the worker makes later; nothing else does. */
+void
+stream_make_slot(const StreamConfig *config)
+{
+	if (!runtime_ensure_slot(config->slot_name) && !config->options.copy)
+		ereport(
+			ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+			errmsg("cannot start a stream with copy = false in a transaction that has written"),
+			errdetail("Its slot could be made only later, and changes until then would be lost."),
+			errhint("Commit first, and start the stream in a transaction of its own."));
+}
