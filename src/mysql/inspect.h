@@ -17,6 +17,7 @@ typedef struct TargetColumn
 	char *collation; /* or NULL */
 	bool nullable;
 	bool has_default; /* or AUTO_INCREMENT */
+	bool auto_increment;
 	bool generated;
 } TargetColumn;
 

@@ -22,10 +22,10 @@ typedef enum ValueState
 typedef struct Unfit
 {
 	int column;
-	char *reason; /* "NaN has no DOUBLE value"; holds no other part of the value */
+	char *reason; /* "NaN does not fit DOUBLE"; holds no other part of the value */
 	char *value; /* its text at the source, cut to a few kilobytes */
 	const char *action; /* "nearest" or "null" if it was replaced; NULL if it stands as absent */
-	char *hint; /* SQL to paste that gets the stream past it */
+	char *hint; /* SQL to paste that gets the stream past it; NULL if it was replaced */
 } Unfit;
 
 /* Pins, for the life of the process, every setting that a value's text depends on. */

@@ -1,0 +1,334 @@
+/*
+ * inspect.c
+ *		Reads tables' definitions from information_schema.
+ *
+ * Each query reads one view, with plain equalities on the database and the table, which is all that
+ * MariaDB can turn into a lookup.  The answers are joined here: in the server that is slow, and its
+ * comparisons ignore the case of names.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_collation.h"
+#include "common/string.h"
+#include "mb/pg_wchar.h"
+#include "utils/formatting.h"
+#include "utils/hsearch.h"
+
+#include "mysql/inspect.h"
+#include "mysql/quote.h"
+
+#define MAX_NAME_BYTES (64 * MAX_MULTIBYTE_CHAR_LEN)
+
+typedef struct TableEntry
+{
+	char name[MAX_NAME_BYTES + 1];
+	TargetTable *table;
+} TableEntry;
+
+typedef struct Inspection
+{
+	Connection *connection;
+	const ServerInfo *server;
+	char *database; /* as a literal */
+	char *table; /* as a literal; NULL for all */
+	HTAB *by_name;
+	List *tables;
+} Inspection;
+
+/* Takes a row whose first cell names this table. */
+typedef void (*RowReader)(TargetTable *table, char **cells);
+
+static char *
+folded(const char *name)
+{
+	return str_tolower(name, strlen(name),
+					   pg_is_ascii(name) ? C_COLLATION_OID : DEFAULT_COLLATION_OID);
+}
+
+static const char *
+table_key(const Inspection *inspection, const char *name)
+{
+	return inspection->server->folds_table_names ? folded(name) : name;
+}
+
+static TargetTable *
+find_table(const Inspection *inspection, const char *name)
+{
+	const TableEntry *entry =
+		hash_search(inspection->by_name, table_key(inspection, name), HASH_FIND, NULL);
+
+	return entry ? entry->table : NULL;
+}
+
+static bool
+is_true(const char *cell)
+{
+	return cell != NULL && strcmp(cell, "1") == 0;
+}
+
+/* from is a SELECT of one view, whose columns for the database and the table are named next. */
+static Result *
+select_rows(const Inspection *inspection, const char *from, const char *database_column,
+			const char *table_column, const char *rest)
+{
+	char *table =
+		inspection->table ? psprintf(" AND %s = %s", table_column, inspection->table) : "";
+
+	return connection_query(inspection->connection,
+							psprintf("%s WHERE %s = %s%s %s", from, database_column,
+									 inspection->database, table, rest));
+}
+
+static void
+read_rows(const Inspection *inspection, const Result *result, RowReader read)
+{
+	for (int row = 0; row < result->nrows; row++)
+	{
+		char **cells = &result->cells[(size_t) row * result->ncolumns];
+		TargetTable *table = find_table(inspection, cells[0]);
+
+		if (table != NULL)
+			read(table, cells);
+	}
+}
+
+static bool
+lists(const Result *result, const char *name)
+{
+	for (int row = 0; name != NULL && row < result->nrows; row++)
+		if (pg_strcasecmp(result_cell(result, row, 0), name) == 0)
+			return true;
+	return false;
+}
+
+static void
+read_tables(Inspection *inspection)
+{
+	const Result *result = select_rows(
+		inspection, "SELECT TABLE_NAME, ENGINE, TABLE_COMMENT FROM information_schema.TABLES",
+		"TABLE_SCHEMA", "TABLE_NAME", "");
+	const Result *engines;
+
+	if (result->nrows == 0)
+		return;
+	engines = connection_query(
+		inspection->connection,
+		"SELECT ENGINE FROM information_schema.ENGINES WHERE TRANSACTIONS = 'YES'");
+	for (int row = 0; row < result->nrows; row++)
+	{
+		TargetTable *table = palloc0(sizeof(TargetTable));
+		TableEntry *entry;
+
+		table->name = result_cell(result, row, 0);
+		table->engine = result_cell(result, row, 1);
+		table->transactional = lists(engines, table->engine);
+		table->comment = result_cell(result, row, 2) ? result_cell(result, row, 2) : "";
+		entry =
+			hash_search(inspection->by_name, table_key(inspection, table->name), HASH_ENTER, NULL);
+		entry->table = table;
+		inspection->tables = lappend(inspection->tables, table);
+	}
+}
+
+static void
+read_column(TargetTable *table, char **cells)
+{
+	TargetColumn *column = palloc0(sizeof(TargetColumn));
+	const char *extra = cells[6] ? cells[6] : "";
+
+	column->name = cells[1];
+	column->type = cells[2];
+
+	/* MariaDB notes compression and old storage formats in a comment. */
+	if (pg_str_endswith(column->type, "*/") && strstr(column->type, " /*") != NULL)
+		*strstr(column->type, " /*") = '\0';
+	column->collation = cells[3];
+	column->nullable = is_true(cells[4]);
+	column->auto_increment = strstr(extra, "auto_increment") != NULL;
+	column->has_default = is_true(cells[5]) || column->auto_increment;
+	column->generated = strstr(extra, "VIRTUAL GENERATED") || strstr(extra, "STORED GENERATED");
+	table->columns = lappend(table->columns, column);
+}
+
+static void
+read_index_part(TargetTable *table, char **cells)
+{
+	TargetIndex *index = table->indexes != NIL ? llast(table->indexes) : NULL;
+
+	if (index == NULL || strcmp(index->name, cells[1]) != 0)
+	{
+		index = palloc0(sizeof(TargetIndex));
+		index->name = cells[1];
+		index->unique = is_true(cells[2]);
+		index->whole_columns = true;
+		table->indexes = lappend(table->indexes, index);
+	}
+	if (cells[3] != NULL)
+		index->columns = lappend(index->columns, cells[3]);
+	index->whole_columns &= cells[3] != NULL && cells[4] == NULL;
+}
+
+static void
+read_trigger(TargetTable *table, char **cells)
+{
+	table->has_triggers = true;
+}
+
+/* MariaDB's JSON is a LONGTEXT whose check is json_valid(`name`). */
+static void
+read_json_check(TargetTable *table, char **cells)
+{
+	char *name = cells[1] + strlen("json_valid(`");
+	char *end = name;
+	TargetColumn *column;
+
+	for (const char *at = name; *at != '\0' && (*at != '`' || *++at == '`'); at++)
+		*end++ = *at;
+	*end = '\0';
+	column = unconstify(TargetColumn *, target_column(table, name));
+	if (column != NULL && strcmp(column->type, "longtext") == 0)
+		column->type = pstrdup("json");
+}
+
+static void
+relate(TargetTable *table, char *other)
+{
+	ListCell *cell;
+
+	if (table == NULL)
+		return;
+	foreach(cell, table->related_tables)
+		if (strcmp(lfirst(cell), other) == 0)
+			return;
+	table->related_tables = lappend(table->related_tables, other);
+}
+
+/* A table of another database is named with its database. */
+static void
+read_foreign_keys(const Inspection *inspection)
+{
+	const Result *result = connection_query(
+		inspection->connection,
+		psprintf("SELECT TABLE_NAME, REFERENCED_TABLE_NAME, NULLIF(REFERENCED_TABLE_SCHEMA, "
+				 "TABLE_SCHEMA) FROM information_schema.KEY_COLUMN_USAGE "
+				 "WHERE TABLE_SCHEMA = %s AND REFERENCED_TABLE_NAME IS NOT NULL",
+				 inspection->database));
+
+	for (int row = 0; row < result->nrows; row++)
+	{
+		char *child = result_cell(result, row, 0);
+		char *parent = result_cell(result, row, 1);
+		const char *elsewhere = result_cell(result, row, 2);
+
+		relate(find_table(inspection, child),
+			   elsewhere ? psprintf("%s.%s", elsewhere, parent) : parent);
+		if (elsewhere == NULL)
+			relate(find_table(inspection, parent), child);
+	}
+}
+
+static void
+read_details(const Inspection *inspection)
+{
+	read_rows(inspection,
+			  select_rows(inspection,
+						  "SELECT TABLE_NAME, COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, "
+						  "IS_NULLABLE = 'YES', COLUMN_DEFAULT IS NOT NULL, EXTRA "
+						  "FROM information_schema.COLUMNS",
+						  "TABLE_SCHEMA", "TABLE_NAME", "ORDER BY ORDINAL_POSITION"),
+			  read_column);
+	read_rows(inspection,
+			  select_rows(inspection,
+						  "SELECT TABLE_NAME, INDEX_NAME, NON_UNIQUE = 0, COLUMN_NAME, SUB_PART "
+						  "FROM information_schema.STATISTICS",
+						  "TABLE_SCHEMA", "TABLE_NAME",
+						  "ORDER BY CAST(INDEX_NAME AS BINARY), SEQ_IN_INDEX"),
+			  read_index_part);
+	read_rows(inspection,
+			  select_rows(inspection, "SELECT EVENT_OBJECT_TABLE FROM information_schema.TRIGGERS",
+						  "EVENT_OBJECT_SCHEMA", "EVENT_OBJECT_TABLE", ""),
+			  read_trigger);
+	if (inspection->server->mariadb)
+		read_rows(
+			inspection,
+			select_rows(inspection,
+						"SELECT TABLE_NAME, CHECK_CLAUSE FROM information_schema.CHECK_CONSTRAINTS",
+						"CONSTRAINT_SCHEMA", "TABLE_NAME",
+						"AND LEFT(CHECK_CLAUSE, 12) = 'json_valid(`'"),
+			read_json_check);
+	read_foreign_keys(inspection);
+}
+
+/* Returns the tables; the one that name means, if that is given. */
+static List *
+inspect(Connection *connection, const char *database, const char *name)
+{
+	HASHCTL control = {.keysize = MAX_NAME_BYTES + 1,
+					   .entrysize = sizeof(TableEntry),
+					   .hcxt = CurrentMemoryContext};
+	Inspection inspection = {.connection = connection, .server = connection_server(connection)};
+	StringInfoData literal;
+
+	initStringInfo(&literal);
+	append_utf8_literal(&literal, database, (int) strlen(database));
+	inspection.database = literal.data;
+	inspection.table = name ? quoted_string(name) : NULL;
+	inspection.by_name =
+		hash_create("target tables", 16, &control, HASH_ELEM | HASH_STRINGS | HASH_CONTEXT);
+	read_tables(&inspection);
+	if (name != NULL && !inspection.server->folds_table_names)
+	{
+		TargetTable *table = find_table(&inspection, name);
+
+		inspection.tables = table ? list_make1(table) : NIL;
+	}
+	if (inspection.tables != NIL)
+		read_details(&inspection);
+	hash_destroy(inspection.by_name);
+	return inspection.tables;
+}
+
+List *
+inspect_tables(Connection *connection, const char *database)
+{
+	return inspect(connection, database, NULL);
+}
+
+TargetTable *
+inspect_table(Connection *connection, const char *database, const char *name)
+{
+	List *tables = inspect(connection, database, name);
+
+	return tables != NIL ? linitial(tables) : NULL;
+}
+
+bool
+inspect_has_rows(Connection *connection, const char *database, const char *name)
+{
+	StringInfoData sql;
+
+	/* The database's name is UTF-8 already, and may have no form in our encoding. */
+	initStringInfo(&sql);
+	appendStringInfoString(&sql, "SELECT 1 FROM `");
+	for (const char *at = database; *at != '\0'; at++)
+		appendStringInfo(&sql, *at == '`' ? "`%c" : "%c", *at);
+	appendStringInfo(&sql, "`.%s LIMIT 1", quoted_name(name));
+	return connection_query(connection, sql.data)->nrows > 0;
+}
+
+const TargetColumn *
+target_column(const TargetTable *table, const char *name)
+{
+	const char *lowered = pg_is_ascii(name) ? NULL : folded(name);
+	ListCell *cell;
+
+	foreach(cell, table->columns)
+	{
+		const TargetColumn *column = lfirst(cell);
+
+		if (lowered ? strcmp(folded(column->name), lowered) == 0
+					: pg_strcasecmp(column->name, name) == 0)
+			return column;
+	}
+	return NULL;
+}

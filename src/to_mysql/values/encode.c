@@ -1,0 +1,151 @@
+/*
+ * encode.c
+ *		Encodes rows, and deals with unfit values as their columns' policies say.
+ */
+#include "postgres.h"
+
+#include "mb/pg_wchar.h"
+#include "utils/guc.h"
+
+#include "mysql/quote.h"
+#include "to_mysql/values/encode.h"
+#include "to_mysql/values/encoder.h"
+#include "to_mysql/values/hint.h"
+
+#define MAX_UNFIT_BYTES 4096
+
+static void
+pin(const char *name, const char *value)
+{
+	SetConfigOption(name, value, PGC_SUSET, PGC_S_OVERRIDE);
+}
+
+void
+encode_pin_settings(void)
+{
+	pin("DateStyle", "ISO, MDY");
+	pin("IntervalStyle", "postgres");
+	pin("TimeZone", "UTC");
+	pin("extra_float_digits", "1");
+	pin("bytea_output", "hex");
+	pin("quote_all_identifiers", "off");
+	pin("search_path", "pg_catalog, pg_temp");
+
+	/* This one says where the point is in a money value, so the database's choice stands. */
+	pin("lc_monetary", pstrdup(GetConfigOption("lc_monetary", false, false)));
+}
+
+ValueEncoder *
+encoder_create(Oid source_type, const ColumnType *type, Flavor flavor)
+{
+	ValueEncoder *encoder = palloc0(sizeof(ValueEncoder));
+
+	source_init(&encoder->source, source_type);
+	encoder->type = type;
+	encoder->flavor = flavor;
+	if (type == NULL)
+		return encoder;
+	encoder->put = number_choose(encoder);
+	if (encoder->put == NULL)
+		encoder->put = temporal_choose(encoder);
+	if (encoder->put == NULL)
+		encoder->put = string_choose(encoder);
+	if (encoder->put == NULL)
+		encoder->put = document_choose(encoder);
+	return encoder;
+}
+
+/* Always valid in the database's encoding and in UTF-8, so that it can be stored and shown. */
+static char *
+shown_value(ValueEncoder *encoder, Datum value)
+{
+	SourceText text = source_text(&encoder->source, value);
+
+	text.length = pg_mbcliplen(text.data, text.length, MAX_UNFIT_BYTES);
+	string_convert(&text, CHARSET_UTF8MB4);
+	return text_from_utf8(text.data, text.length);
+}
+
+/* value is NULL for a NULL.  From start on, out holds the nearest literal, if there is one. */
+static pg_noinline Unfit *
+settle_unfit(const Binding *binding, int column, const Datum *value, const char *fault,
+			 StringInfo out, int start)
+{
+	ValueEncoder *encoder = binding->columns[column].encoder;
+	UnfitPolicy policy = encoder->identifies || value == NULL ? UNFIT_STOP : encoder->policy;
+	bool has_nearest = out->len > start;
+	Unfit *unfit = palloc0(sizeof(Unfit));
+
+	unfit->column = column;
+	unfit->reason = psprintf("%s does not fit %s%s", fault,
+							 encoder->type->kind == COLUMN_ENUM ? "ENUM" : encoder->type->spelling,
+							 value == NULL ? " NOT NULL" : "");
+	unfit->value = value ? shown_value(encoder, *value) : pstrdup("NULL");
+	if (policy == UNFIT_NEAREST && has_nearest)
+	{
+		unfit->action = "nearest";
+		return unfit;
+	}
+	out->data[out->len = start] = '\0';
+	if (policy != UNFIT_STOP && encoder->nullable)
+	{
+		appendStringInfoString(out, "NULL");
+		unfit->action = "null";
+	}
+	else
+		unfit->hint = hint_for_unfit(binding, column, value, has_nearest);
+	return unfit;
+}
+
+const Row *
+encode_row(const Binding *binding, const Datum *values, const ValueState *states,
+		   StringInfo scratch, List **unfits)
+{
+	int header = (int) (offsetof(Row, ends) + binding->ncolumns * sizeof(uint32));
+	bool partial = false;
+	Row *row;
+
+	resetStringInfo(scratch);
+	enlargeStringInfo(scratch, header);
+	memset(scratch->data, 0, offsetof(Row, ends));
+	scratch->len = header;
+	for (int i = 0; i < binding->ncolumns; i++)
+	{
+		ValueEncoder *encoder = binding->columns[i].encoder;
+		const char *fault = NULL;
+		int start;
+
+		if (i > 0)
+			appendStringInfoCharMacro(scratch, ',');
+		start = scratch->len;
+		if (states[i] == VALUE_PRESENT)
+			fault = encoder->put(encoder, values[i], scratch);
+		else if (states[i] == VALUE_NULL && encoder->replaces_null)
+			fault = "NULL";
+		else if (states[i] == VALUE_NULL)
+			appendBinaryStringInfo(scratch, "NULL", 4);
+		if (unlikely(fault != NULL))
+			*unfits = lappend(*unfits,
+							  settle_unfit(binding, i, states[i] == VALUE_NULL ? NULL : &values[i],
+										   fault, scratch, start));
+		partial |= scratch->len == start;
+		((Row *) scratch->data)->ends[i] = scratch->len - header;
+	}
+	row = (Row *) scratch->data;
+	row->ncolumns = binding->ncolumns;
+	row->partial = partial;
+	return row;
+}
+
+char *
+encode_planned(const ShapeColumn *column, Datum value)
+{
+	ValueEncoder *encoder =
+		encoder_create(column->type, column_type_parse(column->target_type), FLAVOR_ANY);
+	StringInfoData literal;
+
+	if (encoder->put == NULL)
+		return NULL;
+	initStringInfo(&literal);
+	return encoder->put(encoder, value, &literal) == NULL ? literal.data : NULL;
+}
