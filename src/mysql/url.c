@@ -24,10 +24,6 @@
 #define ESCAPES "Inside a part, write @ as %40, / as %2F, ? as %3F, # as %23 and % as %25."
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_"
 
-#define refuse(hint, ...)                                                                          \
-	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg(__VA_ARGS__),                  \
-			errhint("%s", hint), errhidestmt(true))
-
 typedef enum Parameter
 {
 	PARAMETER_TLS_MODE,
@@ -58,6 +54,22 @@ typedef struct Pieces
 	char *password; /* or NULL */
 	char *address; /* all that follows the login */
 } Pieces;
+
+static void refuse(const char *hint, const char *format, ...) pg_attribute_printf(2, 3)
+	__attribute__((noreturn));
+
+static void
+refuse(const char *hint, const char *format, ...)
+{
+	char message[256];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("%s", message),
+			errhint("%s", hint), errhidestmt(true));
+}
 
 /* Letter case, hyphens and underscores make no difference. */
 static bool
