@@ -20,12 +20,36 @@
 
 #ifdef MARIADB_PACKAGE_VERSION_ID
 
+#if MARIADB_PACKAGE_VERSION_ID >= 30402
+
+static _Thread_local MYSQL *connecting;
+
+static int
+accept_certificate(void *tls, unsigned int checks)
+{
+	connecting->net.tls_verify_status = 0;
+	connecting->net.last_errno = 0;
+	return 0;
+}
+
+static bool
+waive_checks(MYSQL *mysql)
+{
+	connecting = mysql;
+	return mysql_optionsv(mysql, MARIADB_OPT_TLS_VERIFICATION_CALLBACK, accept_certificate) == 0;
+}
+
+#else
+#define waive_checks(mysql) true
+#endif
+
 /*
  * Connector/C has no modes.  Asked for TLS, it goes on in plaintext if the server offers none,
  * unless it is to check the host name or a fingerprint.  An empty fingerprint counts for that and
  * is then not compared, which gives the two modes between.  It checks the chain if it has a CA.
  *
- * From 3.4 on it checks either everything or nothing, so there those two modes check everything.
+ * From 3.4 on it checks either everything or nothing, so there VERIFY_CA checks the host name too,
+ * and REQUIRED asks for every check and then waives them.
  */
 static bool
 set_library_options(MYSQL *mysql, TlsMode mode)
@@ -37,6 +61,7 @@ set_library_options(MYSQL *mysql, TlsMode mode)
 	return mysql_options(mysql, MYSQL_OPT_SSL_ENFORCE, &use_tls) == 0 &&
 		   mysql_options(mysql, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &check_all) == 0 &&
 		   (!use_tls || check_all || mysql_options(mysql, MARIADB_OPT_TLS_PEER_FP, "") == 0) &&
+		   (mode != TLS_REQUIRED || waive_checks(mysql)) &&
 		   mysql_options(mysql, MARIADB_OPT_RESTRICTED_AUTH,
 						 "mysql_native_password,caching_sha2_password,sha256_password,"
 						 "client_ed25519,parsec") == 0;
