@@ -17,6 +17,28 @@
 
 /* Catalogs */
 
+#if PG_VERSION_NUM >= 180000
+#include "access/htup_details.h"
+#include "catalog/pg_constraint.h"
+#endif
+
+/* From 18 on, a NOT NULL constraint may be NOT VALID, and its column may then hold NULLs. */
+static inline bool
+compat_not_null_is_valid(Oid relid pg_attribute_unused(), int16 attnum pg_attribute_unused())
+{
+#if PG_VERSION_NUM >= 180000
+	HeapTuple tuple = findNotNullConstraintAttnum(relid, attnum);
+
+	return tuple != NULL && ((Form_pg_constraint) GETSTRUCT(tuple))->convalidated;
+#else
+	return true;
+#endif
+}
+
+#if PG_VERSION_NUM < 180000
+#define ATTRIBUTE_GENERATED_VIRTUAL 'v'
+#endif
+
 /* Values */
 
 /* Decoding and scans */

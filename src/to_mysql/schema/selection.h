@@ -6,6 +6,7 @@
 #define CDC_SELECTION_H
 
 #include "core/config.h"
+#include "to_mysql/schema/catalog.h"
 
 /*
  * Whether the relation, which may be gone or of any kind, is streamed as a table of its own.  One
@@ -17,7 +18,10 @@ extern bool selection_includes(const StreamConfig *config, Oid relid, bool membe
 /* The OIDs of all tables that would join now. */
 extern List *selection_list(const StreamConfig *config);
 
-/* The relation's parent if it is a partition, else InvalidOid. */
+/* Whether exclude matches the table, and add_table has not overruled that. */
+extern bool selection_excludes(const StreamConfig *config, const CatalogTable *table);
+
+/* The relation's parent if it is a partition and is not being detached, else InvalidOid. */
 extern Oid selection_parent(Oid relid);
 
 #endif

@@ -48,6 +48,13 @@ typedef struct ShapeLeaf
 	char *predicate; /* true in MySQL of just this partition's rows; NULL where there is none */
 } ShapeLeaf;
 
+/* A column that exclude_columns keeps back. */
+typedef struct ShapeWithheld
+{
+	AttrNumber attnum;
+	char *pattern;
+} ShapeWithheld;
+
 typedef struct Shape
 {
 	Oid relid;
@@ -58,26 +65,42 @@ typedef struct Shape
 
 	/*
 	 * The replica identity index, else the primary key, as positions in columns.  A table has no
-	 * key if that is deferrable, or if some of it is not streamed.
+	 * key if that is deferrable.
 	 */
 	int nkeys;
 	int *keys;
 	List *indexes; /* of ShapeIndex */
 	List *leaves; /* of ShapeLeaf, by relid */
 	char *row_filter; /* the publication's, as nodeToString gives it; or NULL */
+	List *withheld; /* of ShapeWithheld */
 } Shape;
 
 /* Appends to problems whatever keeps the table from being streamed, and returns NULL after errors.
  */
 extern Shape *shape_describe(const StreamConfig *config, Oid relid, List **problems);
 
+/*
+ * The same for a table that is streamed already.  A column that was kept back stays so while its
+ * pattern stands, although it or its table has been renamed since.
+ */
+extern Shape *shape_describe_again(const StreamConfig *config, const Shape *previous,
+								   List **problems);
+
 /* The stored form.  shape_from_json throws on damaged input; it never yields a shape that crashes.
+ * A stored row_filter is for comparing: only one from the catalogs may be evaluated.
  */
 extern void shape_to_json(StringInfo out, const char *key, const Shape *shape);
 extern Shape *shape_from_json(JsonbContainer *object);
 
 /* Covers the columns' attnums, target names, types and nullability, and the key; nothing else. */
 extern uint64 shape_layout_hash(const Shape *shape);
+
+/* A hint to call one of the functions that set rules, with these arguments after the table. */
+extern char *shape_rule_hint(const StreamConfig *config, const char *function, const char *table,
+							 const char *arguments);
+
+/* Of a column, by its position. */
+extern bool shape_in_key(const Shape *shape, int position);
 
 /* Both return NULL if there is none. */
 extern const ShapeColumn *shape_column(const Shape *shape, AttrNumber attnum);

@@ -1,0 +1,152 @@
+/*
+ * check.c
+ *		Finds every problem with a stream's tables and its target, before anything starts.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/pg_publication.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/resowner.h"
+
+#include "core/problem.h"
+#include "to_mysql/check/check.h"
+#include "to_mysql/schema/selection.h"
+#include "to_mysql/schema/shape.h"
+#include "to_mysql/to_mysql.h"
+
+/* A server that is well answers the first questions at once; listing its tables may take longer. */
+#define ANSWER_TIMEOUT_MS 5000
+#define INSPECT_TIMEOUT_MS 60000
+
+typedef struct TargetCheck
+{
+	const StreamConfig *config;
+	List *shapes;
+	List *problems;
+	bool folds_table_names;
+} TargetCheck;
+
+static List *
+describe_tables(const StreamConfig *config, List **problems)
+{
+	List *relids = selection_list(config);
+	List *shapes = NIL;
+	ListCell *cell;
+
+	foreach(cell, relids)
+	{
+		List *found = NIL;
+		Shape *shape = shape_describe(config, lfirst_oid(cell), &found);
+
+		if (shape != NULL)
+			shapes = lappend(shapes, shape);
+		else if (catalog_table(lfirst_oid(cell)) != NULL)
+			*problems = list_concat(*problems, found);
+	}
+	return shapes;
+}
+
+List *
+to_mysql_plan(const StreamConfig *config)
+{
+	List *problems = NIL;
+
+	if (config->publication != NULL && !OidIsValid(get_publication_oid(config->publication, true)))
+		return NIL;
+	return describe_tables(config, &problems);
+}
+
+static void
+check_target(TargetCheck *check)
+{
+	const MysqlUrl *url = url_parse(check->config->url);
+	Connection *connection = connection_open(url, CONNECT_NO_DATABASE, ANSWER_TIMEOUT_MS);
+	bool usable;
+
+	check->folds_table_names = connection_server(connection)->folds_table_names;
+	usable = check_server(connection, url, check->shapes, &check->problems);
+	connection_close(connection);
+	if (!usable)
+		return;
+	connection = connection_open(url, CONNECT_NO_DATABASE, INSPECT_TIMEOUT_MS);
+	check_target_tables(check->config, connection, url, check->shapes, &check->problems);
+	connection_close(connection);
+}
+
+static void
+note_error(TargetCheck *check, const ErrorData *error)
+{
+	if (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION)
+		ReThrowError(unconstify(ErrorData *, error));
+	problem_error(&check->problems, error->sqlerrcode, "target", error->hint, "%s%s%s",
+				  error->message, error->detail ? ": " : "", error->detail ? error->detail : "");
+}
+
+/* An error in talking to MySQL is one more finding.  The caller's context closes the connections.
+ */
+static void
+try_check_target(TargetCheck *check)
+{
+	MemoryContext context = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	ErrorData *volatile error = NULL;
+
+	BeginInternalSubTransaction(NULL);
+	MemoryContextSwitchTo(context);
+	PG_TRY();
+	{
+		check_target(check);
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(context);
+	CurrentResourceOwner = owner;
+	if (error != NULL)
+		note_error(check, error);
+}
+
+static List *
+copy_problems(List *problems)
+{
+	List *copies = NIL;
+	ListCell *cell;
+
+	foreach(cell, problems)
+	{
+		const Problem *problem = lfirst(cell);
+
+		problem_error(&copies, problem->sqlstate, problem->object, problem->hint, "%s",
+					  problem->message);
+	}
+	return copies;
+}
+
+List *
+to_mysql_check(const StreamConfig *config)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "cdc_bridge check", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	TargetCheck *check = palloc0(sizeof(TargetCheck));
+	List *problems;
+
+	check->config = config;
+	if (check_selection(config, &check->problems))
+		check->shapes = describe_tables(config, &check->problems);
+	check_identities(check->shapes, &check->problems);
+	try_check_target(check);
+	check_target_names(config, check->shapes, check->folds_table_names, &check->problems);
+	MemoryContextSwitchTo(caller);
+	problems = copy_problems(check->problems);
+	MemoryContextDelete(scratch);
+	return problems;
+}

@@ -1,0 +1,33 @@
+/*
+ * check.h
+ *		The parts of to_mysql_check.  Each appends its findings to problems.
+ */
+#ifndef CDC_CHECK_H
+#define CDC_CHECK_H
+
+#include "core/config.h"
+#include "mysql/connection.h"
+
+/* Patterns and publication.  Returns whether the stream's tables can be listed. */
+extern bool check_selection(const StreamConfig *config, List **problems);
+
+/* That each Shape's updates and deletes log what the stream needs of the old row. */
+extern void check_identities(List *shapes, List **problems);
+
+/* Version, settings and privileges.  Returns whether the tables there can be looked at. */
+extern bool check_server(Connection *connection, const MysqlUrl *url, List *shapes,
+						 List **problems);
+
+/* The database of the URL in our encoding; and a table in it, as UTF-8 SQL. */
+extern char *check_database_name(const MysqlUrl *url);
+extern char *check_quoted_table(const MysqlUrl *url, const char *table);
+
+/* What stands at the target under each Shape's name. */
+extern void check_target_tables(const StreamConfig *config, Connection *connection,
+								const MysqlUrl *url, List *shapes, List **problems);
+
+/* That no two Shapes have the same target. */
+extern void check_target_names(const StreamConfig *config, List *shapes, bool fold,
+							   List **problems);
+
+#endif

@@ -1,0 +1,63 @@
+/*
+ * catalog.h
+ *		What the catalogs say of a user's table, read without a lock on it.
+ *
+ * All of this works under a historic snapshot.  Under an ordinary one, a table may go away between
+ * any two calls, which then find nothing.  Results are copies in the current memory context.
+ */
+#ifndef CDC_CATALOG_H
+#define CDC_CATALOG_H
+
+#include "access/attnum.h"
+#include "nodes/pg_list.h"
+
+typedef struct CatalogTable
+{
+	Oid relid;
+	Oid schema_oid;
+	char *schema;
+	char *name;
+	char kind;
+	char persistence;
+	char identity; /* relreplident */
+	bool is_partition;
+	bool is_transient; /* the new heap of a rewrite */
+	int natts;
+	Oid filenode;
+} CatalogTable;
+
+typedef struct CatalogIndex
+{
+	char *name;
+	bool primary;
+	bool identity; /* chosen by REPLICA IDENTITY USING INDEX */
+	bool unique;
+	bool deferrable;
+	bool plain; /* a btree over whole columns and all rows */
+	int ncolumns; /* without INCLUDE columns and repeats */
+	AttrNumber columns[INDEX_MAX_KEYS];
+	bool descending[INDEX_MAX_KEYS];
+} CatalogIndex;
+
+/* Of HeapTuple: the rows of a catalog that have the OID in the first column of the index. */
+extern List *catalog_scan(Oid catalog, Oid index, AttrNumber column, Oid value);
+
+/* NULL if it is gone. */
+extern CatalogTable *catalog_table(Oid relid);
+
+/* Of CatalogTable: the relations outside the system's and the bridge's schemas that hold rows. */
+extern List *catalog_user_relations(void);
+extern bool catalog_is_user_relation(const CatalogTable *table);
+extern char *catalog_qualified_name(const CatalogTable *table);
+
+/* Direct partitions or inheritance children, and parents, by OID.  Both omit a pending detach. */
+extern List *catalog_children(Oid relid);
+extern List *catalog_parents(Oid relid);
+
+/* Of CatalogIndex: the valid ones, by name. */
+extern List *catalog_indexes(Oid relid);
+
+/* Of the table's indexes: its replica identity index, else its primary key, else NULL. */
+extern const CatalogIndex *catalog_key(const CatalogTable *table, List *indexes);
+
+#endif

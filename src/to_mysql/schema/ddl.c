@@ -1,0 +1,345 @@
+/*
+ * ddl.c
+ *		Writes the statements that make and change a target table.
+ *
+ * A change of columns names no algorithm: the servers then take the fastest that they have for it.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+
+#include "mysql/quote.h"
+#include "to_mysql/schema/ddl.h"
+#include "to_mysql/schema/indexes.h"
+#include "to_mysql/schema/type_map.h"
+#include "to_mysql/schema/type_marks.h"
+
+/* For the pieces of SQL that a shape holds, which are in the database's encoding. */
+static void
+append_fragment(StringInfo sql, const char *fragment)
+{
+	int length;
+	const char *utf8 = text_to_utf8(fragment, (int) strlen(fragment), &length);
+
+	if (utf8 == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNTRANSLATABLE_CHARACTER),
+				errmsg("\"%s\" has no UTF-8 form", fragment));
+	appendBinaryStringInfo(sql, utf8, length);
+}
+
+static void
+append_column(StringInfo sql, const ShapeColumn *column, bool not_null)
+{
+	appendStringInfo(sql, "%s ", quoted_name(column->target_name));
+	append_fragment(sql, column->target_type);
+	appendStringInfoString(sql, not_null ? " NOT NULL" : " NULL");
+}
+
+char *
+ddl_create_table(const Shape *shape, const ServerInfo *server, const char *name,
+				 const char *comment)
+{
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "CREATE TABLE %s (", quoted_name(name));
+	for (int i = 0; i < shape->ncolumns; i++)
+	{
+		appendStringInfoString(&sql, i > 0 ? ", " : "");
+		append_column(&sql, &shape->columns[i], shape->columns[i].target_not_null);
+	}
+	for (int i = 0; i < shape->nkeys; i++)
+		appendStringInfo(&sql, "%s%s%s", i == 0 ? ", PRIMARY KEY (" : ", ",
+						 quoted_name(shape->columns[shape->keys[i]].target_name),
+						 i == shape->nkeys - 1 ? ")" : "");
+	appendStringInfo(&sql, ") ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4 COLLATE=%s",
+					 server->collation);
+	if (comment != NULL)
+		appendStringInfo(&sql, " COMMENT=%s", quoted_string(comment));
+	return sql.data;
+}
+
+static bool
+strings_differ(const char *a, const char *b)
+{
+	return a == NULL || b == NULL ? a != b : strcmp(a, b) != 0;
+}
+
+static bool
+same_key(const Shape *old, const Shape *new)
+{
+	if (old->nkeys != new->nkeys)
+		return false;
+	for (int i = 0; i < old->nkeys; i++)
+		if (old->columns[old->keys[i]].attnum != new->columns[new->keys[i]].attnum)
+			return false;
+	return true;
+}
+
+static bool
+is_plain_text(Oid type)
+{
+	return type == TEXTOID || type == VARCHAROID;
+}
+
+/* Whether the target may hold something else where the source has an unfit value. */
+static bool
+may_hold_substitutes(const Shape *shape, const ShapeColumn *column)
+{
+	return column->unfit_values != UNFIT_STOP && type_map_can_be_unfit(column) &&
+		   !shape_in_key(shape, (int) (column - shape->columns));
+}
+
+static bool
+text_survives(const ShapeColumn *column, const ColumnType *from, const ColumnType *to)
+{
+	int64 bound = type_map(column).characters;
+
+	/* CHAR drops trailing spaces, which a uuid never has. */
+	if (to->kind == COLUMN_CHAR)
+		return column->type == UUIDOID && to->length >= bound;
+	if (from->kind == COLUMN_CHAR && column->type != UUIDOID)
+		return false;
+	if (from->kind == COLUMN_TEXT && to->kind == COLUMN_TEXT && to->length >= from->length)
+		return true;
+	return type_map_holds_text(to, bound > 0 ? Min(bound, from->length) : from->length);
+}
+
+/* Whether MySQL's conversion leaves each value of the column as the encoder would write it. */
+static bool
+values_survive(const ShapeColumn *column, const char *new_type)
+{
+	const ColumnType *from = column_type_parse(column->target_type);
+	const ColumnType *to = column_type_parse(new_type);
+
+	switch (from->kind)
+	{
+		case COLUMN_INTEGER:
+			return to->kind == from->kind && to->length > from->length &&
+				   (from->is_unsigned || !to->is_unsigned);
+		case COLUMN_DECIMAL:
+			return to->kind == from->kind && !to->is_unsigned && to->scale >= from->scale &&
+				   to->length - to->scale >= from->length - from->scale;
+		case COLUMN_TIME:
+		case COLUMN_DATETIME:
+			return to->kind == from->kind && to->scale >= from->scale;
+		case COLUMN_VARBINARY:
+		case COLUMN_BLOB:
+			return (to->kind == COLUMN_VARBINARY || to->kind == COLUMN_BLOB) &&
+				   to->length >= from->length;
+		case COLUMN_CHAR:
+		case COLUMN_VARCHAR:
+		case COLUMN_TEXT:
+			return text_survives(column, from, to);
+		default:
+			return false;
+	}
+}
+
+static const char *
+column_needs_copy(const Shape *old, const ShapeColumn *before, const ShapeColumn *after)
+{
+	if (before->type != after->type && !(is_plain_text(before->type) && is_plain_text(after->type)))
+		return psprintf("column \"%s\" changed from %s to %s", after->name, before->source_type,
+						after->source_type);
+	if (type_marks_lost(before->type_marks, after->type_marks))
+		return psprintf("type %s of column \"%s\" was altered", after->source_type, after->name);
+	if (strcmp(before->target_type, after->target_type) != 0 &&
+		(may_hold_substitutes(old, before) || !values_survive(before, after->target_type)))
+		return psprintf("the target type of column \"%s\" changed from %s to %s", after->name,
+						before->target_type, after->target_type);
+	return NULL;
+}
+
+const char *
+ddl_needs_copy(const Shape *old, const Shape *new)
+{
+	const char *reason = NULL;
+
+	if (!same_key(old, new))
+		return "its key changed";
+	if (strings_differ(old->row_filter, new->row_filter))
+		return "its row filter changed";
+	for (int i = 0; i < new->ncolumns &&reason == NULL; i++)
+	{
+		const ShapeColumn *before = shape_column(old, new->columns[i].attnum);
+
+		if (before != NULL)
+			reason = column_needs_copy(old, before, &new->columns[i]);
+	}
+	return reason;
+}
+
+bool
+ddl_takes_default(const ShapeColumn *column)
+{
+	return column_type_key_bytes(column_type_parse(column->target_type)) >= 0;
+}
+
+static void
+begin_clause(StringInfo clauses, const char *words)
+{
+	appendStringInfo(clauses, "%s%s ", clauses->len > 0 ? ", " : "", words);
+}
+
+static char *
+alter_statement(const TargetTable *target, const StringInfoData *clauses, const char *ending)
+{
+	if (clauses->len == 0)
+		return NULL;
+	return psprintf("ALTER TABLE %s %s%s", quoted_name(target->name), clauses->data, ending);
+}
+
+static void
+drop_index(StringInfo clauses, const TargetIndex *index)
+{
+	begin_clause(clauses, "DROP INDEX");
+	append_name(clauses, index->name);
+}
+
+/* Whether the index has a column that is dropped or given another type. */
+static bool
+index_is_affected(const TargetIndex *index, const Shape *old, const Shape *new)
+{
+	for (int i = 0; i < old->ncolumns; i++)
+	{
+		const ShapeColumn *before = &old->columns[i];
+		const ShapeColumn *after = shape_column(new, before->attnum);
+		ListCell *cell;
+
+		if (after != NULL && strcmp(before->target_type, after->target_type) == 0)
+			continue;
+		foreach(cell, index->columns)
+			if (strcmp(lfirst(cell), before->target_name) == 0)
+				return true;
+	}
+	return false;
+}
+
+static void
+drop_indexes_in_the_way(StringInfo clauses, const Shape *old, const Shape *new,
+						const TargetTable *target)
+{
+	ListCell *cell;
+
+	foreach(cell, target->indexes)
+	{
+		const TargetIndex *index = lfirst(cell);
+
+		if (index_is_ours(index->name) && index_in_shape(new, index->name) == NULL &&
+			index_is_affected(index, old, new))
+			drop_index(clauses, index);
+	}
+}
+
+static void
+change_column(StringInfo clauses, const Shape *old, const ShapeColumn *before,
+			  const ShapeColumn *after, const TargetTable *target)
+{
+	const TargetColumn *actual = target_column(target, before->target_name);
+	bool keeps_nulls;
+
+	if (strcmp(before->target_name, after->target_name) == 0 &&
+		strcmp(before->target_type, after->target_type) == 0 &&
+		before->target_not_null == after->target_not_null)
+		return;
+
+	/* NULLs that once stood in for unfit values stay, and so the column stays nullable. */
+	keeps_nulls = before->target_not_null ? actual != NULL && actual->nullable
+										  : may_hold_substitutes(old, before);
+	begin_clause(clauses, "CHANGE COLUMN");
+	appendStringInfo(clauses, "%s ", quoted_name(before->target_name));
+	append_column(clauses, after, after->target_not_null && !keeps_nulls);
+}
+
+static void
+add_column(StringInfo clauses, const ShapeColumn *column, const char *literal,
+		   const ServerInfo *server)
+{
+	begin_clause(clauses, "ADD COLUMN");
+	append_column(clauses, column, column->target_not_null);
+	if (literal != NULL)
+		appendStringInfo(clauses, ddl_takes_default(column) ? " DEFAULT %s" : " DEFAULT (%s)",
+						 literal);
+
+	/* MariaDB would fill the rows with empty strings, which its own check then refuses. */
+	else if (server->mariadb && column->target_not_null && strcmp(column->target_type, "JSON") == 0)
+		appendStringInfoString(clauses, " DEFAULT 'null'");
+}
+
+char *
+ddl_alter_table(const Shape *old, const Shape *new, const TargetTable *target,
+				const ServerInfo *server, const char *const *defaults, const char *comment)
+{
+	StringInfoData clauses;
+
+	initStringInfo(&clauses);
+	drop_indexes_in_the_way(&clauses, old, new, target);
+	for (int i = 0; i < old->ncolumns; i++)
+		if (shape_column(new, old->columns[i].attnum) == NULL)
+		{
+			begin_clause(&clauses, "DROP COLUMN");
+			append_name(&clauses, old->columns[i].target_name);
+		}
+	for (int i = 0; i < new->ncolumns; i++)
+	{
+		const ShapeColumn *before = shape_column(old, new->columns[i].attnum);
+
+		if (before != NULL)
+			change_column(&clauses, old, before, &new->columns[i], target);
+		else
+			add_column(&clauses, &new->columns[i], defaults != NULL ? defaults[i] : NULL, server);
+	}
+	return alter_statement(target, &clauses,
+						   comment != NULL ? psprintf(", COMMENT=%s", quoted_string(comment)) : "");
+}
+
+static bool
+target_has_index(const TargetTable *target, const char *name)
+{
+	ListCell *cell;
+
+	foreach(cell, target->indexes)
+		if (index_is_same(((const TargetIndex *) lfirst(cell))->name, name))
+			return true;
+	return false;
+}
+
+char *
+ddl_sync_indexes(const Shape *shape, const TargetTable *target)
+{
+	int count = list_length(target->indexes);
+	StringInfoData clauses;
+	ListCell *cell;
+
+	initStringInfo(&clauses);
+	foreach(cell, target->indexes)
+	{
+		const TargetIndex *index = lfirst(cell);
+		const ShapeIndex *planned = index_in_shape(shape, index->name);
+
+		if (planned == NULL && index_is_ours(index->name))
+		{
+			drop_index(&clauses, index);
+			count--;
+		}
+		else if (planned != NULL && pg_strcasecmp(planned->name, index->name) != 0)
+		{
+			begin_clause(&clauses, "RENAME INDEX");
+			appendStringInfo(&clauses, "%s TO %s", quoted_name(index->name),
+							 quoted_name(planned->name));
+		}
+	}
+	foreach(cell, shape->indexes)
+	{
+		const ShapeIndex *index = lfirst(cell);
+
+		if (target_has_index(target, index->name) || count++ >= MAX_INDEXES)
+			continue;
+		begin_clause(&clauses, "ADD INDEX");
+		appendStringInfo(&clauses, "%s (", quoted_name(index->name));
+		append_fragment(&clauses, index->columns);
+		appendStringInfoChar(&clauses, ')');
+	}
+	return alter_statement(target, &clauses, ", LOCK=NONE");
+}

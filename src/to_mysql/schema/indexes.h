@@ -1,0 +1,21 @@
+/*
+ * indexes.h
+ *		The names of the indexes that the bridge makes at the target.
+ */
+#ifndef CDC_INDEXES_H
+#define CDC_INDEXES_H
+
+#include "to_mysql/schema/shape.h"
+
+/* InnoDB's limit, with the primary key. */
+#define MAX_INDEXES 64
+
+extern bool index_is_ours(const char *name);
+
+/* Whether both are the bridge's, and have the same columns and prefixes. */
+extern bool index_is_same(const char *name, const char *other);
+
+/* The shape's index that is the same as the named one, or NULL. */
+extern const ShapeIndex *index_in_shape(const Shape *shape, const char *name);
+
+#endif

@@ -1,0 +1,257 @@
+/*
+ * shape_describe.c
+ *		Reads a table's streamed columns and its key, and leads a draft through the other steps.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_attribute.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "core/pattern.h"
+#include "core/problem.h"
+#include "to_mysql/schema/draft.h"
+#include "to_mysql/schema/type_marks.h"
+
+void
+draft_refuse(Draft *draft, int sqlstate, const char *hint, const char *format, ...)
+{
+	char reason[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(reason, sizeof(reason), format, arguments);
+	va_end(arguments);
+	problem_error(&draft->problems, sqlstate, draft->shape->name, hint,
+				  "cannot stream table %s: %s", draft->shape->name, reason);
+}
+
+char *
+draft_set_column_hint(const Draft *draft, const char *column, const char *argument)
+{
+	return shape_rule_hint(draft->config, "set_column", draft->shape->name,
+						   psprintf("%s, %s", quote_literal_cstr(column), argument));
+}
+
+char *
+draft_exclude_hint(const Draft *draft, const char *remedy)
+{
+	return psprintf("%s, or leave the table out with exclude => ARRAY[%s] or "
+					"cdc_bridge.remove_table.",
+					remedy, quote_literal_cstr(draft->shape->name));
+}
+
+char *
+shape_rule_hint(const StreamConfig *config, const char *function, const char *table,
+				const char *arguments)
+{
+	return psprintf("Run SELECT cdc_bridge.%s(%s, %s, %s); create a new stream with start => false "
+					"to do so before it starts.",
+					function, quote_literal_cstr(config->name != NULL ? config->name : "stream"),
+					quote_literal_cstr(table), arguments);
+}
+
+/* The table and all that it inherits from: a pattern for a parent's column is for theirs too. */
+static List *
+lineage(const CatalogTable *table)
+{
+	List *tables = list_make1(unconstify(CatalogTable *, table));
+	List *seen = NIL;
+
+	for (int i = 0; i < list_length(tables); i++)
+	{
+		List *parents = catalog_parents(((CatalogTable *) list_nth(tables, i))->relid);
+		ListCell *cell;
+
+		foreach(cell, parents)
+		{
+			CatalogTable *parent = catalog_table(lfirst_oid(cell));
+
+			if (parent != NULL && !list_member_oid(seen, parent->relid))
+				tables = lappend(tables, parent);
+			seen = lappend_oid(seen, lfirst_oid(cell));
+		}
+	}
+	return tables;
+}
+
+static bool
+withholds(const Pattern *pattern, const FormData_pg_attribute *attribute, List *tables,
+		  List *withheld_before)
+{
+	ListCell *cell;
+
+	foreach(cell, tables)
+	{
+		const CatalogTable *table = lfirst(cell);
+
+		if (pattern_matches(pattern, table->schema, table->name, NameStr(attribute->attname)))
+			return true;
+	}
+	foreach(cell, withheld_before)
+	{
+		const ShapeWithheld *before = lfirst(cell);
+
+		if (before->attnum == attribute->attnum &&
+			strcmp(before->pattern, pattern_text(pattern)) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Notes each pattern that keeps the column back; returns whether there is one. */
+static bool
+withhold(Draft *draft, const FormData_pg_attribute *attribute, List *tables, List *withheld_before)
+{
+	bool withheld = false;
+	ListCell *cell;
+
+	foreach(cell, draft->config->options.exclude_columns)
+		if (withholds(lfirst(cell), attribute, tables, withheld_before))
+		{
+			ShapeWithheld *note = palloc(sizeof(ShapeWithheld));
+
+			*note = (ShapeWithheld){attribute->attnum, pstrdup(pattern_text(lfirst(cell)))};
+			draft->shape->withheld = lappend(draft->shape->withheld, note);
+			withheld = true;
+		}
+	return withheld;
+}
+
+/* The same under any search_path. */
+static char *
+type_name(Oid type, int32 typmod)
+{
+	bits16 flags = FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_ALLOW_INVALID;
+
+	return format_type_extended(
+		type, typmod, type < FirstGenbkiObjectId ? flags : flags | FORMAT_TYPE_FORCE_QUALIFY);
+}
+
+/* Leaves target_type NULL unless the user chose one. */
+static void
+add_column(Draft *draft, const FormData_pg_attribute *attribute)
+{
+	Shape *shape = draft->shape;
+	ShapeColumn *column = &shape->columns[shape->ncolumns++];
+	const ColumnRule *rule = config_column_rule(draft->config, shape->relid, attribute->attnum);
+
+	column->attnum = attribute->attnum;
+	column->name = pstrdup(NameStr(attribute->attname));
+	column->typmod = attribute->atttypmod;
+	column->type = getBaseTypeAndTypmod(attribute->atttypid, &column->typmod);
+	column->source_type = type_name(attribute->atttypid, attribute->atttypmod);
+	column->type_marks = type_marks_read(column->type);
+	column->target_name = pstrdup(rule && rule->target_name ? rule->target_name : column->name);
+	column->target_type = rule ? rule->target_type : NULL;
+	column->target_not_null =
+		attribute->attnotnull && compat_not_null_is_valid(shape->relid, attribute->attnum);
+	column->unfit_values = rule && rule->unfit_values != UNFIT_INHERIT
+							   ? rule->unfit_values
+							   : draft->config->options.unfit_values;
+	if (attribute->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
+		draft_refuse(draft, ERRCODE_FEATURE_NOT_SUPPORTED,
+					 psprintf("Add %s.%s to the option exclude_columns.", shape->name,
+							  quote_identifier(column->name)),
+					 "column \"%s\" is a virtual generated column, whose values are never logged",
+					 column->name);
+}
+
+static void
+read_columns(Draft *draft, const Bitmapset *published, List *withheld_before)
+{
+	List *tables = draft->config->options.exclude_columns != NIL ? lineage(draft->table) : NIL;
+
+	draft->shape->columns = palloc0(draft->table->natts * sizeof(ShapeColumn));
+	for (int attnum = 1; attnum <= draft->table->natts; attnum++)
+	{
+		HeapTuple tuple = SearchSysCacheCopyAttNum(draft->table->relid, (int16) attnum);
+		const FormData_pg_attribute *attribute;
+
+		if (tuple == NULL)
+			continue;
+		attribute = (Form_pg_attribute) GETSTRUCT(tuple);
+		if (!withhold(draft, attribute, tables, withheld_before) &&
+			(published == NULL || bms_is_member(attnum, published)))
+			add_column(draft, attribute);
+		heap_freetuple(tuple);
+	}
+	if (draft->shape->ncolumns == 0)
+		draft_refuse(draft, ERRCODE_INVALID_TABLE_DEFINITION,
+					 draft_exclude_hint(draft, "Stream at least one column"),
+					 "it has no column to stream");
+}
+
+static void
+read_key(Draft *draft)
+{
+	const CatalogIndex *key = catalog_key(draft->table, draft->source_indexes);
+	Shape *shape = draft->shape;
+
+	shape->keys = palloc0(INDEX_MAX_KEYS * sizeof(int));
+	for (int i = 0; key != NULL && i < key->ncolumns; i++)
+	{
+		const ShapeColumn *column = shape_column(shape, key->columns[i]);
+		const char *name = get_attname(shape->relid, key->columns[i], true);
+
+		if (column != NULL)
+			shape->keys[shape->nkeys++] = (int) (column - shape->columns);
+		else
+			draft_refuse(draft, ERRCODE_INVALID_COLUMN_REFERENCE,
+						 draft_exclude_hint(draft, "Keep the key's columns out of exclude_columns "
+												   "and in the publication's column list"),
+						 "key column \"%s\" is not streamed", name != NULL ? name : "?");
+	}
+}
+
+static Shape *
+describe(const StreamConfig *config, Oid relid, List *withheld_before, List **problems)
+{
+	Draft draft = {.config = config,
+				   .publication = publication_find(config->publication),
+				   .table = catalog_table(relid),
+				   .shape = palloc0(sizeof(Shape))};
+	PublishedTable published;
+
+	CHECK_FOR_INTERRUPTS();
+	if (draft.table == NULL)
+	{
+		problem_error(problems, ERRCODE_UNDEFINED_TABLE, psprintf("%u", relid), NULL,
+					  "the table with OID %u no longer exists", relid);
+		return NULL;
+	}
+	published = publication_table(draft.publication, draft.table);
+	draft.source_indexes = catalog_indexes(relid);
+	draft.shape->relid = relid;
+	draft.shape->name = catalog_qualified_name(draft.table);
+	draft.shape->row_filter = published.row_filter;
+	read_columns(&draft, published.columns, withheld_before);
+	read_key(&draft);
+	draft_names(&draft);
+	draft_layout(&draft);
+	draft_leaves(&draft);
+	if (draft.problems != NIL)
+	{
+		*problems = list_concat(*problems, draft.problems);
+		return NULL;
+	}
+	draft_indexes(&draft);
+	return draft.shape;
+}
+
+Shape *
+shape_describe(const StreamConfig *config, Oid relid, List **problems)
+{
+	return describe(config, relid, NIL, problems);
+}
+
+Shape *
+shape_describe_again(const StreamConfig *config, const Shape *previous, List **problems)
+{
+	return describe(config, previous->relid, previous->withheld, problems);
+}
