@@ -47,12 +47,12 @@ use PostgreSQL::Test::Utils   ();
 
 use CdcBridge::Poll qw(poll_until timeout);
 
-my @SMALL = qw(--innodb-buffer-pool-size=64M --innodb-log-file-size=16M
+my @SMALL = qw(--innodb-buffer-pool-size=64M --loose-innodb-log-file-size=16M
   --loose-innodb-redo-log-capacity=32M --performance-schema=OFF --innodb-flush-method=nosync
   --innodb-flush-log-at-trx-commit=2 --innodb-doublewrite=0 --innodb-use-native-aio=0);
 my @AWKWARD = qw(--character-set-server=latin1 --default-time-zone=+09:00 --sql-mode=
   --log-bin=binlog --binlog-format=ROW --sync-binlog=0 --loose-debug-no-sync);
-my @ROOMY = qw(--innodb-buffer-pool-size=2G --innodb-log-file-size=1G
+my @ROOMY = qw(--innodb-buffer-pool-size=2G --loose-innodb-log-file-size=1G
   --loose-innodb-redo-log-capacity=1G);
 
 my %running;    # the process that started each server, by the server's pid
