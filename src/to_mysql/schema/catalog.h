@@ -5,8 +5,8 @@
  * All of this works under a historic snapshot.  Under an ordinary one, a table may go away between
  * any two calls, which then find nothing.  Results are copies in the current memory context.
  */
-#ifndef CDC_CATALOG_H
-#define CDC_CATALOG_H
+#ifndef CDC_SCHEMA_CATALOG_H
+#define CDC_SCHEMA_CATALOG_H
 
 #include "access/attnum.h"
 #include "nodes/pg_list.h"
