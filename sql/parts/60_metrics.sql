@@ -30,12 +30,12 @@ COMMENT ON COLUMN stream_metrics.last_heartbeat_timestamp_seconds IS 'The latest
 COMMENT ON COLUMN stream_metrics.rejected_rows_total IS 'Rows that were skipped or changed to fit.';
 
 CREATE VIEW state_metrics AS
-SELECT s.name AS stream, k.state, (s.state = k.state)::integer AS status
+SELECT s.name AS stream, k.state, (s.state = k.state)::integer AS active
 FROM (SELECT name, state FROM stream_facts OFFSET 0) s,
      unnest('{starting, copying, streaming, stalled, retrying, standby, stopped, failed}'::text[])
          k (state);
-COMMENT ON VIEW state_metrics IS 'The metric cdc_bridge_stream_status, for exporters.';
-COMMENT ON COLUMN state_metrics.status IS '1 for the state that the stream is in, 0 for the others.';
+COMMENT ON VIEW state_metrics IS 'The metric cdc_bridge_state_active, for exporters.';
+COMMENT ON COLUMN state_metrics.active IS '1 for the state that the stream is in, 0 for the others.';
 
 -- Grouped, because a dropped table and its successor can have one name for a moment.
 CREATE VIEW table_metrics AS
@@ -66,7 +66,7 @@ LANGUAGE sql AS $$
         SELECT 'cdc_bridge.stream_metrics'::regclass, 'stream', NULL, NULL, to_jsonb(m)
         FROM cdc_bridge.stream_metrics m
         UNION ALL
-        SELECT 'cdc_bridge.state_metrics'::regclass, 'stream', 'state', state, to_jsonb(m)
+        SELECT 'cdc_bridge.state_metrics'::regclass, 'state', 'state', state, to_jsonb(m)
         FROM cdc_bridge.state_metrics m
         UNION ALL
         SELECT 'cdc_bridge.table_metrics'::regclass, 'table', 'table_name', table_name, to_jsonb(m)
