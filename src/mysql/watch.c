@@ -26,6 +26,7 @@ typedef enum Activity
 {
 	ACTIVITY_UNKNOWN,
 	ACTIVITY_TABLE_LOCK, /* waits for a metadata, table or global lock */
+	ACTIVITY_HELD_UP, /* waits for disk space, a replica's acknowledgement or the like */
 	ACTIVITY_ROWS, /* works on rows, or waits for one: it looks the same */
 	ACTIVITY_DDL
 } Activity;
@@ -268,7 +269,11 @@ read_process_list(Watch *watch, const Result *result)
 	{
 		watch->activity = (Activity) strtol(result_cell(result, 0, 0), NULL, 10);
 		watch->probe = -1;
-		next_probe(watch);
+		if (watch->activity == ACTIVITY_HELD_UP)
+			conclude(watch, DIAGNOSIS_LOCKED,
+					 psprintf("the target: %s", result_cell(result, 0, 1)));
+		else
+			next_probe(watch);
 	}
 }
 
@@ -278,9 +283,10 @@ look(Watch *watch)
 	ask(watch, STAGE_LOOKING,
 		psprintf("SELECT CASE WHEN COMMAND = 'Sleep' OR INFO IS NULL THEN NULL "
 				 "WHEN STATE LIKE 'Waiting for%%lock' OR STATE = 'Waiting for table flush' THEN %d "
+				 "WHEN STATE LIKE 'Waiting%%' THEN %d "
 				 "WHEN LEFT(INFO, 20) REGEXP '^[[:space:]]*(ALTER|CREATE|DROP|RENAME) ' THEN %d "
-				 "ELSE %d END FROM information_schema.PROCESSLIST WHERE ID = @watched",
-				 ACTIVITY_TABLE_LOCK, ACTIVITY_DDL, ACTIVITY_ROWS));
+				 "ELSE %d END, STATE FROM information_schema.PROCESSLIST WHERE ID = @watched",
+				 ACTIVITY_TABLE_LOCK, ACTIVITY_HELD_UP, ACTIVITY_DDL, ACTIVITY_ROWS));
 }
 
 /* Takes the round one stage further, now that its job has finished. */

@@ -13,7 +13,7 @@ typedef enum Diagnosis
 {
 	DIAGNOSIS_UNKNOWN, /* no answer yet */
 	DIAGNOSIS_WORKING, /* the statement runs, and waits for nobody */
-	DIAGNOSIS_LOCKED,
+	DIAGNOSIS_LOCKED, /* or held up in another way, such as by a full disk */
 	DIAGNOSIS_UNREACHABLE /* MySQL does not answer, or the session is not running our statement */
 } Diagnosis;
 
