@@ -68,6 +68,10 @@ demo:
 	@scripts/setup demo
 	@scripts/sandbox perl scripts/demo.pl
 
+bench:
+	@scripts/setup bench
+	@scripts/bench
+
 lint:
 	@scripts/setup lint
 	@$(MAKE) --no-print-directory lint-installed
@@ -77,4 +81,4 @@ lint-installed:
 	@CC='$(CC)' CFLAGS='$(filter-out -M%,$(CFLAGS))' scripts/lint $(FILES) -- \
 		$(subst -I/,-isystem /,$(CPPFLAGS) $(MYSQL_INCLUDE))
 
-.PHONY: FORCE test demo lint lint-installed
+.PHONY: FORCE test demo bench lint lint-installed

@@ -156,11 +156,12 @@ sub _checksums_agree
 		push @mysql, "COALESCE(CONCAT('=', $value), 'NULL')";
 	}
 	local $" = q{, };
+	my $hash  = "sha256(convert_to(concat(@pg), 'UTF8'))";
 	my $in_pg = $pg->prepare(
-		"SELECT concat(count(*), ' ', sum(('x' || left(md5(concat(@pg)), 15))::bit(60)::bigint))
+		"SELECT concat(count(*), ' ', sum(('x' || left(encode($hash, 'hex'), 15))::bit(60)::bigint))
 		 FROM $plan->{pg_from}", { pg_direct => 1 });
 	my $in_mysql =
-	  "SELECT CONCAT_WS(' ', COUNT(*), SUM(CAST(CONV(LEFT(MD5(CONCAT(@mysql)), 15), 16, 10) AS UNSIGNED)))
+	  "SELECT CONCAT_WS(' ', COUNT(*), SUM(CAST(CONV(LEFT(SHA2(CONCAT(@mysql), 256), 15), 16, 10) AS UNSIGNED)))
 	   FROM $plan->{mysql_from}";
 	return $pg->selectrow_array($in_pg) eq $mysql->selectrow_array($in_mysql);
 }

@@ -33,6 +33,9 @@ our @EXPORT_OK = qw(run_rounds);
 my $PHASES       = 3;     # each ends with a comparison
 my $TRANSACTIONS = 25;    # in a phase
 
+# The SQLSTATEs of a broken constraint, and of a type or a value that an index cannot take.
+my $REFUSED = qr/^(?:23|42704|54000)/;
+
 sub _run
 {
 	my ($session, $sql) = @_;
@@ -40,14 +43,14 @@ sub _run
 	return $session->do($sql);
 }
 
-# A statement in a subtransaction, which is rolled back if it breaks a constraint, or by chance.
+# A statement in a subtransaction, which is rolled back if the source refuses it, or by chance.
 sub _attempt
 {
 	my ($round, $session, $sql) = @_;
 	my $undo = chance(0.1);
 	_run($session, 'SAVEPOINT attempt');
 	my $rows = eval { _run($session, $sql) };
-	croak "$sql: $@" if !$rows && $session->state !~ /^23/;
+	croak "$sql: $@" if !$rows && $session->state !~ $REFUSED;
 	_run($session, 'ROLLBACK TO attempt') if $undo || !$rows;
 	$round->{rows} += $rows if $rows && $rows > 0 && !$undo;
 	return;
@@ -141,8 +144,7 @@ sub _set_up
 	_run($session, 'BEGIN');
 	_attempt($round, $session, insert_many($_)) for (tables($session)) x 2;
 	_run($session, 'COMMIT');
-	return _call($round, 'create_stream', $round->{bridge}->url, ['*'], [], undef, 'to_mysql', 1,
-		_options());
+	return $round->{bridge}->create_stream(options => _options());
 }
 
 sub _round
