@@ -17,7 +17,7 @@ typedef struct TypeName
 	const char *words;
 	const char *canonical;
 	ColumnKind kind;
-	int64 length; /* where the text gives none; -1 if it must */
+	uint32 length; /* where the text gives none */
 	int max_size; /* of the first number in parentheses; -1 if it takes none */
 } TypeName;
 
@@ -45,9 +45,9 @@ static const TypeName type_names[] = {
 	{"float8", "DOUBLE", COLUMN_DOUBLE, 0, -1},
 	{"real", "DOUBLE", COLUMN_DOUBLE, 0, 255},
 	{"bit", "BIT", COLUMN_BIT, 1, 64},
-	{"character varying", "VARCHAR", COLUMN_VARCHAR, -1, 65535},
-	{"char varying", "VARCHAR", COLUMN_VARCHAR, -1, 65535},
-	{"varchar", "VARCHAR", COLUMN_VARCHAR, -1, 65535},
+	{"character varying", "VARCHAR", COLUMN_VARCHAR, 0, 65535},
+	{"char varying", "VARCHAR", COLUMN_VARCHAR, 0, 65535},
+	{"varchar", "VARCHAR", COLUMN_VARCHAR, 0, 65535},
 	{"character", "CHAR", COLUMN_CHAR, 1, 255},
 	{"char", "CHAR", COLUMN_CHAR, 1, 255},
 	{"tinytext", "TINYTEXT", COLUMN_TEXT, 0xFF, -1},
@@ -55,7 +55,7 @@ static const TypeName type_names[] = {
 	{"mediumtext", "MEDIUMTEXT", COLUMN_TEXT, 0xFFFFFF, -1},
 	{"longtext", "LONGTEXT", COLUMN_TEXT, 0xFFFFFFFF, -1},
 	{"binary", "BINARY", COLUMN_BINARY, 1, 255},
-	{"varbinary", "VARBINARY", COLUMN_VARBINARY, -1, 65535},
+	{"varbinary", "VARBINARY", COLUMN_VARBINARY, 0, 65535},
 	{"tinyblob", "TINYBLOB", COLUMN_BLOB, 0xFF, -1},
 	{"blob", "BLOB", COLUMN_BLOB, 0xFFFF, -1},
 	{"mediumblob", "MEDIUMBLOB", COLUMN_BLOB, 0xFFFFFF, -1},
@@ -232,7 +232,7 @@ set_sizes(ColumnType *type, int size, int scale, StringInfo spelling)
 		case COLUMN_VARBINARY:
 			type->length = size < 0 ? type->length : size;
 			appendStringInfo(spelling, "(%d)", (int) type->length);
-			return scale < 0 && type->length >= (type->kind == COLUMN_BIT ? 1 : 0);
+			return scale < 0 && (type->length > 0 || (size == 0 && type->kind != COLUMN_BIT));
 		case COLUMN_YEAR:
 			return scale < 0 && (size < 0 || size == 4);
 		default:

@@ -259,6 +259,7 @@ bind_column(Match *match, int position)
 	column->encoder = encoder =
 		encoder_create(planned->type, type, match->server->mariadb ? FLAVOR_MARIADB : FLAVOR_MYSQL);
 	encoder->charset = charset_of(target->collation);
+	encoder->ignores_case = target->collation != NULL && pg_str_endswith(target->collation, "_ci");
 	encoder->identifies = column->in_key || in_target_primary_key(match, position);
 	encoder->nullable = target->nullable;
 	encoder->auto_increment = target->auto_increment;

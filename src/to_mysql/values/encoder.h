@@ -38,6 +38,7 @@ struct ValueEncoder
 	Source source;
 	const ColumnType *type;
 	Charset charset;
+	bool ignores_case; /* by its collation */
 	Flavor flavor;
 	int64 min; /* of a column of whole numbers */
 	uint64 max;

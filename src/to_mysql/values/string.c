@@ -146,7 +146,7 @@ put_characters(ValueEncoder *encoder, Datum value, StringInfo out)
 	return fault;
 }
 
-/* MySQL itself would take another letter case, and a label's number. */
+/* MySQL itself would take a label's number, and the first label that is equal by the collation. */
 static const char *
 put_label(ValueEncoder *encoder, Datum value, StringInfo out)
 {
@@ -157,8 +157,14 @@ put_label(ValueEncoder *encoder, Datum value, StringInfo out)
 	{
 		const char *label = lfirst(cell);
 
-		if (strncmp(label, text.data, text.length) != 0 || label[text.length] != '\0')
+		if (pg_strncasecmp(label, text.data, text.length) != 0 || label[text.length] != '\0')
 			continue;
+		if (memcmp(label, text.data, text.length) != 0)
+		{
+			if (encoder->ignores_case)
+				break;
+			continue;
+		}
 		if (string_convert(&text, CHARSET_UTF8MB4) != NULL)
 			break;
 		append_utf8_literal(out, text.data, text.length);
