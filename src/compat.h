@@ -43,4 +43,30 @@ compat_not_null_is_valid(Oid relid pg_attribute_unused(), int16 attnum pg_attrib
 
 /* Decoding and scans */
 
+#if PG_VERSION_NUM >= 160000
+#define compat_decoding_snapshot(builder) SnapBuildGetOrBuildSnapshot(builder)
+#define compat_filenode(relation) ((relation)->rd_locator.relNumber)
+#else
+#define compat_decoding_snapshot(builder) SnapBuildGetOrBuildSnapshot(builder, InvalidTransactionId)
+#define compat_filenode(relation) ((relation)->rd_node.relNode)
+#endif
+
+#if PG_VERSION_NUM >= 170000
+#define compat_change_tuple(tuple) (tuple)
+#define compat_standby_slots_have(lsn) StandbySlotsHaveCaughtup(lsn, DEBUG1)
+#else
+#define compat_change_tuple(buffer) ((buffer) ? &(buffer)->tuple : NULL)
+#define compat_standby_slots_have(lsn) true
+#endif
+
+#if PG_VERSION_NUM >= 180000
+#define compat_acquire_slot(name) ReplicationSlotAcquire(name, true, true)
+#define compat_index_beginscan(table, index, snapshot, nkeys) \
+	index_beginscan(table, index, snapshot, NULL, nkeys, 0)
+#else
+#define compat_acquire_slot(name) ReplicationSlotAcquire(name, true)
+#define compat_index_beginscan(table, index, snapshot, nkeys) \
+	index_beginscan(table, index, snapshot, nkeys, 0)
+#endif
+
 #endif

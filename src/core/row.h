@@ -43,4 +43,12 @@ row_value(const Row *row, int column, uint32 *length)
 	return row_text(row) + start;
 }
 
+/* Copies of a row, in the current memory context; row_fill takes absent values from another. */
+extern Row *row_copy(const Row *row);
+extern Row *row_fill(const Row *row, const Row *earlier);
+
+/* By the values at these positions; by the whole row if there are none. */
+extern uint32 row_key_hash(const Row *row, const int *keys, int nkeys);
+extern bool row_keys_equal(const Row *a, const Row *b, const int *keys, int nkeys);
+
 #endif

@@ -1,0 +1,49 @@
+/*
+ * batch.h
+ *		Changes that go to the target together, and the net rows that they come to.
+ */
+#ifndef CDC_BATCH_H
+#define CDC_BATCH_H
+
+#include "nodes/pg_list.h"
+
+#include "core/net_rows.h"
+
+/* One table's share of a batch. */
+typedef struct BatchPart
+{
+	Sink *sink;
+	Change *first;
+	Change *last;
+	int64 counts[ROW_CHANGE_KINDS];
+	bool in_order; /* its changes cannot be merged */
+	bool exclusive; /* it may lock rows beyond its keys, so it runs beside no other batch's share */
+
+	/* Set by batch_merge. */
+	bool late; /* all of it must wait for the earlier batches */
+	bool merged; /* apply rows; else the changes as they are */
+	NetRow *rows;
+	NetRow *last_row;
+} BatchPart;
+
+typedef struct Batch
+{
+	int64 number;
+	MemoryContext context; /* holds the batch and all that belongs to it */
+	Change *first; /* all changes, in the source's order */
+	Change *last;
+	int nchanges;
+	Size bytes;
+	List *parts;
+	NetRows *net_rows;
+} Batch;
+
+extern Batch *batch_create(int64 number);
+
+/* Copies the change, with its rows. */
+extern void batch_add(Batch *batch, const Change *change);
+
+/* Works out the net rows, and which must wait for the earlier, unfinished batches (oldest first). */
+extern void batch_merge(Batch *batch, List *earlier);
+
+#endif

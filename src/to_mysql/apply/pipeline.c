@@ -1,0 +1,321 @@
+/*
+ * pipeline.c
+ *		Gathers changes into batches, and decides when one goes to the target.
+ *
+ * A batch ends between source transactions: at once if the target is idle and there is no more to
+ * read, otherwise when it is full.  So batches grow only under load.  A transaction that takes a
+ * batch to twice its size goes out in pieces, which share one target transaction.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "to_mysql/apply/lanes.h"
+#include "to_mysql/apply/pipeline.h"
+#include "to_mysql/apply/render.h"
+#include "to_mysql/target/rejected.h"
+#include "to_mysql/target/sessions.h"
+
+#define MAX_BATCH_BYTES (8 * 1024 * 1024)
+#define LINGER_MS 20 /* how long a batch waits for more while the target is idle */
+
+static PipelineHooks hooks;
+static Watermark position;
+static TimestampTz commit_time; /* of the transaction being read, or 0 */
+static Size batch_bytes;
+
+static Delivery *open;
+static TimestampTz open_since; /* when it first had a reason to commit, or 0 */
+static Size open_record_bytes;
+static bool carries_data; /* something was added since data_lsn was set */
+
+static int64 committed_batch;
+static int64 finished_batch;
+static bool uncommitted_records;
+
+static void
+open_batch(int64 number, bool is_first_piece)
+{
+	Batch *batch = batch_create(number);
+
+	open = MemoryContextAllocZero(batch->context, sizeof(Delivery));
+	open->batch = batch;
+	open->is_first_piece = is_first_piece;
+	open_since = is_first_piece ? 0 : GetCurrentTimestamp();
+	open_record_bytes = 0;
+}
+
+static void
+finish_delivery(Delivery *delivery)
+{
+	finished_batch = delivery->batch->number;
+	uncommitted_records |= delivery->records != NIL || delivery->sifted_records != NIL;
+	hooks.finished(delivery->batch);
+	if (delivery->continues)
+		stream_status.effort++;
+	else
+	{
+		committed_batch = finished_batch;
+		stream_status.applied_lsn = delivery->watermark.lsn;
+		stream_status.commits++;
+		if (uncommitted_records)
+			rejected_note_commit();
+		uncommitted_records = false;
+	}
+	MemoryContextDelete(delivery->batch->context);
+}
+
+void
+pipeline_start(const Watermark *watermark, const PipelineHooks *given_hooks)
+{
+	const StreamOptions *options = &stream_config->options;
+
+	/*
+	 * Batches get three eighths of the memory.  Besides those that run, one waits and one is open,
+	 * and each may reach twice its size and is held once more as statements.
+	 */
+	batch_bytes = Min(options->memory_limit * 3 / 8 / (options->workers + 2) / 4, MAX_BATCH_BYTES);
+	hooks = *given_hooks;
+	position = *watermark;
+	stream_status.applied_lsn = stream_status.current_lsn = watermark->lsn;
+	session_idle_hook = lanes_pump;
+	lanes_start(finish_delivery);
+	open_batch(1, true);
+}
+
+Size
+pipeline_batch_bytes(void)
+{
+	return batch_bytes;
+}
+
+bool
+pipeline_is_idle(void)
+{
+	return open_since == 0 && lanes_deliveries() == NIL;
+}
+
+int64
+pipeline_committed_batch(void)
+{
+	return committed_batch;
+}
+
+bool
+pipeline_has_uncommitted_pieces(void)
+{
+	return finished_batch > committed_batch;
+}
+
+const Watermark *
+pipeline_position(void)
+{
+	return &position;
+}
+
+static void
+update_status(void)
+{
+	List *deliveries = lanes_deliveries();
+	const Delivery *oldest = deliveries ? linitial(deliveries) : open;
+	TimestampTz unapplied = open->oldest_commit;
+	ListCell *cell;
+
+	for (int i = list_length(deliveries) - 1; i >= 0; i--)
+		if (((Delivery *) list_nth(deliveries, i))->oldest_commit != 0)
+			unapplied = ((Delivery *) list_nth(deliveries, i))->oldest_commit;
+	stream_status.oldest_unapplied = unapplied ? unapplied : commit_time;
+	stream_status.current_lsn = pipeline_is_idle()
+									? position.lsn
+									: Max(stream_status.current_lsn, stream_status.applied_lsn);
+	stream_status.has_work =
+		!pipeline_is_idle() || commit_time != 0 || stream_status.phase != PHASE_STREAMING;
+	stream_status.ntables = 0;
+	foreach(cell, oldest->batch->parts)
+		if (stream_status.ntables < STATUS_MAX_TABLES)
+			stream_status.tables[stream_status.ntables++] = ((BatchPart *) lfirst(cell))->sink->relid;
+}
+
+void
+pipeline_pump(void)
+{
+	lanes_pump();
+	update_status();
+	stream_publish();
+}
+
+void
+pipeline_sleep(long timeout_ms)
+{
+	connection_sleep(lanes_deliveries() ? Min(timeout_ms, lanes_timeout()) : timeout_ms);
+	pipeline_pump();
+}
+
+void
+pipeline_tick(void)
+{
+	static uint32 ticks;
+
+	if (++ticks % 32 != 0)
+		return;
+	if (ticks % 8192 == 0 && lanes_deliveries() == NIL)
+		stream_status.effort++;
+	if (ticks % 8192 == 0 || lanes_need_pump())
+		pipeline_pump();
+}
+
+static void
+render_delivery(Delivery *delivery)
+{
+	List *earlier = NIL;
+	ListCell *cell;
+
+	foreach(cell, lanes_deliveries())
+		earlier = lappend(earlier, ((Delivery *) lfirst(cell))->batch);
+	batch_merge(delivery->batch, earlier);
+
+	writer_init(&delivery->early);
+	writer_init(&delivery->late);
+	writer_init(&delivery->ending);
+	if (!delivery->is_first_piece)
+		writer_add(&delivery->early, "SAVEPOINT piece", false);
+	render_batch(delivery->batch, &delivery->early, &delivery->late);
+	if (delivery->continues)
+		return;
+	hooks.sealing(&delivery->ending);
+	watermark_write(&delivery->ending, &delivery->watermark);
+	writer_add(&delivery->ending, "COMMIT", true);
+}
+
+static void
+seal(bool continues)
+{
+	Delivery *delivery = open;
+	MemoryContext caller;
+
+	while (!lanes_have_room())
+		pipeline_sleep(LONG_MAX);
+
+	/* Within a transaction, its commit record counts as written. */
+	if (carries_data)
+		position.data_lsn = Max(position.data_lsn, position.lsn + (position.ordinal > 0));
+	carries_data = continues;
+	delivery->continues = continues;
+	delivery->watermark = position;
+
+	/* Statements grow by doubling, which the batch's own kind of context is not made for. */
+	caller = MemoryContextSwitchTo(AllocSetContextCreate(
+		delivery->batch->context, "cdc_bridge statements", ALLOCSET_DEFAULT_SIZES));
+	render_delivery(delivery);
+	MemoryContextSwitchTo(caller);
+
+	open_batch(delivery->batch->number + 1, !continues);
+	lanes_add(delivery);
+	pipeline_pump();
+}
+
+static bool
+open_exceeds(int times)
+{
+	return open->batch->nchanges >= times * stream_config->options.batch_rows ||
+		   open->batch->bytes + open_record_bytes >= times * batch_bytes;
+}
+
+int64
+pipeline_request_commit(void)
+{
+	if (open_since == 0)
+		open_since = GetCurrentTimestamp();
+	return open->batch->number;
+}
+
+int64
+pipeline_request_state_commit(void)
+{
+	carries_data = true;
+	if (open->oldest_commit == 0)
+		open->oldest_commit = commit_time;
+	return pipeline_request_commit();
+}
+
+static void
+make_room(void)
+{
+	if (open_exceeds(2))
+		seal(true);
+	pipeline_request_state_commit();
+}
+
+void
+pipeline_add(const Change *change)
+{
+	make_room();
+	batch_add(open->batch, change);
+}
+
+void
+pipeline_add_record(const char *record)
+{
+	MemoryContext caller;
+
+	make_room();
+	caller = MemoryContextSwitchTo(open->batch->context);
+	open->records = lappend(open->records, pstrdup(record));
+	open_record_bytes += strlen(record);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+pipeline_retire(MemoryContext context)
+{
+	MemoryContextSetParent(context, open->batch->context);
+}
+
+void
+pipeline_begin(XLogRecPtr commit_lsn, TimestampTz time, int64 first_ordinal)
+{
+	position.lsn = commit_lsn;
+	position.ordinal = first_ordinal;
+	commit_time = time;
+}
+
+void
+pipeline_set_ordinal(int64 next_ordinal)
+{
+	position.ordinal = Max(position.ordinal, next_ordinal);
+}
+
+void
+pipeline_end(XLogRecPtr end_lsn)
+{
+	position.ordinal = 0;
+	commit_time = 0;
+	pipeline_advance(end_lsn);
+}
+
+void
+pipeline_advance(XLogRecPtr lsn)
+{
+	if (position.ordinal == 0)
+		position.lsn = Max(position.lsn, lsn);
+	if (open_exceeds(1) || !open->is_first_piece)
+		seal(false);
+}
+
+void
+pipeline_flush_if_idle(bool caught_up)
+{
+	if (open_since != 0 && lanes_deliveries() == NIL &&
+		(caught_up || TimestampDifferenceExceeds(open_since, GetCurrentTimestamp(), LINGER_MS)))
+		seal(false);
+}
+
+void
+pipeline_drain(void)
+{
+	if (open_since != 0)
+		seal(false);
+	while (lanes_deliveries() != NIL)
+		pipeline_sleep(LONG_MAX);
+}

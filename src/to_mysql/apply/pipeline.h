@@ -1,0 +1,70 @@
+/*
+ * pipeline.h
+ *		Gathers changes into batches, and decides when one goes to the target.
+ *
+ * Any call that adds to the pipeline may wait for room, and may throw what the target reported.
+ */
+#ifndef CDC_PIPELINE_H
+#define CDC_PIPELINE_H
+
+#include "datatype/timestamp.h"
+
+#include "core/batch.h"
+#include "to_mysql/target/watermark.h"
+
+typedef struct PipelineHooks
+{
+	/* Adds the tables' state to a batch that commits. */
+	void (*sealing)(Writer *ending);
+	void (*finished)(const Batch *batch);
+} PipelineHooks;
+
+extern void pipeline_start(const Watermark *watermark, const PipelineHooks *hooks);
+
+/* The size in bytes at which a batch is full. */
+extern Size pipeline_batch_bytes(void);
+
+/* Bracket a source transaction.  first_ordinal is 1 unless part of it is applied already. */
+extern void pipeline_begin(XLogRecPtr commit_lsn, TimestampTz commit_time, int64 first_ordinal);
+extern void pipeline_set_ordinal(int64 next_ordinal);
+extern void pipeline_end(XLogRecPtr end_lsn);
+
+/* Between transactions: all WAL before lsn is decoded.  Seals the batch if it is full. */
+extern void pipeline_advance(XLogRecPtr lsn);
+
+/* What the target's watermark will be once all that was added has committed. */
+extern const Watermark *pipeline_position(void);
+
+/* Both copy their argument into the open batch. */
+extern void pipeline_add(const Change *change);
+extern void pipeline_add_record(const char *record);
+
+/* Has the open batch commit even if it is empty, and returns its number. */
+extern int64 pipeline_request_commit(void);
+
+/* The same, for state that follows from the source's WAL up to here. */
+extern int64 pipeline_request_state_commit(void);
+
+/* Deletes the memory context once no batch can point into it. */
+extern void pipeline_retire(MemoryContext context);
+
+/* Between transactions: sends the open batch if the target is idle and a batch is due. */
+extern void pipeline_flush_if_idle(bool caught_up);
+
+/* Commits all that was added, also within a source transaction, and waits for that. */
+extern void pipeline_drain(void);
+
+/* Keeps batches moving and the status current.  pipeline_sleep also waits for something to do. */
+extern void pipeline_pump(void);
+extern void pipeline_sleep(long timeout_ms);
+
+/* Call for each change that is read, whether or not it is added. */
+extern void pipeline_tick(void);
+
+extern bool pipeline_is_idle(void);
+
+/* The last batch that has committed, and whether pieces after it wait for their commit. */
+extern int64 pipeline_committed_batch(void);
+extern bool pipeline_has_uncommitted_pieces(void);
+
+#endif

@@ -1,0 +1,183 @@
+/*
+ * sift.c
+ *		Finds the changes for which the target rejected a batch.
+ *
+ * A failed multi-row statement does not say which row was at fault.  So a range of changes is tried
+ * under a savepoint and halved whenever it fails, which costs little when few rows are bad.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+
+#include "mysql/quote.h"
+#include "to_mysql/apply/render.h"
+#include "to_mysql/apply/sift.h"
+#include "to_mysql/stream.h"
+#include "to_mysql/target/rejected.h"
+#include "to_mysql/values/encode.h"
+
+#define WINDOW 512
+
+typedef struct Sift
+{
+	Connection *connection;
+	const Batch *batch;
+	List **records;
+	MemoryContext scratch;
+	Failure failure; /* of the last attempt */
+} Sift;
+
+/* Applies the changes, or else none of them.  After a conflict the caller must roll back. */
+static FailureKind
+attempt(Sift *sift, const Change *const *changes, int count)
+{
+	const Failure *failure;
+	Writer writer;
+	Script script;
+
+	MemoryContextReset(sift->scratch);
+	writer_init(&writer);
+	writer_add(&writer, "SAVEPOINT sift", false);
+	render_changes(changes, count, &writer);
+	script = writer_script(&writer);
+	connection_submit(sift->connection, &script, 1);
+	failure = connection_wait(sift->connection);
+	if (failure == NULL)
+	{
+		stream_status.effort++;
+		stream_publish();
+		return FAILURE_NONE;
+	}
+	if (failure->kind == FAILURE_CONNECTION)
+		connection_raise(sift->connection, failure, "apply changes");
+	sift->failure = *failure;
+	if (failure->kind != FAILURE_CONFLICT)
+		connection_query(sift->connection, "ROLLBACK TO SAVEPOINT sift");
+	return sift->failure.kind;
+}
+
+static char *
+failure_words(const Failure *failure)
+{
+	if (failure->kind == FAILURE_ROW_COUNT)
+		return "the target does not have the row that the source changed";
+	return text_from_utf8(failure->message, (int) strlen(failure->message));
+}
+
+static char *
+failure_hint(const Change *change, const Failure *failure, const char *table_name)
+{
+	char *skip = psprintf(
+		"To set aside all rejected rows: SELECT cdc_bridge.alter_stream(%s, options => "
+		"'{\"on_error\": \"skip\"}');",
+		quote_literal_cstr(stream_config->name));
+
+	if (change->kind != CHANGE_COPY)
+		skip = psprintf(
+			"To pass over the transaction: %s  %s",
+			stream_call("skip_transaction", psprintf("%X/%X", LSN_FORMAT_ARGS(change->lsn))), skip);
+	if (failure->kind == FAILURE_ROW_COUNT)
+		return psprintf("Copy the table again: %s  %s", stream_call("resync", table_name), skip);
+	return psprintf("Remove the cause at the target, then: %s  %s",
+					stream_call("start_stream", NULL), skip);
+}
+
+static void
+reject(Sift *sift, const Change *change)
+{
+	const Binding *binding = ((const TargetSink *) change->sink)->binding;
+	const Failure *failure = &sift->failure;
+	const Row *row = change->new ? change->new : change->old;
+	bool about_row = row != NULL && failure->kind != FAILURE_OTHER;
+
+	if (about_row && stream_config->options.skip_rejected)
+	{
+		char *record = rejected_record(binding->name, change->lsn, change->ordinal, "skipped",
+									   encode_describe_row(binding, row, NIL), failure_words(failure));
+
+		MemoryContextSwitchTo(sift->batch->context);
+		*sift->records = lappend(*sift->records, pstrdup(record));
+		MemoryContextSwitchTo(sift->scratch);
+		return;
+	}
+
+	stream_prepare_failure(binding->relid,
+						   change->kind == CHANGE_COPY ? InvalidXLogRecPtr : change->lsn);
+	if (!about_row)
+		connection_raise(sift->connection, failure,
+						 psprintf("apply a change of table %s at %X/%X", binding->name,
+								  LSN_FORMAT_ARGS(change->lsn)));
+	ereport(ERROR, errcode(ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION),
+			errmsg("MySQL rejected a %s of table %s at %X/%X",
+				   change->kind == CHANGE_COPY ? "copied row" : "change", binding->name,
+				   LSN_FORMAT_ARGS(change->lsn)),
+			errdetail("Key %s: %s.", encode_describe_key(binding, row, NIL), failure_words(failure)),
+			errhint("%s", failure_hint(change, failure, binding->name)));
+}
+
+/* Returns false after a conflict. */
+static bool
+settle_change(Sift *sift, const Change *change)
+{
+	FailureKind outcome = sift->failure.kind;
+
+	/* An update that brings the whole row can put back a row that is missing. */
+	if (outcome == FAILURE_ROW_COUNT && change->sink->nkeys > 0 && !change->new->partial)
+	{
+		Change lenient = *change;
+		const Change *retry = &lenient;
+
+		lenient.lenient = true;
+		outcome = attempt(sift, &retry, 1);
+	}
+	if (outcome != FAILURE_NONE && outcome != FAILURE_CONFLICT)
+		reject(sift, change);
+	return outcome != FAILURE_CONFLICT;
+}
+
+static bool
+sift_changes(Sift *sift, const Change *const *changes, int count)
+{
+	int window = WINDOW;
+
+	for (int done = 0; done < count;)
+	{
+		int tried = Min(window, count - done);
+		FailureKind outcome = attempt(sift, changes + done, tried);
+
+		if (outcome == FAILURE_CONFLICT)
+			return false;
+		if (outcome != FAILURE_NONE && tried > 1)
+		{
+			window = tried / 2;
+			continue;
+		}
+		if (outcome != FAILURE_NONE && !settle_change(sift, changes[done]))
+			return false;
+		done += tried;
+		window = outcome == FAILURE_NONE ? Min(2 * window, WINDOW) : 1;
+	}
+	return true;
+}
+
+bool
+sift_batch(Connection *connection, const char *undo, const Batch *batch, List **records)
+{
+	const Change **changes = MemoryContextAlloc(batch->context, batch->nchanges * sizeof(Change *));
+	Sift sift = {.connection = connection, .batch = batch, .records = records};
+	MemoryContext caller;
+	int count = 0;
+	bool done;
+
+	for (const Change *change = batch->first; change; change = change->next)
+		changes[count++] = change;
+	sift.scratch = AllocSetContextCreate(batch->context, "cdc_bridge sift", ALLOCSET_DEFAULT_SIZES);
+	caller = MemoryContextSwitchTo(sift.scratch);
+	connection_query(connection, undo);
+	done = sift_changes(&sift, changes, count);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(sift.scratch);
+	pfree(changes);
+	return done;
+}

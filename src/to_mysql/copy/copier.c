@@ -1,0 +1,216 @@
+/*
+ * copier.c
+ *		The process that reads tables for a stream worker, and the worker's line to it.
+ *
+ * A process that decodes hides its snapshots from VACUUM, so it cannot read tables itself.  The
+ * copier answers one request at a time, knows nothing of the target, and ends with its queues.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "postmaster/bgworker.h"
+#include "storage/dsm.h"
+#include "storage/ipc.h"
+#include "storage/proc.h"
+#include "storage/shm_mq.h"
+#include "tcop/tcopprot.h"
+#include "utils/memutils.h"
+
+#include "core/settings.h"
+#include "to_mysql/copy/copier.h"
+#include "to_mysql/copy/scan.h"
+#include "to_mysql/stream.h"
+#include "to_mysql/values/encode.h"
+
+#define REQUEST_QUEUE_BYTES ((Size) 256 * 1024)
+#define REPLY_QUEUE_BYTES ((Size) 4 * 1024 * 1024)
+
+extern PGDLLEXPORT void cdc_bridge_copier_main(Datum argument);
+
+static dsm_segment *segment;
+static shm_mq_handle *requests;
+static shm_mq_handle *replies;
+static BackgroundWorkerHandle *process;
+
+static shm_mq *
+reply_queue(void)
+{
+	return (shm_mq *) ((char *) dsm_segment_address(segment) + REQUEST_QUEUE_BYTES);
+}
+
+static void
+terminate_copier(dsm_segment *detached, Datum argument)
+{
+	TerminateBackgroundWorker(process);
+}
+
+static bool
+register_copier(void)
+{
+	BackgroundWorker worker = {
+		.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
+		.bgw_start_time = BgWorkerStart_RecoveryFinished,
+		.bgw_restart_time = BGW_NEVER_RESTART,
+		.bgw_type = "cdc_bridge copier",
+		.bgw_library_name = "cdc_bridge",
+		.bgw_function_name = "cdc_bridge_copier_main",
+		.bgw_main_arg = UInt32GetDatum(dsm_segment_handle(segment)),
+		.bgw_notify_pid = MyProcPid};
+
+	snprintf(worker.bgw_name, BGW_MAXLEN, "cdc_bridge copier for %s", stream_config->slot_name);
+	memcpy(worker.bgw_extra, &MyDatabaseId, sizeof(Oid));
+	return RegisterDynamicBackgroundWorker(&worker, &process);
+}
+
+static bool
+start_copier(void)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+	shm_mq *request_queue;
+
+	segment = dsm_create(REQUEST_QUEUE_BYTES + REPLY_QUEUE_BYTES, 0);
+	dsm_pin_mapping(segment);
+	request_queue = shm_mq_create(dsm_segment_address(segment), REQUEST_QUEUE_BYTES);
+	shm_mq_set_sender(request_queue, MyProc);
+	shm_mq_set_receiver(shm_mq_create(reply_queue(), REPLY_QUEUE_BYTES), MyProc);
+	if (register_copier())
+	{
+		on_dsm_detach(segment, terminate_copier, 0);
+		requests = shm_mq_attach(request_queue, segment, process);
+		replies = shm_mq_attach(reply_queue(), segment, process);
+	}
+	else
+	{
+		dsm_detach(segment);
+		segment = NULL;
+	}
+	MemoryContextSwitchTo(caller);
+	return segment != NULL;
+}
+
+static void
+require_attached(shm_mq_result result)
+{
+	if (result == SHM_MQ_DETACHED)
+		ereport(ERROR, errcode(ERRCODE_ADMIN_SHUTDOWN), errmsg("the stream's copier has ended"));
+}
+
+bool
+copier_ask(const char *request)
+{
+	if (segment == NULL && !start_copier())
+		return false;
+	require_attached(shm_mq_send(requests, strlen(request) + 1, request, false, true));
+	return true;
+}
+
+const Chunk *
+copier_poll(void)
+{
+	Size size;
+	void *reply;
+	shm_mq_result result = shm_mq_receive(replies, &size, &reply, true);
+
+	require_attached(result);
+	return result == SHM_MQ_SUCCESS ? reply : NULL;
+}
+
+void
+copier_stop(void)
+{
+	if (segment == NULL)
+		return;
+
+	/* It ends by itself, and quietly, when it finds the queues gone. */
+	cancel_on_dsm_detach(segment, terminate_copier, 0);
+	shm_mq_detach(requests);
+	shm_mq_detach(replies);
+	dsm_detach(segment);
+	pfree(process);
+	segment = NULL;
+}
+
+static void
+send_reply(ScanReply *reply)
+{
+	static const char padding[MAXIMUM_ALIGNOF];
+	const shm_mq_iovec parts[] = {
+		{(const char *) &reply->chunk, sizeof(Chunk)},
+		{(const char *) reply->running, reply->chunk.nrunning * sizeof(TransactionId)},
+		{reply->text, reply->chunk.text_size},
+		{reply->tuples.data, reply->tuples.len}};
+	shm_mq_iovec padded[2 * lengthof(parts)];
+
+	for (size_t i = 0; i < lengthof(parts); i++)
+	{
+		padded[2 * i] = parts[i];
+		padded[2 * i + 1] = (shm_mq_iovec){padding, MAXALIGN(parts[i].len) - parts[i].len};
+	}
+	if (shm_mq_sendv(replies, padded, lengthof(padded), false, true) != SHM_MQ_SUCCESS)
+		proc_exit(0);
+}
+
+/* Only the worker can tell whether an error matters, so it is not logged here. */
+static void
+answer(const char *request)
+{
+	MemoryContext context = CurrentMemoryContext;
+	ScanReply *reply = palloc0(sizeof(ScanReply));
+
+	PG_TRY();
+	{
+		scan_chunk(request, reply);
+	}
+	PG_CATCH();
+	{
+		const ErrorData *error;
+
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		scan_abort();
+		MemoryContextSwitchTo(context);
+		scan_fail(reply, error->sqlerrcode, error->message);
+	}
+	PG_END_TRY();
+	send_reply(reply);
+}
+
+void
+cdc_bridge_copier_main(Datum argument)
+{
+	MemoryContext context =
+		AllocSetContextCreate(TopMemoryContext, "cdc_bridge chunk", ALLOCSET_DEFAULT_SIZES);
+	Oid database;
+	Size size;
+	void *request;
+
+	pqsignal(SIGTERM, die);
+	BackgroundWorkerUnblockSignals();
+	segment = dsm_attach(DatumGetUInt32(argument));
+	if (segment == NULL)
+		return;
+	shm_mq_set_receiver(dsm_segment_address(segment), MyProc);
+	shm_mq_set_sender(reply_queue(), MyProc);
+	requests = shm_mq_attach(dsm_segment_address(segment), segment, NULL);
+	replies = shm_mq_attach(reply_queue(), segment, NULL);
+
+	memcpy(&database, MyBgworkerEntry->bgw_extra, sizeof(Oid));
+	BackgroundWorkerInitializeConnectionByOid(database, InvalidOid, 0);
+	StartTransactionCommand();
+	settings_pin_background();
+	encode_pin_settings();
+	CommitTransactionCommand();
+
+	while (shm_mq_receive(requests, &size, &request, false) == SHM_MQ_SUCCESS)
+	{
+		MemoryContextSwitchTo(context);
+		answer(request);
+		MemoryContextSwitchTo(TopMemoryContext);
+		MemoryContextReset(context);
+		pgstat_report_activity(STATE_IDLE, NULL);
+	}
+	proc_exit(0);
+}

@@ -1,0 +1,393 @@
+/*
+ * scan.c
+ *		Reads one chunk of a table, in the copier.
+ *
+ * It scans the key's index or the heap directly.  With no SQL there is no planner to run an owner's
+ * functions, no row security to thin the copy, and no inheritance to add to it.
+ *
+ * Locks are taken only if they are free, since waiting could make the application's DDL a deadlock
+ * victim, and are held for one chunk.  A table without a key keeps just its snapshot in between.
+ */
+#include "postgres.h"
+
+#include "access/detoast.h"
+#include "access/genam.h"
+#include "access/heaptoast.h"
+#include "access/nbtree.h"
+#include "access/relation.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "catalog/pg_am.h"
+#include "miscadmin.h"
+#include "optimizer/plancat.h"
+#include "pgstat.h"
+#include "storage/lmgr.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "compat.h"
+#include "core/json.h"
+#include "core/wal.h"
+#include "to_mysql/copy/key_text.h"
+#include "to_mysql/copy/scan.h"
+
+/* A shorter tuple was never considered for compression. */
+#define MAY_BE_COMPRESSED 100
+
+typedef struct Scan
+{
+	JsonbContainer *request;
+	ScanReply *reply;
+	Relation table;
+	TupleTableSlot *slot;
+	int64 max_rows;
+	Size max_bytes;
+	HeapTupleData last; /* t_data is set by last_tuple */
+	int last_offset;
+} Scan;
+
+/* Valid while the transaction is open. */
+static Snapshot snapshot;
+static Oid snapshot_filenode;
+static ItemPointerData last_tid;
+
+static Size
+expanded_size(TupleTableSlot *slot)
+{
+	Size size = 0;
+
+	slot_getallattrs(slot);
+	for (int i = 0; i < slot->tts_tupleDescriptor->natts; i++)
+		if (!slot->tts_isnull[i] && TupleDescAttr(slot->tts_tupleDescriptor, i)->attlen == -1)
+			size += toast_raw_datum_size(slot->tts_values[i]);
+	return size;
+}
+
+/* Adds the slot's tuple to the reply; returns whether there is room for more. */
+static bool
+take_tuple(Scan *scan)
+{
+	Chunk *chunk = &scan->reply->chunk;
+	StringInfo out = &scan->reply->tuples;
+	HeapTuple stored = ExecFetchSlotHeapTuple(scan->slot, false, NULL);
+	bool external = HeapTupleHasExternal(stored);
+	HeapTuple tuple = external ? toast_flatten_tuple(stored, RelationGetDescr(scan->table)) : stored;
+	int size = (int) (TUPLE_PREFIX + MAXALIGN(tuple->t_len));
+
+	CHECK_FOR_INTERRUPTS();
+	enlargeStringInfo(out, size);
+	*(uint32 *) (out->data + out->len) = scan->last.t_len = tuple->t_len;
+	scan->last_offset = out->len + (int) TUPLE_PREFIX;
+	memcpy(out->data + scan->last_offset, tuple->t_data, tuple->t_len);
+	out->len += size;
+
+	chunk->ntuples++;
+	chunk->source_bytes +=
+		tuple->t_len > MAY_BE_COMPRESSED ? Max(expanded_size(scan->slot), tuple->t_len) : tuple->t_len;
+	if (external)
+		heap_freetuple(tuple);
+	return chunk->ntuples < scan->max_rows && chunk->source_bytes < scan->max_bytes;
+}
+
+static HeapTuple
+last_tuple(Scan *scan)
+{
+	scan->last.t_data = (HeapTupleHeader) (scan->reply->tuples.data + scan->last_offset);
+	return &scan->last;
+}
+
+static void
+scan_heap(Scan *scan)
+{
+	ItemPointerData end;
+	TableScanDesc heap;
+	bool room = true;
+
+	ItemPointerSet(&end, MaxBlockNumber, MaxOffsetNumber);
+	last_tid.ip_posid++;
+	heap = table_beginscan_tidrange(scan->table, snapshot, &last_tid, &end);
+	while (room && table_scan_getnextslot_tidrange(heap, ForwardScanDirection, scan->slot))
+	{
+		last_tid = scan->slot->tts_tid;
+		room = take_tuple(scan);
+	}
+	ExecClearTuple(scan->slot);
+	table_endscan(heap);
+	scan->reply->chunk.range_done = room;
+	scan->reply->text = "{}";
+}
+
+/* Whether the index orders all rows by just these columns, and tells every two apart. */
+static bool
+serves_key(Relation table, Oid index, List *attnums)
+{
+	HeapTuple tuple = SearchSysCache1(INDEXRELID, ObjectIdGetDatum(index));
+	Form_pg_index form = (Form_pg_index) GETSTRUCT(tuple);
+	bool serves = form->indisunique && form->indimmediate && form->indisvalid &&
+				  form->indnkeyatts == list_length(attnums) &&
+				  heap_attisnull(tuple, Anum_pg_index_indpred, NULL);
+
+	for (int i = 0; serves && i < form->indnkeyatts; i++)
+		serves = list_member_int(attnums, form->indkey.values[i]);
+	ReleaseSysCache(tuple);
+	return serves;
+}
+
+/* Prefers the index that the cursor was made by. */
+static Oid
+choose_index(Relation table, List *attnums, Oid preferred)
+{
+	Oid chosen = InvalidOid;
+	ListCell *cell;
+
+	foreach(cell, RelationGetIndexList(table))
+		if ((!OidIsValid(chosen) || lfirst_oid(cell) == preferred) &&
+			serves_key(table, lfirst_oid(cell), attnums))
+			chosen = lfirst_oid(cell);
+	if (!OidIsValid(chosen))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+				errmsg("relation \"%s\" has no valid unique index on its key",
+					   RelationGetRelationName(table)));
+	return chosen;
+}
+
+/*
+ * Takes the rows that agree with the key in the index's first `equal` columns and, if `beyond`,
+ * come after it in the next.  Returns whether there is room for more.
+ */
+static bool
+scan_index(Scan *scan, Relation index, const Datum *key, int equal, bool beyond)
+{
+	ScanKeyData conditions[INDEX_MAX_KEYS];
+	int count = equal + beyond;
+	IndexScanDesc cursor = compat_index_beginscan(scan->table, index, snapshot, count);
+	bool room = true;
+
+	for (int i = 0; i < count; i++)
+	{
+		bool descending = (index->rd_indoption[i] & INDOPTION_DESC) != 0;
+		StrategyNumber strategy = i < equal	   ? BTEqualStrategyNumber
+								  : descending ? BTLessStrategyNumber
+											   : BTGreaterStrategyNumber;
+		Oid comparison = get_opfamily_member(index->rd_opfamily[i], index->rd_opcintype[i],
+										  index->rd_opcintype[i], (int16) strategy);
+
+		ScanKeyEntryInitialize(&conditions[i], 0, (AttrNumber) (i + 1), strategy, InvalidOid,
+							   index->rd_indcollation[i], get_opcode(comparison),
+							   key[index->rd_index->indkey.values[i] - 1]);
+	}
+	index_rescan(cursor, conditions, count, NULL, 0);
+	while (room && index_getnext_slot(cursor, ForwardScanDirection, scan->slot))
+		room = take_tuple(scan);
+	ExecClearTuple(scan->slot);
+	index_endscan(cursor);
+	return room;
+}
+
+static void
+scan_range(Scan *scan, Relation index, List *attnums, JsonbContainer *cursor)
+{
+	bool room = true;
+
+	if (cursor == NULL)
+		room = scan_index(scan, index, NULL, 0, false);
+	else
+	{
+		const Datum *key = key_text_read(cursor, RelationGetDescr(scan->table), attnums);
+
+		for (int equal = list_length(attnums) - 1; room && equal >= 0; equal--)
+			room = scan_index(scan, index, key, equal, true);
+	}
+	scan->reply->chunk.range_done = room;
+	if (!room)
+		scan->reply->text = key_text_of_tuple(last_tuple(scan), RelationGetDescr(scan->table), attnums,
+											  RelationGetRelid(index));
+}
+
+/* Returns false if the index is locked. */
+static bool
+scan_by_key(Scan *scan, List *key_names)
+{
+	const char *cursor_text = json_get_string(scan->request, "cursor");
+	JsonbContainer *cursor = cursor_text ? json_parse(cursor_text) : NULL;
+	Oid cursor_index = cursor ? (Oid) json_get_int(cursor, "index") : InvalidOid;
+	List *attnums = NIL;
+	Relation index;
+	Oid chosen;
+	ListCell *cell;
+
+	foreach(cell, key_names)
+		attnums = lappend_int(attnums, get_attnum(RelationGetRelid(scan->table), lfirst(cell)));
+	chosen = choose_index(scan->table, attnums, cursor_index);
+	if (!ConditionalLockRelationOid(chosen, AccessShareLock))
+		return false;
+	index = index_open(chosen, NoLock);
+
+	/* Another index may sort differently, so then the leaf is read from its start again. */
+	if (json_get_bool(scan->request, "range"))
+		scan_range(scan, index, attnums, chosen == cursor_index ? cursor : NULL);
+	else
+		scan->reply->chunk.range_done = true;
+	foreach(cell, json_get_strings(scan->request, "debts"))
+		scan_index(scan, index,
+				   key_text_read(json_parse(lfirst(cell)), RelationGetDescr(scan->table), attnums),
+				   list_length(attnums), false);
+	index_close(index, NoLock);
+	return true;
+}
+
+static double
+estimate_rows(List *relids)
+{
+	double total = 0;
+	ListCell *cell;
+
+	foreach(cell, relids)
+	{
+		Oid relid = atooid(lfirst(cell));
+		Relation relation;
+
+		if (!ConditionalLockRelationOid(relid, AccessShareLock))
+			continue;
+		if ((relation = try_relation_open(relid, NoLock)) != NULL)
+		{
+			BlockNumber pages;
+			double rows;
+			double all_visible;
+
+			estimate_rel_size(relation, NULL, &pages, &rows, &all_visible);
+			total += rows;
+			relation_close(relation, NoLock);
+		}
+		UnlockRelationOid(relid, AccessShareLock);
+	}
+	return total;
+}
+
+/* Taken after the lock, because a rewrite hides its rows from older snapshots. */
+static void
+ensure_snapshot(Scan *scan)
+{
+	Chunk *chunk = &scan->reply->chunk;
+
+	if (snapshot == NULL)
+	{
+		snapshot = RegisterSnapshot(GetTransactionSnapshot());
+		snapshot_filenode = compat_filenode(scan->table);
+		ItemPointerSet(&last_tid, 0, InvalidOffsetNumber);
+	}
+	if (snapshot_filenode != compat_filenode(scan->table))
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("relation \"%s\" was rewritten while it was being copied",
+					   RelationGetRelationName(scan->table)));
+	chunk->xmin = snapshot->xmin;
+	chunk->xmax = snapshot->xmax;
+	chunk->nrunning = (int) snapshot->xcnt;
+	scan->reply->running = memcpy(palloc(snapshot->xcnt * sizeof(TransactionId)), snapshot->xip,
+								  snapshot->xcnt * sizeof(TransactionId));
+}
+
+/* Reading a key back may check a domain's constraints, which must not run with our rights. */
+static bool
+scan_as_owner(Scan *scan, List *key_names)
+{
+	int guc_level = NewGUCNestLevel();
+	bool read = true;
+	Oid user;
+	int restrictions;
+
+	GetUserIdAndSecContext(&user, &restrictions);
+	SetUserIdAndSecContext(scan->table->rd_rel->relowner,
+						   restrictions | SECURITY_RESTRICTED_OPERATION);
+	PushActiveSnapshot(snapshot);
+	scan->slot = table_slot_create(scan->table, NULL);
+	if (key_names != NIL)
+		read = scan_by_key(scan, key_names);
+	else
+		scan_heap(scan);
+	ExecDropSingleTupleTableSlot(scan->slot);
+	PopActiveSnapshot();
+	AtEOXact_GUC(false, guc_level);
+	SetUserIdAndSecContext(user, restrictions);
+	return read;
+}
+
+static bool
+scan_leaf(Scan *scan, List *key_names)
+{
+	Oid leaf = (Oid) json_get_int(scan->request, "leaf");
+	bool read;
+
+	if (!ConditionalLockRelationOid(leaf, AccessShareLock))
+		return false;
+	scan->table = relation_open(leaf, NoLock);
+	if (scan->table->rd_rel->relkind != RELKIND_RELATION)
+		elog(ERROR, "relation %u holds no rows", leaf);
+	pgstat_report_activity(STATE_RUNNING, psprintf("copying %s", RelationGetRelationName(scan->table)));
+	ensure_snapshot(scan);
+	read = scan_as_owner(scan, key_names);
+	relation_close(scan->table, AccessShareLock);
+	scan->reply->chunk.estimate = estimate_rows(json_get_strings(scan->request, "estimate"));
+	return read;
+}
+
+static void
+end_transaction(void)
+{
+	MemoryContext caller = CurrentMemoryContext;
+
+	if (snapshot != NULL)
+		UnregisterSnapshot(snapshot);
+	snapshot = NULL;
+	if (IsTransactionState())
+		CommitTransactionCommand();
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+finish_reply(ScanReply *reply, ChunkOutcome outcome)
+{
+	reply->chunk.outcome = outcome;
+	reply->chunk.text_size = (int) strlen(reply->text) + 1;
+	reply->chunk.lsn = wal_flush_inserted();
+}
+
+void
+scan_chunk(const char *request, ScanReply *reply)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	Scan scan = {.request = json_parse(request), .reply = reply};
+	List *key_names = json_get_strings(scan.request, "key");
+	bool read;
+
+	scan.max_rows = json_get_int(scan.request, "rows");
+	scan.max_bytes = (Size) json_get_int(scan.request, "bytes");
+	reply->text = "";
+	initStringInfo(&reply->tuples);
+	if (key_names != NIL || json_get_string(scan.request, "cursor") == NULL)
+		end_transaction();
+	if (!IsTransactionState())
+		StartTransactionCommand();
+	MemoryContextSwitchTo(caller);
+
+	read = scan_leaf(&scan, key_names);
+	if (key_names != NIL || reply->chunk.range_done)
+		end_transaction();
+	finish_reply(reply, read ? CHUNK_READ : CHUNK_LOCKED);
+}
+
+void
+scan_abort(void)
+{
+	AbortOutOfAnyTransaction();
+	snapshot = NULL;
+}
+
+void
+scan_fail(ScanReply *reply, int sqlstate, const char *message)
+{
+	*reply = (ScanReply){.chunk.sqlstate = sqlstate, .text = message};
+	finish_reply(reply, CHUNK_FAILED);
+}

@@ -1,0 +1,296 @@
+/*
+ * follow.c
+ *		Keeps the stream's tables and their shapes in step with the catalogs.
+ *
+ * There is no event trigger and no DDL text.  Decoding replays each transaction's cache
+ * invalidations, which say what to look at; each such table is described under the historic
+ * snapshot and compared with the shape that the target has.  A changed definition of the stream is
+ * found in the same way, by looking at everything when the worker starts.
+ *
+ * The end of a transaction is the natural place, but its own rows may need its DDL first.  A row
+ * is decoded under the snapshot of the moment when it was written, which may be older than a shape
+ * that we have followed since: attaching a partition does not lock out writers.  Such a row looks
+ * only at the columns, which cannot change under a writer's feet.
+ */
+#include "postgres.h"
+
+#include "access/xlog.h"
+#include "catalog/pg_class.h"
+#include "utils/hsearch.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+
+#include "core/problem.h"
+#include "to_mysql/apply/pipeline.h"
+#include "to_mysql/tables/leaf.h"
+#include "to_mysql/follow/follow.h"
+#include "to_mysql/follow/names.h"
+#include "to_mysql/follow/reshape.h"
+#include "to_mysql/schema/selection.h"
+#include "to_mysql/stream.h"
+#include "to_mysql/tables/table_target.h"
+
+static HTAB *invalidated; /* a set of OIDs */
+static bool all_invalidated;
+static bool first_look_due;
+static bool begins_generation;
+
+/*
+ * A table that cannot be streamed may have been mended or dropped further on in the WAL, and the
+ * user can do nothing about the past.  So it fails the stream only if it is still so at this point.
+ */
+static XLogRecPtr verdict_lsn;
+
+static void
+invalidate_all(Datum argument, int cache, uint32 hash)
+{
+	ListCell *cell;
+
+	if (all_invalidated && cache != -1)
+		return;
+	all_invalidated = true;
+	foreach(cell, tables_all())
+		((Table *) lfirst(cell))->shape_suspect = true;
+}
+
+static void
+invalidate_relation(Datum argument, Oid relid)
+{
+	Table *table = table_find(relid);
+
+	leaf_invalidate(relid);
+	if (!OidIsValid(relid))
+		invalidate_all(argument, -1, 0);
+	else if (relid >= FirstNormalObjectId)
+		hash_search(invalidated, &relid, HASH_ENTER, NULL);
+	if (table != NULL)
+		table->shape_suspect = true;
+}
+
+static void
+obey_resync(Table *table, bool fresh)
+{
+	const TableRule *rule = config_table_rule(stream_config, table->relid);
+	int64 resync = rule ? rule->resync : 0;
+
+	if (!fresh && resync == table->resync)
+		return;
+	table->resync = resync;
+	table->may_overwrite = true;
+	table_require_copy(table, "resync was called");
+}
+
+void
+follow_start(bool fresh)
+{
+	static const int caches[] = {NAMESPACEOID, ENUMOID, PUBLICATIONOID, PUBLICATIONRELMAP,
+								 PUBLICATIONNAMESPACEMAP};
+	HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(Oid)};
+	ListCell *cell;
+
+	invalidated = hash_create("cdc_bridge invalidated", 64, &control, HASH_ELEM | HASH_BLOBS);
+	CacheRegisterRelcacheCallback(invalidate_relation, 0);
+	for (size_t i = 0; i < lengthof(caches); i++)
+		CacheRegisterSyscacheCallback(caches[i], invalidate_all, 0);
+	invalidate_all(0, -1, 0);
+	first_look_due = true;
+	begins_generation = fresh;
+	foreach(cell, tables_all())
+		obey_resync(lfirst(cell), fresh);
+}
+
+/* NULL if the table cannot be streamed as it is here. */
+static Shape *
+describe(Oid relid, bool final)
+{
+	List *problems = NIL;
+	Shape *shape = shape_describe(stream_config, relid, &problems);
+	Table *table = table_find(relid);
+
+	if (shape != NULL)
+		return shape;
+	if (final)
+	{
+		pipeline_drain();
+		status_blame_table(relid);
+		problems_raise(problems);
+	}
+	if (table != NULL)
+		table_require_copy(table, "for a time it could not be streamed");
+	verdict_lsn = Max(GetFlushRecPtr(NULL), verdict_lsn);
+	return NULL;
+}
+
+static void
+join(const Shape *shape)
+{
+	const TableRule *rule = config_table_rule(stream_config, shape->relid);
+	Table *table = table_create(shape->relid);
+
+	table->resync = rule ? rule->resync : 0;
+	table->may_overwrite = table->resync > 0 || (begins_generation && stream_config->generation > 1);
+	reshape_table(table, shape, RESHAPE_DEFINITION);
+	if (begins_generation && stream_config->generation == 1 && !stream_config->options.copy)
+	{
+		table_set_target(table, shape->target_name);
+		table_set_phase(table, TABLE_STREAMING);
+	}
+	else
+		table_set_phase(table, TABLE_PENDING);
+	leaf_invalidate(InvalidOid);
+}
+
+static void
+leave(Table *table)
+{
+	bool dropped = get_rel_relkind(table->relid) == '\0';
+
+	stream_event(dropped ? "table_dropped" : "table_removed", table->shape->name, "target_table",
+				 table->target);
+	table_remove(table);
+	leaf_invalidate(InvalidOid);
+}
+
+/* Returns whether the table's name at the target may need attention. */
+static bool
+look_at(Oid relid, ReshapeCause cause, bool final)
+{
+	Table *table = table_find(relid);
+	const Shape *shape;
+
+	if (!selection_includes(stream_config, relid, table != NULL))
+	{
+		if (table != NULL)
+			leave(table);
+		return false;
+	}
+	shape = describe(relid, final);
+	if (shape == NULL)
+		return false;
+	if (table == NULL)
+		join(shape);
+	else
+		reshape_table(table, shape, cause);
+	return table == NULL || table->target == NULL || strcmp(table->target, shape->target_name) != 0;
+}
+
+/* Empties the set of invalidated relations; returns the tables that they may concern. */
+static List *
+take_invalidated(void)
+{
+	List *relids = NIL;
+	List *tables = NIL;
+	HASH_SEQ_STATUS scan;
+	const Oid *entry;
+	ListCell *cell;
+
+	hash_seq_init(&scan, invalidated);
+	while ((entry = hash_seq_search(&scan)) != NULL)
+	{
+		relids = lappend_oid(relids, *entry);
+		hash_search(invalidated, entry, HASH_REMOVE, NULL);
+	}
+	foreach(cell, relids)
+	{
+		leaf_sweep(lfirst_oid(cell));
+		all_invalidated |= get_rel_relkind(lfirst_oid(cell)) == RELKIND_COMPOSITE_TYPE;
+		for (Oid relid = lfirst_oid(cell); OidIsValid(relid); relid = selection_parent(relid))
+			tables = lappend_oid(tables, relid);
+	}
+	if (all_invalidated)
+	{
+		all_invalidated = false;
+		tables = selection_list(stream_config);
+		foreach(cell, tables_all())
+			tables = lappend_oid(tables, ((Table *) lfirst(cell))->relid);
+	}
+	list_sort(tables, list_oid_cmp);
+	list_deduplicate_oid(tables);
+	return tables;
+}
+
+static void
+look_at_invalidated(ReshapeCause cause, bool final)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "cdc_bridge follow", ALLOCSET_DEFAULT_SIZES);
+	List *relids = take_invalidated();
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	bool names_changed = false;
+	ListCell *cell;
+
+	foreach(cell, relids)
+	{
+		names_changed |= look_at(lfirst_oid(cell), cause, final);
+		MemoryContextReset(scratch);
+	}
+	if (names_changed)
+		names_reconcile(cause);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+	first_look_due = begins_generation = false;
+}
+
+void
+follow_commit(void)
+{
+	look_at_invalidated(RESHAPE_DDL, false);
+}
+
+XLogRecPtr
+follow_due_at(void)
+{
+	const Watermark *position = pipeline_position();
+
+	/* A worker that starts within a transaction first looks at that transaction's end. */
+	if (first_look_due)
+		return position->ordinal > 0 ? position->lsn + 1 : position->lsn;
+	return verdict_lsn;
+}
+
+void
+follow_catch_up(void)
+{
+	bool final = !first_look_due;
+
+	verdict_lsn = InvalidXLogRecPtr;
+	all_invalidated = true;
+	look_at_invalidated(RESHAPE_DEFINITION, final);
+}
+
+bool
+follow_before_row(Table *table, XLogRecPtr change_lsn)
+{
+	const Shape *shape;
+
+	table->shape_suspect = false;
+	if (!table->shape_verified && !selection_includes(stream_config, table->relid, true))
+	{
+		leave(table);
+		return false;
+	}
+	shape = describe(table->relid, false);
+	if (shape == NULL)
+		return true;
+	if (change_lsn >= table->shape_lsn || !table->shape_verified ||
+		!reshape_same_columns(table->shape, shape))
+	{
+		uint64 version = table->version;
+
+		reshape_table(table, shape, RESHAPE_DDL);
+		if (table->version != version)
+			table->shape_lsn = change_lsn;
+	}
+	return true;
+}
+
+void
+follow_rewrite(Table *table)
+{
+	const Shape *shape = describe(table->relid, false);
+
+	if (shape != NULL)
+		reshape_by_copy(table, shape, "ALTER TABLE rewrote its rows");
+}

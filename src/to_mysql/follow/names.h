@@ -1,0 +1,13 @@
+/*
+ * names.h
+ *		Gives the target tables the names that their shapes ask for.
+ */
+#ifndef CDC_NAMES_H
+#define CDC_NAMES_H
+
+#include "to_mysql/follow/permission.h"
+
+/* Throws if two tables ask for one name. */
+extern void names_reconcile(ReshapeCause cause);
+
+#endif

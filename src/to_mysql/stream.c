@@ -1,0 +1,92 @@
+/*
+ * stream.c
+ *		The one stream that this worker serves, and what it says of itself.
+ */
+#include "postgres.h"
+
+#include "pgstat.h"
+#include "utils/builtins.h"
+
+#include "core/json.h"
+#include "to_mysql/stream.h"
+
+const StreamConfig *stream_config;
+WorkerStatus stream_status;
+
+static char waits[WAIT_CAUSES][STATUS_TEXT_SIZE];
+
+void
+stream_set_waiting(WaitCause cause, const char *words)
+{
+	strlcpy(waits[cause], words ? words : "", STATUS_TEXT_SIZE);
+}
+
+static void
+report_activity(void)
+{
+	static char reported[2 * STATUS_TEXT_SIZE];
+	char activity[sizeof(reported)];
+	const char *doing = "idle";
+
+	if (stream_status.waiting_on[0])
+		doing = stream_status.waiting_on;
+	else if (stream_status.phase == PHASE_STARTING)
+		doing = "starting";
+	else if (stream_status.phase == PHASE_COPYING)
+		doing = "copying";
+	else if (stream_status.has_work)
+		doing = "applying changes";
+	snprintf(activity, sizeof(activity), "stream %s: %s", stream_config->name, doing);
+	if (strcmp(activity, reported) == 0)
+		return;
+	strlcpy(reported, activity, sizeof(reported));
+	pgstat_report_activity(stream_status.has_work ? STATE_RUNNING : STATE_IDLE, activity);
+}
+
+void
+stream_publish(void)
+{
+	int cause = 0;
+
+	while (cause < WAIT_CAUSES - 1 && waits[cause][0] == '\0')
+		cause++;
+	strlcpy(stream_status.waiting_on, waits[cause], STATUS_TEXT_SIZE);
+	status_publish(&stream_status);
+	report_activity();
+}
+
+void
+stream_event(const char *kind, const char *table_name, const char *key, const char *value)
+{
+	StringInfoData report;
+
+	initStringInfo(&report);
+	json_open(&report, NULL, '{');
+	json_put_string(&report, "kind", "event");
+	json_put_string(&report, "event", kind);
+	json_open(&report, "detail", '{');
+	json_put_string(&report, "table_name", table_name);
+	if (key != NULL)
+		json_put_string(&report, key, value);
+	json_close(&report, '}');
+	json_close(&report, '}');
+	status_report(report.data);
+	status_flush_reports();
+	pfree(report.data);
+}
+
+char *
+stream_call(const char *function, const char *argument)
+{
+	return psprintf("SELECT cdc_bridge.%s(%s%s%s);", function,
+					quote_literal_cstr(stream_config->name), argument ? ", " : "",
+					argument ? quote_literal_cstr(argument) : "");
+}
+
+void
+stream_prepare_failure(Oid relid, XLogRecPtr commit_lsn)
+{
+	if (commit_lsn != InvalidXLogRecPtr && commit_lsn != status_isolated_lsn())
+		status_restart_isolating(commit_lsn);
+	status_blame_table(relid);
+}

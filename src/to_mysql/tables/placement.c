@@ -1,0 +1,278 @@
+/*
+ * placement.c
+ *		Makes a place at the target for a table's copy, and puts the finished copy before readers.
+ *
+ * Where readers already have rows, the copy goes into a shadow table.  That replaces a table of the
+ * bridge's by one RENAME.  A table that the user made or added to must stay, so there the shadow is
+ * poured into it in one transaction.
+ *
+ * Secondary indexes are built once the rows are in, on a session of their own and as online DDL, so
+ * that the stream goes on meanwhile.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "mysql/quote.h"
+#include "to_mysql/apply/pipeline.h"
+#include "to_mysql/decode/reader.h"
+#include "to_mysql/schema/ddl.h"
+#include "to_mysql/tables/placement.h"
+#include "to_mysql/tables/table_target.h"
+#include "to_mysql/target/sessions.h"
+
+/* The index build that runs, if relid is valid. */
+static struct
+{
+	Oid relid;
+	uint64 version;
+	TimestampTz since;
+} build;
+
+static bool
+made_by_a_bridge(const TargetTable *target)
+{
+	return target->comment != NULL &&
+		   strncmp(target->comment, TABLE_COMMENT_PREFIX, strlen(TABLE_COMMENT_PREFIX)) == 0;
+}
+
+static void
+refuse_to_overwrite(const Table *table, const TargetTable *occupant)
+{
+	ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
+			errmsg("table \"%s\" at the target, where %s would go, is not the stream's to overwrite",
+				   occupant->name, table->shape->name),
+			errhint("To overwrite its rows: %s  To leave the table out: %s",
+					stream_call("resync", table->shape->name),
+					stream_call("remove_table", table->shape->name)));
+}
+
+/* Decides what becomes of a table that has the name, but that this table has not written to. */
+static void
+meet_occupant(Table *table, const TargetTable *occupant)
+{
+	bool may_overwrite = table->may_overwrite || stream_config->options.replace_existing;
+
+	if (OidIsValid(table_made_for(occupant)))
+	{
+		/* One of this stream's: kept under another name, unless it is known to be just a copy. */
+		bool is_copy = strcmp(occupant->comment, table_comment(table->shape)) == 0;
+
+		table->swappable = !is_copy || binding_target_is_plain(table->shape, occupant);
+		if (is_copy)
+			table_set_target(table, occupant->name);
+		return;
+	}
+	table->in_shadow = target_has_rows(occupant->name);
+	if (table->in_shadow && !may_overwrite)
+		refuse_to_overwrite(table, occupant);
+	table->swappable = made_by_a_bridge(occupant) && may_overwrite;
+	table->in_shadow |= table->swappable;
+	if (!table->swappable)
+		table_set_target(table, occupant->name);
+}
+
+static void
+create_table(const Table *table, const char *name)
+{
+	target_query(ddl_create_table(table->shape, target_server(), name, table_comment(table->shape)));
+}
+
+static void
+make_place(Table *table)
+{
+	const char *name = table->target ? table->target : table->shape->target_name;
+	const TargetTable *occupant = target_inspect(name);
+	const char *shadow = table_shadow_name(table);
+
+	table->in_shadow = occupant != NULL;
+	if (occupant == NULL)
+	{
+		create_table(table, name);
+		table_set_target(table, name);
+	}
+	else if (table->target == NULL)
+		meet_occupant(table, occupant);
+	else
+		table->swappable &= table_is_ours(table, occupant);
+	if (!table->in_shadow)
+		return;
+
+	target_query(psprintf("DROP TABLE IF EXISTS %s", quoted_name(shadow)));
+	if (table->swappable)
+		create_table(table, shadow);
+	else
+		target_query(psprintf("CREATE TABLE %s LIKE %s", quoted_name(shadow), quoted_name(name)));
+}
+
+void
+placement_begin(Table *table)
+{
+	MemoryContext caller;
+	ListCell *cell;
+
+	pipeline_drain();
+	placement_await_indexes(table);
+	status_blame_table(table->relid);
+	make_place(table);
+	status_blame_table(InvalidOid);
+	table_unbind(table);
+
+	caller = MemoryContextSwitchTo(table->context);
+	foreach(cell, table->shape->leaves)
+		table->uncopied = lappend_oid(table->uncopied, ((ShapeLeaf *) lfirst(cell))->relid);
+	MemoryContextSwitchTo(caller);
+	table->whole_copy = true;
+	table->copy_since = 0;
+	table_set_phase(table, table->uncopied ? TABLE_COPYING : TABLE_COPIED);
+	stream_event("copy_started", table->shape->name, NULL, NULL);
+}
+
+/* Returns the table that is no longer needed, if any. */
+static const char *
+swap_in(Table *table)
+{
+	const char *name = table->target ? table->target : table->shape->target_name;
+	const TargetTable *occupant = target_inspect(name);
+	const char *aside = table_replaced_name(table);
+	bool keep = occupant != NULL && table->target == NULL && OidIsValid(table_made_for(occupant));
+
+	if (occupant != NULL && !made_by_a_bridge(occupant))
+		refuse_to_overwrite(table, occupant);
+	if (keep)
+		aside = table_retirement_name(occupant);
+	target_query(psprintf("RENAME TABLE %s%s TO %s",
+						  occupant ? psprintf("%s TO %s, ", quoted_name(name), quoted_name(aside)) : "",
+						  quoted_name(table_shadow_name(table)), quoted_name(name)));
+	table_set_target(table, name);
+	return occupant != NULL && !keep ? aside : NULL;
+}
+
+/* Returns the table that is no longer needed. */
+static const char *
+pour_in(Table *table)
+{
+	const char *live = quoted_name(table->target);
+	TargetSink *shadow;
+
+	reader_open_catalogs();
+	shadow = table_sink(table);
+	if (shadow != NULL)
+	{
+		Change change = {
+			.sink = &shadow->sink, .kind = CHANGE_STATEMENT, .lsn = pipeline_position()->lsn};
+
+		change.statement = psprintf("DELETE FROM %s", live);
+		pipeline_add(&change);
+		change.statement = psprintf("INSERT INTO %s (%s) SELECT %s FROM %s", live, shadow->column_list,
+									shadow->column_list, shadow->binding->sql_name);
+		pipeline_add(&change);
+	}
+	reader_close_catalogs();
+	return table_shadow_name(table);
+}
+
+static void
+start_streaming(Table *table)
+{
+	const char *obsolete = NULL;
+	bool was_whole = table->whole_copy;
+
+	if (table->in_shadow)
+	{
+		pipeline_drain();
+		status_blame_table(table->relid);
+		obsolete = table->swappable ? swap_in(table) : pour_in(table);
+		status_blame_table(InvalidOid);
+		if (table->phase == TABLE_PENDING)
+			return;
+		table_unbind(table);
+	}
+	table->in_shadow = table->whole_copy = table->may_overwrite = false;
+	table_set_phase(table, TABLE_STREAMING);
+	if (obsolete != NULL)
+	{
+		pipeline_drain();
+		target_query(psprintf("DROP TABLE %s", quoted_name(obsolete)));
+	}
+	if (was_whole)
+		stream_event("copy_finished", table->shape->name, "rows",
+					 psprintf(INT64_FORMAT, table->rows_copied));
+}
+
+static void
+start_index_build(Table *table)
+{
+	const TargetTable *target = NULL;
+	const char *statement = NULL;
+
+	/* A table that is just made has none to lose. */
+	if (table->shape->indexes != NIL || !table->whole_copy)
+		target = target_inspect(table_write_name(table));
+	if (target != NULL && table_is_ours(table, target))
+		statement = ddl_sync_indexes(table->shape, target);
+	if (statement == NULL)
+	{
+		table->indexes_due = false;
+		table_touch(table);
+		return;
+	}
+	connection_submit_query(session_get(SESSION_INDEXES), statement);
+	build.relid = table->relid;
+	build.version = table->version;
+	build.since = GetCurrentTimestamp();
+}
+
+static void
+collect_index_build(void)
+{
+	Connection *connection = session_get(SESSION_INDEXES);
+	const Failure *failure = connection_wait(connection);
+	Table *table = table_find(build.relid);
+	bool current = table != NULL && table->version == build.version;
+
+	build.relid = InvalidOid;
+	stream_set_waiting(WAIT_FOR_INDEXES, NULL);
+	if (failure != NULL && (current || failure->kind == FAILURE_CONNECTION))
+	{
+		status_blame_table(table ? table->relid : InvalidOid);
+		connection_raise(connection, failure, "build indexes at the target");
+	}
+	if (current)
+	{
+		table->indexes_due = false;
+		table_touch(table);
+	}
+}
+
+void
+placement_await_indexes(const Table *table)
+{
+	if (build.relid == table->relid)
+		collect_index_build();
+}
+
+void
+placement_step(void)
+{
+	ListCell *cell;
+
+	if (OidIsValid(build.relid) && connection_busy(session_get(SESSION_INDEXES)))
+		session_watch(session_get(SESSION_INDEXES), WAIT_FOR_INDEXES, build.since,
+					  "target DDL: building indexes");
+	else if (OidIsValid(build.relid))
+		collect_index_build();
+
+	foreach(cell, list_copy(tables_busy()))
+	{
+		Table *table = lfirst(cell);
+
+		if (table->phase < TABLE_COPIED || table->changed_batch > pipeline_committed_batch())
+			continue;
+		if (table->indexes_due && !OidIsValid(build.relid))
+			start_index_build(table);
+		if (table->phase == TABLE_COPIED && !table->indexes_due)
+			start_streaming(table);
+	}
+}

@@ -1,0 +1,21 @@
+/*
+ * placement.h
+ *		Makes a place at the target for a table's copy, and puts the finished copy before readers.
+ *
+ * All of these are for between source transactions, unless noted.
+ */
+#ifndef CDC_PLACEMENT_H
+#define CDC_PLACEMENT_H
+
+#include "to_mysql/tables/table.h"
+
+/* Takes a pending table to copying.  Throws if that would overwrite rows without leave. */
+extern void placement_begin(Table *table);
+
+/* Starts or collects an index build, and takes a copied table to streaming. */
+extern void placement_step(void);
+
+/* Waits for an index build on the table, if one runs.  May be called at any time. */
+extern void placement_await_indexes(const Table *table);
+
+#endif

@@ -1,0 +1,112 @@
+/*
+ * table.h
+ *		The tables of the stream, and how far each has got.
+ *
+ * What is marked as stored commits at the target with the batch that is open when it changes, so
+ * whoever changes it calls table_changed, and adds the rows that go with it before the next seal.
+ */
+#ifndef CDC_TABLE_H
+#define CDC_TABLE_H
+
+#include "datatype/timestamp.h"
+
+#include "to_mysql/apply/render.h"
+#include "to_mysql/schema/shape.h"
+
+typedef enum TablePhase
+{
+	TABLE_PENDING, /* it awaits a copy of all its rows; its changes are ignored */
+	TABLE_COPYING, /* some leaves are not copied yet */
+	TABLE_COPIED, /* it has all rows, but may lack indexes or stand under its shadow name */
+	TABLE_STREAMING
+} TablePhase;
+
+/* Where the copy of a leaf stands.  Stored. */
+typedef struct LeafProgress
+{
+	bool begun; /* some chunk of it has gone to the target */
+	char *cursor; /* the copier's note of the last key read, or NULL */
+	bool range_done; /* only debts are left */
+	List *debts; /* of char *: keys that must be read again, as the copier takes them */
+} LeafProgress;
+
+typedef struct Table
+{
+	Oid relid;
+	MemoryContext context;
+
+	/* Stored. */
+	Shape *shape;
+	XLogRecPtr shape_lsn; /* where in the stream the shape last changed */
+	int natts; /* the highest attnum it had then */
+	TablePhase phase;
+	char *target; /* the table at the target that readers know it by; NULL until there is one */
+	bool in_shadow; /* its rows go to a shadow table for now */
+	bool swappable; /* the shadow replaces the target table; else it is poured into it */
+	bool may_overwrite; /* the user agreed that rows found at the target are replaced */
+	bool whole_copy; /* the copy under way is of all leaves */
+	int64 resync; /* the table rule's counter, as last obeyed */
+	uint64 announced; /* the hash of the DDL that the user was last asked to run */
+	List *uncopied; /* OIDs of leaves; the first is being copied */
+	LeafProgress leaf;
+	int64 rows_copied;
+
+	char *shape_json;
+	MemoryContext shape_context;
+	bool shape_verified; /* this worker has read the shape from the catalogs */
+	bool shape_suspect; /* the table was invalidated since then */
+	bool shape_unsaved;
+	bool unsaved;
+	uint64 version; /* unique; changes whenever rows read or encoded earlier become useless */
+	XLogRecPtr copy_not_before; /* decoding must pass this before a chunk is asked for */
+	bool indexes_due;
+	bool busy; /* it is in tables_busy */
+	int64 changed_batch; /* the batch that stores its latest phase */
+
+	TargetTable *inspected; /* the table that its rows go to, if known */
+	MemoryContext inspected_context;
+	TargetSink *sink;
+	MemoryContext sink_context;
+
+	/* For table_status. */
+	bool unreported;
+	bool columns_unreported;
+	int64 counts[ROW_CHANGE_KINDS]; /* applied since the last report */
+	int64 rows_in_flight; /* of rows_copied */
+	double rows_expected; /* 0 if unknown */
+	TimestampTz copy_since;
+	int64 rows_at_copy_since;
+} Table;
+
+extern Table *table_find(Oid relid);
+extern List *tables_all(void);
+
+/* Those that are not streaming or lack indexes.  The list is valid until a table is touched. */
+extern List *tables_busy(void);
+
+/* A new table is pending, and has no shape yet. */
+extern Table *table_create(Oid relid);
+extern void table_remove(Table *table);
+
+/* Says that stored state has changed. */
+extern void table_changed(Table *table);
+
+/* Says that what table_status shows, or whether it is busy, may have changed. */
+extern void table_touch(Table *table);
+
+/* json is the shape's stored form. */
+extern void table_set_shape(Table *table, const char *json);
+extern void table_set_phase(Table *table, TablePhase phase);
+extern void table_set_target(Table *table, const char *name);
+
+/* Makes rows that were read or encoded for the table useless. */
+extern void table_new_version(Table *table);
+
+/* Forgets how far the copy of the first uncopied leaf has got. */
+extern void table_reset_leaf(Table *table);
+
+/* For table_store.c and table_report.c, which empty these lists of OIDs. */
+extern List *tables_unsaved;
+extern List *tables_unreported;
+
+#endif

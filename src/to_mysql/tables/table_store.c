@@ -1,0 +1,155 @@
+/*
+ * table_store.c
+ *		Keeps the tables' state at the target.
+ */
+#include "postgres.h"
+
+#include "core/json.h"
+#include "mysql/quote.h"
+#include "to_mysql/tables/table.h"
+#include "to_mysql/tables/table_store.h"
+#include "to_mysql/target/bookkeeping.h"
+#include "to_mysql/target/sessions.h"
+
+static const char *const phase_names[] = {"pending", "copying", "copied", "streaming"};
+
+static char *
+progress_to_json(const Table *table)
+{
+	StringInfoData out;
+	ListCell *cell;
+
+	initStringInfo(&out);
+	json_open(&out, NULL, '{');
+	json_put_string(&out, "phase", phase_names[table->phase]);
+	json_put_int(&out, "shape_lsn", (int64) table->shape_lsn);
+	json_put_int(&out, "natts", table->natts);
+	json_put_string(&out, "target", table->target);
+	json_put_bool(&out, "in_shadow", table->in_shadow);
+	json_put_bool(&out, "swappable", table->swappable);
+	json_put_bool(&out, "may_overwrite", table->may_overwrite);
+	json_put_bool(&out, "whole_copy", table->whole_copy);
+	json_put_int(&out, "resync", table->resync);
+	json_put_int(&out, "announced", (int64) table->announced);
+	json_put_int(&out, "rows_copied", table->rows_copied);
+	json_open(&out, "uncopied", '[');
+	foreach(cell, table->uncopied)
+		json_put_string(&out, NULL, psprintf("%u", lfirst_oid(cell)));
+	json_close(&out, ']');
+	json_put_bool(&out, "begun", table->leaf.begun);
+	json_put_string(&out, "cursor", table->leaf.cursor);
+	json_put_bool(&out, "range_done", table->leaf.range_done);
+	json_open(&out, "debts", '[');
+	foreach(cell, table->leaf.debts)
+		json_put_string(&out, NULL, lfirst(cell));
+	json_close(&out, ']');
+	json_close(&out, '}');
+	return out.data;
+}
+
+static TablePhase
+phase_named(const char *name)
+{
+	for (size_t phase = 0; name != NULL && phase < lengthof(phase_names); phase++)
+		if (strcmp(name, phase_names[phase]) == 0)
+			return (TablePhase) phase;
+	return TABLE_PENDING;
+}
+
+static void
+progress_from_json(Table *table, JsonbContainer *json)
+{
+	List *uncopied = json_get_strings(json, "uncopied");
+	MemoryContext caller = MemoryContextSwitchTo(table->context);
+	ListCell *cell;
+
+	table->phase = phase_named(json_get_string(json, "phase"));
+	table->shape_lsn = (XLogRecPtr) json_get_int(json, "shape_lsn");
+	table->natts = (int) json_get_int(json, "natts");
+	table->target = json_get_string(json, "target");
+	table->in_shadow = json_get_bool(json, "in_shadow");
+	table->swappable = json_get_bool(json, "swappable");
+	table->may_overwrite = json_get_bool(json, "may_overwrite");
+	table->whole_copy = json_get_bool(json, "whole_copy");
+	table->resync = json_get_int(json, "resync");
+	table->announced = (uint64) json_get_int(json, "announced");
+	table->rows_copied = json_get_int(json, "rows_copied");
+	foreach(cell, uncopied)
+		table->uncopied = lappend_oid(table->uncopied, atooid(lfirst(cell)));
+	table->leaf.begun = json_get_bool(json, "begun");
+	table->leaf.cursor = json_get_string(json, "cursor");
+	table->leaf.range_done = json_get_bool(json, "range_done");
+	table->leaf.debts = json_get_strings(json, "debts");
+	MemoryContextSwitchTo(caller);
+
+	/* State that contradicts itself is mended by a copy. */
+	if ((table->phase == TABLE_COPYING) != (table->uncopied != NIL) ||
+		(table->target == NULL && !(table->in_shadow && table->swappable)))
+		table->phase = TABLE_PENDING;
+}
+
+void
+table_store_load(void)
+{
+	const Result *rows = target_query(psprintf("SELECT relid, shape, progress FROM " TABLE_TABLE
+											   " WHERE stream_id = '%s' ORDER BY relid",
+											   stream_config->id));
+
+	for (int row = 0; row < rows->nrows; row++)
+	{
+		Table *table;
+
+		if (!result_cell(rows, row, 0) || !result_cell(rows, row, 1) || !result_cell(rows, row, 2))
+			continue;
+		table = table_create(atooid(result_cell(rows, row, 0)));
+		table_set_shape(table, result_cell(rows, row, 1));
+		progress_from_json(table, json_parse(result_cell(rows, row, 2)));
+		table_touch(table);
+	}
+}
+
+static void
+write_table(Writer *writer, Table *table)
+{
+	StringInfo sql = &writer->sql;
+
+	if (table->shape_unsaved)
+	{
+		appendStringInfoString(sql, "REPLACE INTO " TABLE_TABLE " SET shape = ");
+		append_string(sql, table->shape_json);
+		appendStringInfoString(sql, ", progress = ");
+		append_string(sql, progress_to_json(table));
+		appendStringInfo(sql, ", stream_id = '%s', relid = %u", stream_config->id, table->relid);
+		writer_end(writer, ANY_ROWS);
+	}
+	else
+	{
+		appendStringInfoString(sql, "UPDATE " TABLE_TABLE " SET progress = ");
+		append_string(sql, progress_to_json(table));
+		appendStringInfo(sql, " WHERE stream_id = '%s' AND relid = %u", stream_config->id,
+						 table->relid);
+		writer_end(writer, 1);
+	}
+	table->unsaved = table->shape_unsaved = false;
+}
+
+void
+table_store_write(Writer *writer)
+{
+	ListCell *cell;
+
+	foreach(cell, tables_unsaved)
+	{
+		Table *table = table_find(lfirst_oid(cell));
+
+		if (table == NULL)
+			writer_add(writer,
+					   psprintf("DELETE FROM " TABLE_TABLE " WHERE stream_id = '%s' AND relid = %u",
+								stream_config->id, lfirst_oid(cell)),
+					   false);
+		else if (table->unsaved)
+			write_table(writer, table);
+	}
+	list_free(tables_unsaved);
+	tables_unsaved = NIL;
+}

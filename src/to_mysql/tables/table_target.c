@@ -1,0 +1,302 @@
+/*
+ * table_target.c
+ *		Ties a table of the stream to the table that takes its rows.
+ *
+ * MySQL commits around DDL, so the bookkeeping cannot say whether a statement ran before a crash.
+ * Instead, each table that the bridge makes says in its comment whose copy it is and which layout
+ * it has, and every ALTER TABLE sets that comment in the same atomic statement.  So a table is
+ * found again after any RENAME, and no ALTER runs twice.  A table without such a comment is the
+ * user's.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "core/problem.h"
+#include "mysql/quote.h"
+#include "to_mysql/apply/pipeline.h"
+#include "to_mysql/schema/ddl.h"
+#include "to_mysql/tables/table_target.h"
+#include "to_mysql/target/bookkeeping.h"
+#include "to_mysql/target/sessions.h"
+
+char *
+table_comment(const Shape *shape)
+{
+	return psprintf(TABLE_COMMENT_PREFIX "%s:%u:%016llx", stream_config->id, shape->relid,
+					(unsigned long long) shape_layout_hash(shape));
+}
+
+Oid
+table_made_for(const TargetTable *target)
+{
+	char prefix[64];
+	int length = snprintf(prefix, sizeof(prefix), TABLE_COMMENT_PREFIX "%s:", stream_config->id);
+
+	if (target->comment == NULL || strncmp(target->comment, prefix, length) != 0)
+		return InvalidOid;
+	return atooid(target->comment + length);
+}
+
+bool
+table_is_ours(const Table *table, const TargetTable *target)
+{
+	return table_made_for(target) == table->relid;
+}
+
+char *
+table_shadow_name(const Table *table)
+{
+	return psprintf(SHADOW_PREFIX "%s_%u", stream_config->id, table->relid);
+}
+
+char *
+table_replaced_name(const Table *table)
+{
+	return psprintf(REPLACED_PREFIX "%s_%u", stream_config->id, table->relid);
+}
+
+char *
+table_retirement_name(const TargetTable *target)
+{
+	char *name = psprintf("_cdc_bridge_dropped_%u_%llx", table_made_for(target),
+						  (unsigned long long) pipeline_position()->lsn);
+
+	stream_event("table_set_aside", target->name, "target_table", name);
+	return name;
+}
+
+const char *
+table_write_name(const Table *table)
+{
+	return table->in_shadow ? table_shadow_name(table) : table->target;
+}
+
+const TargetTable *
+table_inspect(Table *table)
+{
+	if (table->inspected == NULL)
+	{
+		const char *name = table_write_name(table);
+		MemoryContext caller;
+
+		table->inspected_context =
+			AllocSetContextCreate(table->context, "cdc_bridge target table", ALLOCSET_SMALL_SIZES);
+		caller = MemoryContextSwitchTo(table->inspected_context);
+		table->inspected = target_inspect(name);
+		MemoryContextSwitchTo(caller);
+		table->columns_unreported = true;
+	}
+	if (table->inspected == NULL)
+	{
+		status_blame_table(table->relid);
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("table \"%s\", the copy of %s, is missing at the target", table_write_name(table),
+					   table->shape->name),
+				errhint("Copy the table again: %s", stream_call("resync", table->shape->name)));
+	}
+	return table->inspected;
+}
+
+void
+table_unbind(Table *table)
+{
+	if (table->sink_context != NULL)
+		pipeline_retire(table->sink_context);
+	if (table->inspected_context != NULL)
+		pipeline_retire(table->inspected_context);
+	table->sink_context = table->inspected_context = NULL;
+	table->sink = NULL;
+	table->inspected = NULL;
+	table_new_version(table);
+}
+
+/*
+ * Between tables of the stream, the source has checked what it wants checked, and a cascade here
+ * would remove rows that it keeps.  A foreign key to any other table is the user's to enforce.
+ */
+static bool
+checks_foreign_keys(const TargetTable *target)
+{
+	ListCell *related;
+	ListCell *cell;
+
+	foreach(related, target->related_tables)
+		foreach(cell, tables_all())
+		{
+			const Table *other = lfirst(cell);
+
+			if (pg_strcasecmp(lfirst(related), other->shape->target_name) == 0)
+				return false;
+		}
+	return target->related_tables != NIL;
+}
+
+TargetSink *
+table_bind(Table *table)
+{
+	const TargetTable *target = table_inspect(table);
+	List *problems = NIL;
+	const Binding *binding;
+	MemoryContext caller;
+
+	if (table_is_ours(table, target) && (table->swappable || !table->in_shadow) &&
+		strcmp(target->comment, table_comment(table->shape)) != 0)
+	{
+		table_require_copy(table, "its layout at the target is not the one on record");
+		return NULL;
+	}
+
+	table->sink_context =
+		AllocSetContextCreate(table->context, "cdc_bridge binding", ALLOCSET_SMALL_SIZES);
+	caller = MemoryContextSwitchTo(table->sink_context);
+	binding = binding_create(stream_config->name, table->shape, target, target_server(), &problems);
+	if (binding == NULL)
+	{
+		stream_prepare_failure(table->relid, pipeline_position()->ordinal > 0
+												 ? pipeline_position()->lsn
+												 : InvalidXLogRecPtr);
+		problems_raise(problems);
+	}
+	table->sink = render_create_sink(binding, checks_foreign_keys(target));
+	MemoryContextSwitchTo(caller);
+	return table->sink;
+}
+
+void
+table_add_statement(Table *table, const char *verb, const char *rest)
+{
+	TargetSink *target = table_sink(table);
+
+	if (target != NULL)
+		pipeline_add(&(Change){.sink = &target->sink,
+							   .kind = CHANGE_STATEMENT,
+							   .statement = psprintf("%s %s %s", verb, target->binding->sql_name, rest),
+							   .lsn = pipeline_position()->lsn});
+}
+
+void
+table_require_copy(Table *table, const char *why)
+{
+	/* Only now can the old shape still tell what the user has added to the table. */
+	if (table->phase != TABLE_PENDING && !table->in_shadow)
+	{
+		const TargetTable *target = target_inspect(table->target);
+
+		table->swappable = target == NULL || (table_is_ours(table, target) &&
+											  binding_target_is_plain(table->shape, target));
+	}
+	if (table->phase != TABLE_PENDING)
+		stream_event("copy_required", table->shape->name, "reason", why);
+	list_free(table->uncopied);
+	table->uncopied = NIL;
+	table->in_shadow = table->indexes_due = false;
+	table->rows_copied = 0;
+	table->rows_expected = 0;
+	table_reset_leaf(table);
+	table_unbind(table);
+	table_set_phase(table, TABLE_PENDING);
+}
+
+static int
+compare_targets(const ListCell *a, const ListCell *b)
+{
+	return strcmp(((TargetTable *) lfirst(a))->name, ((TargetTable *) lfirst(b))->name);
+}
+
+static int
+compare_name_to_target(const void *name, const void *cell)
+{
+	return strcmp(name, ((TargetTable *) lfirst((const ListCell *) cell))->name);
+}
+
+static TargetTable *
+find_by_name(List *sorted, const char *name)
+{
+	const ListCell *cell = NULL;
+
+	if (name != NULL && sorted != NIL)
+		cell = bsearch(name, list_head(sorted), list_length(sorted), sizeof(ListCell),
+					   compare_name_to_target);
+	return cell ? lfirst(cell) : NULL;
+}
+
+/* Notices the RENAME that a crash has kept from being recorded. */
+static void
+adopt_if_renamed(List *targets, const TargetTable *target)
+{
+	Table *table = table_find(table_made_for(target));
+	const TargetTable *recorded;
+
+	if (table == NULL ||
+		strncmp(target->name, "_cdc_bridge_", strlen("_cdc_bridge_")) == 0)
+		return;
+	recorded = find_by_name(targets, table->target);
+	if (table->target != NULL &&
+		(recorded == NULL || (table_made_for(recorded) && !table_is_ours(table, recorded))))
+		table_set_target(table, target->name);
+}
+
+/* A shadow is gone once it is swapped in, and otherwise only if someone dropped it. */
+static void
+settle_missing_shadow(List *targets, Table *table)
+{
+	const char *name = table->target ? table->target : table->shape->target_name;
+	const TargetTable *live = find_by_name(targets, name);
+	const char *replaced = table_replaced_name(table);
+	bool swapped = table->target == NULL || find_by_name(targets, replaced) != NULL;
+
+	if (table->phase == TABLE_COPIED && table->swappable && swapped && live != NULL &&
+		table_is_ours(table, live))
+	{
+		table->in_shadow = false;
+		table_set_target(table, live->name);
+	}
+	else
+		table_require_copy(table, "its unfinished copy is gone from the target");
+}
+
+static void
+drop_leftovers(List *targets)
+{
+	ListCell *cell;
+
+	foreach(cell, targets)
+	{
+		const TargetTable *target = lfirst(cell);
+		const Table *table;
+
+		if (!bookkeeping_is_scratch(stream_config->id, target->name))
+			continue;
+		table = table_find(atooid(strrchr(target->name, '_') + 1));
+		if (table == NULL || !table->in_shadow || strcmp(target->name, table_shadow_name(table)) != 0)
+			target_query(psprintf("DROP TABLE %s", quoted_name(target->name)));
+	}
+}
+
+void
+tables_locate(void)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+	List *targets = target_inspect_all();
+	ListCell *cell;
+
+	MemoryContextSwitchTo(caller);
+	list_sort(targets, compare_targets);
+	foreach(cell, targets)
+		adopt_if_renamed(targets, lfirst(cell));
+	foreach(cell, tables_all())
+	{
+		Table *table = lfirst(cell);
+
+		if (table->in_shadow && find_by_name(targets, table_shadow_name(table)) == NULL)
+			settle_missing_shadow(targets, table);
+		if (table->phase != TABLE_PENDING)
+			table->inspected = find_by_name(targets, table_write_name(table));
+		if (table->inspected != NULL && table_is_ours(table, table->inspected) &&
+			(table->phase == TABLE_COPIED || !stream_config->options.stop_on_ddl))
+			table->indexes_due = ddl_sync_indexes(table->shape, table->inspected) != NULL;
+		table_touch(table);
+	}
+	drop_leftovers(targets);
+}

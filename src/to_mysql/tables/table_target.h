@@ -1,0 +1,52 @@
+/*
+ * table_target.h
+ *		Ties a table of the stream to the table that takes its rows.
+ */
+#ifndef CDC_TABLE_TARGET_H
+#define CDC_TABLE_TARGET_H
+
+#include "to_mysql/tables/table.h"
+
+/* The comment of the table that the bridge makes for this shape. */
+extern char *table_comment(const Shape *shape);
+
+/* Whether the bridge made it for this table; and for which table of this stream, if any. */
+extern bool table_is_ours(const Table *table, const TargetTable *target);
+extern Oid table_made_for(const TargetTable *target);
+
+/* Its shadow; where its old table stands once that is swapped in; and where its rows go now. */
+extern char *table_shadow_name(const Table *table);
+extern char *table_replaced_name(const Table *table);
+extern const char *table_write_name(const Table *table);
+
+/* A free name under which to keep a table whose source is gone; records that as an event. */
+extern char *table_retirement_name(const TargetTable *target);
+
+/* The table that its rows go to.  Throws if that is missing. */
+extern const TargetTable *table_inspect(Table *table);
+
+/* Call when that table or the shape's columns have changed. */
+extern void table_unbind(Table *table);
+
+/*
+ * Inside a transaction.  Throws if the target table cannot take the rows.  Returns NULL, with the
+ * table pending, if it needs a fresh copy instead.
+ */
+extern TargetSink *table_bind(Table *table);
+
+static inline TargetSink *
+table_sink(Table *table)
+{
+	return table->sink ? table->sink : table_bind(table);
+}
+
+/* Adds "verb target_table rest" to the pipeline, unless the table turns out to need a copy. */
+extern void table_add_statement(Table *table, const char *verb, const char *rest);
+
+/* Has all the table's rows copied again.  why follows "because" in the event. */
+extern void table_require_copy(Table *table, const char *why);
+
+/* After loading: finds each table at the target, wherever a crash has left it. */
+extern void tables_locate(void);
+
+#endif

@@ -1,0 +1,116 @@
+/*
+ * bookkeeping.c
+ *		Creates and removes the bridge's own tables and rows at the target.
+ */
+#include "postgres.h"
+
+#include "access/xlog.h"
+
+#include "mysql/quote.h"
+#include "to_mysql/target/bookkeeping.h"
+#include "to_mysql/target/sessions.h"
+#include "to_mysql/to_mysql.h"
+
+#define FORGET_TIMEOUT_MS 2000
+#define STREAM_ID "stream_id CHAR(16) CHARACTER SET ascii COLLATE ascii_bin NOT NULL"
+#define COUNTER " BIGINT UNSIGNED NOT NULL DEFAULT 0"
+
+static const struct
+{
+	const char *name;
+	const char *columns;
+} tables[] = {
+	{TABLE_TABLE, STREAM_ID ", relid INT UNSIGNED NOT NULL, shape LONGTEXT NOT NULL,"
+							" progress LONGTEXT NOT NULL, PRIMARY KEY (stream_id, relid)"},
+	{REJECTED_TABLE, "id BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY, " STREAM_ID
+					 ", body LONGTEXT NOT NULL, KEY (stream_id, id)"},
+	{STREAM_TABLE, STREAM_ID " PRIMARY KEY, format_version INT NOT NULL, name TEXT NOT NULL,"
+							 " generation" COUNTER ", system_id" COUNTER ", timeline" COUNTER
+							 ", epoch" COUNTER ", batch" COUNTER ", lsn" COUNTER ", ordinal" COUNTER
+							 ", data_lsn" COUNTER},
+};
+
+void
+bookkeeping_prepare(void)
+{
+	const Result *newer;
+
+	for (size_t i = 0; i < lengthof(tables); i++)
+		target_query(psprintf("CREATE TABLE IF NOT EXISTS %s (%s) ENGINE=InnoDB CHARSET=utf8mb4",
+							  tables[i].name, tables[i].columns));
+	newer = target_query(psprintf("SELECT format_version FROM " STREAM_TABLE
+								  " WHERE stream_id = '%s' AND format_version <> %d",
+								  stream_config->id, FORMAT_VERSION));
+	if (newer->nrows > 0)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("the target's bookkeeping has format version %s, but this release knows "
+					   "only version %d",
+					   result_cell(newer, 0, 0), FORMAT_VERSION),
+				errhint("Install the release of cdc_bridge that last ran this stream."));
+}
+
+bool
+bookkeeping_is_scratch(const char *stream_id, const char *name)
+{
+	const char *shadow = psprintf(SHADOW_PREFIX "%s_", stream_id);
+	const char *replaced = psprintf(REPLACED_PREFIX "%s_", stream_id);
+
+	return strncmp(name, shadow, strlen(shadow)) == 0 ||
+		   strncmp(name, replaced, strlen(replaced)) == 0;
+}
+
+/* Whether this server was the last to write the stream's row. */
+static bool
+owns_target(Connection *connection, const StreamConfig *config)
+{
+	TimeLineID timeline;
+	const Result *result;
+
+	GetFlushRecPtr(&timeline);
+	result = connection_try_query(
+		connection, psprintf("SELECT 1 FROM " STREAM_TABLE " WHERE stream_id = '%s' AND (generation"
+							 " = 0 OR (system_id = " UINT64_FORMAT " AND timeline = %u))",
+							 config->id, GetSystemIdentifier(), timeline));
+	return result != NULL && result->nrows > 0;
+}
+
+/* Stops at the first failure, which stays the connection's. */
+static void
+remove_traces(Connection *connection, const StreamConfig *config)
+{
+	const Result *names = connection_try_query(connection, "SHOW TABLES");
+
+	for (int row = 0; names != NULL && row < names->nrows; row++)
+	{
+		const char *name = result_cell(names, row, 0);
+
+		if (bookkeeping_is_scratch(config->id, name) &&
+			!connection_try_query(connection, psprintf("DROP TABLE %s", quoted_name(name))))
+			return;
+	}
+	for (size_t i = 0; names != NULL && i < lengthof(tables); i++)
+		if (!connection_try_query(connection, psprintf("DELETE FROM %s WHERE stream_id = '%s'",
+													   tables[i].name, config->id)))
+			return;
+}
+
+void
+to_mysql_forget(const StreamConfig *config)
+{
+	Connection *connection = connection_start(url_parse(config->url), 0, FORGET_TIMEOUT_MS);
+	const Failure *failure;
+
+	if (connection_wait(connection) == NULL && owns_target(connection, config))
+		remove_traces(connection, config);
+	failure = connection_failure(connection);
+
+	/* A missing database or table means that there is nothing to remove. */
+	if (failure != NULL && failure->kind != FAILURE_OTHER)
+		ereport(WARNING, errcode(ERRCODE_CONNECTION_FAILURE),
+				errmsg("could not remove the bookkeeping of stream \"%s\" from MySQL", config->name),
+				errdetail("%s", text_from_utf8(failure->message, (int) strlen(failure->message))),
+				errhint("It does no harm.  To remove it, delete the rows with stream_id '%s' from "
+						"the tables named _cdc_bridge_*.",
+						config->id));
+	connection_close(connection);
+}

@@ -1,0 +1,43 @@
+/*
+ * sessions.h
+ *		The worker's sessions at the target.
+ */
+#ifndef CDC_SESSIONS_H
+#define CDC_SESSIONS_H
+
+#include "core/commit_order.h"
+#include "mysql/inspect.h"
+#include "to_mysql/stream.h"
+
+/* Sessions 0 to ORDER_MAX_CONNECTIONS - 1 apply batches. */
+#define SESSION_INDEXES ORDER_MAX_CONNECTIONS
+#define SESSION_CONTROL (ORDER_MAX_CONNECTIONS + 1)
+
+/* Opens the control session, and creates the database if it is missing. */
+extern void sessions_start(void);
+
+/* Ends every session of this stream's earlier workers, and waits until they are gone. */
+extern void sessions_evict_predecessors(void);
+
+/* The session with that number, which is opened on first use and lasts as long as the process. */
+extern Connection *session_get(int number);
+
+/* All through the control session, which commits each statement by itself. */
+extern const ServerInfo *target_server(void);
+extern Result *target_query(const char *sql);
+extern List *target_inspect_all(void);
+extern TargetTable *target_inspect(const char *name);
+extern bool target_has_rows(const char *name);
+
+/*
+ * Call repeatedly while a session runs a job that began at since.  Once that has taken a while, it
+ * finds out why, for waiting_on, and counts a statement that is getting on as effort.  doing is
+ * what to show in that case, or NULL.
+ */
+extern void session_watch(const Connection *connection, WaitCause cause, TimestampTz since,
+						  const char *doing);
+
+/* Called about every 100 ms while the worker waits for the control session. */
+extern void (*session_idle_hook)(void);
+
+#endif

@@ -1,0 +1,37 @@
+/*
+ * watermark.h
+ *		The stream's row at the target, which says how far the target has got.
+ */
+#ifndef CDC_WATERMARK_H
+#define CDC_WATERMARK_H
+
+#include "access/xlogdefs.h"
+
+#include "to_mysql/target/writer.h"
+
+typedef struct Watermark
+{
+	XLogRecPtr lsn; /* every transaction whose commit record starts before this is applied */
+
+	/*
+	 * 0 between transactions.  Else DDL has forced a commit within the transaction whose commit
+	 * record starts at lsn, and this is the ordinal, from 1, of its first change not applied.
+	 */
+	int64 ordinal;
+	XLogRecPtr data_lsn; /* the target shows nothing that the source wrote after this */
+} Watermark;
+
+/*
+ * Creates the bookkeeping if need be, raises the epoch and returns where to go on from.  Throws if
+ * the slot, confirmed up to slot_lsn, cannot go on from there without a gap.  Sets *fresh if this
+ * begins a generation, which the next commit then records.
+ */
+extern Watermark watermark_claim(XLogRecPtr slot_lsn, bool *fresh);
+
+/*
+ * The statement that moves the watermark, for the next commit in order.  It matches no row unless
+ * the commit before it took place and no other worker has claimed the stream.
+ */
+extern void watermark_write(Writer *writer, const Watermark *watermark);
+
+#endif

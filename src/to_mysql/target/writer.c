@@ -1,0 +1,52 @@
+/*
+ * writer.c
+ *		Builds a script, statement by statement.
+ */
+#include "postgres.h"
+
+#include "to_mysql/target/writer.h"
+
+void
+writer_init(Writer *writer)
+{
+	initStringInfo(&writer->sql);
+	initStringInfo(&writer->statements);
+}
+
+void
+writer_reset(Writer *writer)
+{
+	resetStringInfo(&writer->sql);
+	resetStringInfo(&writer->statements);
+}
+
+static void
+end_statement(Writer *writer, int64 expected_rows, bool barrier)
+{
+	Statement statement = {.expected_rows = expected_rows, .barrier = barrier};
+
+	appendStringInfoChar(&writer->sql, ';');
+	statement.end = writer->sql.len;
+	appendBinaryStringInfo(&writer->statements, (const char *) &statement, sizeof(statement));
+}
+
+void
+writer_end(Writer *writer, int64 expected_rows)
+{
+	end_statement(writer, expected_rows, false);
+}
+
+void
+writer_add(Writer *writer, const char *sql, bool barrier)
+{
+	appendStringInfoString(&writer->sql, sql);
+	end_statement(writer, ANY_ROWS, barrier);
+}
+
+Script
+writer_script(const Writer *writer)
+{
+	return (Script){.text = writer->sql.data,
+					.statements = (const Statement *) writer->statements.data,
+					.count = (int) (writer->statements.len / sizeof(Statement))};
+}

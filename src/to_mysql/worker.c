@@ -1,0 +1,237 @@
+/*
+ * worker.c
+ *		The stream worker's main loop.
+ *
+ * The worker never recovers from an error: it ends, and its successor reads all state from the
+ * target.  So there is one way to resume, and every restart tests it.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "postmaster/interrupt.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "core/json.h"
+#include "mysql/quote.h"
+#include "to_mysql/apply/pipeline.h"
+#include "to_mysql/copy/copy.h"
+#include "to_mysql/decode/reader.h"
+#include "to_mysql/follow/follow.h"
+#include "to_mysql/tables/placement.h"
+#include "to_mysql/tables/table_report.h"
+#include "to_mysql/tables/table_store.h"
+#include "to_mysql/tables/table_target.h"
+#include "to_mysql/target/rejected.h"
+#include "to_mysql/target/sessions.h"
+#include "to_mysql/to_mysql.h"
+#include "to_mysql/transaction.h"
+
+/* With nothing to apply, the watermark is still stored after this much WAL or this long. */
+#define IDLE_WAL_BYTES (16 * 1024 * 1024)
+#define IDLE_MS 10000
+
+/* How soon to look again at what does not wake the worker by itself. */
+#define BUSY_POLL_MS 10
+
+static void
+start(void)
+{
+	static const PipelineHooks hooks = {.sealing = table_store_write, .finished = table_report_count};
+	MemoryContext context = CurrentMemoryContext;
+	XLogRecPtr slot_lsn;
+	Watermark watermark;
+	bool fresh;
+
+	StartTransactionCommand();
+	quote_prepare();
+	encode_pin_settings();
+	CommitTransactionCommand();
+	MemoryContextSwitchTo(context);
+
+	stream_status.has_work = true;
+	slot_lsn = reader_acquire_slot();
+	sessions_start();
+	watermark = watermark_claim(slot_lsn, &fresh);
+	pipeline_start(&watermark, &hooks);
+	table_store_load();
+	tables_locate();
+	follow_start(fresh);
+	reader_start(watermark.lsn, &transaction_callbacks);
+}
+
+/* Returns whether there is more to read. */
+static bool
+decode_some(void)
+{
+	XLogRecPtr due = follow_due_at();
+	bool more;
+
+	if (due != InvalidXLogRecPtr && reader_position() >= due && reader_can_open_catalogs())
+	{
+		reader_open_catalogs();
+		follow_catch_up();
+		reader_close_catalogs();
+		due = follow_due_at();
+	}
+	more = reader_decode(due != InvalidXLogRecPtr ? Max(due, reader_position() + 1) : PG_UINT64_MAX);
+	if (more && pipeline_is_idle())
+		stream_status.effort++;
+	pipeline_advance(reader_position());
+	due = follow_due_at();
+	return more || (due != InvalidXLogRecPtr && reader_position() >= due && reader_can_open_catalogs());
+}
+
+/* Has the watermark stored if it is below lsn, and decoding has got there. */
+static void
+store_watermark_past(XLogRecPtr lsn)
+{
+	if (stream_status.applied_lsn < lsn && pipeline_position()->lsn >= lsn && pipeline_is_idle())
+		pipeline_request_commit();
+}
+
+static void
+keep_watermark_current(void)
+{
+	static uint64 commits_seen;
+	static TimestampTz last_commit;
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (stream_status.commits != commits_seen)
+		last_commit = now;
+	commits_seen = stream_status.commits;
+
+	/* The first commit shows that the target can be written. */
+	if (stream_status.commits == 0 && pipeline_is_idle())
+		pipeline_request_commit();
+	store_watermark_past(status_beat_lsn());
+	store_watermark_past(stream_status.applied_lsn +
+						 (TimestampDifferenceExceeds(last_commit, now, IDLE_MS) ? 1 : IDLE_WAL_BYTES));
+}
+
+static void
+report_number(const char *kind, const char *key, int64 value)
+{
+	StringInfoData report;
+
+	initStringInfo(&report);
+	json_open(&report, NULL, '{');
+	json_put_string(&report, "kind", kind);
+	json_put_int(&report, key, value);
+	json_close(&report, '}');
+	status_report(report.data);
+}
+
+static void
+report_generation(void)
+{
+	static bool reported;
+
+	if (reported || stream_config->generation_begun || stream_status.commits == 0)
+		return;
+	report_number("generation", "generation", stream_config->generation);
+	reported = true;
+}
+
+static bool
+phases_are_committed(void)
+{
+	ListCell *cell;
+
+	foreach(cell, tables_all())
+		if (((Table *) lfirst(cell))->changed_batch > pipeline_committed_batch())
+			return false;
+	return true;
+}
+
+/* Finishes one request before it takes up a newer.  Returns whether one is waiting. */
+static bool
+serve_sync_request(bool records_forwarded)
+{
+	static uint64 served;
+	static uint64 ticket;
+	static XLogRecPtr goal;
+
+	if (ticket <= served)
+		ticket = status_sync_request(&goal);
+	if (ticket <= served)
+		return false;
+	store_watermark_past(goal);
+	if (stream_status.applied_lsn < goal || stream_status.commits == 0 || tables_busy() != NIL ||
+		!records_forwarded || pipeline_has_uncommitted_pieces() || !phases_are_committed())
+		return true;
+	table_report_send(true);
+	report_number("synced", "ticket", (int64) ticket);
+	served = ticket;
+	return true;
+}
+
+static WorkerPhase
+current_phase(void)
+{
+	ListCell *cell;
+
+	foreach(cell, tables_busy())
+		if (((Table *) lfirst(cell))->phase != TABLE_STREAMING)
+			return PHASE_COPYING;
+	return PHASE_STREAMING;
+}
+
+/* All that needs the set of tables to be settled.  Returns whether to look again soon. */
+static bool
+attend_to_tables(void)
+{
+	bool records_forwarded;
+	bool syncing;
+
+	copy_step();
+	pipeline_advance(reader_position());
+	placement_step();
+	stream_status.phase = current_phase();
+	records_forwarded = rejected_forward();
+	keep_watermark_current();
+	report_generation();
+	syncing = serve_sync_request(records_forwarded);
+	table_report_send(false);
+	return syncing || !records_forwarded || tables_busy() != NIL;
+}
+
+void
+to_mysql_run(const StreamConfig *config)
+{
+	MemoryContext round =
+		AllocSetContextCreate(TopMemoryContext, "cdc_bridge round", ALLOCSET_DEFAULT_SIZES);
+
+	stream_config = config;
+	MemoryContextSwitchTo(round);
+	start();
+	for (;;)
+	{
+		bool more;
+		bool busy;
+
+		MemoryContextReset(round);
+		CHECK_FOR_INTERRUPTS();
+		if (ConfigReloadPending)
+		{
+			ConfigReloadPending = false;
+			ProcessConfigFile(PGC_SIGHUP);
+		}
+
+		more = decode_some();
+		busy = follow_due_at() == InvalidXLogRecPtr && attend_to_tables();
+		busy |= status_flush_reports() > 0;
+		pipeline_pump();
+		pipeline_flush_if_idle(!more);
+		reader_confirm(stream_status.applied_lsn);
+		if (more)
+			continue;
+
+		status_wake_on_commit(true);
+		if (!reader_has_input())
+			pipeline_sleep(busy ? BUSY_POLL_MS : reader_timeout());
+		status_wake_on_commit(false);
+	}
+}
