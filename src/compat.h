@@ -61,11 +61,11 @@ compat_not_null_is_valid(Oid relid pg_attribute_unused(), int16 attnum pg_attrib
 
 #if PG_VERSION_NUM >= 180000
 #define compat_acquire_slot(name) ReplicationSlotAcquire(name, true, true)
-#define compat_index_beginscan(table, index, snapshot, nkeys) \
+#define compat_index_beginscan(table, index, snapshot, nkeys)                                      \
 	index_beginscan(table, index, snapshot, NULL, nkeys, 0)
 #else
 #define compat_acquire_slot(name) ReplicationSlotAcquire(name, true)
-#define compat_index_beginscan(table, index, snapshot, nkeys) \
+#define compat_index_beginscan(table, index, snapshot, nkeys)                                      \
 	index_beginscan(table, index, snapshot, nkeys, 0)
 #endif
 

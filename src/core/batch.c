@@ -86,7 +86,8 @@ batch_add(Batch *batch, const Change *change)
 
 	if (change->kind != CHANGE_STATEMENT)
 		part->counts[change->kind]++;
-	if (change->kind == CHANGE_STATEMENT || (moves && (change->new->partial || sink->moves_in_place)))
+	if (change->kind == CHANGE_STATEMENT ||
+		(moves && (change->new->partial || sink->moves_in_place)))
 		part->in_order = part->exclusive = true;
 	else if (sink->nkeys == 0 && change->old)
 		part->exclusive = true;

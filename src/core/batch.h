@@ -43,7 +43,8 @@ extern Batch *batch_create(int64 number);
 /* Copies the change, with its rows. */
 extern void batch_add(Batch *batch, const Change *change);
 
-/* Works out the net rows, and which must wait for the earlier, unfinished batches (oldest first). */
+/* Works out the net rows, and which must wait for the earlier, unfinished batches (oldest first).
+ */
 extern void batch_merge(Batch *batch, List *earlier);
 
 #endif

@@ -20,8 +20,9 @@ typedef struct NetSlot
 #define SH_KEY_TYPE NetRow *
 #define SH_KEY row
 #define SH_HASH_KEY(table, entry) ((entry)->hash)
-#define SH_EQUAL(table, a, b) \
-	((a)->sink == (b)->sink && row_keys_equal((a)->key, (b)->key, (a)->sink->keys, (a)->sink->nkeys))
+#define SH_EQUAL(table, a, b)                                                                      \
+	((a)->sink == (b)->sink &&                                                                     \
+	 row_keys_equal((a)->key, (b)->key, (a)->sink->keys, (a)->sink->nkeys))
 #define SH_STORE_HASH
 #define SH_GET_HASH(table, slot) ((slot)->hash)
 #define SH_SCOPE static inline

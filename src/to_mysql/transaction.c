@@ -56,8 +56,9 @@ wait_until_visible(TransactionId xid)
 			continue;
 		}
 		if (attempts == GATE_SPINS + 100)
-			stream_set_waiting(WAIT_FOR_SOURCE,
-							   psprintf("source transaction %u, which has not finished committing", xid));
+			stream_set_waiting(
+				WAIT_FOR_SOURCE,
+				psprintf("source transaction %u, which has not finished committing", xid));
 		pipeline_flush_if_idle(true);
 		pipeline_sleep(attempts < GATE_SPINS + 100 ? 1 : 50);
 	}
@@ -172,7 +173,7 @@ encode_change(Change *change, const Leaf *leaf, bool has_old, bool has_new)
 		change->kind = CHANGE_INSERT;
 		return new_passes;
 	}
-	if (change->old && change->new &&change->sink->nkeys > 0 &&
+	if (change->old && change->new && change->sink->nkeys > 0 &&
 		row_keys_equal(change->old, change->new, change->sink->keys, change->sink->nkeys))
 		change->old = NULL;
 	return true;
@@ -273,7 +274,8 @@ on_truncate(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, int count,
 	/* Following a schema change may commit, which must not happen with half of this applied. */
 	for (int i = 0; i < count; i++)
 	{
-		const Table *table = table_wanting(txn, relations[i], leaf_find(relations[i]), decoded->lsn);
+		const Table *table =
+			table_wanting(txn, relations[i], leaf_find(relations[i]), decoded->lsn);
 
 		if (table != NULL)
 		{

@@ -39,7 +39,8 @@
 static void
 start(void)
 {
-	static const PipelineHooks hooks = {.sealing = table_store_write, .finished = table_report_count};
+	static const PipelineHooks hooks = {.sealing = table_store_write,
+										.finished = table_report_count};
 	MemoryContext context = CurrentMemoryContext;
 	XLogRecPtr slot_lsn;
 	Watermark watermark;
@@ -76,12 +77,14 @@ decode_some(void)
 		reader_close_catalogs();
 		due = follow_due_at();
 	}
-	more = reader_decode(due != InvalidXLogRecPtr ? Max(due, reader_position() + 1) : PG_UINT64_MAX);
+	more =
+		reader_decode(due != InvalidXLogRecPtr ? Max(due, reader_position() + 1) : PG_UINT64_MAX);
 	if (more && pipeline_is_idle())
 		stream_status.effort++;
 	pipeline_advance(reader_position());
 	due = follow_due_at();
-	return more || (due != InvalidXLogRecPtr && reader_position() >= due && reader_can_open_catalogs());
+	return more ||
+		   (due != InvalidXLogRecPtr && reader_position() >= due && reader_can_open_catalogs());
 }
 
 /* Has the watermark stored if it is below lsn, and decoding has got there. */
@@ -107,8 +110,9 @@ keep_watermark_current(void)
 	if (stream_status.commits == 0 && pipeline_is_idle())
 		pipeline_request_commit();
 	store_watermark_past(status_beat_lsn());
-	store_watermark_past(stream_status.applied_lsn +
-						 (TimestampDifferenceExceeds(last_commit, now, IDLE_MS) ? 1 : IDLE_WAL_BYTES));
+	store_watermark_past(
+		stream_status.applied_lsn +
+		(TimestampDifferenceExceeds(last_commit, now, IDLE_MS) ? 1 : IDLE_WAL_BYTES));
 }
 
 static void

@@ -44,7 +44,8 @@ void
 lanes_start(void (*finished)(Delivery *delivery))
 {
 	finished_hook = finished;
-	pump_context = AllocSetContextCreate(TopMemoryContext, "cdc_bridge lanes", ALLOCSET_SMALL_SIZES);
+	pump_context =
+		AllocSetContextCreate(TopMemoryContext, "cdc_bridge lanes", ALLOCSET_SMALL_SIZES);
 	order = MemoryContextAllocZero(TopMemoryContext, commit_order_size());
 	commit_order_init(order, stream_config->options.workers,
 					  stream_config->options.transaction_retries, 1,

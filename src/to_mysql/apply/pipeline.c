@@ -134,7 +134,8 @@ update_status(void)
 	stream_status.ntables = 0;
 	foreach(cell, oldest->batch->parts)
 		if (stream_status.ntables < STATUS_MAX_TABLES)
-			stream_status.tables[stream_status.ntables++] = ((BatchPart *) lfirst(cell))->sink->relid;
+			stream_status.tables[stream_status.ntables++] =
+				((BatchPart *) lfirst(cell))->sink->relid;
 }
 
 void

@@ -68,10 +68,10 @@ failure_words(const Failure *failure)
 static char *
 failure_hint(const Change *change, const Failure *failure, const char *table_name)
 {
-	char *skip = psprintf(
-		"To set aside all rejected rows: SELECT cdc_bridge.alter_stream(%s, options => "
-		"'{\"on_error\": \"skip\"}');",
-		quote_literal_cstr(stream_config->name));
+	char *skip =
+		psprintf("To set aside all rejected rows: SELECT cdc_bridge.alter_stream(%s, options => "
+				 "'{\"on_error\": \"skip\"}');",
+				 quote_literal_cstr(stream_config->name));
 
 	if (change->kind != CHANGE_COPY)
 		skip = psprintf(
@@ -93,8 +93,9 @@ reject(Sift *sift, const Change *change)
 
 	if (about_row && stream_config->options.skip_rejected)
 	{
-		char *record = rejected_record(binding->name, change->lsn, change->ordinal, "skipped",
-									   encode_describe_row(binding, row, NIL), failure_words(failure));
+		char *record =
+			rejected_record(binding->name, change->lsn, change->ordinal, "skipped",
+							encode_describe_row(binding, row, NIL), failure_words(failure));
 
 		MemoryContextSwitchTo(sift->batch->context);
 		*sift->records = lappend(*sift->records, pstrdup(record));
@@ -108,12 +109,13 @@ reject(Sift *sift, const Change *change)
 		connection_raise(sift->connection, failure,
 						 psprintf("apply a change of table %s at %X/%X", binding->name,
 								  LSN_FORMAT_ARGS(change->lsn)));
-	ereport(ERROR, errcode(ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION),
-			errmsg("MySQL rejected a %s of table %s at %X/%X",
-				   change->kind == CHANGE_COPY ? "copied row" : "change", binding->name,
-				   LSN_FORMAT_ARGS(change->lsn)),
-			errdetail("Key %s: %s.", encode_describe_key(binding, row, NIL), failure_words(failure)),
-			errhint("%s", failure_hint(change, failure, binding->name)));
+	ereport(
+		ERROR, errcode(ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION),
+		errmsg("MySQL rejected a %s of table %s at %X/%X",
+			   change->kind == CHANGE_COPY ? "copied row" : "change", binding->name,
+			   LSN_FORMAT_ARGS(change->lsn)),
+		errdetail("Key %s: %s.", encode_describe_key(binding, row, NIL), failure_words(failure)),
+		errhint("%s", failure_hint(change, failure, binding->name)));
 }
 
 /* Returns false after a conflict. */

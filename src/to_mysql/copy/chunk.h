@@ -42,7 +42,8 @@ typedef struct Chunk
 	int ntuples;
 } Chunk;
 
-/* Each tuple is its length in a MAXALIGNed uint32, then its header and data with nothing external. */
+/* Each tuple is its length in a MAXALIGNed uint32, then its header and data with nothing external.
+ */
 #define TUPLE_PREFIX MAXALIGN(sizeof(uint32))
 
 static inline const TransactionId *

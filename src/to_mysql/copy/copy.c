@@ -9,8 +9,8 @@
  *    that it decoded before is visible, so the snapshot sees that.
  * 2. After taking the snapshot, the copier notes where the WAL ends.  Once decoding has passed that
  *    point, it has decoded all that the snapshot sees.
- * 3. So there, or at any later point, the chunk plus the window's changes that the snapshot does not
- *    see is exactly the source.  No marker in the WAL is needed, which anyone could forge.
+ * 3. So there, or at any later point, the chunk plus the window's changes that the snapshot does
+ *not see is exactly the source.  No marker in the WAL is needed, which anyone could forge.
  *
  * With a key, every change is applied as it comes, whether or not its row is copied yet, so key
  * ranges are never compared outside PostgreSQL's index.  The target then holds some of the source's
@@ -97,7 +97,8 @@ is_owed(const Table *table, const char *key)
 	return false;
 }
 
-/* The row may not have been at the target when it moved, and may have left the range still to read. */
+/* The row may not have been at the target when it moved, and may have left the range still to read.
+ */
 static void
 note_move(Table *table, const Leaf *leaf)
 {
@@ -128,7 +129,7 @@ copy_take_change(Table *table, Change *change, TransactionId xid, const Leaf *le
 		return;
 	change->lenient = true;
 	pipeline_add(change);
-	if (change->old && change->new &&change->new->partial)
+	if (change->old && change->new && change->new->partial)
 		note_move(table, leaf);
 }
 
@@ -154,7 +155,8 @@ request_for(const Table *table)
 		json_put_string(&out, NULL, lfirst(cell));
 	json_close(&out, ']');
 	json_put_int(&out, "rows", stream_config->options.batch_rows);
-	json_put_int(&out, "bytes", rate > 0 ? Min(rate / CHUNKS_PER_SECOND_WHEN_LIMITED, bytes) : bytes);
+	json_put_int(&out, "bytes",
+				 rate > 0 ? Min(rate / CHUNKS_PER_SECOND_WHEN_LIMITED, bytes) : bytes);
 	json_open(&out, "estimate", '[');
 	foreach(cell, table->rows_expected == 0 ? table->shape->leaves : NIL)
 		json_put_string(&out, NULL, psprintf("%u", ((ShapeLeaf *) lfirst(cell))->relid));
@@ -175,7 +177,8 @@ advance_leaf(Table *table, const Chunk *chunk)
 	}
 	if (leaf->cursor != NULL)
 		pfree(leaf->cursor);
-	leaf->cursor = chunk->range_done ? NULL : MemoryContextStrdup(table->context, chunk_text(chunk));
+	leaf->cursor =
+		chunk->range_done ? NULL : MemoryContextStrdup(table->context, chunk_text(chunk));
 	leaf->range_done = chunk->range_done;
 	leaf->begun = true;
 	table_changed(table);
@@ -217,13 +220,15 @@ use_reply(const Chunk *chunk)
 	if (chunk->outcome == CHUNK_FAILED)
 	{
 		status_blame_table(table->relid);
-		ereport(ERROR, errcode(chunk->sqlstate), errmsg("could not read table %s", table->shape->name),
+		ereport(ERROR, errcode(chunk->sqlstate),
+				errmsg("could not read table %s", table->shape->name),
 				errdetail("%s", chunk_text(chunk)));
 	}
 	if (chunk->outcome == CHUNK_LOCKED)
 	{
-		stream_set_waiting(WAIT_FOR_COPIER,
-						   psprintf("a source transaction that has locked table %s", table->shape->name));
+		stream_set_waiting(
+			WAIT_FOR_COPIER,
+			psprintf("a source transaction that has locked table %s", table->shape->name));
 		last_locked = table->relid;
 		next_request_at = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), RETRY_MS);
 	}
@@ -282,7 +287,8 @@ ask_for_chunk(Table *table, TimestampTz now)
 	asked = copier_ask(request_for(table));
 	if (!asked)
 	{
-		stream_set_waiting(WAIT_FOR_COPIER, "a free process for the copier: raise max_worker_processes");
+		stream_set_waiting(WAIT_FOR_COPIER,
+						   "a free process for the copier: raise max_worker_processes");
 		next_request_at = TimestampTzPlusMilliseconds(now, RETRY_MS);
 		return;
 	}

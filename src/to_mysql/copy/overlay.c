@@ -96,7 +96,7 @@ overlay_change(Change *change, void *state)
 
 	if (old != NULL)
 		old->row = NULL;
-	if (new != NULL && new->row != NULL)
+	if (new != NULL &&new->row != NULL)
 	{
 		const Row *before = new->row;
 
@@ -119,11 +119,9 @@ overlay_add_chunk(Table *table, const Chunk *chunk, bool with_debts)
 {
 	Sink *sink = &table->sink->sink;
 	bool keyed = sink->nkeys > 0;
-	Overlay overlay = {.table = table,
-					   .change = {.sink = sink,
-								  .kind = CHANGE_COPY,
-								  .lenient = keyed,
-								  .lsn = chunk->lsn}};
+	Overlay overlay = {
+		.table = table,
+		.change = {.sink = sink, .kind = CHANGE_COPY, .lenient = keyed, .lsn = chunk->lsn}};
 	ListCell *cell;
 
 	if (keyed && (with_debts || !window_is_empty()))

@@ -73,7 +73,8 @@ take_tuple(Scan *scan)
 	StringInfo out = &scan->reply->tuples;
 	HeapTuple stored = ExecFetchSlotHeapTuple(scan->slot, false, NULL);
 	bool external = HeapTupleHasExternal(stored);
-	HeapTuple tuple = external ? toast_flatten_tuple(stored, RelationGetDescr(scan->table)) : stored;
+	HeapTuple tuple =
+		external ? toast_flatten_tuple(stored, RelationGetDescr(scan->table)) : stored;
 	int size = (int) (TUPLE_PREFIX + MAXALIGN(tuple->t_len));
 
 	CHECK_FOR_INTERRUPTS();
@@ -84,8 +85,9 @@ take_tuple(Scan *scan)
 	out->len += size;
 
 	chunk->ntuples++;
-	chunk->source_bytes +=
-		tuple->t_len > MAY_BE_COMPRESSED ? Max(expanded_size(scan->slot), tuple->t_len) : tuple->t_len;
+	chunk->source_bytes += tuple->t_len > MAY_BE_COMPRESSED
+							   ? Max(expanded_size(scan->slot), tuple->t_len)
+							   : tuple->t_len;
 	if (external)
 		heap_freetuple(tuple);
 	return chunk->ntuples < scan->max_rows && chunk->source_bytes < scan->max_bytes;
@@ -168,11 +170,11 @@ scan_index(Scan *scan, Relation index, const Datum *key, int equal, bool beyond)
 	for (int i = 0; i < count; i++)
 	{
 		bool descending = (index->rd_indoption[i] & INDOPTION_DESC) != 0;
-		StrategyNumber strategy = i < equal	   ? BTEqualStrategyNumber
+		StrategyNumber strategy = i < equal    ? BTEqualStrategyNumber
 								  : descending ? BTLessStrategyNumber
 											   : BTGreaterStrategyNumber;
 		Oid comparison = get_opfamily_member(index->rd_opfamily[i], index->rd_opcintype[i],
-										  index->rd_opcintype[i], (int16) strategy);
+											 index->rd_opcintype[i], (int16) strategy);
 
 		ScanKeyEntryInitialize(&conditions[i], 0, (AttrNumber) (i + 1), strategy, InvalidOid,
 							   index->rd_indcollation[i], get_opcode(comparison),
@@ -202,8 +204,8 @@ scan_range(Scan *scan, Relation index, List *attnums, JsonbContainer *cursor)
 	}
 	scan->reply->chunk.range_done = room;
 	if (!room)
-		scan->reply->text = key_text_of_tuple(last_tuple(scan), RelationGetDescr(scan->table), attnums,
-											  RelationGetRelid(index));
+		scan->reply->text = key_text_of_tuple(last_tuple(scan), RelationGetDescr(scan->table),
+											  attnums, RelationGetRelid(index));
 }
 
 /* Returns false if the index is locked. */
@@ -325,7 +327,8 @@ scan_leaf(Scan *scan, List *key_names)
 	scan->table = relation_open(leaf, NoLock);
 	if (scan->table->rd_rel->relkind != RELKIND_RELATION)
 		elog(ERROR, "relation %u holds no rows", leaf);
-	pgstat_report_activity(STATE_RUNNING, psprintf("copying %s", RelationGetRelationName(scan->table)));
+	pgstat_report_activity(STATE_RUNNING,
+						   psprintf("copying %s", RelationGetRelationName(scan->table)));
 	ensure_snapshot(scan);
 	read = scan_as_owner(scan, key_names);
 	relation_close(scan->table, AccessShareLock);

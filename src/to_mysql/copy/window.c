@@ -81,7 +81,8 @@ read_next(Size size)
 	void *data = size > 0 ? palloc(size) : NULL;
 
 	if (size > 0 && BufFileRead(file, data, size) != size)
-		ereport(ERROR, errcode_for_file_access(), errmsg("could not read from a temporary file: %m"));
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not read from a temporary file: %m"));
 	return data;
 }
 
@@ -106,8 +107,11 @@ window_replay(const Chunk *chunk, void (*visit)(Change *change, void *state), vo
 		Entry *entry = read_next(sizeof(Entry));
 		Row *old = read_next(entry->old_size);
 		Row *new = read_next(entry->new_size);
-		Change change = {
-			.kind = entry->kind, .old = old, .new = new, .lsn = entry->lsn, .ordinal = entry->ordinal};
+		Change change = {.kind = entry->kind,
+						 .old = old,
+						 .new = new,
+						 .lsn = entry->lsn,
+						 .ordinal = entry->ordinal};
 
 		CHECK_FOR_INTERRUPTS();
 		if (!is_visible(chunk, entry->xid))

@@ -153,7 +153,8 @@ print_relation_change(LogicalDecodingContext *decoding, const ReorderBufferTXN *
 		printer->begun = true;
 		json_put_string(line, "schema", schema);
 		json_put_string(line, "table", RelationGetRelationName(relation));
-		put_tuple(line, "old", relation, old, relation->rd_rel->relreplident != REPLICA_IDENTITY_FULL);
+		put_tuple(line, "old", relation, old,
+				  relation->rd_rel->relreplident != REPLICA_IDENTITY_FULL);
 		put_tuple(line, "new", relation, new, false);
 		print_line(decoding, line);
 	}
@@ -171,7 +172,7 @@ static void
 print_change(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, Relation relation,
 			 ReorderBufferChange *change)
 {
-	const char *action = change->action == REORDER_BUFFER_CHANGE_INSERT	  ? "insert"
+	const char *action = change->action == REORDER_BUFFER_CHANGE_INSERT   ? "insert"
 						 : change->action == REORDER_BUFFER_CHANGE_UPDATE ? "update"
 																		  : "delete";
 

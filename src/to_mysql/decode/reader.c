@@ -42,8 +42,8 @@ reader_acquire_slot(void)
 {
 	const ReplicationSlot *slot = SearchNamedReplicationSlot(stream_config->slot_name, true);
 
-	if (slot == NULL || slot->data.restart_lsn == InvalidXLogRecPtr ||
-		!SlotIsLogical(slot) || strcmp(NameStr(slot->data.plugin), "cdc_bridge") != 0)
+	if (slot == NULL || slot->data.restart_lsn == InvalidXLogRecPtr || !SlotIsLogical(slot) ||
+		strcmp(NameStr(slot->data.plugin), "cdc_bridge") != 0)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("replication slot \"%s\" is lost, and with it the changes not yet applied",
 					   stream_config->slot_name),
@@ -93,8 +93,8 @@ refresh_limit(void)
 	}
 	if (limit < flushed && held_back_since == 0)
 		held_back_since = GetCurrentTimestamp();
-	else if (limit < flushed &&
-			 TimestampDifferenceExceeds(held_back_since, GetCurrentTimestamp(), STANDBY_PATIENCE_MS))
+	else if (limit < flushed && TimestampDifferenceExceeds(held_back_since, GetCurrentTimestamp(),
+														   STANDBY_PATIENCE_MS))
 		stream_set_waiting(WAIT_FOR_SOURCE, "a standby, which has not confirmed the next changes");
 	read_limit = limit;
 }
@@ -117,14 +117,15 @@ reader_start(XLogRecPtr start_lsn, const OutputPluginCallbacks *callbacks)
 	int64 kilobytes = stream_config->options.memory_limit * 5 / 8 / 1024;
 	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
-	SetConfigOption("logical_decoding_work_mem", psprintf(INT64_FORMAT, Min(kilobytes, MAX_KILOBYTES)),
-					PGC_SUSET, PGC_S_OVERRIDE);
+	SetConfigOption("logical_decoding_work_mem",
+					psprintf(INT64_FORMAT, Min(kilobytes, MAX_KILOBYTES)), PGC_SUSET,
+					PGC_S_OVERRIDE);
 	plugin_decode_in_process(callbacks);
-	decoding = CreateDecodingContext(start_lsn, NIL, false,
-									 XL_ROUTINE(.page_read = read_page,
-												.segment_open = wal_segment_open,
-												.segment_close = wal_segment_close),
-									 NULL, NULL, NULL);
+	decoding =
+		CreateDecodingContext(start_lsn, NIL, false,
+							  XL_ROUTINE(.page_read = read_page, .segment_open = wal_segment_open,
+										 .segment_close = wal_segment_close),
+							  NULL, NULL, NULL);
 	XLogBeginRead(decoding->reader, MyReplicationSlot->data.restart_lsn);
 	MemoryContextSwitchTo(caller);
 

@@ -130,7 +130,8 @@ join(const Shape *shape)
 	Table *table = table_create(shape->relid);
 
 	table->resync = rule ? rule->resync : 0;
-	table->may_overwrite = table->resync > 0 || (begins_generation && stream_config->generation > 1);
+	table->may_overwrite =
+		table->resync > 0 || (begins_generation && stream_config->generation > 1);
 	reshape_table(table, shape, RESHAPE_DEFINITION);
 	if (begins_generation && stream_config->generation == 1 && !stream_config->options.copy)
 	{

@@ -35,11 +35,12 @@ fail_name_taken(const Table *table, const char *by)
 {
 	pipeline_drain();
 	status_blame_table(table->relid);
-	ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
-			errmsg("table %s needs the name \"%s\" at the target, which %s has", table->shape->name,
-				   table->shape->target_name, by),
-			errhint("Choose another: SELECT cdc_bridge.add_table(%s, %s, target => 'another_name');",
-					quote_literal_cstr(stream_config->name), quote_literal_cstr(table->shape->name)));
+	ereport(
+		ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
+		errmsg("table %s needs the name \"%s\" at the target, which %s has", table->shape->name,
+			   table->shape->target_name, by),
+		errhint("Choose another: SELECT cdc_bridge.add_table(%s, %s, target => 'another_name');",
+				quote_literal_cstr(stream_config->name), quote_literal_cstr(table->shape->name)));
 }
 
 static void

@@ -15,7 +15,8 @@
 bool
 permission_to_alter(const Table *table, const TargetTable *target, ReshapeCause cause)
 {
-	return table_is_ours(table, target) && (cause != RESHAPE_DDL || !stream_config->options.stop_on_ddl);
+	return table_is_ours(table, target) &&
+		   (cause != RESHAPE_DDL || !stream_config->options.stop_on_ddl);
 }
 
 /* With the position, because the same statement may be needed again later. */
@@ -35,8 +36,8 @@ permission_was_asked(const Table *table, const char *statement)
 void
 permission_ask(Table *table, const char *statement, const char *why_copy)
 {
-	const char *next = why_copy ? stream_call("resync", table->shape->name)
-								: stream_call("start_stream", NULL);
+	const char *next =
+		why_copy ? stream_call("resync", table->shape->name) : stream_call("start_stream", NULL);
 	const char *obstacle = table_is_ours(table, table_inspect(table))
 							   ? "on_ddl is stop"
 							   : "the bridge does not alter a target table that it did not create";

@@ -15,7 +15,8 @@ typedef enum ReshapeCause
 
 extern bool permission_to_alter(const Table *table, const TargetTable *target, ReshapeCause cause);
 
-/* Whether the user has been asked to run this statement (UTF-8), and has started the stream since. */
+/* Whether the user has been asked to run this statement (UTF-8), and has started the stream since.
+ */
 extern bool permission_was_asked(const Table *table, const char *statement);
 
 /*

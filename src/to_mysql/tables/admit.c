@@ -135,7 +135,7 @@ admit_record_skipped(const Change *change, const Values *row)
 		encoded = encode_into(&buffer, change, row, &unfits);
 	record(change, "skipped", encoded, unfits,
 		   psprintf("skip_transaction passed over this %s",
-					change->kind == CHANGE_INSERT	? "INSERT"
+					change->kind == CHANGE_INSERT   ? "INSERT"
 					: change->kind == CHANGE_UPDATE ? "UPDATE"
 					: change->kind == CHANGE_DELETE ? "DELETE"
 													: "TRUNCATE"));

@@ -150,8 +150,8 @@ map_attributes(Leaf *leaf, const Shape *shape, Relation relation)
 		Form_pg_attribute attribute = TupleDescAttr(
 			leaf->filter->context->ecxt_scantuple->tts_tupleDescriptor, lfirst_int(cell) - 1);
 
-		leaf->attributes[shape->ncolumns + foreach_current_index(cell)] =
-			attribute_named(relation, NameStr(attribute->attname), getBaseType(attribute->atttypid));
+		leaf->attributes[shape->ncolumns + foreach_current_index(cell)] = attribute_named(
+			relation, NameStr(attribute->attname), getBaseType(attribute->atttypid));
 	}
 }
 
@@ -196,7 +196,8 @@ leaf_map(Leaf *leaf, const Table *table, Relation relation)
 
 	if (leaf->context != NULL)
 		MemoryContextDelete(leaf->context);
-	leaf->context = AllocSetContextCreate(TopMemoryContext, "cdc_bridge leaf", ALLOCSET_SMALL_SIZES);
+	leaf->context =
+		AllocSetContextCreate(TopMemoryContext, "cdc_bridge leaf", ALLOCSET_SMALL_SIZES);
 	caller = MemoryContextSwitchTo(leaf->context);
 	leaf->filter = table->shape->row_filter ? prepare_filter(table->shape) : NULL;
 	map_attributes(leaf, table->shape, relation);

@@ -44,7 +44,8 @@ delete_rows(Table *table, const char *predicate)
 	if (predicate_holds(table, predicate))
 		table_add_statement(table, "DELETE FROM", psprintf("WHERE %s", predicate));
 	else
-		table_require_copy(table, "the rows of one of its partitions cannot be told by their values");
+		table_require_copy(table,
+						   "the rows of one of its partitions cannot be told by their values");
 }
 
 static bool
@@ -73,8 +74,8 @@ partitions_empty(Table *table, List *relids)
 static void
 remove_leaf(Table *table, const Shape *old, const ShapeLeaf *leaf)
 {
-	bool has_rows = is_being_copied(table, leaf->relid) ||
-					!list_member_oid(table->uncopied, leaf->relid);
+	bool has_rows =
+		is_being_copied(table, leaf->relid) || !list_member_oid(table->uncopied, leaf->relid);
 
 	/* A predicate speaks of the columns by the names that they had. */
 	bool usable = shape_layout_hash(old) == shape_layout_hash(table->shape);

@@ -40,12 +40,13 @@ made_by_a_bridge(const TargetTable *target)
 static void
 refuse_to_overwrite(const Table *table, const TargetTable *occupant)
 {
-	ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
-			errmsg("table \"%s\" at the target, where %s would go, is not the stream's to overwrite",
-				   occupant->name, table->shape->name),
-			errhint("To overwrite its rows: %s  To leave the table out: %s",
-					stream_call("resync", table->shape->name),
-					stream_call("remove_table", table->shape->name)));
+	ereport(
+		ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
+		errmsg("table \"%s\" at the target, where %s would go, is not the stream's to overwrite",
+			   occupant->name, table->shape->name),
+		errhint("To overwrite its rows: %s  To leave the table out: %s",
+				stream_call("resync", table->shape->name),
+				stream_call("remove_table", table->shape->name)));
 }
 
 /* Decides what becomes of a table that has the name, but that this table has not written to. */
@@ -76,7 +77,8 @@ meet_occupant(Table *table, const TargetTable *occupant)
 static void
 create_table(const Table *table, const char *name)
 {
-	target_query(ddl_create_table(table->shape, target_server(), name, table_comment(table->shape)));
+	target_query(
+		ddl_create_table(table->shape, target_server(), name, table_comment(table->shape)));
 }
 
 static void
@@ -142,9 +144,10 @@ swap_in(Table *table)
 		refuse_to_overwrite(table, occupant);
 	if (keep)
 		aside = table_retirement_name(occupant);
-	target_query(psprintf("RENAME TABLE %s%s TO %s",
-						  occupant ? psprintf("%s TO %s, ", quoted_name(name), quoted_name(aside)) : "",
-						  quoted_name(table_shadow_name(table)), quoted_name(name)));
+	target_query(
+		psprintf("RENAME TABLE %s%s TO %s",
+				 occupant ? psprintf("%s TO %s, ", quoted_name(name), quoted_name(aside)) : "",
+				 quoted_name(table_shadow_name(table)), quoted_name(name)));
 	table_set_target(table, name);
 	return occupant != NULL && !keep ? aside : NULL;
 }
@@ -165,8 +168,9 @@ pour_in(Table *table)
 
 		change.statement = psprintf("DELETE FROM %s", live);
 		pipeline_add(&change);
-		change.statement = psprintf("INSERT INTO %s (%s) SELECT %s FROM %s", live, shadow->column_list,
-									shadow->column_list, shadow->binding->sql_name);
+		change.statement =
+			psprintf("INSERT INTO %s (%s) SELECT %s FROM %s", live, shadow->column_list,
+					 shadow->column_list, shadow->binding->sql_name);
 		pipeline_add(&change);
 	}
 	reader_close_catalogs();

@@ -83,7 +83,7 @@ put_table(StringInfo out, Table *table, TimestampTz now)
 	json_put_string(out, "table_name", table->shape->name);
 	json_put_string(out, "target_table", table->target ? table->target : table->shape->target_name);
 	json_put_string(out, "state",
-					streaming						? "streaming"
+					streaming                       ? "streaming"
 					: table->phase == TABLE_PENDING ? "pending"
 													: "copying");
 	put_copy_progress(out, table, streaming, now);

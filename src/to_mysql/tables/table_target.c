@@ -91,8 +91,8 @@ table_inspect(Table *table)
 	{
 		status_blame_table(table->relid);
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-				errmsg("table \"%s\", the copy of %s, is missing at the target", table_write_name(table),
-					   table->shape->name),
+				errmsg("table \"%s\", the copy of %s, is missing at the target",
+					   table_write_name(table), table->shape->name),
 				errhint("Copy the table again: %s", stream_call("resync", table->shape->name)));
 	}
 	return table->inspected;
@@ -169,10 +169,11 @@ table_add_statement(Table *table, const char *verb, const char *rest)
 	TargetSink *target = table_sink(table);
 
 	if (target != NULL)
-		pipeline_add(&(Change){.sink = &target->sink,
-							   .kind = CHANGE_STATEMENT,
-							   .statement = psprintf("%s %s %s", verb, target->binding->sql_name, rest),
-							   .lsn = pipeline_position()->lsn});
+		pipeline_add(
+			&(Change){.sink = &target->sink,
+					  .kind = CHANGE_STATEMENT,
+					  .statement = psprintf("%s %s %s", verb, target->binding->sql_name, rest),
+					  .lsn = pipeline_position()->lsn});
 }
 
 void
@@ -228,8 +229,7 @@ adopt_if_renamed(List *targets, const TargetTable *target)
 	Table *table = table_find(table_made_for(target));
 	const TargetTable *recorded;
 
-	if (table == NULL ||
-		strncmp(target->name, "_cdc_bridge_", strlen("_cdc_bridge_")) == 0)
+	if (table == NULL || strncmp(target->name, "_cdc_bridge_", strlen("_cdc_bridge_")) == 0)
 		return;
 	recorded = find_by_name(targets, table->target);
 	if (table->target != NULL &&
@@ -269,7 +269,8 @@ drop_leftovers(List *targets)
 		if (!bookkeeping_is_scratch(stream_config->id, target->name))
 			continue;
 		table = table_find(atooid(strrchr(target->name, '_') + 1));
-		if (table == NULL || !table->in_shadow || strcmp(target->name, table_shadow_name(table)) != 0)
+		if (table == NULL || !table->in_shadow ||
+			strcmp(target->name, table_shadow_name(table)) != 0)
 			target_query(psprintf("DROP TABLE %s", quoted_name(target->name)));
 	}
 }

@@ -24,10 +24,10 @@ static const struct
 							" progress LONGTEXT NOT NULL, PRIMARY KEY (stream_id, relid)"},
 	{REJECTED_TABLE, "id BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY, " STREAM_ID
 					 ", body LONGTEXT NOT NULL, KEY (stream_id, id)"},
-	{STREAM_TABLE, STREAM_ID " PRIMARY KEY, format_version INT NOT NULL, name TEXT NOT NULL,"
-							 " generation" COUNTER ", system_id" COUNTER ", timeline" COUNTER
-							 ", epoch" COUNTER ", batch" COUNTER ", lsn" COUNTER ", ordinal" COUNTER
-							 ", data_lsn" COUNTER},
+	{STREAM_TABLE,
+	 STREAM_ID " PRIMARY KEY, format_version INT NOT NULL, name TEXT NOT NULL,"
+			   " generation" COUNTER ", system_id" COUNTER ", timeline" COUNTER ", epoch" COUNTER
+			   ", batch" COUNTER ", lsn" COUNTER ", ordinal" COUNTER ", data_lsn" COUNTER},
 };
 
 void
@@ -106,11 +106,12 @@ to_mysql_forget(const StreamConfig *config)
 
 	/* A missing database or table means that there is nothing to remove. */
 	if (failure != NULL && failure->kind != FAILURE_OTHER)
-		ereport(WARNING, errcode(ERRCODE_CONNECTION_FAILURE),
-				errmsg("could not remove the bookkeeping of stream \"%s\" from MySQL", config->name),
-				errdetail("%s", text_from_utf8(failure->message, (int) strlen(failure->message))),
-				errhint("It does no harm.  To remove it, delete the rows with stream_id '%s' from "
-						"the tables named _cdc_bridge_*.",
-						config->id));
+		ereport(
+			WARNING, errcode(ERRCODE_CONNECTION_FAILURE),
+			errmsg("could not remove the bookkeeping of stream \"%s\" from MySQL", config->name),
+			errdetail("%s", text_from_utf8(failure->message, (int) strlen(failure->message))),
+			errhint("It does no harm.  To remove it, delete the rows with stream_id '%s' from "
+					"the tables named _cdc_bridge_*.",
+					config->id));
 	connection_close(connection);
 }

@@ -139,13 +139,13 @@ watermark_claim(XLogRecPtr slot_lsn, bool *fresh)
 void
 watermark_write(Writer *writer, const Watermark *watermark)
 {
-	appendStringInfo(&writer->sql,
-					 "UPDATE " STREAM_TABLE " SET batch = batch + 1, lsn = " UINT64_FORMAT
-					 ", ordinal = " INT64_FORMAT ", data_lsn = " UINT64_FORMAT
-					 ", generation = " INT64_FORMAT ", system_id = " UINT64_FORMAT ", timeline = %u"
-					 " WHERE stream_id = '%s' AND epoch = " INT64_FORMAT " AND batch = " INT64_FORMAT,
-					 watermark->lsn, watermark->ordinal, watermark->data_lsn,
-					 stream_config->generation, GetSystemIdentifier(), timeline, stream_config->id,
-					 stream_status.epoch, last_batch++);
+	appendStringInfo(
+		&writer->sql,
+		"UPDATE " STREAM_TABLE " SET batch = batch + 1, lsn = " UINT64_FORMAT
+		", ordinal = " INT64_FORMAT ", data_lsn = " UINT64_FORMAT ", generation = " INT64_FORMAT
+		", system_id = " UINT64_FORMAT ", timeline = %u"
+		" WHERE stream_id = '%s' AND epoch = " INT64_FORMAT " AND batch = " INT64_FORMAT,
+		watermark->lsn, watermark->ordinal, watermark->data_lsn, stream_config->generation,
+		GetSystemIdentifier(), timeline, stream_config->id, stream_status.epoch, last_batch++);
 	writer_end(writer, 1);
 }
