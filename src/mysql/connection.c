@@ -246,10 +246,10 @@ connection_failure(const Connection *connection)
 	return client_failure(connection->client);
 }
 
-Result *
+ResultSet *
 connection_result(Connection *connection)
 {
-	Result *result = palloc0(sizeof(Result));
+	ResultSet *result = palloc0(sizeof(ResultSet));
 
 	if (connection_failure(connection) != NULL)
 		return result;
@@ -257,7 +257,7 @@ connection_result(Connection *connection)
 	Reply reply = client_reply(connection->client);
 	char **cell = palloc(sizeof(char *) * reply.nrows * reply.ncolumns);
 
-	*result = (Result){(int) reply.nrows, reply.ncolumns, cell, reply.matched_rows};
+	*result = (ResultSet){(int) reply.nrows, reply.ncolumns, cell, reply.matched_rows};
 	for (int i = 0; i < result->nrows; i++)
 	{
 		unsigned long *lengths;
@@ -359,17 +359,17 @@ connection_wait(Connection *connection)
 	return connection_failure(connection);
 }
 
-Result *
+ResultSet *
 connection_try_query(Connection *connection, const char *sql)
 {
 	connection_submit_query(connection, sql);
 	return connection_wait(connection) == NULL ? connection_result(connection) : NULL;
 }
 
-Result *
+ResultSet *
 connection_query(Connection *connection, const char *sql)
 {
-	Result *result = connection_try_query(connection, sql);
+	ResultSet *result = connection_try_query(connection, sql);
 
 	if (result == NULL)
 		connection_raise(connection, connection_failure(connection), "run a statement on MySQL");

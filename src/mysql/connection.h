@@ -18,16 +18,16 @@
 typedef struct Connection Connection;
 
 /* Cells are in the database's encoding, and NULL for NULL. */
-typedef struct Result
+typedef struct ResultSet
 {
 	int nrows;
 	int ncolumns;
 	char **cells;
 	int64 matched_rows;
-} Result;
+} ResultSet;
 
 static inline char *
-result_cell(const Result *result, int row, int column)
+result_cell(const ResultSet *result, int row, int column)
 {
 	return result->cells[(size_t) row * result->ncolumns + column];
 }
@@ -65,7 +65,7 @@ extern uint64 connection_traffic(uint64 session_id);
 
 /* What came of the finished job: NULL for success.  The result is made in the current context. */
 extern const Failure *connection_failure(const Connection *connection);
-extern Result *connection_result(Connection *connection);
+extern ResultSet *connection_result(Connection *connection);
 
 /*
  * Sleeps until some job of this process finishes, the latch is set or the time is up; then resets
@@ -83,8 +83,8 @@ extern const Failure *connection_wait(Connection *connection);
 extern void (*connection_wait_hook)(Connection *connection);
 
 /* Runs one statement, and waits.  The first throws on failure; the second returns NULL. */
-extern Result *connection_query(Connection *connection, const char *sql);
-extern Result *connection_try_query(Connection *connection, const char *sql);
+extern ResultSet *connection_query(Connection *connection, const char *sql);
+extern ResultSet *connection_try_query(Connection *connection, const char *sql);
 
 /*
  * Throws the failure as "could not <action>: ...".  Lost connections get a SQLSTATE of class 08 and

@@ -67,7 +67,7 @@ is_true(const char *cell)
 }
 
 /* from is a SELECT of one view, whose columns for the database and the table are named next. */
-static Result *
+static ResultSet *
 select_rows(const Inspection *inspection, const char *from, const char *database_column,
 			const char *table_column, const char *rest)
 {
@@ -80,7 +80,7 @@ select_rows(const Inspection *inspection, const char *from, const char *database
 }
 
 static void
-read_rows(const Inspection *inspection, const Result *result, RowReader read)
+read_rows(const Inspection *inspection, const ResultSet *result, RowReader read)
 {
 	for (int row = 0; row < result->nrows; row++)
 	{
@@ -93,7 +93,7 @@ read_rows(const Inspection *inspection, const Result *result, RowReader read)
 }
 
 static bool
-lists(const Result *result, const char *name)
+lists(const ResultSet *result, const char *name)
 {
 	for (int row = 0; name != NULL && row < result->nrows; row++)
 		if (pg_strcasecmp(result_cell(result, row, 0), name) == 0)
@@ -104,10 +104,10 @@ lists(const Result *result, const char *name)
 static void
 read_tables(Inspection *inspection)
 {
-	const Result *result = select_rows(
+	const ResultSet *result = select_rows(
 		inspection, "SELECT TABLE_NAME, ENGINE, TABLE_COMMENT FROM information_schema.TABLES",
 		"TABLE_SCHEMA", "TABLE_NAME", "");
-	const Result *engines;
+	const ResultSet *engines;
 
 	if (result->nrows == 0)
 		return;
@@ -207,7 +207,7 @@ relate(TargetTable *table, char *other)
 static void
 read_foreign_keys(const Inspection *inspection)
 {
-	const Result *result = connection_query(
+	const ResultSet *result = connection_query(
 		inspection->connection,
 		psprintf("SELECT TABLE_NAME, REFERENCED_TABLE_NAME, NULLIF(REFERENCED_TABLE_SCHEMA, "
 				 "TABLE_SCHEMA) FROM information_schema.KEY_COLUMN_USAGE "

@@ -213,7 +213,7 @@ next_probe(Watch *watch)
 }
 
 static void
-read_probe(Watch *watch, const Result *result, bool failed)
+read_probe(Watch *watch, const ResultSet *result, bool failed)
 {
 	const Probe *probe = &probes[watch->probe];
 
@@ -253,7 +253,7 @@ judge_idle(Watch *watch, bool was_idle, bool bytes_moved)
 }
 
 static void
-read_process_list(Watch *watch, const Result *result)
+read_process_list(Watch *watch, const ResultSet *result)
 {
 	uint64 traffic = connection_traffic(watch->session_id);
 	bool bytes_moved = traffic != watch->traffic;

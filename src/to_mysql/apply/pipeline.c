@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include <limits.h>
+
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
@@ -25,7 +27,7 @@ static Watermark position;
 static TimestampTz commit_time; /* of the transaction being read, or 0 */
 static Size batch_bytes;
 
-static Delivery *open;
+static Delivery *filling;
 static TimestampTz open_since; /* when it first had a reason to commit, or 0 */
 static Size open_record_bytes;
 static bool carries_data; /* something was added since data_lsn was set */
@@ -39,9 +41,9 @@ open_batch(int64 number, bool is_first_piece)
 {
 	Batch *batch = batch_create(number);
 
-	open = MemoryContextAllocZero(batch->context, sizeof(Delivery));
-	open->batch = batch;
-	open->is_first_piece = is_first_piece;
+	filling = MemoryContextAllocZero(batch->context, sizeof(Delivery));
+	filling->batch = batch;
+	filling->is_first_piece = is_first_piece;
 	open_since = is_first_piece ? 0 : GetCurrentTimestamp();
 	open_record_bytes = 0;
 }
@@ -118,8 +120,8 @@ static void
 update_status(void)
 {
 	List *deliveries = lanes_deliveries();
-	const Delivery *oldest = deliveries ? linitial(deliveries) : open;
-	TimestampTz unapplied = open->oldest_commit;
+	const Delivery *oldest = deliveries ? linitial(deliveries) : filling;
+	TimestampTz unapplied = filling->oldest_commit;
 	ListCell *cell;
 
 	for (int i = list_length(deliveries) - 1; i >= 0; i--)
@@ -192,11 +194,11 @@ render_delivery(Delivery *delivery)
 static void
 seal(bool continues)
 {
-	Delivery *delivery = open;
+	Delivery *delivery = filling;
 	MemoryContext caller;
 
 	while (!lanes_have_room())
-		pipeline_sleep(LONG_MAX);
+		pipeline_sleep(INT_MAX);
 
 	/* Within a transaction, its commit record counts as written. */
 	if (carries_data)
@@ -219,8 +221,8 @@ seal(bool continues)
 static bool
 open_exceeds(int times)
 {
-	return open->batch->nchanges >= times * stream_config->options.batch_rows ||
-		   open->batch->bytes + open_record_bytes >= times * batch_bytes;
+	return filling->batch->nchanges >= times * stream_config->options.batch_rows ||
+		   filling->batch->bytes + open_record_bytes >= times * batch_bytes;
 }
 
 int64
@@ -228,15 +230,15 @@ pipeline_request_commit(void)
 {
 	if (open_since == 0)
 		open_since = GetCurrentTimestamp();
-	return open->batch->number;
+	return filling->batch->number;
 }
 
 int64
 pipeline_request_state_commit(void)
 {
 	carries_data = true;
-	if (open->oldest_commit == 0)
-		open->oldest_commit = commit_time;
+	if (filling->oldest_commit == 0)
+		filling->oldest_commit = commit_time;
 	return pipeline_request_commit();
 }
 
@@ -252,7 +254,7 @@ void
 pipeline_add(const Change *change)
 {
 	make_room();
-	batch_add(open->batch, change);
+	batch_add(filling->batch, change);
 }
 
 void
@@ -261,8 +263,8 @@ pipeline_add_record(const char *record)
 	MemoryContext caller;
 
 	make_room();
-	caller = MemoryContextSwitchTo(open->batch->context);
-	open->records = lappend(open->records, pstrdup(record));
+	caller = MemoryContextSwitchTo(filling->batch->context);
+	filling->records = lappend(filling->records, pstrdup(record));
 	open_record_bytes += strlen(record);
 	MemoryContextSwitchTo(caller);
 }
@@ -270,7 +272,7 @@ pipeline_add_record(const char *record)
 void
 pipeline_retire(MemoryContext context)
 {
-	MemoryContextSetParent(context, open->batch->context);
+	MemoryContextSetParent(context, filling->batch->context);
 }
 
 void
@@ -300,7 +302,7 @@ pipeline_advance(XLogRecPtr lsn)
 {
 	if (position.ordinal == 0)
 		position.lsn = Max(position.lsn, lsn);
-	if (open_exceeds(1) || !open->is_first_piece)
+	if (open_exceeds(1) || !filling->is_first_piece)
 		seal(false);
 }
 
@@ -318,5 +320,5 @@ pipeline_drain(void)
 	if (open_since != 0)
 		seal(false);
 	while (lanes_deliveries() != NIL)
-		pipeline_sleep(LONG_MAX);
+		pipeline_sleep(INT_MAX);
 }

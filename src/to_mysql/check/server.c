@@ -68,7 +68,7 @@ check_version(const ServerInfo *server, List **problems)
 
 /* False for a variable that this server lacks. */
 static bool
-setting_is(const Result *settings, const char *name, const char *value)
+setting_is(const ResultSet *settings, const char *name, const char *value)
 {
 	for (int row = 0; row < settings->nrows; row++)
 		if (pg_strcasecmp(result_cell(settings, row, 0), name) == 0)
@@ -99,7 +99,7 @@ refuse_keyless(List *shapes, const char *setting, List **problems)
 static void
 check_settings(Connection *connection, List *shapes, List **problems)
 {
-	const Result *settings = connection_query(
+	const ResultSet *settings = connection_query(
 		connection, "SHOW VARIABLES WHERE Variable_name IN ('log_bin', 'binlog_format', "
 					"'sql_require_primary_key', 'sql_generate_invisible_primary_key', "
 					"'innodb_force_primary_key')");

@@ -31,7 +31,7 @@ typedef struct Target
 	const MysqlUrl *url;
 	Named *tables;
 	int ntables;
-	const Result *stream_ids; /* NULL if no stream has been here */
+	const ResultSet *stream_ids; /* NULL if no stream has been here */
 } Target;
 
 static const char *

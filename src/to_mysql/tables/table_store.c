@@ -91,9 +91,9 @@ progress_from_json(Table *table, JsonbContainer *json)
 void
 table_store_load(void)
 {
-	const Result *rows = target_query(psprintf("SELECT relid, shape, progress FROM " TABLE_TABLE
-											   " WHERE stream_id = '%s' ORDER BY relid",
-											   stream_config->id));
+	const ResultSet *rows = target_query(psprintf("SELECT relid, shape, progress FROM " TABLE_TABLE
+												  " WHERE stream_id = '%s' ORDER BY relid",
+												  stream_config->id));
 
 	for (int row = 0; row < rows->nrows; row++)
 	{

@@ -33,7 +33,7 @@ static const struct
 void
 bookkeeping_prepare(void)
 {
-	const Result *newer;
+	const ResultSet *newer;
 
 	for (size_t i = 0; i < lengthof(tables); i++)
 		target_query(psprintf("CREATE TABLE IF NOT EXISTS %s (%s) ENGINE=InnoDB CHARSET=utf8mb4",
@@ -64,7 +64,7 @@ static bool
 owns_target(Connection *connection, const StreamConfig *config)
 {
 	TimeLineID timeline;
-	const Result *result;
+	const ResultSet *result;
 
 	GetFlushRecPtr(&timeline);
 	result = connection_try_query(
@@ -78,7 +78,7 @@ owns_target(Connection *connection, const StreamConfig *config)
 static void
 remove_traces(Connection *connection, const StreamConfig *config)
 {
-	const Result *names = connection_try_query(connection, "SHOW TABLES");
+	const ResultSet *names = connection_try_query(connection, "SHOW TABLES");
 
 	for (int row = 0; names != NULL && row < names->nrows; row++)
 	{

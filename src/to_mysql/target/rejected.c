@@ -69,7 +69,7 @@ rejected_note_commit(void)
 }
 
 static void
-send_page(const Result *page)
+send_page(const ResultSet *page)
 {
 	StringInfoData report;
 
@@ -89,7 +89,7 @@ send_page(const Result *page)
 bool
 rejected_forward(void)
 {
-	const Result *page;
+	const ResultSet *page;
 
 	if (unconfirmed_id != 0)
 	{

@@ -135,7 +135,7 @@ sessions_evict_predecessors(void)
 
 	for (int round = 0;; round++)
 	{
-		const Result *holders = target_query(sql.data);
+		const ResultSet *holders = target_query(sql.data);
 		bool gone = true;
 
 		for (int number = 0; number < SESSIONS; number++)
@@ -166,7 +166,7 @@ target_server(void)
 	return connection_server(sessions[SESSION_CONTROL]);
 }
 
-Result *
+ResultSet *
 target_query(const char *sql)
 {
 	return connection_query(sessions[SESSION_CONTROL], sql);

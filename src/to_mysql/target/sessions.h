@@ -24,7 +24,7 @@ extern Connection *session_get(int number);
 
 /* All through the control session, which commits each statement by itself. */
 extern const ServerInfo *target_server(void);
-extern Result *target_query(const char *sql);
+extern ResultSet *target_query(const char *sql);
 extern List *target_inspect_all(void);
 extern TargetTable *target_inspect(const char *name);
 extern bool target_has_rows(const char *name);

@@ -29,7 +29,7 @@ static int64 last_batch;
 static TimeLineID timeline;
 
 static uint64
-number_at(const Result *result, int column)
+number_at(const ResultSet *result, int column)
 {
 	const char *cell = result_cell(result, 0, column);
 
@@ -40,7 +40,7 @@ number_at(const Result *result, int column)
 static StreamRow
 read_row(void)
 {
-	const Result *result = target_query(
+	const ResultSet *result = target_query(
 		psprintf("SELECT lsn, ordinal, data_lsn, generation, system_id, timeline, epoch, batch"
 				 " FROM " STREAM_TABLE " WHERE stream_id = '%s'",
 				 stream_config->id));
