@@ -15,6 +15,21 @@
 
 /* Processes and shared memory */
 
+#if PG_VERSION_NUM >= 170000
+#define compat_create_slot(name)                                                                   \
+	ReplicationSlotCreate(name, true, RS_EPHEMERAL, false, false, false)
+#define compat_holds_lock(tag, mode) LockHeldByMe(tag, mode, false)
+#else
+#define compat_create_slot(name) ReplicationSlotCreate(name, true, RS_EPHEMERAL, false)
+#define compat_holds_lock(tag, mode) LockHeldByMe(tag, mode)
+#endif
+
+#if PG_VERSION_NUM >= 160000
+#define compat_slot_is_lost(slot) ((slot)->data.invalidated != RS_INVAL_NONE)
+#else
+#define compat_slot_is_lost(slot) ((slot)->data.invalidated_at != InvalidXLogRecPtr)
+#endif
+
 /* Catalogs */
 
 #if PG_VERSION_NUM >= 180000

@@ -58,9 +58,11 @@ LANGUAGE sql AS $$
     FROM jsonb_to_recordset($2->'tables') r (relid oid, gone boolean, table_name text, state text)
     WHERE gone IS NOT TRUE
     ON CONFLICT (stream, relid) DO UPDATE
-    SET table_name = excluded.table_name, lsn = excluded.lsn,
-        updated_at = CASE WHEN w.lsn IS DISTINCT FROM excluded.lsn THEN now() ELSE w.updated_at END
-    WHERE (w.table_name, w.lsn) IS DISTINCT FROM (excluded.table_name, excluded.lsn);
+    SET table_name = excluded.table_name,
+        lsn = CASE WHEN excluded.lsn IS NOT NULL THEN greatest(w.lsn, excluded.lsn) END,
+        updated_at = CASE WHEN w.lsn >= excluded.lsn THEN w.updated_at ELSE now() END
+    WHERE w.table_name <> excluded.table_name OR w.lsn < excluded.lsn
+       OR (w.lsn IS NULL) <> (excluded.lsn IS NULL);
 $$;
 COMMENT ON FUNCTION record_tables IS 'Internal: records a worker''s report on its tables.';
 

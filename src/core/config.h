@@ -72,8 +72,8 @@ typedef struct StreamConfig
 	char *publication; /* replaces the patterns; or NULL */
 	StreamOptions options;
 	Oid heartbeat_relid; /* never streamed; InvalidOid while it does not exist */
-	List *table_rules; /* of TableRule */
-	List *column_rules; /* of ColumnRule */
+	List *table_rules; /* of TableRule, sorted by relid */
+	List *column_rules; /* of ColumnRule, sorted by relid and attnum */
 	List *skipped_transactions; /* of XLogRecPtr *: where their commit records start */
 
 	/*

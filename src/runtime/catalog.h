@@ -5,6 +5,8 @@
 #ifndef CDC_CATALOG_H
 #define CDC_CATALOG_H
 
+#include "datatype/timestamp.h"
+
 #include "core/config.h"
 #include "core/json.h"
 
@@ -33,8 +35,19 @@ extern List *catalog_execute(CatalogAccess access, int nwords, const char *const
 #define catalog_row(...) catalog_first(catalog_query(__VA_ARGS__))
 extern JsonbContainer *catalog_first(List *rows);
 
-/* Whether this database has the extension, and schema cdc_bridge really is the extension's. */
+/* Values as parameters.  A zero position or time is NULL. */
+extern char *catalog_lsn(XLogRecPtr lsn);
+extern char *catalog_time(TimestampTz time);
+extern char *catalog_int(int64 value);
+
+/* Whether this database has the extension.  Throws if its tables are not where they belong. */
 extern bool catalog_is_installed(void);
+
+/* The table of this qualified name, or InvalidOid.  Takes no lock on it. */
+extern Oid catalog_find_table(const char *name);
+
+/* From a row with the columns options, as text, and default_max_retained_wal. */
+extern void catalog_read_options(JsonbContainer *row, StreamOptions *options);
 
 /* Inside a transaction; into the current memory context.  NULL if there is no such stream. */
 extern StreamConfig *catalog_load_config(const char *stream_name);

@@ -1,0 +1,29 @@
+/*
+ * cdc_bridge.c
+ *		The library's entry point.
+ *
+ * Loaded on demand, it serves check_stream and the output plugin.  Streams need it preloaded.
+ */
+#include "postgres.h"
+
+#include "fmgr.h"
+#include "miscadmin.h"
+
+#include "runtime/hooks.h"
+#include "runtime/launcher.h"
+#include "runtime/shared.h"
+
+PG_MODULE_MAGIC;
+
+PGDLLEXPORT void _PG_init(void);
+
+void
+_PG_init(void)
+{
+	if (!process_shared_preload_libraries_in_progress)
+		return;
+	shared_request();
+	hooks_install();
+	if (!IsBinaryUpgrade)
+		launcher_register();
+}

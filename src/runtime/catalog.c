@@ -1,0 +1,261 @@
+/*
+ * catalog.c
+ *		Runs statements on the extension's tables, and reads a stream's definition from them.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/dependency.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
+#include "commands/extension.h"
+#include "executor/spi.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/json.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "core/options.h"
+#include "core/pattern.h"
+#include "runtime/catalog.h"
+
+static List *
+collect_rows(MemoryContext context)
+{
+	TupleDesc descriptor = BlessTupleDesc(SPI_tuptable->tupdesc);
+	List *rows = NIL;
+
+	for (uint64 i = 0; i < SPI_tuptable->numvals; i++)
+	{
+		Datum row = heap_copy_tuple_as_datum(SPI_tuptable->vals[i], descriptor);
+		const char *json = TextDatumGetCString(DirectFunctionCall1(row_to_json, row));
+		MemoryContext previous = MemoryContextSwitchTo(context);
+
+		rows = lappend(rows, json_parse(json));
+		MemoryContextSwitchTo(previous);
+	}
+	return rows;
+}
+
+static void
+run_statement(const char *sql, int count, const char *const *values, bool latest)
+{
+	Oid *types = palloc(count * sizeof(Oid));
+	Datum *datums = palloc0(count * sizeof(Datum));
+	char *nulls = palloc(count);
+	int result;
+
+	for (int i = 0; i < count; i++)
+	{
+		types[i] = TEXTOID;
+		nulls[i] = values[i] ? ' ' : 'n';
+		if (values[i] != NULL)
+			datums[i] = CStringGetTextDatum(values[i]);
+	}
+	PushActiveSnapshot(GetTransactionSnapshot());
+	if (latest)
+	{
+		PopActiveSnapshot();
+		PushActiveSnapshot(GetLatestSnapshot());
+	}
+	result = SPI_execute_with_args(sql, count, types, datums, nulls, latest, 0);
+	if (result < 0)
+		elog(ERROR, "%s in: %s", SPI_result_code_string(result), sql);
+	PopActiveSnapshot();
+}
+
+/* An error restores the user and the settings as it aborts the transaction or subtransaction. */
+List *
+catalog_execute(CatalogAccess access, int nwords, const char *const *words)
+{
+	MemoryContext context = CurrentMemoryContext;
+	int guc_level = NewGUCNestLevel();
+	List *rows = NIL;
+	Oid user;
+	int security;
+
+	GetUserIdAndSecContext(&user, &security);
+	if (access != CATALOG_CALLER)
+		SetUserIdAndSecContext(BOOTSTRAP_SUPERUSERID, security | SECURITY_LOCAL_USERID_CHANGE);
+	set_config_option("search_path", "pg_catalog, pg_temp", PGC_USERSET, PGC_S_SESSION,
+					  GUC_ACTION_SAVE, true, 0, false);
+	SPI_connect();
+	run_statement(words[0], nwords - 1, words + 1, access == CATALOG_LATEST);
+	if (SPI_tuptable != NULL)
+		rows = collect_rows(context);
+	SPI_finish();
+	AtEOXact_GUC(false, guc_level);
+	SetUserIdAndSecContext(user, security);
+	return rows;
+}
+
+JsonbContainer *
+catalog_first(List *rows)
+{
+	return rows != NIL ? linitial(rows) : NULL;
+}
+
+bool
+catalog_is_installed(void)
+{
+	Oid extension = get_extension_oid("cdc_bridge", true);
+	Oid streams;
+
+	if (!OidIsValid(extension))
+		return false;
+	streams = get_relname_relid("streams", get_namespace_oid("cdc_bridge", true));
+	if (getExtensionOfObject(RelationRelationId, streams) != extension)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("table cdc_bridge.streams is missing, or is not the extension's"),
+				errhint("If the table or its schema was renamed, give it its old name."));
+	return true;
+}
+
+static List *
+parse_patterns(List *texts)
+{
+	List *patterns = NIL;
+	ListCell *cell;
+
+	foreach(cell, texts)
+		patterns = lappend(patterns, pattern_parse_table(lfirst(cell)));
+	return patterns;
+}
+
+static List *
+load_table_rules(const char *stream_name)
+{
+	List *rows = catalog_query("SELECT relid::oid::bigint, added, removed, target, resync"
+							   " FROM cdc_bridge.table_rules WHERE stream = $1 ORDER BY 1",
+							   stream_name);
+	ListCell *cell;
+
+	foreach(cell, rows)
+	{
+		JsonbContainer *row = lfirst(cell);
+		TableRule *rule = palloc(sizeof(TableRule));
+
+		*rule = (TableRule){.relid = (Oid) json_get_int(row, "relid"),
+							.added = json_get_bool(row, "added"),
+							.removed = json_get_bool(row, "removed"),
+							.target = json_get_string(row, "target"),
+							.resync = json_get_int(row, "resync")};
+		lfirst(cell) = rule;
+	}
+	return rows;
+}
+
+static List *
+load_column_rules(const char *stream_name)
+{
+	List *rows =
+		catalog_query("SELECT relid::oid::bigint, attnum, target_name, target_type, unfit_values"
+					  " FROM cdc_bridge.column_rules WHERE stream = $1 ORDER BY 1, 2",
+					  stream_name);
+	ListCell *cell;
+
+	foreach(cell, rows)
+	{
+		JsonbContainer *row = lfirst(cell);
+		const char *unfit = json_get_string(row, "unfit_values");
+		ColumnRule *rule = palloc(sizeof(ColumnRule));
+
+		*rule = (ColumnRule){.relid = (Oid) json_get_int(row, "relid"),
+							 .attnum = (AttrNumber) json_get_int(row, "attnum"),
+							 .target_name = json_get_string(row, "target_name"),
+							 .target_type = json_get_string(row, "target_type"),
+							 .unfit_values = unfit ? options_parse_unfit(unfit) : UNFIT_INHERIT};
+		lfirst(cell) = rule;
+	}
+	return rows;
+}
+
+static List *
+load_skipped_transactions(const char *stream_name)
+{
+	List *rows = catalog_query("SELECT source_position - '0/0' AS lsn"
+							   " FROM cdc_bridge.skipped_transactions WHERE stream = $1 ORDER BY 1",
+							   stream_name);
+	ListCell *cell;
+
+	foreach(cell, rows)
+	{
+		XLogRecPtr *lsn = palloc(sizeof(XLogRecPtr));
+
+		*lsn = json_get_int(lfirst(cell), "lsn");
+		lfirst(cell) = lsn;
+	}
+	return rows;
+}
+
+void
+catalog_read_options(JsonbContainer *row, StreamOptions *options)
+{
+	Datum given = DirectFunctionCall1(jsonb_in, CStringGetDatum(json_get_string(row, "options")));
+
+	options_parse(DatumGetJsonbP(given), json_get_int(row, "default_max_retained_wal"), options);
+}
+
+Oid
+catalog_find_table(const char *name)
+{
+	return (Oid) json_get_int(catalog_row("SELECT to_regclass($1)::oid::bigint AS relid", name),
+							  "relid");
+}
+
+StreamConfig *
+catalog_load_config(const char *stream_name)
+{
+	JsonbContainer *row =
+		catalog_row("SELECT s.id, coalesce(p.url, s.url) AS url, s.slot_name, s.tables, s.exclude,"
+					" s.publication, s.options::text, s.default_max_retained_wal, s.generation,"
+					" t.begun_generation >= s.generation AS generation_begun"
+					" FROM cdc_bridge.streams s LEFT JOIN cdc_bridge.secrets p ON p.stream = s.name"
+					" LEFT JOIN cdc_bridge.stream_states t ON t.stream = s.name WHERE s.name = $1",
+					stream_name);
+	StreamConfig *config;
+
+	if (row == NULL)
+		return NULL;
+	config = palloc0(sizeof(StreamConfig));
+	config->name = pstrdup(stream_name);
+	config->id = json_get_string(row, "id");
+	config->url = json_get_string(row, "url");
+	config->slot_name = json_get_string(row, "slot_name");
+	config->tables = parse_patterns(json_get_strings(row, "tables"));
+	config->exclude = parse_patterns(json_get_strings(row, "exclude"));
+	config->publication = json_get_string(row, "publication");
+	catalog_read_options(row, &config->options);
+	config->heartbeat_relid = catalog_find_table(config->options.heartbeat_table);
+	config->table_rules = load_table_rules(stream_name);
+	config->column_rules = load_column_rules(stream_name);
+	config->skipped_transactions = load_skipped_transactions(stream_name);
+	config->generation = json_get_int(row, "generation");
+	config->generation_begun = json_get_bool(row, "generation_begun");
+	return config;
+}
+
+char *
+catalog_lsn(XLogRecPtr lsn)
+{
+	return lsn != InvalidXLogRecPtr ? psprintf("%X/%X", LSN_FORMAT_ARGS(lsn)) : NULL;
+}
+
+char *
+catalog_time(TimestampTz time)
+{
+	return time != 0 ? JsonEncodeDateTime(NULL, TimestampTzGetDatum(time), TIMESTAMPTZOID, NULL)
+					 : NULL;
+}
+
+char *
+catalog_int(int64 value)
+{
+	return psprintf(INT64_FORMAT, value);
+}

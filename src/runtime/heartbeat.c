@@ -1,0 +1,153 @@
+/*
+ * heartbeat.c
+ *		Writes a stream's beats.
+ *
+ * The table may be anyone's, with triggers, rules and index expressions.  So a beat runs as the
+ * table's owner, as a restricted operation and against the clock.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xlog.h"
+#include "miscadmin.h"
+#include "utils/rel.h"
+#include "utils/timeout.h"
+#include "utils/timestamp.h"
+
+#include "runtime/catalog.h"
+#include "runtime/stream.h"
+
+#define BEAT_TIMEOUT_MS 500
+
+typedef struct Beat
+{
+	Stream *stream;
+	Oid relid;
+} Beat;
+
+static void
+ensure_table(void *arg)
+{
+	Beat *beat = arg;
+	const char *name = beat->stream->options.heartbeat_table;
+
+	beat->relid = catalog_find_table(name);
+	if (OidIsValid(beat->relid) || !catalog_is_installed())
+		return;
+
+	/* The option's parser has quoted the name. */
+	catalog_query(
+		psprintf("CREATE TABLE %s (LIKE cdc_bridge.heartbeat, PRIMARY KEY (slot_name))", name));
+	beat->relid = catalog_find_table(name);
+}
+
+Oid
+heartbeat_prepare(Stream *stream)
+{
+	Beat beat = {.stream = stream};
+
+	/* The first beat meets the same error, and reports it. */
+	if (stream->options.heartbeat_interval == 0 || attempt(ensure_table, &beat) != NULL)
+		return InvalidOid;
+	return beat.relid;
+}
+
+static Oid
+lock_and_find_owner(Oid relid)
+{
+	Relation table = table_open(relid, RowExclusiveLock);
+	Oid owner = table->rd_rel->relowner;
+
+	if (table->rd_rel->relkind != RELKIND_RELATION &&
+		table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" is not a table", RelationGetRelationName(table)));
+	table_close(table, NoLock);
+	return owner;
+}
+
+static void
+upsert(const Stream *stream)
+{
+	const Progress *progress = &stream->progress;
+
+	catalog_query_with(
+		CATALOG_CALLER,
+		psprintf("INSERT INTO %s (slot_name, update_timestamp, received_lsn, received_timestamp,"
+				 " flushed_lsn, flushed_timestamp)"
+				 " VALUES ($1, now(), $2::pg_lsn, $3::timestamptz, $4::pg_lsn, $5::timestamptz)"
+				 " ON CONFLICT (slot_name) DO UPDATE SET (update_timestamp, received_lsn,"
+				 " received_timestamp, flushed_lsn, flushed_timestamp) ="
+				 " (excluded.update_timestamp, excluded.received_lsn, excluded.received_timestamp,"
+				 " excluded.flushed_lsn, excluded.flushed_timestamp)",
+				 stream->options.heartbeat_table),
+		stream->slot_name, catalog_lsn(progress->seen.status.received_lsn),
+		catalog_time(progress->received_at), catalog_lsn(progress->seen.status.applied_lsn),
+		catalog_time(progress->applied_at));
+}
+
+static void
+write_beat(void *arg)
+{
+	Beat *beat = arg;
+	Oid user;
+	int security;
+
+	ensure_table(beat);
+	if (!OidIsValid(beat->relid))
+		return;
+
+	/* The worker would take a table that it does not know for data. */
+	if (beat->relid != beat->stream->worker.heartbeat_relid)
+		process_stop(beat->stream);
+
+	GetUserIdAndSecContext(&user, &security);
+	SetUserIdAndSecContext(lock_and_find_owner(beat->relid),
+						   security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
+	enable_timeout_after(STATEMENT_TIMEOUT, BEAT_TIMEOUT_MS);
+	upsert(beat->stream);
+	disable_timeout(STATEMENT_TIMEOUT, false);
+	CHECK_FOR_INTERRUPTS();
+	SetUserIdAndSecContext(user, security);
+}
+
+static void
+note_outcome(Stream *stream, const ErrorData *error)
+{
+	char *known = stream->progress.assessment.beat_error;
+
+	if (error != NULL && known[0] == '\0')
+	{
+		ereport(WARNING, errcode(error->sqlerrcode),
+				errmsg("heartbeat of cdc_bridge stream \"%s\" failed: %s", stream->name,
+					   error->message));
+		record_event(stream, "heartbeat_failed", "error", error->message);
+	}
+	copy_clipped(known, STATUS_TEXT_SIZE,
+				 error ? psprintf("heartbeat failed: %s", error->message) : NULL);
+	progress_publish(stream);
+}
+
+void
+heartbeat_beat(Stream *stream, TimestampTz now)
+{
+	Beat beat = {.stream = stream};
+	const ErrorData *error;
+	TimestampTz began;
+
+	if (stream->options.heartbeat_interval == 0 || now < stream->beat_at ||
+		stream->worker.handle == NULL || stream->progress.seen.status.phase == PHASE_STARTING)
+		return;
+	began = GetCurrentTimestamp();
+	error = attempt(write_beat, &beat);
+	note_outcome(stream, error);
+	if (error == NULL)
+	{
+		pg_atomic_write_u64(&stream->entry->channel.beat_lsn, XactLastCommitEnd);
+		shared_wake_worker(stream->entry);
+	}
+
+	/* A slow table must leave the supervisor most of its time for the other streams. */
+	stream->beat_at =
+		now + Max(stream->options.heartbeat_interval, 5 * (GetCurrentTimestamp() - began));
+}

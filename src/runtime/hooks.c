@@ -1,0 +1,208 @@
+/*
+ * hooks.c
+ *		Ties streams to the transactions that change or drop them.
+ *
+ * Dropping a slot cannot be rolled back, so it waits until the transaction is about to commit, and
+ * then looks at what that will leave.  This also covers savepoints, and an extension that is
+ * dropped and created again.  A slot that escapes is an orphan, which the supervisor removes.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "access/xlog.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_database.h"
+#include "catalog/pg_extension.h"
+#include "commands/extension.h"
+#include "miscadmin.h"
+#include "utils/memutils.h"
+#include "utils/resowner.h"
+#include "utils/wait_event.h"
+
+#include "runtime/catalog.h"
+#include "runtime/hooks.h"
+#include "runtime/prerequisites.h"
+#include "runtime/runtime.h"
+#include "runtime/shared.h"
+#include "runtime/slot.h"
+#include "to_mysql/to_mysql.h"
+
+#define STOP_TIMEOUT_MS 5000
+#define STOP_POLL_MS 2
+
+typedef struct PendingDrop
+{
+	char *slot_name;
+	StreamConfig *config; /* only what to_mysql_forget reads; or NULL */
+} PendingDrop;
+
+static object_access_hook_type next_access_hook;
+static List *pending_drops; /* in TopTransactionContext */
+static bool changes_streams; /* of the current transaction */
+
+/* slot_name is NULL for all the database's processes.  Returns whether they ended in time. */
+static bool
+stop_and_wait(Oid database, const char *slot_name)
+{
+	for (int waited = 0; waited < STOP_TIMEOUT_MS; waited += STOP_POLL_MS)
+	{
+		bool supervised = slot_name == NULL && shared_stop_supervisor(database);
+
+		if (!shared_stop_workers(database, slot_name) && !supervised)
+			return true;
+		CHECK_FOR_INTERRUPTS();
+		pgstat_report_wait_start(PG_WAIT_EXTENSION);
+		pg_usleep(STOP_POLL_MS * 1000L);
+		pgstat_report_wait_end();
+	}
+	return false;
+}
+
+void
+runtime_lock_stream(const char *slot_name)
+{
+	prerequisites_require_preloaded();
+	changes_streams = true;
+	shared_lock_stream(slot_name);
+}
+
+void
+runtime_stop_worker(const char *slot_name)
+{
+	prerequisites_require_preloaded();
+	if (!stop_and_wait(MyDatabaseId, slot_name))
+		ereport(WARNING, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("the stream's worker was told to stop, but has not ended yet"));
+}
+
+static StreamConfig *
+copy_identity(const StreamConfig *config)
+{
+	StreamConfig *copy = palloc0(sizeof(StreamConfig));
+
+	copy->name = pstrdup(config->name);
+	copy->id = pstrdup(config->id);
+	copy->url = pstrdup(config->url);
+	copy->slot_name = pstrdup(config->slot_name);
+	copy->generation = config->generation;
+	copy->generation_begun = config->generation_begun;
+	copy->options = config->options;
+	copy->options.exclude_columns = NIL;
+	copy->options.heartbeat_table = NULL;
+	return copy;
+}
+
+void
+runtime_drop_at_commit(const char *slot_name, const StreamConfig *config)
+{
+	MemoryContext previous;
+	PendingDrop *drop;
+
+	runtime_lock_stream(slot_name);
+	previous = MemoryContextSwitchTo(TopTransactionContext);
+	drop = palloc(sizeof(PendingDrop));
+	drop->slot_name = pstrdup(slot_name);
+	drop->config = config ? copy_identity(config) : NULL;
+	pending_drops = lappend(pending_drops, drop);
+	MemoryContextSwitchTo(previous);
+}
+
+static void
+finish_drop(const PendingDrop *drop)
+{
+	if (catalog_is_installed() &&
+		catalog_query_with(CATALOG_LATEST, "SELECT FROM cdc_bridge.streams WHERE slot_name = $1",
+						   drop->slot_name) != NIL)
+		return;
+
+	/* In a copy of a database, the slot and the target are still the original's. */
+	if (slot_inspect(drop->slot_name, NULL) == SLOT_FOREIGN)
+		return;
+	if (!stop_and_wait(MyDatabaseId, drop->slot_name))
+	{
+		ereport(WARNING, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("replication slot \"%s\" will be dropped once its worker has ended",
+					   drop->slot_name));
+		return;
+	}
+	slot_drop(drop->slot_name);
+
+	/* With the slot gone, a cancel must not bring the stream back.  The wait is bounded. */
+	if (drop->config != NULL)
+	{
+		HOLD_CANCEL_INTERRUPTS();
+		to_mysql_forget(drop->config);
+		QueryCancelPending = false;
+		RESUME_CANCEL_INTERRUPTS();
+	}
+}
+
+static void
+on_transaction_event(XactEvent event, void *arg)
+{
+	ListCell *cell;
+
+	switch (event)
+	{
+		case XACT_EVENT_PRE_COMMIT:
+			foreach(cell, pending_drops)
+				finish_drop(lfirst(cell));
+			break;
+		case XACT_EVENT_PRE_PREPARE:
+			if (changes_streams)
+				ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+						errmsg("cannot prepare a transaction that has changed a stream"));
+			break;
+		case XACT_EVENT_COMMIT:
+			if (TransactionIdIsValid(GetTopTransactionIdIfAny()))
+				shared_note_commit(XactLastCommitEnd, !changes_streams && !shared_is_supervisor &&
+														  MyBackendType != B_AUTOVAC_WORKER);
+			pending_drops = NIL;
+			break;
+		default:
+			pending_drops = NIL;
+			break;
+	}
+}
+
+/* Any earlier, and the supervisor would find the stream still locked. */
+static void
+on_release(ResourceReleasePhase phase, bool is_commit, bool is_top_level, void *arg)
+{
+	if (changes_streams && is_top_level && phase == RESOURCE_RELEASE_AFTER_LOCKS)
+	{
+		changes_streams = false;
+		shared_wake_supervisor();
+	}
+}
+
+static void
+on_object_access(ObjectAccessType access, Oid class_id, Oid object_id, int sub_id, void *arg)
+{
+	if (next_access_hook != NULL)
+		next_access_hook(access, class_id, object_id, sub_id, arg);
+	if (access != OAT_DROP)
+		return;
+
+	/* DROP DATABASE has checked its privileges by now.  It drops the slots, if they are idle. */
+	if (class_id == DatabaseRelationId)
+		stop_and_wait(object_id, NULL);
+	else if (class_id == ExtensionRelationId && object_id == get_extension_oid("cdc_bridge", true))
+	{
+		List *slots = slot_list();
+		ListCell *cell;
+
+		changes_streams = true;
+		foreach(cell, slots)
+			runtime_drop_at_commit(lfirst(cell), NULL);
+	}
+}
+
+void
+hooks_install(void)
+{
+	RegisterXactCallback(on_transaction_event, NULL);
+	RegisterResourceReleaseCallback(on_release, NULL);
+	next_access_hook = object_access_hook;
+	object_access_hook = on_object_access;
+}

@@ -1,0 +1,218 @@
+/*
+ * launcher.c
+ *		Keeps a supervisor running in each database that needs one.
+ *
+ * Only a process in a database can tell whether it has streams.  So the launcher sends a supervisor
+ * into each database once, one after another, and later wherever a session asks for one.  A
+ * supervisor with nothing to do retires at once.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/pg_database.h"
+#include "miscadmin.h"
+#include "utils/fmgroids.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+#include "utils/wait_event.h"
+
+#include "core/background.h"
+#include "core/backoff.h"
+#include "runtime/launcher.h"
+#include "runtime/shared.h"
+
+#define FIRST_DELAY_MS 100
+#define MAX_DELAY_MS 10000
+#define BUSY_NAP_MS 100
+#define IDLE_NAP_MS 10000
+#define VISIT_MS 100 /* a supervisor that stays longer has found streams */
+
+/* The launcher's own side of a DatabaseEntry. */
+typedef struct Launch
+{
+	BackgroundWorkerHandle *handle;
+	TimestampTz started_at;
+	TimestampTz start_at;
+	int failures;
+} Launch;
+
+PGDLLEXPORT void cdc_bridge_launcher_main(Datum arg);
+
+static Launch *launches;
+static List *unvisited; /* of database OIDs */
+
+void
+launcher_register(void)
+{
+	BackgroundWorker worker;
+
+	background_describe(&worker, "launcher", "cdc_bridge_launcher_main");
+	worker.bgw_restart_time = 1;
+	RegisterBackgroundWorker(&worker);
+}
+
+/* The databases that could hold streams: all of them, or at most the given one. */
+static List *
+list_databases(Oid only)
+{
+	MemoryContext context = CurrentMemoryContext;
+	List *databases = NIL;
+	ScanKeyData key;
+	Relation catalog;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	StartTransactionCommand();
+	ScanKeyInit(&key, Anum_pg_database_oid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(only));
+	catalog = table_open(DatabaseRelationId, AccessShareLock);
+	scan = systable_beginscan(catalog, InvalidOid, false, NULL, OidIsValid(only) ? 1 : 0, &key);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		Form_pg_database database = (Form_pg_database) GETSTRUCT(tuple);
+		MemoryContext previous = MemoryContextSwitchTo(context);
+
+		if ((database->datallowconn || !database->datistemplate) &&
+			!database_is_invalid_form(database))
+			databases = lappend_oid(databases, database->oid);
+		MemoryContextSwitchTo(previous);
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	CommitTransactionCommand();
+	MemoryContextSwitchTo(context);
+	return databases;
+}
+
+static bool
+database_exists(Oid database)
+{
+	List *found = list_databases(database);
+	bool exists = found != NIL;
+
+	list_free(found);
+	return exists;
+}
+
+static void
+start_supervisor(DatabaseEntry *entry, Launch *launch, TimestampTz now)
+{
+	BackgroundWorker worker;
+	bool exists;
+
+	if (shared_database_is_claimed(entry->database))
+		return;
+	exists = database_exists(entry->database);
+	background_describe(&worker, "supervisor", "cdc_bridge_supervisor_main");
+	worker.bgw_main_arg = ObjectIdGetDatum(entry->database);
+
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	entry->retired = false;
+	if (exists)
+		entry->starved = !RegisterDynamicBackgroundWorker(&worker, &launch->handle);
+	else
+		entry->database = InvalidOid;
+	LWLockRelease(shared->lock);
+	launch->started_at = now;
+}
+
+static void
+note_exit(Launch *launch, bool retired, TimestampTz now)
+{
+	pfree(launch->handle);
+	launch->handle = NULL;
+	if (retired || TimestampDifferenceExceeds(launch->started_at, now, MAX_DELAY_MS))
+		launch->failures = 0;
+	if (!retired)
+		launch->start_at = TimestampTzPlusMilliseconds(
+			now, backoff_delay(++launch->failures, FIRST_DELAY_MS, MAX_DELAY_MS, 1));
+}
+
+/* Returns whether the entry needs a look again soon. */
+static bool
+tend(DatabaseEntry *entry, Launch *launch, TimestampTz now)
+{
+	bool retired;
+	bool wanted;
+	pid_t pid;
+
+	if (launch->handle != NULL && GetBackgroundWorkerPid(launch->handle, &pid) != BGWH_STOPPED)
+		return !TimestampDifferenceExceeds(launch->started_at, now, VISIT_MS);
+
+	/* A supervisor from before the launcher's own restart has a pid but no handle. */
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	retired = entry->retired;
+	if (entry->pid == 0 && retired && !entry->changed)
+		entry->database = InvalidOid;
+	wanted = OidIsValid(entry->database) && entry->pid == 0;
+	LWLockRelease(shared->lock);
+
+	if (launch->handle != NULL)
+		note_exit(launch, retired, now);
+	if (wanted && now >= launch->start_at)
+		start_supervisor(entry, launch, now);
+	return wanted;
+}
+
+static bool
+is_visiting(TimestampTz now)
+{
+	for (int i = 0; i < max_worker_processes; i++)
+		if (launches[i].handle != NULL &&
+			!TimestampDifferenceExceeds(launches[i].started_at, now, VISIT_MS))
+			return true;
+	return false;
+}
+
+static void
+visit_next_database(void)
+{
+	bool rescan;
+
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	rescan = shared->rescan && unvisited == NIL;
+	if (rescan)
+		shared->rescan = false;
+	if (unvisited != NIL && shared_claim_database(llast_oid(unvisited)) != NULL)
+	{
+		unvisited = list_delete_last(unvisited);
+		SetLatch(MyLatch);
+	}
+	LWLockRelease(shared->lock);
+	if (rescan)
+	{
+		unvisited = list_databases(InvalidOid);
+		SetLatch(MyLatch);
+	}
+}
+
+void
+cdc_bridge_launcher_main(Datum arg)
+{
+	background_handle_signals();
+	BackgroundWorkerInitializeConnection(NULL, NULL, 0);
+	MemoryContextSwitchTo(TopMemoryContext);
+	launches = palloc0(max_worker_processes * sizeof(Launch));
+
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	shared->launcher_latch = MyLatch;
+	shared->rescan = true;
+	LWLockRelease(shared->lock);
+
+	for (;;)
+	{
+		TimestampTz now = GetCurrentTimestamp();
+		bool busy = false;
+
+		ResetLatch(MyLatch);
+		background_process_interrupts();
+		for (int i = 0; i < shared->ndatabases; i++)
+			busy |= tend(&shared->databases[i], &launches[i], now);
+		if (!is_visiting(now))
+			visit_next_database();
+		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+				  busy ? BUSY_NAP_MS : IDLE_NAP_MS, PG_WAIT_EXTENSION);
+	}
+}

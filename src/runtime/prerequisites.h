@@ -1,0 +1,14 @@
+/*
+ * prerequisites.h
+ *		The words for what the server lacks, where they are needed outside runtime_check.
+ */
+#ifndef CDC_PREREQUISITES_H
+#define CDC_PREREQUISITES_H
+
+#define NOT_PRELOADED_MESSAGE "cdc_bridge is not loaded through shared_preload_libraries"
+#define NO_PROCESS_MESSAGE "max_worker_processes leaves no process free for the stream"
+
+extern void prerequisites_require_preloaded(void);
+extern char *prerequisites_process_hint(void);
+
+#endif

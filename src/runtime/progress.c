@@ -1,0 +1,201 @@
+/*
+ * progress.c
+ *		Judges from outside the worker whether a stream gets on, and how far it lags.
+ *
+ * A hung worker cannot say that it is behind.  So the supervisor also counts as outstanding what it
+ * knows of by itself: heartbeats, calls of wait_for_sync, and the applications' latest commit.
+ */
+#include "postgres.h"
+
+#include "utils/timestamp.h"
+
+#include "runtime/stream.h"
+
+#define SILENCE_MS 2000
+
+static bool
+owes_beat(Stream *stream, const WorkerStatus *status)
+{
+	Progress *progress = &stream->progress;
+
+	if (progress->owed_beat_lsn <= status->applied_lsn)
+		progress->owed_beat_lsn = pg_atomic_read_u64(&stream->entry->channel.beat_lsn);
+	return progress->owed_beat_lsn > status->applied_lsn;
+}
+
+static bool
+owes_work(Stream *stream, const WorkerStatus *status, XLogRecPtr last_commit_lsn)
+{
+	StatusChannel *channel = &stream->entry->channel;
+
+	return owes_beat(stream, status) || status->phase != PHASE_STREAMING || status->has_work ||
+		   status->current_lsn < Max(last_commit_lsn, stream->progress.start_lsn) ||
+		   pg_atomic_read_u64(&channel->sync_ticket) >
+			   pg_atomic_read_u64(&channel->released_ticket);
+}
+
+/* Passing over WAL that holds nothing to apply counts, unless a beat is stuck meanwhile. */
+static bool
+is_reading_on(const Progress *progress, const WorkerStatus *status)
+{
+	return !status->has_work && status->current_lsn > progress->furthest_lsn &&
+		   (progress->owed_beat_lsn <= status->applied_lsn ||
+			progress->owed_beat_lsn > status->received_lsn);
+}
+
+/* The commit was made no later than now, so the lag that this yields is never too high. */
+static void
+track_lag(Stream *stream, XLogRecPtr last_commit_lsn, TimestampTz now)
+{
+	Assessment *assessment = &stream->progress.assessment;
+	XLogRecPtr current_lsn = stream->progress.seen.status.current_lsn;
+
+	if (assessment->behind_lsn > current_lsn)
+		return;
+	assessment->behind_lsn = last_commit_lsn;
+	assessment->behind_since = last_commit_lsn > current_lsn ? now : 0;
+	if (assessment->behind_since != 0 && stream->entry == NULL)
+		stream->recording.dirty = true;
+}
+
+static const char *
+describe_wait(const Stream *stream, TimestampTz now)
+{
+	const Progress *progress = &stream->progress;
+
+	if (stream->worker.handle == NULL)
+		return stream->retry_count > 0 ? "the next retry" : "a transaction that changes the stream";
+	if (progress->seen.status.waiting_on[0] != '\0')
+		return progress->seen.status.waiting_on;
+	if (TimestampDifferenceExceeds(progress->seen_at, now, SILENCE_MS) ||
+		progress->seen_at <= progress->stall.attempt_since)
+		return "the worker, which does not respond";
+	return "the target";
+}
+
+/* The tables and the cause outlast the worker that named them, until another names its own. */
+static void
+assess_stall(Stream *stream, TimestampTz now)
+{
+	const Stall *stall = &stream->progress.stall;
+	const WorkerStatus *status = &stream->progress.seen.status;
+	Assessment *assessment = &stream->progress.assessment;
+
+	assessment->stalled_since = stall->stalled ? stall->since : 0;
+	assessment->no_progress_count = stall->count;
+	if (!stall->stalled)
+	{
+		assessment->ntables = 0;
+		assessment->waiting_on[0] = '\0';
+		return;
+	}
+	if (status->ntables > 0)
+	{
+		assessment->ntables = Min(status->ntables, STATUS_MAX_TABLES);
+		memcpy(assessment->tables, status->tables, sizeof(assessment->tables));
+	}
+	if (!assessment->restarted_for_stall || status->waiting_on[0] != '\0')
+		copy_clipped(assessment->waiting_on, STATUS_TEXT_SIZE, describe_wait(stream, now));
+}
+
+static void
+act_on_stall(Stream *stream, StallVerdict verdict, TimestampTz now)
+{
+	Progress *progress = &stream->progress;
+	const char *cause = progress->assessment.waiting_on;
+	const char *summary = psprintf("no progress for %ld s, waiting on %s",
+								   (long) ((now - progress->stall.since) / USECS_PER_SEC), cause);
+
+	stream->troubled = true;
+	if (verdict.began)
+		record_event(stream, "stalled", "waiting_on", cause);
+	if (verdict.warn)
+		ereport(WARNING, errmsg("cdc_bridge stream \"%s\" is stalled: %s", stream->name, summary));
+	if (verdict.restart && stream->worker.handle != NULL)
+	{
+		StreamError error = stream_error(
+			ERRCODE_QUERY_CANCELED, psprintf("the stream stalled: %s", summary), NULL,
+			"Remove what it waits on. It reconnects and resumes from its watermark by itself.");
+
+		process_stop(stream);
+		stream_retry(stream, &error);
+		progress->assessment.restarted_for_stall = true;
+		stall_note_start(&progress->stall, now);
+	}
+}
+
+static void
+check_stall(Stream *stream, const WorkerStatus *status, XLogRecPtr last_commit_lsn, TimestampTz now)
+{
+	Progress *progress = &stream->progress;
+	bool owes = owes_work(stream, status, last_commit_lsn);
+	bool committed = status->commits != progress->seen.status.commits;
+	bool advanced = committed || status->effort != progress->seen.status.effort ||
+					is_reading_on(progress, status);
+	StallVerdict verdict =
+		stall_check(&progress->stall, now, owes, advanced, stream->options.stall_threshold,
+					stream->options.stall_warning_interval);
+
+	if (committed || !owes || (advanced && stream->retry_count == 0))
+		stream_note_progress(stream);
+	progress->seen.status = *status;
+	assess_stall(stream, now);
+	if (progress->stall.stalled)
+		act_on_stall(stream, verdict, now);
+}
+
+void
+progress_observe(Stream *stream, XLogRecPtr last_commit_lsn, TimestampTz now)
+{
+	Progress *progress = &stream->progress;
+	PublishedStatus latest;
+
+	if (stream->entry != NULL)
+	{
+		status_channel_read(&stream->entry->channel, &latest);
+		if (latest.version != progress->seen.version)
+			progress->seen_at = now;
+		if (latest.status.received_lsn != progress->seen.status.received_lsn)
+			progress->received_at = now;
+		if (latest.status.applied_lsn != progress->seen.status.applied_lsn)
+			progress->applied_at = now;
+		if (stream->wanted && !stream->failed)
+			check_stall(stream, &latest.status, last_commit_lsn, now);
+		progress->seen = latest;
+		progress->furthest_lsn = Max(progress->furthest_lsn, latest.status.current_lsn);
+	}
+	track_lag(stream, last_commit_lsn, now);
+	progress_publish(stream);
+}
+
+/* Keeps a dead worker's positions and its lag, and nothing else that it said. */
+void
+progress_forget_worker(Stream *stream)
+{
+	Assessment *assessment = &stream->progress.assessment;
+	WorkerStatus *status = &stream->progress.seen.status;
+
+	if (status->oldest_unapplied != 0 &&
+		(assessment->behind_since == 0 || status->oldest_unapplied < assessment->behind_since))
+	{
+		assessment->behind_lsn = status->current_lsn + 1;
+		assessment->behind_since = status->oldest_unapplied;
+	}
+	progress_publish(stream);
+	*status = (WorkerStatus){.epoch = status->epoch,
+							 .received_lsn = status->received_lsn,
+							 .applied_lsn = status->applied_lsn,
+							 .current_lsn = status->current_lsn};
+	status_channel_write(&stream->entry->channel, &stream->progress.seen);
+	stream->recording.dirty = true;
+}
+
+void
+progress_publish(Stream *stream)
+{
+	if (stream->entry == NULL)
+		return;
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	stream->entry->assessment = stream->progress.assessment;
+	LWLockRelease(shared->lock);
+}

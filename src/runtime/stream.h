@@ -1,0 +1,113 @@
+/*
+ * stream.h
+ *		A stream as its supervisor holds it, and the parts of supervising one.
+ *
+ * None of these functions throws, and none is called inside a transaction unless it says so.
+ */
+#ifndef CDC_RUNTIME_STREAM_H
+#define CDC_RUNTIME_STREAM_H
+
+#include "postmaster/bgworker.h"
+
+#include "core/config.h"
+#include "core/stall.h"
+#include "runtime/shared.h"
+
+/* The longest that a supervisor sleeps. */
+#define SUPERVISOR_TICK USECS_PER_SEC
+
+typedef struct WorkerProcess
+{
+	BackgroundWorkerHandle *handle; /* NULL when there is no worker */
+	dsm_segment *segment;
+	shm_mq_handle *queue;
+	int64 revision;
+	Oid heartbeat_relid; /* the table that it knows not to stream */
+} WorkerProcess;
+
+typedef struct Progress
+{
+	PublishedStatus seen;
+	TimestampTz seen_at; /* when the worker last published */
+	TimestampTz received_at; /* when each position last moved */
+	TimestampTz applied_at;
+	XLogRecPtr furthest_lsn; /* the highest current_lsn of any worker */
+	XLogRecPtr start_lsn; /* the end of the WAL when the worker was started */
+	XLogRecPtr owed_beat_lsn; /* the oldest beat that is not applied */
+	Stall stall;
+	Assessment assessment;
+} Progress;
+
+typedef struct Recording
+{
+	List *reports; /* JSON texts, not yet recorded */
+	bool dirty; /* the state has changed in more than its positions */
+	TimestampTz blocked_until;
+	XLogRecPtr stream_lsn; /* what watermarks holds, for the stream and for all its tables */
+	XLogRecPtr tables_lsn;
+	TimestampTz stream_due;
+	TimestampTz tables_due;
+} Recording;
+
+typedef struct Stream
+{
+	MemoryContext context; /* holds the stream and all it points to */
+	char *name;
+	char *slot_name;
+	int64 revision;
+	bool wanted; /* it should run */
+	bool dropped;
+	StreamOptions options; /* without exclude_columns */
+
+	bool started; /* the latest of its started, stopped and failed events is started */
+	bool failed;
+	bool troubled; /* it has stalled or retried, and not recovered yet */
+	int retry_count;
+	StreamError error;
+	TimestampTz start_at;
+	TimestampTz beat_at;
+	bool warned_of_wal;
+
+	StreamEntry *entry; /* while it runs or retries */
+	WorkerProcess worker;
+	Progress progress;
+	Recording recording;
+} Stream;
+
+/* attempt.c: runs work in a transaction of its own.  Returns its error, or NULL. */
+extern ErrorData *attempt(void (*work)(void *), void *arg);
+extern void attempt_warn(const ErrorData *error, const char *action, const char *name);
+
+/* stream.c.  stream_supervise returns when it is due again, or 0 if the stream may be freed. */
+extern TimestampTz stream_supervise(Stream *stream, DatabaseEntry *database, TimestampTz now);
+extern void stream_forget_trouble(Stream *stream);
+extern void stream_note_progress(Stream *stream);
+extern void stream_retry(Stream *stream, const StreamError *error);
+extern void stream_fail(Stream *stream, const StreamError *error);
+
+/* process.c.  process_poll takes in the worker's reports, and returns whether it has ended. */
+extern void process_start(Stream *stream, TimestampTz now);
+extern void process_stop(Stream *stream);
+extern bool process_poll(Stream *stream);
+extern void process_finish(Stream *stream);
+extern void process_release_entry(Stream *stream);
+
+/* progress.c */
+extern void progress_observe(Stream *stream, XLogRecPtr last_commit_lsn, TimestampTz now);
+extern void progress_forget_worker(Stream *stream);
+extern void progress_publish(Stream *stream);
+
+/* record.c.  An event's detail is one key and its value, or neither. */
+extern void record_event(Stream *stream, const char *kind, const char *key, const char *value);
+extern void record_report(Stream *stream, const char *json, Size size);
+extern void record_stream(Stream *stream, TimestampTz now);
+
+/* heartbeat.c.  heartbeat_prepare returns the table, created if need be, or InvalidOid. */
+extern Oid heartbeat_prepare(Stream *stream);
+extern void heartbeat_beat(Stream *stream, TimestampTz now);
+
+/* retention.c.  Returns whether the slot holds more WAL than it may. */
+extern bool retention_enforce(Stream *stream);
+extern void retention_offer_restart_point(void);
+
+#endif

@@ -1,0 +1,344 @@
+/*
+ * supervisor.c
+ *		The process that looks after all the streams of one database.
+ *
+ * It makes every write to the state tables, because a process that decodes must not write.  It
+ * talks to no network, waits for no standby and gives up on a lock almost at once, so it goes on
+ * watching whatever happens to a worker.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "storage/ipc.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "core/background.h"
+#include "runtime/catalog.h"
+#include "runtime/slot.h"
+#include "runtime/stream.h"
+
+/* A timestamptz as the server holds it. */
+#define MICROSECONDS(column)                                                                       \
+	"(extract(epoch FROM " column " - timestamptz '2000-01-01 00:00+00') * 1000000)::bigint"       \
+	" AS " column
+
+PGDLLEXPORT void cdc_bridge_supervisor_main(Datum arg);
+
+static DatabaseEntry *my_entry;
+static List *streams; /* in TopMemoryContext */
+
+static void
+detach(int code, Datum arg)
+{
+	shared_stop_workers(MyDatabaseId, NULL);
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	for (int i = 0; i < shared->nstreams; i++)
+		if (shared->streams[i].database == MyDatabaseId)
+			shared->streams[i].supervised = false;
+	my_entry->pid = 0;
+	SetLatch(shared->launcher_latch);
+	LWLockRelease(shared->lock);
+	shared_announce_news();
+}
+
+/* Exits if the database has a supervisor already. */
+static void
+attach(void)
+{
+	DatabaseEntry *entry;
+
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	entry = shared_find_database(MyDatabaseId);
+	if (entry != NULL && entry->pid == 0)
+	{
+		my_entry = entry;
+		entry->pid = MyProcPid;
+		entry->latch = MyLatch;
+	}
+	LWLockRelease(shared->lock);
+	if (my_entry == NULL)
+		proc_exit(0);
+	on_shmem_exit(detach, 0);
+	shared_is_supervisor = true;
+}
+
+static Stream *
+find_stream(const char *slot_name)
+{
+	ListCell *cell;
+
+	foreach(cell, streams)
+	{
+		Stream *stream = lfirst(cell);
+
+		if (!stream->dropped && strcmp(stream->slot_name, slot_name) == 0)
+			return stream;
+	}
+	return NULL;
+}
+
+static void
+restore_state(Stream *stream, JsonbContainer *row)
+{
+	WorkerStatus *status = &stream->progress.seen.status;
+	Assessment *assessment = &stream->progress.assessment;
+
+	status->epoch = json_get_int(row, "epoch");
+	status->received_lsn = json_get_int(row, "received");
+	status->applied_lsn = json_get_int(row, "applied");
+	status->current_lsn = json_get_int(row, "current");
+	stream->progress.seen.progress_at = json_get_int(row, "last_progress_at");
+	assessment->behind_since = json_get_int(row, "behind_since");
+	if (assessment->behind_since != 0)
+		assessment->behind_lsn = status->current_lsn + 1;
+	stream->started = json_get_bool(row, "started");
+	stream->failed = json_get_bool(row, "failed");
+	if (stream->failed)
+	{
+		stream->error =
+			stream_error((int) json_get_int(row, "error_code"), json_get_string(row, "error"),
+						 json_get_string(row, "error_detail"), json_get_string(row, "hint"));
+		stream->error.relid = (Oid) json_get_int(row, "error_relid");
+	}
+	stream->recording.dirty = true;
+}
+
+/* The stream has no definition yet, but its revision is that of its failure, if it has one. */
+static Stream *
+add_stream(const char *name, const char *slot_name)
+{
+	JsonbContainer *row = catalog_row(
+		"SELECT epoch, received_lsn - '0/0' AS received, applied_lsn - '0/0' AS applied,"
+		" current_lsn - '0/0' AS current, started, revision, failed, error_code, error,"
+		" error_detail, hint, error_relid::bigint,"
+		" " MICROSECONDS("behind_since") ", " MICROSECONDS(
+			"last_progress_at") " FROM cdc_bridge.stream_states WHERE stream = $1",
+		name);
+	MemoryContext context =
+		AllocSetContextCreate(TopMemoryContext, "cdc_bridge stream", ALLOCSET_DEFAULT_SIZES);
+	Stream *stream = MemoryContextAllocZero(context, sizeof(Stream));
+	MemoryContext previous;
+
+	stream->context = context;
+	stream->name = MemoryContextStrdup(context, name);
+	stream->slot_name = MemoryContextStrdup(context, slot_name);
+	if (row != NULL)
+	{
+		restore_state(stream, row);
+		stream->revision = json_get_int(row, "revision");
+	}
+	previous = MemoryContextSwitchTo(TopMemoryContext);
+	streams = lappend(streams, stream);
+	MemoryContextSwitchTo(previous);
+	return stream;
+}
+
+typedef struct Definition
+{
+	Stream *stream;
+	JsonbContainer *row;
+} Definition;
+
+static void
+read_options(void *arg)
+{
+	const Definition *definition = arg;
+	Stream *stream = definition->stream;
+	StreamOptions options = {0};
+
+	catalog_read_options(definition->row, &options);
+	options.exclude_columns = NIL;
+	options.heartbeat_table = MemoryContextStrdup(stream->context, options.heartbeat_table);
+	if (stream->options.heartbeat_table != NULL)
+		pfree(stream->options.heartbeat_table);
+	stream->options = options;
+}
+
+static void
+apply_definition(Stream *stream, JsonbContainer *row)
+{
+	int64 revision = json_get_int(row, "revision");
+	Definition definition = {stream, row};
+	const ErrorData *caught;
+
+	stream->wanted = json_get_bool(row, "wanted");
+	if (revision != stream->revision)
+		stream_forget_trouble(stream);
+	else if (stream->options.heartbeat_table != NULL || stream->options.max_retained_wal != 0)
+		return;
+	stream->revision = revision;
+
+	/* Options that cannot be read fail their own stream only, and leave its WAL bounded. */
+	caught = attempt(read_options, &definition);
+	if (caught != NULL)
+	{
+		StreamError error = stream_error_from(caught);
+
+		stream->options.max_retained_wal = json_get_int(row, "default_max_retained_wal");
+		stream_fail(stream, &error);
+	}
+}
+
+static void
+query_definitions(void *arg)
+{
+	List **rows = arg;
+	ListCell *cell;
+
+	if (catalog_is_installed())
+		*rows = catalog_query("SELECT name, slot_name, revision, wanted = 'running' AS wanted,"
+							  " options::text, default_max_retained_wal"
+							  " FROM cdc_bridge.streams WHERE wanted <> 'draft'");
+	foreach(cell, *rows)
+	{
+		const char *slot_name = json_get_string(lfirst(cell), "slot_name");
+
+		if (find_stream(slot_name) == NULL)
+			add_stream(json_get_string(lfirst(cell), "name"), slot_name);
+	}
+}
+
+static bool
+read_definitions(void)
+{
+	List *rows = NIL;
+	List *present = NIL;
+	const ErrorData *caught = attempt(query_definitions, &rows);
+	ListCell *cell;
+
+	attempt_warn(caught, "read table", "cdc_bridge.streams");
+	if (caught != NULL)
+		return false;
+	foreach(cell, rows)
+	{
+		Stream *stream = find_stream(json_get_string(lfirst(cell), "slot_name"));
+
+		apply_definition(stream, lfirst(cell));
+		present = lappend(present, stream);
+	}
+	foreach(cell, streams)
+		((Stream *) lfirst(cell))->dropped = !list_member_ptr(present, lfirst(cell));
+	return true;
+}
+
+/* Whoever holds the lock may be creating the stream, and wakes the supervisor afterwards. */
+static void
+drop_if_orphan(void *slot_name)
+{
+	if (!shared_try_lock_stream(slot_name) ||
+		(catalog_is_installed() &&
+		 catalog_query("SELECT FROM cdc_bridge.streams WHERE slot_name = $1 AND wanted <> 'draft'",
+					   slot_name) != NIL))
+		return;
+	slot_drop(slot_name);
+	ereport(LOG, errmsg("cdc_bridge dropped replication slot \"%s\", which no stream uses",
+						(const char *) slot_name));
+}
+
+/* Returns whether none is left for later. */
+static bool
+remove_orphans(void)
+{
+	List *slots = slot_list();
+	bool done = true;
+	ListCell *cell;
+
+	foreach(cell, slots)
+	{
+		const ErrorData *caught;
+
+		if (find_stream(lfirst(cell)) != NULL)
+			continue;
+		caught = attempt(drop_if_orphan, lfirst(cell));
+		attempt_warn(caught, "drop replication slot", lfirst(cell));
+		done &= caught == NULL;
+	}
+	return done;
+}
+
+/* Returns when the first of them is due again. */
+static TimestampTz
+supervise_streams(TimestampTz due)
+{
+	ListCell *cell;
+
+	foreach(cell, streams)
+	{
+		Stream *stream = lfirst(cell);
+		TimestampTz stream_due = stream_supervise(stream, my_entry, GetCurrentTimestamp());
+
+		if (stream_due != 0)
+			due = Min(due, stream_due);
+		else
+		{
+			streams = foreach_delete_current(streams, cell);
+			MemoryContextDelete(stream->context);
+		}
+	}
+	return due;
+}
+
+static bool
+take_change_notice(void)
+{
+	bool changed;
+
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	changed = my_entry->changed;
+	my_entry->changed = false;
+	LWLockRelease(shared->lock);
+	return changed;
+}
+
+/* If a notice has come meanwhile, the launcher starts the next supervisor at once. */
+static void
+retire(void)
+{
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	my_entry->retired = true;
+	LWLockRelease(shared->lock);
+	proc_exit(0);
+}
+
+void
+cdc_bridge_supervisor_main(Datum arg)
+{
+	MemoryContext round_context =
+		AllocSetContextCreate(TopMemoryContext, "cdc_bridge supervisor", ALLOCSET_DEFAULT_SIZES);
+	TimestampTz next_tick = 0;
+	bool settled = false;
+
+	background_handle_signals();
+	background_connect(DatumGetObjectId(arg));
+	SetConfigOption("lock_timeout", "50ms", PGC_SUSET, PGC_S_OVERRIDE);
+	attach();
+	MemoryContextSwitchTo(round_context);
+	for (;;)
+	{
+		TimestampTz now = GetCurrentTimestamp();
+		TimestampTz due;
+
+		ResetLatch(MyLatch);
+		background_process_interrupts();
+		if (take_change_notice() || now >= next_tick || now + SUPERVISOR_TICK < next_tick)
+		{
+			if (shared_database_is_claimed(MyDatabaseId))
+				proc_exit(0);
+			settled = read_definitions() && remove_orphans();
+			retention_offer_restart_point();
+			next_tick = now + SUPERVISOR_TICK;
+		}
+		due = supervise_streams(next_tick);
+		if (settled && streams == NIL)
+			retire();
+		pgstat_report_activity(STATE_IDLE, psprintf("supervising %d stream%s", list_length(streams),
+													list_length(streams) == 1 ? "" : "s"));
+		pgstat_report_stat(false);
+		MemoryContextReset(round_context);
+		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+				  TimestampDifferenceMilliseconds(GetCurrentTimestamp(), due), PG_WAIT_EXTENSION);
+	}
+}

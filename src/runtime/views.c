@@ -1,0 +1,226 @@
+/*
+ * views.c
+ *		The two functions behind the status views.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_type.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/pg_lsn.h"
+#include "utils/timestamp.h"
+#include "utils/tuplestore.h"
+
+#include "runtime/catalog.h"
+#include "runtime/prerequisites.h"
+#include "runtime/shared.h"
+#include "to_mysql/schema/shape.h"
+#include "to_mysql/to_mysql.h"
+
+/* The columns of live_status. */
+enum
+{
+	LIVE_REVISION,
+	LIVE_PID,
+	LIVE_PHASE,
+	LIVE_EPOCH,
+	LIVE_RECEIVED_LSN,
+	LIVE_APPLIED_LSN,
+	LIVE_CURRENT_LSN,
+	LIVE_LAG,
+	LIVE_LAST_PROGRESS_AT,
+	LIVE_WAITING_ON,
+	LIVE_STALLED_FOR,
+	LIVE_NO_PROGRESS_COUNT,
+	LIVE_STALLED_TABLES,
+	LIVE_RESTARTED_FOR_STALL,
+	LIVE_BEAT_ERROR,
+	LIVE_OBSTACLE,
+	LIVE_OBSTACLE_HINT,
+	LIVE_COLUMNS
+};
+
+typedef struct LiveRow
+{
+	Datum values[LIVE_COLUMNS];
+	bool nulls[LIVE_COLUMNS];
+} LiveRow;
+
+static const char *const phase_names[] = {
+	[PHASE_STARTING] = "starting", [PHASE_COPYING] = "copying", [PHASE_STREAMING] = "streaming"};
+
+static void
+put(LiveRow *row, int column, Datum value, bool known)
+{
+	row->values[column] = value;
+	row->nulls[column] = !known;
+}
+
+static void
+put_text(LiveRow *row, int column, const char *text)
+{
+	put(row, column, CStringGetTextDatum(text), text[0] != '\0');
+}
+
+static void
+put_lsn(LiveRow *row, int column, XLogRecPtr lsn)
+{
+	put(row, column, LSNGetDatum(lsn), lsn != InvalidXLogRecPtr);
+}
+
+static Datum
+time_since(TimestampTz time)
+{
+	Interval *interval = palloc0(sizeof(Interval));
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (time != 0 && time < now)
+		interval->time = now - time;
+	return IntervalPGetDatum(interval);
+}
+
+static TimestampTz
+oldest_unapplied(const WorkerStatus *status, const Assessment *assessment)
+{
+	if (assessment->behind_lsn <= status->current_lsn)
+		return status->oldest_unapplied;
+	if (status->oldest_unapplied == 0)
+		return assessment->behind_since;
+	return Min(status->oldest_unapplied, assessment->behind_since);
+}
+
+static void
+put_stall(LiveRow *row, const Assessment *assessment)
+{
+	Datum tables[STATUS_MAX_TABLES] = {0};
+
+	for (int i = 0; i < assessment->ntables; i++)
+		tables[i] = ObjectIdGetDatum(assessment->tables[i]);
+	put(row, LIVE_STALLED_FOR, time_since(assessment->stalled_since), true);
+	put(row, LIVE_NO_PROGRESS_COUNT, Int64GetDatum(assessment->no_progress_count), true);
+	put(row, LIVE_STALLED_TABLES,
+		PointerGetDatum(
+			construct_array(tables, assessment->ntables, OIDOID, sizeof(Oid), true, TYPALIGN_INT)),
+		true);
+	if (row->nulls[LIVE_WAITING_ON])
+		put_text(row, LIVE_WAITING_ON, assessment->waiting_on);
+}
+
+static void
+put_entry(LiveRow *row, StreamEntry *entry)
+{
+	const Assessment *assessment = &entry->assessment;
+	PublishedStatus published;
+	const WorkerStatus *status = &published.status;
+	char waiting_on[STATUS_TEXT_SIZE];
+
+	status_channel_read(&entry->channel, &published);
+	copy_clipped(waiting_on, sizeof(waiting_on), status->waiting_on);
+	put(row, LIVE_REVISION, Int64GetDatum(entry->revision), true);
+	put(row, LIVE_PID, Int32GetDatum(entry->worker_pid), entry->worker_pid != 0);
+	put_text(row, LIVE_PHASE, phase_names[status->phase]);
+	put(row, LIVE_EPOCH, Int64GetDatum(status->epoch), status->epoch != 0);
+	put_lsn(row, LIVE_RECEIVED_LSN, status->received_lsn);
+	put_lsn(row, LIVE_APPLIED_LSN, status->applied_lsn);
+	put_lsn(row, LIVE_CURRENT_LSN, status->current_lsn);
+	put(row, LIVE_LAG, time_since(oldest_unapplied(status, assessment)), true);
+	put(row, LIVE_LAST_PROGRESS_AT, TimestampTzGetDatum(published.progress_at),
+		published.progress_at != 0);
+	put_text(row, LIVE_WAITING_ON, waiting_on);
+	put(row, LIVE_RESTARTED_FOR_STALL, BoolGetDatum(assessment->restarted_for_stall), true);
+	put_text(row, LIVE_BEAT_ERROR, assessment->beat_error);
+
+	/* A commit ends a stall at once, before the supervisor has seen it. */
+	if (assessment->stalled_since != 0 && published.progress_at <= assessment->stalled_since)
+		put_stall(row, assessment);
+}
+
+static void
+put_shared_state(LiveRow *row, const char *slot_name)
+{
+	const DatabaseEntry *database;
+	StreamEntry *entry;
+
+	LWLockAcquire(shared->lock, LW_SHARED);
+	database = shared_find_database(MyDatabaseId);
+	entry = shared_find_stream(slot_name);
+	if (entry != NULL)
+		put_entry(row, entry);
+	else if (database != NULL && database->starved)
+	{
+		put_text(row, LIVE_OBSTACLE, NO_PROCESS_MESSAGE);
+		put_text(row, LIVE_OBSTACLE_HINT, prerequisites_process_hint());
+	}
+	LWLockRelease(shared->lock);
+}
+
+PG_FUNCTION_INFO_V1(cdc_bridge_live_status);
+
+Datum
+cdc_bridge_live_status(PG_FUNCTION_ARGS)
+{
+	TupleDesc descriptor;
+	LiveRow row = {0};
+
+	if (get_call_result_type(fcinfo, NULL, &descriptor) != TYPEFUNC_COMPOSITE ||
+		descriptor->natts != LIVE_COLUMNS)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the library and the extension cdc_bridge are of different versions"),
+				errhint("ALTER EXTENSION cdc_bridge UPDATE;"));
+	memset(row.nulls, true, sizeof(row.nulls));
+	if (shared != NULL)
+		put_shared_state(&row, NameStr(*PG_GETARG_NAME(0)));
+	else
+	{
+		put_text(&row, LIVE_OBSTACLE, NOT_PRELOADED_MESSAGE);
+		put_text(&row, LIVE_OBSTACLE_HINT, "Add it there, and restart PostgreSQL.");
+	}
+	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(descriptor), row.values, row.nulls));
+}
+
+static Datum
+describe_columns(const Shape *shape)
+{
+	StringInfoData json;
+
+	initStringInfo(&json);
+	json_open(&json, NULL, '[');
+	for (const ShapeColumn *column = shape->columns; column < shape->columns + shape->ncolumns;
+		 column++)
+	{
+		json_open(&json, NULL, '{');
+		json_put_string(&json, "column_name", column->name);
+		json_put_string(&json, "source_type", column->source_type);
+		json_put_string(&json, "target_name", column->target_name);
+		json_put_string(&json, "target_type", column->target_type);
+		json_close(&json, '}');
+	}
+	json_close(&json, ']');
+	return DirectFunctionCall1(jsonb_in, CStringGetDatum(json.data));
+}
+
+PG_FUNCTION_INFO_V1(cdc_bridge_planned_tables);
+
+Datum
+cdc_bridge_planned_tables(PG_FUNCTION_ARGS)
+{
+	const ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	const StreamConfig *config = catalog_load_config(text_to_cstring(PG_GETARG_TEXT_PP(0)));
+	List *shapes = config ? to_mysql_plan(config) : NIL;
+	ListCell *cell;
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach(cell, shapes)
+	{
+		const Shape *shape = lfirst(cell);
+		Datum values[] = {ObjectIdGetDatum(shape->relid), CStringGetTextDatum(shape->name),
+						  CStringGetTextDatum(shape->target_name), describe_columns(shape)};
+		bool nulls[lengthof(values)] = {0};
+
+		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+	}
+	return (Datum) 0;
+}

@@ -1,0 +1,167 @@
+/*
+ * worker.c
+ *		A stream worker's start and end.
+ *
+ * It does not recover from errors.  It leaves the error in its entry and exits, and the supervisor
+ * decides what follows.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "storage/ipc.h"
+#include "storage/proc.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+
+#include "core/background.h"
+#include "runtime/catalog.h"
+#include "runtime/runtime.h"
+#include "runtime/shared.h"
+#include "runtime/slot.h"
+#include "runtime/worker.h"
+#include "to_mysql/to_mysql.h"
+
+PGDLLEXPORT void cdc_bridge_worker_main(Datum arg);
+
+static StreamEntry *my_entry;
+
+/* This runs after the slot is released, so whoever sees no pid may drop it. */
+static void
+detach(int code, Datum arg)
+{
+	const DatabaseEntry *database;
+
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	my_entry->worker_pid = 0;
+	my_entry->worker_latch = NULL;
+	database = shared_find_database(my_entry->database);
+	if (database != NULL && database->pid != 0)
+		SetLatch(database->latch);
+	LWLockRelease(shared->lock);
+}
+
+/* Exits if the worker was told to stop before it got here. */
+static void
+attach(const WorkerArguments *arguments)
+{
+	StreamEntry *entry = &shared->streams[arguments->entry];
+	dsm_segment *segment = dsm_attach(arguments->queue);
+
+	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
+	if (segment != NULL && entry->launch == arguments->launch)
+	{
+		my_entry = entry;
+		entry->worker_pid = MyProcPid;
+		entry->worker_latch = MyLatch;
+	}
+	LWLockRelease(shared->lock);
+	if (my_entry == NULL)
+		proc_exit(0);
+	on_shmem_exit(detach, 0);
+
+	shm_mq_set_sender(dsm_segment_address(segment), MyProc);
+	status_attach(&entry->channel, shm_mq_attach(dsm_segment_address(segment), segment, NULL));
+}
+
+/* NULL if the definition is no longer the one that this worker was started for. */
+static StreamConfig *
+load_config(void)
+{
+	StreamConfig *config = NULL;
+	JsonbContainer *row;
+
+	StartTransactionCommand();
+	MemoryContextSwitchTo(TopMemoryContext);
+
+	/* In a deadlock with DROP EXTENSION, be the one that gives way. */
+	set_config_option("lock_timeout", "500ms", PGC_SUSET, PGC_S_OVERRIDE, GUC_ACTION_LOCAL, true, 0,
+					  false);
+	if (catalog_is_installed() &&
+		(row = catalog_row("SELECT name FROM cdc_bridge.streams"
+						   " WHERE slot_name = $1 AND revision = $2::bigint AND wanted = 'running'",
+						   NameStr(my_entry->slot_name), catalog_int(my_entry->revision))) != NULL)
+		config = catalog_load_config(json_get_string(row, "name"));
+	CommitTransactionCommand();
+	MemoryContextSwitchTo(TopMemoryContext);
+	return config;
+}
+
+static void
+create_slot(const char *slot_name)
+{
+	WorkerStatus status = {.has_work = true,
+						   .waiting_on =
+							   "source transactions that must end before the slot is created"};
+
+	status_publish(&status);
+	StartTransactionCommand();
+	runtime_ensure_slot(slot_name);
+	CommitTransactionCommand();
+	MemoryContextSwitchTo(TopMemoryContext);
+	status.waiting_on[0] = '\0';
+	status_publish(&status);
+}
+
+static void
+prepare_slot(const StreamConfig *config)
+{
+	SlotState state = slot_inspect(config->slot_name, NULL);
+
+	if (state == SLOT_USABLE)
+		return;
+	if (state == SLOT_FOREIGN)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("replication slot \"%s\" belongs to another database", config->slot_name),
+				errhint("This database is a copy of that one. Remove the copied stream: "
+						"SELECT cdc_bridge.drop_stream(%s);",
+						quote_literal_cstr(config->name)));
+	if (config->generation_begun)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("replication slot \"%s\" is lost: it was %s", config->slot_name,
+					   state == SLOT_LOST ? "invalidated" : "dropped"),
+				errhint("Changes are missing, so copy the tables again: "
+						"SELECT cdc_bridge.resync(%s);",
+						quote_literal_cstr(config->name)));
+	create_slot(config->slot_name);
+}
+
+static void
+run(void)
+{
+	StreamConfig *config;
+
+	background_connect(my_entry->database);
+	config = load_config();
+	if (config == NULL)
+	{
+		my_entry->channel.restart_at_once = true;
+		return;
+	}
+	prepare_slot(config);
+	to_mysql_run(config);
+}
+
+void
+cdc_bridge_worker_main(Datum arg)
+{
+	WorkerArguments arguments;
+
+	memcpy(&arguments, MyBgworkerEntry->bgw_extra, sizeof(arguments));
+	background_handle_signals();
+	MemoryContextSwitchTo(TopMemoryContext);
+	attach(&arguments);
+	PG_TRY();
+	{
+		run();
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(TopMemoryContext);
+		my_entry->error = stream_error_from(CopyErrorData());
+		my_entry->error.relid = my_entry->channel.blamed_table;
+		PG_RE_THROW();
+	}
+	PG_END_TRY();
+}
