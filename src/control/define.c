@@ -8,11 +8,11 @@
 #include "utils/builtins.h"
 #include "utils/tuplestore.h"
 
-#include "control/attempt.h"
 #include "control/guard.h"
 #include "control/proposal.h"
 #include "control/secrecy.h"
 #include "control/stream.h"
+#include "core/attempt.h"
 #include "core/options.h"
 #include "core/pattern.h"
 #include "core/problem.h"

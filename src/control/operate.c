@@ -9,9 +9,9 @@
 #include "utils/pg_lsn.h"
 #include "utils/timestamp.h"
 
-#include "control/attempt.h"
 #include "control/guard.h"
 #include "control/stream.h"
+#include "core/attempt.h"
 #include "core/option_value.h"
 #include "core/spelling.h"
 #include "runtime/catalog.h"

@@ -4,28 +4,27 @@
  */
 #include "postgres.h"
 
-#include "utils/builtins.h"
-
-#include "control/attempt.h"
 #include "control/precheck.h"
+#include "core/attempt.h"
 #include "core/problem.h"
 #include "runtime/catalog.h"
 #include "to_mysql/schema/selection.h"
 #include "to_mysql/schema/shape.h"
 #include "to_mysql/to_mysql.h"
 
-static bool
-is_member(const StreamConfig *config, Oid relid)
+/* What the worker last reported of the table; NULL if the stream does not have it. */
+static JsonbContainer *
+reported(const StreamConfig *config, Oid relid)
 {
-	return catalog_row("SELECT state FROM cdc_bridge.table_states"
+	return catalog_row("SELECT target_table FROM cdc_bridge.table_states"
 					   " WHERE stream = $1 AND relid = $2::oid",
-					   config->name, psprintf("%u", relid)) != NULL;
+					   config->name, psprintf("%u", relid));
 }
 
 bool
 precheck_is_streamed(const StreamConfig *config, Oid relid)
 {
-	return selection_includes(config, relid, is_member(config, relid));
+	return selection_includes(config, relid, reported(config, relid) != NULL);
 }
 
 static void
@@ -41,26 +40,61 @@ check_clash(const StreamConfig *config, const Shape *shape, List **problems)
 		if (other->relid != shape->relid && strcmp(other->target_name, shape->target_name) == 0)
 			problem_error(
 				problems, ERRCODE_DUPLICATE_TABLE, shape->name,
-				psprintf("Choose another name: SELECT cdc_bridge.add_table(%s, %s, "
-						 "target => '...');",
-						 quote_literal_cstr(config->name), quote_literal_cstr(shape->name)),
+				shape_rule_hint(config, "add_table", shape->name, "target => 'another_name'"),
 				"target table \"%s\" already receives %s", shape->target_name, other->name);
 	}
 }
 
-/* The problems of a stream that would begin now, with just this table. */
-static List *
-check_alone(const StreamConfig *config, Oid relid)
+static TableRule *
+new_rule(Oid relid, bool wanted, char *target)
 {
-	const TableRule *given = config_table_rule(config, relid);
-	TableRule rule = {.relid = relid, .added = true, .target = given ? given->target : NULL};
+	TableRule *rule = palloc(sizeof(TableRule));
+
+	*rule = (TableRule){.relid = relid, .added = wanted, .removed = !wanted, .target = target};
+	return rule;
+}
+
+/* The definition, narrowed to one table.  A publication stays, for its column list. */
+static StreamConfig
+narrowed(const StreamConfig *config, const Shape *shape)
+{
+	JsonbContainer *state = reported(config, shape->relid);
+	const char *written = state ? json_get_string(state, "target_table") : NULL;
+	List *published = config->publication ? selection_list(config) : NIL;
 	StreamConfig alone = *config;
+	ListCell *cell;
 
 	alone.tables = NIL;
 	alone.exclude = NIL;
-	alone.table_rules = list_make1(&rule);
-	alone.generation_begun = is_member(config, relid);
-	return to_mysql_check(&alone);
+	alone.table_rules = list_make1(new_rule(shape->relid, true, shape->target_name));
+	foreach(cell, published)
+	{
+		if (lfirst_oid(cell) != shape->relid)
+			alone.table_rules = lappend(alone.table_rules, new_rule(lfirst_oid(cell), false, NULL));
+	}
+
+	/* The rows in a table that the stream already writes are in nobody's way. */
+	if (written != NULL && strcmp(written, shape->target_name) == 0)
+		alone.options.copy = alone.options.replace_existing = true;
+	return alone;
+}
+
+/* Leaves out the warnings that are about something else. */
+static List *
+check_alone(const StreamConfig *config, const Shape *shape)
+{
+	StreamConfig alone = narrowed(config, shape);
+	List *problems = to_mysql_check(&alone);
+	ListCell *cell;
+
+	foreach(cell, problems)
+	{
+		const Problem *problem = lfirst(cell);
+
+		if (!problem->is_error && strstr(problem->message, shape->name) == NULL)
+			problems = foreach_delete_current(problems, cell);
+	}
+	return problems;
 }
 
 /* A draft's target is left to start_stream, as is that of a table that is not streamed yet. */
@@ -72,7 +106,7 @@ table_problems(const Stream *stream, const StreamConfig *config, Oid relid, cons
 	*shape = shape_describe(config, relid, &problems);
 	if (*shape == NULL || stream->is_draft || !precheck_is_streamed(config, relid))
 		return problems;
-	return check_alone(config, relid);
+	return check_alone(config, *shape);
 }
 
 static bool

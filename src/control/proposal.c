@@ -13,10 +13,10 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "control/attempt.h"
 #include "control/guard.h"
 #include "control/names.h"
 #include "control/proposal.h"
+#include "core/attempt.h"
 #include "core/options.h"
 #include "core/pattern.h"
 #include "core/problem.h"
@@ -221,12 +221,6 @@ proposal_read(FunctionCallInfo fcinfo, int position, const char *name)
 	return proposal;
 }
 
-static void *
-try_check(void *config)
-{
-	return to_mysql_check(config);
-}
-
 void
 proposal_check(Proposal *proposal)
 {
@@ -241,11 +235,7 @@ proposal_check(Proposal *proposal)
 			config->publication);
 	runtime_check(problems, true);
 	if (proposal->has_target)
-	{
-		List *found = attempt(try_check, config, "target", problems);
-
-		*problems = list_concat(*problems, found);
-	}
+		*problems = list_concat(*problems, to_mysql_check(config));
 }
 
 void

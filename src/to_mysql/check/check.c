@@ -4,12 +4,11 @@
  */
 #include "postgres.h"
 
-#include "access/xact.h"
 #include "catalog/pg_publication.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
-#include "utils/resowner.h"
 
+#include "core/attempt.h"
 #include "core/problem.h"
 #include "to_mysql/check/check.h"
 #include "to_mysql/schema/selection.h"
@@ -58,9 +57,11 @@ to_mysql_plan(const StreamConfig *config)
 	return describe_tables(config, &problems);
 }
 
-static void
-check_target(TargetCheck *check)
+/* After an error, the caller's memory context closes the connections. */
+static void *
+check_target(void *argument)
 {
+	TargetCheck *check = argument;
 	const MysqlUrl *url = url_parse(check->config->url);
 	Connection *connection = connection_open(url, CONNECT_NO_DATABASE, ANSWER_TIMEOUT_MS);
 	bool usable;
@@ -69,49 +70,11 @@ check_target(TargetCheck *check)
 	usable = check_server(connection, url, check->shapes, &check->problems);
 	connection_close(connection);
 	if (!usable)
-		return;
+		return NULL;
 	connection = connection_open(url, CONNECT_NO_DATABASE, INSPECT_TIMEOUT_MS);
 	check_target_tables(check->config, connection, url, check->shapes, &check->problems);
 	connection_close(connection);
-}
-
-static void
-note_error(TargetCheck *check, const ErrorData *error)
-{
-	if (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION)
-		ReThrowError(unconstify(ErrorData *, error));
-	problem_error(&check->problems, error->sqlerrcode, "target", error->hint, "%s%s%s",
-				  error->message, error->detail ? ": " : "", error->detail ? error->detail : "");
-}
-
-/* An error in talking to MySQL is one more finding.  The caller's context closes the connections.
- */
-static void
-try_check_target(TargetCheck *check)
-{
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(context);
-	PG_TRY();
-	{
-		check_target(check);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
-	if (error != NULL)
-		note_error(check, error);
+	return NULL;
 }
 
 static List *
@@ -143,7 +106,7 @@ to_mysql_check(const StreamConfig *config)
 	if (check_selection(config, &check->problems))
 		check->shapes = describe_tables(config, &check->problems);
 	check_identities(check->shapes, &check->problems);
-	try_check_target(check);
+	(void) attempt(check_target, check, "target", &check->problems);
 	check_target_names(config, check->shapes, check->folds_table_names, &check->problems);
 	MemoryContextSwitchTo(caller);
 	problems = copy_problems(check->problems);

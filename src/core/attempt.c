@@ -7,7 +7,7 @@
 #include "access/xact.h"
 #include "utils/resowner.h"
 
-#include "control/attempt.h"
+#include "core/attempt.h"
 #include "core/problem.h"
 
 #define MAX_WARNINGS 20
@@ -40,7 +40,7 @@ attempt(void *(*step)(void *), void *argument, const char *object, List **proble
 
 	if (error == NULL)
 		return result;
-	if (error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+	if (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION)
 		ReThrowError(error);
 	problem_error(problems, error->sqlerrcode, object, error->hint, "%s%s%s", error->message,
 				  error->detail ? ": " : "", error->detail ? error->detail : "");
