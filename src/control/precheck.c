@@ -65,7 +65,7 @@ narrowed(const StreamConfig *config, const Shape *shape)
 	ListCell *cell;
 
 	alone.tables = NIL;
-	alone.exclude = NIL;
+	alone.options.copy = true; /* false is for the first start only */
 	alone.table_rules = list_make1(new_rule(shape->relid, true, shape->target_name));
 	foreach(cell, published)
 	{
@@ -75,7 +75,7 @@ narrowed(const StreamConfig *config, const Shape *shape)
 
 	/* The rows in a table that the stream already writes are in nobody's way. */
 	if (written != NULL && strcmp(written, shape->target_name) == 0)
-		alone.options.copy = alone.options.replace_existing = true;
+		alone.options.replace_existing = true;
 	return alone;
 }
 

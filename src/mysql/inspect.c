@@ -45,17 +45,17 @@ folded(const char *name)
 					   pg_is_ascii(name) ? C_COLLATION_OID : DEFAULT_COLLATION_OID);
 }
 
-static const char *
-table_key(const Inspection *inspection, const char *name)
+const char *
+inspect_table_key(const ServerInfo *server, const char *name)
 {
-	return inspection->server->folds_table_names ? folded(name) : name;
+	return server->folds_table_names ? folded(name) : name;
 }
 
 static TargetTable *
 find_table(const Inspection *inspection, const char *name)
 {
-	const TableEntry *entry =
-		hash_search(inspection->by_name, table_key(inspection, name), HASH_FIND, NULL);
+	const TableEntry *entry = hash_search(
+		inspection->by_name, inspect_table_key(inspection->server, name), HASH_FIND, NULL);
 
 	return entry ? entry->table : NULL;
 }
@@ -123,8 +123,8 @@ read_tables(Inspection *inspection)
 		table->engine = result_cell(result, row, 1);
 		table->transactional = lists(engines, table->engine);
 		table->comment = result_cell(result, row, 2) ? result_cell(result, row, 2) : "";
-		entry =
-			hash_search(inspection->by_name, table_key(inspection, table->name), HASH_ENTER, NULL);
+		entry = hash_search(inspection->by_name, inspect_table_key(inspection->server, table->name),
+							HASH_ENTER, NULL);
 		entry->table = table;
 		inspection->tables = lappend(inspection->tables, table);
 	}
@@ -302,18 +302,26 @@ inspect_table(Connection *connection, const char *database, const char *name)
 	return tables != NIL ? linitial(tables) : NULL;
 }
 
-bool
-inspect_has_rows(Connection *connection, const char *database, const char *name)
+char *
+inspect_quoted_table(const char *database, const char *name)
 {
 	StringInfoData sql;
 
 	/* The database's name is UTF-8 already, and may have no form in our encoding. */
 	initStringInfo(&sql);
-	appendStringInfoString(&sql, "SELECT 1 FROM `");
+	appendStringInfoString(&sql, "`");
 	for (const char *at = database; *at != '\0'; at++)
 		appendStringInfo(&sql, *at == '`' ? "`%c" : "%c", *at);
-	appendStringInfo(&sql, "`.%s LIMIT 1", quoted_name(name));
-	return connection_query(connection, sql.data)->nrows > 0;
+	appendStringInfo(&sql, "`.%s", quoted_name(name));
+	return sql.data;
+}
+
+bool
+inspect_has_rows(Connection *connection, const char *database, const char *name)
+{
+	const char *sql = psprintf("SELECT 1 FROM %s LIMIT 1", inspect_quoted_table(database, name));
+
+	return connection_query(connection, sql)->nrows > 0;
 }
 
 const TargetColumn *

@@ -48,6 +48,11 @@ typedef struct TargetTable
 extern List *inspect_tables(Connection *connection, const char *database);
 extern TargetTable *inspect_table(Connection *connection, const char *database, const char *name);
 
+/* Equal for the table names that the server takes for one. */
+extern const char *inspect_table_key(const ServerInfo *server, const char *name);
+
+/* "`database`.`name`", in UTF-8. */
+extern char *inspect_quoted_table(const char *database, const char *name);
 extern bool inspect_has_rows(Connection *connection, const char *database, const char *name);
 
 /* Compares names as MySQL does; NULL if there is none. */

@@ -24,7 +24,7 @@ typedef struct TargetCheck
 	const StreamConfig *config;
 	List *shapes;
 	List *problems;
-	bool folds_table_names;
+	ServerInfo server; /* zeros if it was not reached */
 } TargetCheck;
 
 static List *
@@ -66,7 +66,7 @@ check_target(void *argument)
 	Connection *connection = connection_open(url, CONNECT_NO_DATABASE, ANSWER_TIMEOUT_MS);
 	bool usable;
 
-	check->folds_table_names = connection_server(connection)->folds_table_names;
+	check->server = *connection_server(connection);
 	usable = check_server(connection, url, check->shapes, &check->problems);
 	connection_close(connection);
 	if (!usable)
@@ -107,7 +107,7 @@ to_mysql_check(const StreamConfig *config)
 		check->shapes = describe_tables(config, &check->problems);
 	check_identities(check->shapes, &check->problems);
 	(void) attempt(check_target, check, "target", &check->problems);
-	check_target_names(config, check->shapes, check->folds_table_names, &check->problems);
+	check_target_names(config, check->shapes, &check->server, &check->problems);
 	MemoryContextSwitchTo(caller);
 	problems = copy_problems(check->problems);
 	MemoryContextDelete(scratch);

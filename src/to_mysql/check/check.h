@@ -18,16 +18,12 @@ extern void check_identities(List *shapes, List **problems);
 extern bool check_server(Connection *connection, const MysqlUrl *url, List *shapes,
 						 List **problems);
 
-/* The database of the URL in our encoding; and a table in it, as UTF-8 SQL. */
-extern char *check_database_name(const MysqlUrl *url);
-extern char *check_quoted_table(const MysqlUrl *url, const char *table);
-
 /* What stands at the target under each Shape's name. */
 extern void check_target_tables(const StreamConfig *config, Connection *connection,
 								const MysqlUrl *url, List *shapes, List **problems);
 
 /* That no two Shapes have the same target. */
-extern void check_target_names(const StreamConfig *config, List *shapes, bool fold,
+extern void check_target_names(const StreamConfig *config, List *shapes, const ServerInfo *server,
 							   List **problems);
 
 #endif

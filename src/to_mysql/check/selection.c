@@ -214,10 +214,12 @@ check_selection(const StreamConfig *config, List **problems)
 	if (publication != NULL)
 		check_actions(publication, problems);
 	else
+	{
 		foreach(cell, config->tables)
 			check_table_pattern(lfirst(cell), relations, problems);
-	foreach(cell, config->exclude)
-		check_exclude_pattern(lfirst(cell), relations, problems);
+		foreach(cell, config->exclude)
+			check_exclude_pattern(lfirst(cell), relations, problems);
+	}
 	check_column_patterns(config, relations, problems);
 	check_unlogged(config, publication, relations, problems);
 	return true;

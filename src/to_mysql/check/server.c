@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "core/problem.h"
+#include "mysql/inspect.h"
 #include "mysql/quote.h"
 #include "to_mysql/check/check.h"
 #include "to_mysql/schema/shape.h"
@@ -41,18 +42,6 @@ static const Trial trials[] = {
 	{"ALTER", "ALTER TABLE", "ADD a INT"},
 	{"INDEX", "DROP INDEX a ON", ""},
 };
-
-char *
-check_database_name(const MysqlUrl *url)
-{
-	return text_from_utf8(url->database, (int) strlen(url->database));
-}
-
-char *
-check_quoted_table(const MysqlUrl *url, const char *table)
-{
-	return psprintf("%s.%s", quoted_name(check_database_name(url)), quoted_name(table));
-}
 
 static bool
 check_version(const ServerInfo *server, List **problems)
@@ -124,9 +113,9 @@ run_trial(Connection *connection, const MysqlUrl *url, const Trial *trial)
 {
 	const Failure *failure;
 
-	connection_submit_query(connection,
-							psprintf("%s %s %s", trial->before_table,
-									 check_quoted_table(url, ABSENT_TABLE), trial->after_table));
+	connection_submit_query(connection, psprintf("%s %s %s", trial->before_table,
+												 inspect_quoted_table(url->database, ABSENT_TABLE),
+												 trial->after_table));
 	failure = connection_wait(connection);
 	if (failure == NULL)
 		return 0;
@@ -141,7 +130,7 @@ refuse_privileges(Connection *connection, const MysqlUrl *url, const char *missi
 {
 	const char *account = result_cell(connection_query(connection, "SELECT CURRENT_USER()"), 0, 0);
 	const char *at = strrchr(account, '@');
-	const char *database = check_database_name(url);
+	const char *database = text_from_utf8(url->database, (int) strlen(url->database));
 	const char *grant =
 		psprintf("GRANT %s ON %s.* TO %s@%s;", missing, quoted_name(database),
 				 quoted_string(at != NULL ? pnstrdup(account, at - account) : account),

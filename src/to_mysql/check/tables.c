@@ -4,12 +4,9 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_collation.h"
 #include "miscadmin.h"
-#include "utils/formatting.h"
 
 #include "core/problem.h"
-#include "mysql/quote.h"
 #include "to_mysql/check/check.h"
 #include "to_mysql/schema/ddl.h"
 #include "to_mysql/values/binding.h"
@@ -34,12 +31,6 @@ typedef struct Target
 	const ResultSet *stream_ids; /* NULL if no stream has been here */
 } Target;
 
-static const char *
-server_name(const char *name, bool fold)
-{
-	return fold ? str_tolower(name, strlen(name), DEFAULT_COLLATION_OID) : name;
-}
-
 static int
 compare_names(const void *a, const void *b)
 {
@@ -61,7 +52,8 @@ other_target_hint(const StreamConfig *config, const Shape *shape)
 }
 
 void
-check_target_names(const StreamConfig *config, List *shapes, bool fold, List **problems)
+check_target_names(const StreamConfig *config, List *shapes, const ServerInfo *server,
+				   List **problems)
 {
 	int count = list_length(shapes);
 	Named *names = palloc(count * sizeof(Named));
@@ -70,7 +62,7 @@ check_target_names(const StreamConfig *config, List *shapes, bool fold, List **p
 	{
 		const Shape *shape = list_nth(shapes, i);
 
-		names[i] = (Named){server_name(shape->target_name, fold), i, shape};
+		names[i] = (Named){inspect_table_key(server, shape->target_name), i, shape};
 	}
 	qsort(names, count, sizeof(Named), compare_in_order);
 	for (int i = 1; i < count; i++)
@@ -89,8 +81,7 @@ check_target_names(const StreamConfig *config, List *shapes, bool fold, List **p
 static const TargetTable *
 find_table(const Target *target, const char *name)
 {
-	Named wanted = {
-		.name = server_name(name, connection_server(target->connection)->folds_table_names)};
+	Named wanted = {.name = inspect_table_key(connection_server(target->connection), name)};
 	const Named *found =
 		bsearch(&wanted, target->tables, target->ntables, sizeof(Named), compare_names);
 
@@ -100,7 +91,7 @@ find_table(const Target *target, const char *name)
 static void
 read_target(Target *target)
 {
-	bool fold = connection_server(target->connection)->folds_table_names;
+	const ServerInfo *server = connection_server(target->connection);
 	List *tables = inspect_tables(target->connection, target->url->database);
 
 	target->ntables = list_length(tables);
@@ -109,13 +100,14 @@ read_target(Target *target)
 	{
 		const TargetTable *table = list_nth(tables, i);
 
-		target->tables[i] = (Named){server_name(table->name, fold), i, table};
+		target->tables[i] = (Named){inspect_table_key(server, table->name), i, table};
 	}
 	qsort(target->tables, target->ntables, sizeof(Named), compare_names);
 	if (find_table(target, STREAM_TABLE) != NULL)
-		target->stream_ids = connection_query(
-			target->connection,
-			psprintf("SELECT stream_id FROM %s", check_quoted_table(target->url, STREAM_TABLE)));
+		target->stream_ids =
+			connection_query(target->connection,
+							 psprintf("SELECT stream_id FROM %s",
+									  inspect_quoted_table(target->url->database, STREAM_TABLE)));
 }
 
 /* The id of the stream that made the table; NULL if none did. */

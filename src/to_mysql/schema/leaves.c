@@ -235,7 +235,9 @@ check_partition(Draft *draft, const CatalogTable *partition)
 {
 	const char *name = catalog_qualified_name(partition);
 	const char *leave_out =
-		psprintf("leave it out with exclude => ARRAY[%s]", quote_literal_cstr(name));
+		draft->publication != NULL
+			? "publish the other partitions by themselves"
+			: psprintf("leave it out with exclude => ARRAY[%s]", quote_literal_cstr(name));
 	PublishedTable published = publication_table(draft->publication, partition);
 
 	if (partition->kind == RELKIND_FOREIGN_TABLE)

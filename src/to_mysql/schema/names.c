@@ -109,7 +109,7 @@ fold_letter(pg_wchar point)
 	return point;
 }
 
-/* Equal for names that differ only in case or accents, which the servers may take for one. */
+/* Equal for the names that MySQL takes for one: it ignores case, but not accents. */
 static char *
 fold_name(const char *name)
 {
@@ -118,8 +118,7 @@ fold_name(const char *name)
 	unsigned char *end = folded;
 
 	for (; *points != 0; points++)
-		if (*points < 0x300 || *points > 0x36F)
-			end += pg_utf_mblen(unicode_to_utf8(fold_letter(*points), end));
+		end += pg_utf_mblen(unicode_to_utf8(fold_letter(*points), end));
 	return (char *) folded;
 }
 

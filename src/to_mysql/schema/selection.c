@@ -34,7 +34,7 @@ selection_excludes(const StreamConfig *config, const CatalogTable *table)
 	const TableRule *rule = config_table_rule(config, table->relid);
 	ListCell *cell;
 
-	if (rule != NULL && rule->added && !rule->removed)
+	if (config->publication != NULL || (rule != NULL && rule->added && !rule->removed))
 		return false;
 	foreach(cell, config->exclude)
 		if (pattern_matches(lfirst(cell), table->schema, table->name, NULL))

@@ -18,7 +18,7 @@ extern bool selection_includes(const StreamConfig *config, Oid relid, bool membe
 /* The OIDs of all tables that would join now. */
 extern List *selection_list(const StreamConfig *config);
 
-/* Whether exclude matches the table, and add_table has not overruled that. */
+/* Whether exclude matches the table, and neither add_table nor a publication overrules that. */
 extern bool selection_excludes(const StreamConfig *config, const CatalogTable *table);
 
 /* The relation's parent if it is a partition and is not being detached, else InvalidOid. */

@@ -41,6 +41,8 @@ draft_set_column_hint(const Draft *draft, const char *column, const char *argume
 char *
 draft_exclude_hint(const Draft *draft, const char *remedy)
 {
+	if (draft->publication != NULL)
+		return psprintf("%s, or take the table out of the publication.", remedy);
 	return psprintf("%s, or leave the table out with exclude => ARRAY[%s] or "
 					"cdc_bridge.remove_table.",
 					remedy, quote_literal_cstr(draft->shape->name));
