@@ -76,6 +76,14 @@ cut_on_delete(void *connection)
 	cut(connection, "the connection is closed");
 }
 
+/* Runs before the exit gives up memory, shared or not, that a thread may be sending. */
+static void
+cut_all(int code, Datum argument)
+{
+	while (!dlist_is_empty(&open_connections))
+		cut_on_delete(dlist_head_element(Connection, node, &open_connections));
+}
+
 static void
 exit_at_once(void)
 {
@@ -91,8 +99,7 @@ exit_at_once(void)
 static void
 end_threads(int code, Datum argument)
 {
-	while (!dlist_is_empty(&open_connections))
-		cut_on_delete(dlist_head_element(Connection, node, &open_connections));
+	cut_all(code, argument);
 	exit_code = code;
 	if (thread_abandoned)
 		(void) atexit(exit_at_once);
@@ -110,6 +117,7 @@ prepare_process(void)
 		(void) fcntl(wake_pipe[i], F_SETFL, O_NONBLOCK);
 		(void) fcntl(wake_pipe[i], F_SETFD, FD_CLOEXEC);
 	}
+	before_shmem_exit(cut_all, 0);
 	on_proc_exit(end_threads, 0);
 	return true;
 }
@@ -338,7 +346,7 @@ wait_for_job(Connection *connection)
 		SetLatch(MyLatch);
 }
 
-/* An error, or an exit that aborts the transaction, is about to free what the thread reads. */
+/* The error is about to free what the thread reads. */
 static void
 cut_interrupted(int code, Datum connection)
 {
