@@ -59,6 +59,12 @@ cdc_bridge_stop_stream(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+static void *
+find_name(void *fcinfo)
+{
+	return stream_find(fcinfo)->name;
+}
+
 Datum
 cdc_bridge_wait_for_sync(PG_FUNCTION_ARGS)
 {
@@ -70,7 +76,7 @@ cdc_bridge_wait_for_sync(PG_FUNCTION_ARGS)
 				errmsg("timeout must not be negative"), errhint("Give NULL for no timeout."));
 
 	/* A century is for ever, and keeps the deadline from overflowing. */
-	runtime_wait_for_sync(stream_find(fcinfo)->name,
+	runtime_wait_for_sync(catalog_peek(find_name, fcinfo),
 						  timeout / USECS_PER_SEC / SECS_PER_YEAR >= 100 ? -1 : timeout);
 	PG_RETURN_VOID();
 }

@@ -86,7 +86,9 @@ status_publish(const WorkerStatus *status)
 	const PublishedStatus *last = &my_channel->copies[pg_atomic_read_u32(&my_channel->version) % 2];
 	PublishedStatus next = {.status = *status, .progress_at = last->progress_at};
 
-	if (status->commits != last->status.commits)
+	/* A worker's first commit may be an empty one, which passes whatever held up the last. */
+	if (status->commits != last->status.commits &&
+		(status->commits > 1 || status->applied_lsn > last->status.applied_lsn))
 		next.progress_at = GetCurrentTimestamp();
 	if (status->epoch == 0)
 		next.status.epoch = last->status.epoch;

@@ -15,7 +15,7 @@
 typedef struct PublishedStatus
 {
 	WorkerStatus status;
-	TimestampTz progress_at; /* when commits last rose */
+	TimestampTz progress_at; /* of the latest commit that got the stream further */
 	uint32 version;
 } PublishedStatus;
 

@@ -35,6 +35,9 @@ extern List *catalog_execute(CatalogAccess access, int nwords, const char *const
 #define catalog_row(...) catalog_first(catalog_query(__VA_ARGS__))
 extern JsonbContainer *catalog_first(List *rows);
 
+/* Returns what read returns, but keeps none of its locks, which would hold up DROP EXTENSION. */
+extern void *catalog_peek(void *(*read)(void *), void *argument);
+
 /* Values as parameters.  A zero position or time is NULL. */
 extern char *catalog_lsn(XLogRecPtr lsn);
 extern char *catalog_time(TimestampTz time);

@@ -21,7 +21,7 @@
 
 typedef struct Beat
 {
-	Stream *stream;
+	Supervised *stream;
 	Oid relid;
 } Beat;
 
@@ -42,12 +42,12 @@ ensure_table(void *arg)
 }
 
 Oid
-heartbeat_prepare(Stream *stream)
+heartbeat_prepare(Supervised *stream)
 {
 	Beat beat = {.stream = stream};
 
 	/* The first beat meets the same error, and reports it. */
-	if (stream->options.heartbeat_interval == 0 || attempt(ensure_table, &beat) != NULL)
+	if (stream->options.heartbeat_interval == 0 || transact(ensure_table, &beat) != NULL)
 		return InvalidOid;
 	return beat.relid;
 }
@@ -67,7 +67,7 @@ lock_and_find_owner(Oid relid)
 }
 
 static void
-upsert(const Stream *stream)
+upsert(const Supervised *stream)
 {
 	const Progress *progress = &stream->progress;
 
@@ -112,7 +112,7 @@ write_beat(void *arg)
 }
 
 static void
-note_outcome(Stream *stream, const ErrorData *error)
+note_outcome(Supervised *stream, const ErrorData *error)
 {
 	char *known = stream->progress.assessment.beat_error;
 
@@ -129,7 +129,7 @@ note_outcome(Stream *stream, const ErrorData *error)
 }
 
 void
-heartbeat_beat(Stream *stream, TimestampTz now)
+heartbeat_beat(Supervised *stream, TimestampTz now)
 {
 	Beat beat = {.stream = stream};
 	const ErrorData *error;
@@ -139,7 +139,7 @@ heartbeat_beat(Stream *stream, TimestampTz now)
 		stream->worker.handle == NULL || stream->progress.seen.status.phase == PHASE_STARTING)
 		return;
 	began = GetCurrentTimestamp();
-	error = attempt(write_beat, &beat);
+	error = transact(write_beat, &beat);
 	note_outcome(stream, error);
 	if (error == NULL)
 	{

@@ -24,7 +24,7 @@ refuse_for_lack_of_process(void)
 
 /* Returns false while an earlier supervisor's worker is still on its way out. */
 static bool
-claim_entry(Stream *stream)
+claim_entry(Supervised *stream)
 {
 	bool taken;
 
@@ -42,7 +42,7 @@ claim_entry(Stream *stream)
 }
 
 void
-process_release_entry(Stream *stream)
+process_release_entry(Supervised *stream)
 {
 	if (stream->entry == NULL)
 		return;
@@ -74,7 +74,7 @@ prepare_entry(StreamEntry *entry, int64 revision)
 static void
 register_worker(void *arg)
 {
-	Stream *stream = arg;
+	Supervised *stream = arg;
 	WorkerProcess *process = &stream->worker;
 	WorkerArguments arguments = {0};
 	BackgroundWorker worker;
@@ -106,17 +106,17 @@ register_worker(void *arg)
 
 /* Does nothing while a transaction holds the stream's lock; its end wakes the supervisor. */
 void
-process_start(Stream *stream, TimestampTz now)
+process_start(Supervised *stream, TimestampTz now)
 {
 	const ErrorData *caught;
 
 	stream->worker.heartbeat_relid = heartbeat_prepare(stream);
-	caught = attempt(register_worker, stream);
+	caught = transact(register_worker, stream);
 	if (caught != NULL)
 	{
 		StreamError error = stream_error_from(caught);
 
-		attempt_warn(caught, "start stream", stream->name);
+		transact_warn(caught, "start stream", stream->name);
 		stream_retry(stream, &error);
 	}
 	else if (stream->worker.handle != NULL)
@@ -130,14 +130,14 @@ process_start(Stream *stream, TimestampTz now)
 
 /* May be called inside a transaction. */
 void
-process_stop(Stream *stream)
+process_stop(Supervised *stream)
 {
 	shared_stop_workers(MyDatabaseId, stream->slot_name);
 }
 
 /* Leaves reports in the queue while earlier ones are unrecorded, which holds the worker back. */
 bool
-process_poll(Stream *stream)
+process_poll(Supervised *stream)
 {
 	pid_t pid;
 	bool ended = GetBackgroundWorkerPid(stream->worker.handle, &pid) == BGWH_STOPPED;
@@ -161,7 +161,7 @@ process_poll(Stream *stream)
 }
 
 static void
-handle_error(Stream *stream, const StreamError *error)
+handle_error(Supervised *stream, const StreamError *error)
 {
 	if (error->code == 0)
 	{
@@ -178,7 +178,7 @@ handle_error(Stream *stream, const StreamError *error)
 }
 
 void
-process_finish(Stream *stream)
+process_finish(Supervised *stream)
 {
 	WorkerProcess *process = &stream->worker;
 	bool was_told;

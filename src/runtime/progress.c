@@ -14,7 +14,7 @@
 #define SILENCE_MS 2000
 
 static bool
-owes_beat(Stream *stream, const WorkerStatus *status)
+owes_beat(Supervised *stream, const WorkerStatus *status)
 {
 	Progress *progress = &stream->progress;
 
@@ -24,7 +24,7 @@ owes_beat(Stream *stream, const WorkerStatus *status)
 }
 
 static bool
-owes_work(Stream *stream, const WorkerStatus *status, XLogRecPtr last_commit_lsn)
+owes_work(Supervised *stream, const WorkerStatus *status, XLogRecPtr last_commit_lsn)
 {
 	StatusChannel *channel = &stream->entry->channel;
 
@@ -45,7 +45,7 @@ is_reading_on(const Progress *progress, const WorkerStatus *status)
 
 /* The commit was made no later than now, so the lag that this yields is never too high. */
 static void
-track_lag(Stream *stream, XLogRecPtr last_commit_lsn, TimestampTz now)
+track_lag(Supervised *stream, XLogRecPtr last_commit_lsn, TimestampTz now)
 {
 	Assessment *assessment = &stream->progress.assessment;
 	XLogRecPtr current_lsn = stream->progress.seen.status.current_lsn;
@@ -59,7 +59,7 @@ track_lag(Stream *stream, XLogRecPtr last_commit_lsn, TimestampTz now)
 }
 
 static const char *
-describe_wait(const Stream *stream, TimestampTz now)
+describe_wait(const Supervised *stream, TimestampTz now)
 {
 	const Progress *progress = &stream->progress;
 
@@ -75,7 +75,7 @@ describe_wait(const Stream *stream, TimestampTz now)
 
 /* The tables and the cause outlast the worker that named them, until another names its own. */
 static void
-assess_stall(Stream *stream, TimestampTz now)
+assess_stall(Supervised *stream, TimestampTz now)
 {
 	const Stall *stall = &stream->progress.stall;
 	const WorkerStatus *status = &stream->progress.seen.status;
@@ -99,7 +99,7 @@ assess_stall(Stream *stream, TimestampTz now)
 }
 
 static void
-act_on_stall(Stream *stream, StallVerdict verdict, TimestampTz now)
+act_on_stall(Supervised *stream, StallVerdict verdict, TimestampTz now)
 {
 	Progress *progress = &stream->progress;
 	const char *cause = progress->assessment.waiting_on;
@@ -125,11 +125,13 @@ act_on_stall(Stream *stream, StallVerdict verdict, TimestampTz now)
 }
 
 static void
-check_stall(Stream *stream, const WorkerStatus *status, XLogRecPtr last_commit_lsn, TimestampTz now)
+check_stall(Supervised *stream, const PublishedStatus *latest, XLogRecPtr last_commit_lsn,
+			TimestampTz now)
 {
 	Progress *progress = &stream->progress;
+	const WorkerStatus *status = &latest->status;
 	bool owes = owes_work(stream, status, last_commit_lsn);
-	bool committed = status->commits != progress->seen.status.commits;
+	bool committed = latest->progress_at != progress->seen.progress_at;
 	bool advanced = committed || status->effort != progress->seen.status.effort ||
 					is_reading_on(progress, status);
 	StallVerdict verdict =
@@ -145,7 +147,7 @@ check_stall(Stream *stream, const WorkerStatus *status, XLogRecPtr last_commit_l
 }
 
 void
-progress_observe(Stream *stream, XLogRecPtr last_commit_lsn, TimestampTz now)
+progress_observe(Supervised *stream, XLogRecPtr last_commit_lsn, TimestampTz now)
 {
 	Progress *progress = &stream->progress;
 	PublishedStatus latest;
@@ -160,7 +162,7 @@ progress_observe(Stream *stream, XLogRecPtr last_commit_lsn, TimestampTz now)
 		if (latest.status.applied_lsn != progress->seen.status.applied_lsn)
 			progress->applied_at = now;
 		if (stream->wanted && !stream->failed)
-			check_stall(stream, &latest.status, last_commit_lsn, now);
+			check_stall(stream, &latest, last_commit_lsn, now);
 		progress->seen = latest;
 		progress->furthest_lsn = Max(progress->furthest_lsn, latest.status.current_lsn);
 	}
@@ -170,7 +172,7 @@ progress_observe(Stream *stream, XLogRecPtr last_commit_lsn, TimestampTz now)
 
 /* Keeps a dead worker's positions and its lag, and nothing else that it said. */
 void
-progress_forget_worker(Stream *stream)
+progress_forget_worker(Supervised *stream)
 {
 	Assessment *assessment = &stream->progress.assessment;
 	WorkerStatus *status = &stream->progress.seen.status;
@@ -191,7 +193,7 @@ progress_forget_worker(Stream *stream)
 }
 
 void
-progress_publish(Stream *stream)
+progress_publish(Supervised *stream)
 {
 	if (stream->entry == NULL)
 		return;

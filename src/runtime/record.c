@@ -16,7 +16,7 @@
 
 typedef struct Round
 {
-	Stream *stream;
+	Supervised *stream;
 	bool all_tables;
 	bool written;
 	int64 ntables;
@@ -25,7 +25,7 @@ typedef struct Round
 } Round;
 
 void
-record_report(Stream *stream, const char *json, Size size)
+record_report(Supervised *stream, const char *json, Size size)
 {
 	MemoryContext previous = MemoryContextSwitchTo(stream->context);
 
@@ -34,7 +34,7 @@ record_report(Stream *stream, const char *json, Size size)
 }
 
 void
-record_event(Stream *stream, const char *kind, const char *key, const char *value)
+record_event(Supervised *stream, const char *kind, const char *key, const char *value)
 {
 	StringInfoData json;
 
@@ -53,7 +53,7 @@ record_event(Stream *stream, const char *kind, const char *key, const char *valu
 static void
 write_report(Round *round, const char *json)
 {
-	Stream *stream = round->stream;
+	Supervised *stream = round->stream;
 	JsonbContainer *report = json_parse(json);
 	const char *kind = json_get_string(report, "kind");
 
@@ -76,7 +76,7 @@ text_or_null(const char *text)
 }
 
 static void
-write_state(const Stream *stream)
+write_state(const Supervised *stream)
 {
 	const WorkerStatus *status = &stream->progress.seen.status;
 	const StreamError *error = &stream->error;
@@ -103,7 +103,7 @@ static void
 write_round(void *arg)
 {
 	Round *round = arg;
-	const Stream *stream = round->stream;
+	const Supervised *stream = round->stream;
 	ListCell *cell;
 
 	if (!catalog_is_installed() || catalog_query("SELECT FROM cdc_bridge.streams"
@@ -134,7 +134,7 @@ discard_reports(Recording *recording)
 static void
 tell_waiters(const Round *round)
 {
-	Stream *stream = round->stream;
+	Supervised *stream = round->stream;
 	StreamEntry *entry = stream->entry;
 
 	if (entry == NULL)
@@ -173,9 +173,9 @@ finish_round(const Round *round, TimestampTz now)
 
 /* Reports that can never be written must not block the state for ever, nor vanish unnoticed. */
 static void
-handle_failure(Stream *stream, const ErrorData *caught)
+handle_failure(Supervised *stream, const ErrorData *caught)
 {
-	attempt_warn(caught, "record the state of stream", stream->name);
+	transact_warn(caught, "record the state of stream", stream->name);
 	if (stream_error_is_transient(caught->sqlerrcode))
 		return;
 	discard_reports(&stream->recording);
@@ -190,7 +190,7 @@ handle_failure(Stream *stream, const ErrorData *caught)
 }
 
 void
-record_stream(Stream *stream, TimestampTz now)
+record_stream(Supervised *stream, TimestampTz now)
 {
 	Recording *recording = &stream->recording;
 	XLogRecPtr applied_lsn = stream->progress.seen.status.applied_lsn;
@@ -204,7 +204,7 @@ record_stream(Stream *stream, TimestampTz now)
 		(recording->reports == NIL && !recording->dirty && !positions_due))
 		return;
 	progress_publish(stream);
-	caught = attempt(write_round, &round);
+	caught = transact(write_round, &round);
 	if (caught != NULL)
 	{
 		recording->blocked_until = now + SUPERVISOR_TICK / 2;

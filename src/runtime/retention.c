@@ -20,7 +20,7 @@ pretty_size(int64 bytes)
 }
 
 static void
-warn(Stream *stream, int64 retained)
+warn(Supervised *stream, int64 retained)
 {
 	const char *message =
 		psprintf("the slot retains %s of WAL, and max_retained_wal is %s", pretty_size(retained),
@@ -39,12 +39,12 @@ drop_slot(void *slot_name)
 }
 
 static void
-give_up_slot(Stream *stream, int64 retained)
+give_up_slot(Supervised *stream, int64 retained)
 {
-	const ErrorData *caught = attempt(drop_slot, stream->slot_name);
+	const ErrorData *caught = transact(drop_slot, stream->slot_name);
 	StreamError error;
 
-	attempt_warn(caught, "drop replication slot", stream->slot_name);
+	transact_warn(caught, "drop replication slot", stream->slot_name);
 	if (caught != NULL)
 		return;
 	error = stream_error(
@@ -58,7 +58,7 @@ give_up_slot(Stream *stream, int64 retained)
 }
 
 bool
-retention_enforce(Stream *stream)
+retention_enforce(Supervised *stream)
 {
 	int64 limit = stream->options.max_retained_wal;
 	XLogRecPtr restart_lsn = InvalidXLogRecPtr;

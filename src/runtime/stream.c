@@ -14,13 +14,13 @@
 #define LONGEST_RETRY (10 * USECS_PER_SEC)
 
 static bool
-should_run(const Stream *stream)
+should_run(const Supervised *stream)
 {
 	return stream->wanted && !stream->failed && !stream->dropped;
 }
 
 static void
-set_error(Stream *stream, const StreamError *error)
+set_error(Supervised *stream, const StreamError *error)
 {
 	stream->error = *error;
 	stream->progress.assessment.restarted_for_stall = false;
@@ -28,14 +28,14 @@ set_error(Stream *stream, const StreamError *error)
 }
 
 static void
-clear_error(Stream *stream)
+clear_error(Supervised *stream)
 {
 	stream->retry_count = 0;
 	set_error(stream, &(StreamError){0});
 }
 
 void
-stream_forget_trouble(Stream *stream)
+stream_forget_trouble(Supervised *stream)
 {
 	clear_error(stream);
 	stream->failed = stream->troubled = false;
@@ -46,7 +46,7 @@ stream_forget_trouble(Stream *stream)
 
 /* May be called inside a transaction. */
 void
-stream_note_progress(Stream *stream)
+stream_note_progress(Supervised *stream)
 {
 	if (!stream->troubled || stream->failed)
 		return;
@@ -57,7 +57,7 @@ stream_note_progress(Stream *stream)
 }
 
 void
-stream_retry(Stream *stream, const StreamError *error)
+stream_retry(Supervised *stream, const StreamError *error)
 {
 	if (stream->retry_count == 0)
 		record_event(stream, "retrying", "error", error->message);
@@ -70,7 +70,7 @@ stream_retry(Stream *stream, const StreamError *error)
 }
 
 void
-stream_fail(Stream *stream, const StreamError *error)
+stream_fail(Supervised *stream, const StreamError *error)
 {
 	ereport(WARNING, errcode(error->code),
 			errmsg("cdc_bridge stream \"%s\" has failed: %s", stream->name, error->message),
@@ -82,7 +82,7 @@ stream_fail(Stream *stream, const StreamError *error)
 }
 
 static void
-tend_worker(Stream *stream, XLogRecPtr last_commit_lsn, TimestampTz now)
+tend_worker(Supervised *stream, XLogRecPtr last_commit_lsn, TimestampTz now)
 {
 	bool ended = stream->worker.handle != NULL && process_poll(stream);
 
@@ -95,7 +95,7 @@ tend_worker(Stream *stream, XLogRecPtr last_commit_lsn, TimestampTz now)
 }
 
 static void
-note_start_or_stop(Stream *stream)
+note_start_or_stop(Supervised *stream)
 {
 	bool running = stream->worker.handle != NULL;
 
@@ -114,7 +114,7 @@ sooner(TimestampTz due, TimestampTz time, TimestampTz now)
 }
 
 TimestampTz
-stream_supervise(Stream *stream, DatabaseEntry *database, TimestampTz now)
+stream_supervise(Supervised *stream, DatabaseEntry *database, TimestampTz now)
 {
 	TimestampTz due = now + SUPERVISOR_TICK;
 	bool over_limit;

@@ -49,7 +49,7 @@ typedef struct Recording
 	TimestampTz tables_due;
 } Recording;
 
-typedef struct Stream
+typedef struct Supervised
 {
 	MemoryContext context; /* holds the stream and all it points to */
 	char *name;
@@ -72,42 +72,42 @@ typedef struct Stream
 	WorkerProcess worker;
 	Progress progress;
 	Recording recording;
-} Stream;
+} Supervised;
 
-/* attempt.c: runs work in a transaction of its own.  Returns its error, or NULL. */
-extern ErrorData *attempt(void (*work)(void *), void *arg);
-extern void attempt_warn(const ErrorData *error, const char *action, const char *name);
+/* transact.c: runs work in a transaction of its own.  Returns its error, or NULL. */
+extern ErrorData *transact(void (*work)(void *), void *arg);
+extern void transact_warn(const ErrorData *error, const char *action, const char *name);
 
 /* stream.c.  stream_supervise returns when it is due again, or 0 if the stream may be freed. */
-extern TimestampTz stream_supervise(Stream *stream, DatabaseEntry *database, TimestampTz now);
-extern void stream_forget_trouble(Stream *stream);
-extern void stream_note_progress(Stream *stream);
-extern void stream_retry(Stream *stream, const StreamError *error);
-extern void stream_fail(Stream *stream, const StreamError *error);
+extern TimestampTz stream_supervise(Supervised *stream, DatabaseEntry *database, TimestampTz now);
+extern void stream_forget_trouble(Supervised *stream);
+extern void stream_note_progress(Supervised *stream);
+extern void stream_retry(Supervised *stream, const StreamError *error);
+extern void stream_fail(Supervised *stream, const StreamError *error);
 
 /* process.c.  process_poll takes in the worker's reports, and returns whether it has ended. */
-extern void process_start(Stream *stream, TimestampTz now);
-extern void process_stop(Stream *stream);
-extern bool process_poll(Stream *stream);
-extern void process_finish(Stream *stream);
-extern void process_release_entry(Stream *stream);
+extern void process_start(Supervised *stream, TimestampTz now);
+extern void process_stop(Supervised *stream);
+extern bool process_poll(Supervised *stream);
+extern void process_finish(Supervised *stream);
+extern void process_release_entry(Supervised *stream);
 
 /* progress.c */
-extern void progress_observe(Stream *stream, XLogRecPtr last_commit_lsn, TimestampTz now);
-extern void progress_forget_worker(Stream *stream);
-extern void progress_publish(Stream *stream);
+extern void progress_observe(Supervised *stream, XLogRecPtr last_commit_lsn, TimestampTz now);
+extern void progress_forget_worker(Supervised *stream);
+extern void progress_publish(Supervised *stream);
 
 /* record.c.  An event's detail is one key and its value, or neither. */
-extern void record_event(Stream *stream, const char *kind, const char *key, const char *value);
-extern void record_report(Stream *stream, const char *json, Size size);
-extern void record_stream(Stream *stream, TimestampTz now);
+extern void record_event(Supervised *stream, const char *kind, const char *key, const char *value);
+extern void record_report(Supervised *stream, const char *json, Size size);
+extern void record_stream(Supervised *stream, TimestampTz now);
 
 /* heartbeat.c.  heartbeat_prepare returns the table, created if need be, or InvalidOid. */
-extern Oid heartbeat_prepare(Stream *stream);
-extern void heartbeat_beat(Stream *stream, TimestampTz now);
+extern Oid heartbeat_prepare(Supervised *stream);
+extern void heartbeat_beat(Supervised *stream, TimestampTz now);
 
 /* retention.c.  Returns whether the slot holds more WAL than it may. */
-extern bool retention_enforce(Stream *stream);
+extern bool retention_enforce(Supervised *stream);
 extern void retention_offer_restart_point(void);
 
 #endif

@@ -65,14 +65,14 @@ attach(void)
 	shared_is_supervisor = true;
 }
 
-static Stream *
+static Supervised *
 find_stream(const char *slot_name)
 {
 	ListCell *cell;
 
 	foreach(cell, streams)
 	{
-		Stream *stream = lfirst(cell);
+		Supervised *stream = lfirst(cell);
 
 		if (!stream->dropped && strcmp(stream->slot_name, slot_name) == 0)
 			return stream;
@@ -81,7 +81,7 @@ find_stream(const char *slot_name)
 }
 
 static void
-restore_state(Stream *stream, JsonbContainer *row)
+restore_state(Supervised *stream, JsonbContainer *row)
 {
 	WorkerStatus *status = &stream->progress.seen.status;
 	Assessment *assessment = &stream->progress.assessment;
@@ -107,7 +107,7 @@ restore_state(Stream *stream, JsonbContainer *row)
 }
 
 /* The stream has no definition yet, but its revision is that of its failure, if it has one. */
-static Stream *
+static Supervised *
 add_stream(const char *name, const char *slot_name)
 {
 	JsonbContainer *row = catalog_row(
@@ -119,7 +119,7 @@ add_stream(const char *name, const char *slot_name)
 		name);
 	MemoryContext context =
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge stream", ALLOCSET_DEFAULT_SIZES);
-	Stream *stream = MemoryContextAllocZero(context, sizeof(Stream));
+	Supervised *stream = MemoryContextAllocZero(context, sizeof(Supervised));
 	MemoryContext previous;
 
 	stream->context = context;
@@ -138,7 +138,7 @@ add_stream(const char *name, const char *slot_name)
 
 typedef struct Definition
 {
-	Stream *stream;
+	Supervised *stream;
 	JsonbContainer *row;
 } Definition;
 
@@ -146,7 +146,7 @@ static void
 read_options(void *arg)
 {
 	const Definition *definition = arg;
-	Stream *stream = definition->stream;
+	Supervised *stream = definition->stream;
 	StreamOptions options = {0};
 
 	catalog_read_options(definition->row, &options);
@@ -158,7 +158,7 @@ read_options(void *arg)
 }
 
 static void
-apply_definition(Stream *stream, JsonbContainer *row)
+apply_definition(Supervised *stream, JsonbContainer *row)
 {
 	int64 revision = json_get_int(row, "revision");
 	Definition definition = {stream, row};
@@ -172,7 +172,7 @@ apply_definition(Stream *stream, JsonbContainer *row)
 	stream->revision = revision;
 
 	/* Options that cannot be read fail their own stream only, and leave its WAL bounded. */
-	caught = attempt(read_options, &definition);
+	caught = transact(read_options, &definition);
 	if (caught != NULL)
 	{
 		StreamError error = stream_error_from(caught);
@@ -206,21 +206,21 @@ read_definitions(void)
 {
 	List *rows = NIL;
 	List *present = NIL;
-	const ErrorData *caught = attempt(query_definitions, &rows);
+	const ErrorData *caught = transact(query_definitions, &rows);
 	ListCell *cell;
 
-	attempt_warn(caught, "read table", "cdc_bridge.streams");
+	transact_warn(caught, "read table", "cdc_bridge.streams");
 	if (caught != NULL)
 		return false;
 	foreach(cell, rows)
 	{
-		Stream *stream = find_stream(json_get_string(lfirst(cell), "slot_name"));
+		Supervised *stream = find_stream(json_get_string(lfirst(cell), "slot_name"));
 
 		apply_definition(stream, lfirst(cell));
 		present = lappend(present, stream);
 	}
 	foreach(cell, streams)
-		((Stream *) lfirst(cell))->dropped = !list_member_ptr(present, lfirst(cell));
+		((Supervised *) lfirst(cell))->dropped = !list_member_ptr(present, lfirst(cell));
 	return true;
 }
 
@@ -252,8 +252,8 @@ remove_orphans(void)
 
 		if (find_stream(lfirst(cell)) != NULL)
 			continue;
-		caught = attempt(drop_if_orphan, lfirst(cell));
-		attempt_warn(caught, "drop replication slot", lfirst(cell));
+		caught = transact(drop_if_orphan, lfirst(cell));
+		transact_warn(caught, "drop replication slot", lfirst(cell));
 		done &= caught == NULL;
 	}
 	return done;
@@ -267,7 +267,7 @@ supervise_streams(TimestampTz due)
 
 	foreach(cell, streams)
 	{
-		Stream *stream = lfirst(cell);
+		Supervised *stream = lfirst(cell);
 		TimestampTz stream_due = stream_supervise(stream, my_entry, GetCurrentTimestamp());
 
 		if (stream_due != 0)

@@ -13,7 +13,6 @@
 #include "tcop/utility.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
-#include "utils/resowner.h"
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
@@ -36,49 +35,34 @@ typedef struct Request
 	uint64 ticket;
 } Request;
 
-static const char *const state_query =
-	"SELECT f.slot_name, s.revision, f.state, f.wanted, f.waiting_on, f.last_error, f.hint,"
-	" t.error_code, pg_size_pretty(greatest($2::pg_lsn - f.current_lsn, 0)) AS remaining,"
-	" pg_backend_pid() = ANY (pg_blocking_pids(CASE WHEN $3::boolean THEN f.pid END)) AS blocked,"
-	" t.error, t.error_detail"
-	" FROM cdc_bridge.stream_facts f JOIN cdc_bridge.streams s USING (name)"
-	" LEFT JOIN cdc_bridge.stream_states t ON t.stream = s.name WHERE s.name = $1";
-
-static const char *const copy_query =
-	"SELECT count(*) AS tables, count(*) FILTER (WHERE state = 'streaming') AS done,"
-	" sum(rows_copied) AS rows FROM cdc_bridge.table_states WHERE stream = $1";
-
-/* Rolling back releases the locks, which would hold up DROP EXTENSION for the whole wait. */
-static JsonbContainer *
-look(const char *sql, const Request *request)
+static void *
+query_state(void *arg)
 {
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	bool has_written = TransactionIdIsValid(GetTopTransactionIdIfAny());
-	JsonbContainer *volatile row = NULL;
-	ErrorData *volatile error = NULL;
+	const Request *request = arg;
 
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(context);
-	PG_TRY();
-	{
-		row =
-			catalog_first(catalog_query_with(CATALOG_LATEST, sql, request->stream_name,
-											 catalog_lsn(request->lsn), catalog_int(has_written)));
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-	}
-	PG_END_TRY();
-	RollbackAndReleaseCurrentSubTransaction();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
-	if (error != NULL)
-		ReThrowError(error);
-	return row;
+	return catalog_first(catalog_query_with(
+		CATALOG_LATEST,
+		"SELECT f.slot_name, s.revision, f.state, f.waiting_on, f.last_error, f.hint,"
+		" t.error_code, t.error, t.error_detail,"
+		" pg_size_pretty(greatest($2::pg_lsn - f.current_lsn, 0)) AS remaining,"
+		" pg_backend_pid() = ANY (pg_blocking_pids(CASE WHEN $3::boolean THEN f.pid END))"
+		" AS blocked"
+		" FROM cdc_bridge.stream_facts f JOIN cdc_bridge.streams s USING (name)"
+		" LEFT JOIN cdc_bridge.stream_states t ON t.stream = s.name WHERE s.name = $1",
+		request->stream_name, catalog_lsn(request->lsn),
+		catalog_int(TransactionIdIsValid(GetTopTransactionIdIfAny()))));
+}
+
+static void *
+query_copy(void *arg)
+{
+	const Request *request = arg;
+
+	return catalog_first(catalog_query_with(
+		CATALOG_LATEST,
+		"SELECT count(*) AS tables, count(*) FILTER (WHERE state = 'streaming') AS done,"
+		" sum(rows_copied) AS rows FROM cdc_bridge.table_states WHERE stream = $1",
+		request->stream_name));
 }
 
 static bool
@@ -128,7 +112,7 @@ check_state(const Request *request, JsonbContainer *row)
 }
 
 static char *
-describe_progress(const Request *request, JsonbContainer *row)
+describe_progress(Request *request, JsonbContainer *row)
 {
 	const char *waiting_on = json_get_string(row, "waiting_on");
 	const char *error = json_get_string(row, "last_error");
@@ -138,7 +122,7 @@ describe_progress(const Request *request, JsonbContainer *row)
 	appendStringInfoString(&text, json_get_string(row, "state"));
 	if (is_in_state(row, "copying"))
 	{
-		JsonbContainer *copy = look(copy_query, request);
+		JsonbContainer *copy = catalog_peek(query_copy, request);
 
 		appendStringInfo(&text, ", %lld of %lld tables done, %lld rows copied",
 						 (long long) json_get_int(copy, "done"),
@@ -196,7 +180,7 @@ sleep_unless_news(uint32 known_news, TimestampTz until)
 }
 
 static void
-raise_timeout(const Request *request, JsonbContainer *row)
+raise_timeout(Request *request, JsonbContainer *row)
 {
 	const char *hint = json_get_string(row, "hint");
 
@@ -219,7 +203,7 @@ wait_for_release(Request *request, TimestampTz deadline)
 
 		if (is_released(request))
 			return;
-		row = look(state_query, request);
+		row = catalog_peek(query_state, request);
 		check_state(request, row);
 		now = GetCurrentTimestamp();
 		if (now >= deadline)
@@ -247,7 +231,7 @@ runtime_wait_for_sync(const char *stream_name, int64 timeout)
 	prerequisites_require_preloaded();
 	PreventCommandDuringRecovery("wait_for_sync()");
 	request.lsn = wal_flush_inserted();
-	row = look(state_query, &request);
+	row = catalog_peek(query_state, &request);
 	check_state(&request, row);
 	request.slot_name = json_get_string(row, "slot_name");
 	request.revision = json_get_int(row, "revision");

@@ -15,10 +15,9 @@
 #include "storage/ipc.h"
 #include "storage/proc.h"
 #include "storage/shm_mq.h"
-#include "tcop/tcopprot.h"
 #include "utils/memutils.h"
 
-#include "core/settings.h"
+#include "core/background.h"
 #include "to_mysql/copy/copier.h"
 #include "to_mysql/copy/scan.h"
 #include "to_mysql/stream.h"
@@ -187,8 +186,7 @@ cdc_bridge_copier_main(Datum argument)
 	Size size;
 	void *request;
 
-	pqsignal(SIGTERM, die);
-	BackgroundWorkerUnblockSignals();
+	background_handle_signals();
 	segment = dsm_attach(DatumGetUInt32(argument));
 	if (segment == NULL)
 		return;
@@ -198,9 +196,8 @@ cdc_bridge_copier_main(Datum argument)
 	replies = shm_mq_attach(reply_queue(), segment, NULL);
 
 	memcpy(&database, MyBgworkerEntry->bgw_extra, sizeof(Oid));
-	BackgroundWorkerInitializeConnectionByOid(database, InvalidOid, 0);
+	background_connect(database);
 	StartTransactionCommand();
-	settings_pin_background();
 	encode_pin_settings();
 	CommitTransactionCommand();
 

@@ -1,5 +1,5 @@
 /*
- * attempt.c
+ * transact.c
  *		The supervisor's transactions, whose errors it outlives.
  */
 #include "postgres.h"
@@ -12,7 +12,7 @@
 
 /* The work runs in the caller's memory context, where the error is left too. */
 ErrorData *
-attempt(void (*work)(void *), void *arg)
+transact(void (*work)(void *), void *arg)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ErrorData *volatile error = NULL;
@@ -43,7 +43,7 @@ attempt(void (*work)(void *), void *arg)
 
 /* A lock in the way is no news: the supervisor waits for none, and comes back. */
 void
-attempt_warn(const ErrorData *error, const char *action, const char *name)
+transact_warn(const ErrorData *error, const char *action, const char *name)
 {
 	if (error != NULL && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
 		ereport(WARNING, errcode(error->sqlerrcode),
