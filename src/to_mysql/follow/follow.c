@@ -106,8 +106,9 @@ static Shape *
 describe(Oid relid, bool final)
 {
 	List *problems = NIL;
-	Shape *shape = shape_describe(stream_config, relid, &problems);
 	Table *table = table_find(relid);
+	Shape *shape = table != NULL ? shape_describe_again(stream_config, table->shape, &problems)
+								 : shape_describe(stream_config, relid, &problems);
 
 	if (shape != NULL)
 		return shape;

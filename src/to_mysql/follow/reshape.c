@@ -247,6 +247,28 @@ reshape_by_copy(Table *table, const Shape *shape, const char *why)
 	require_copy(table, shape, why, RESHAPE_DDL);
 }
 
+/* Returns whether MySQL did it; throws if it may do so another time. */
+static bool
+try_alter(Connection *control, const char *statement)
+{
+	if (connection_try_query(control, statement) != NULL)
+		return true;
+	if (connection_failure(control)->kind == FAILURE_CONNECTION ||
+		connection_failure(control)->kind == FAILURE_CONFLICT)
+		connection_raise(control, connection_failure(control), "alter a target table");
+	return false;
+}
+
+static bool
+alter_instantly(const Table *table, const Plan *plan, const TargetTable *target)
+{
+	const char *statement =
+		ddl_alter_instantly(table->shape, plan->shape, target, target_server(), plan->defaults);
+
+	return table->phase == TABLE_STREAMING && statement != NULL &&
+		   try_alter(session_get(SESSION_CONTROL), statement);
+}
+
 /* Returns why the table needs a copy instead, or NULL. */
 static const char *
 run_alter(Table *table, const Plan *plan, bool columns_are_done)
@@ -260,18 +282,15 @@ run_alter(Table *table, const Plan *plan, bool columns_are_done)
 		return NULL;
 	if (strcmp(target->comment, table_comment(table->shape)) != 0)
 		return "its layout at the target is not the one on record";
-	if (!columns_are_done)
+	if (!columns_are_done && !alter_instantly(table, plan, target))
 		statement = ddl_alter_table(table->shape, plan->shape, target, target_server(),
 									plan->defaults, comment);
 	if (statement == NULL)
 		statement = psprintf("ALTER TABLE %s COMMENT = %s", quoted_name(target->name),
 							 quoted_string(comment));
 
-	if (connection_try_query(control, statement) != NULL)
+	if (try_alter(control, statement))
 		return NULL;
-	if (connection_failure(control)->kind == FAILURE_CONNECTION ||
-		connection_failure(control)->kind == FAILURE_CONFLICT)
-		connection_raise(control, connection_failure(control), "alter a target table");
 	return psprintf("MySQL refused to alter it, with error %u", connection_failure(control)->code);
 }
 

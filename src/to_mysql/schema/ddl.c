@@ -14,9 +14,8 @@
 #include "to_mysql/schema/type_map.h"
 #include "to_mysql/schema/type_marks.h"
 
-/* For the pieces of SQL that a shape holds, which are in the database's encoding. */
-static void
-append_fragment(StringInfo sql, const char *fragment)
+const char *
+ddl_fragment(const char *fragment)
 {
 	int length;
 	const char *utf8 = text_to_utf8(fragment, (int) strlen(fragment), &length);
@@ -24,14 +23,14 @@ append_fragment(StringInfo sql, const char *fragment)
 	if (utf8 == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNTRANSLATABLE_CHARACTER),
 				errmsg("\"%s\" has no UTF-8 form", fragment));
-	appendBinaryStringInfo(sql, utf8, length);
+	return utf8;
 }
 
 static void
 append_column(StringInfo sql, const ShapeColumn *column, bool not_null)
 {
 	appendStringInfo(sql, "%s ", quoted_name(column->target_name));
-	append_fragment(sql, column->target_type);
+	appendStringInfoString(sql, ddl_fragment(column->target_type));
 	appendStringInfoString(sql, not_null ? " NOT NULL" : " NULL");
 }
 
@@ -294,6 +293,23 @@ ddl_alter_table(const Shape *old, const Shape *new, const TargetTable *target,
 						   comment != NULL ? psprintf(", COMMENT=%s", quoted_string(comment)) : "");
 }
 
+char *
+ddl_alter_instantly(const Shape *old, const Shape *new, const TargetTable *target,
+					const ServerInfo *server, const char *const *defaults)
+{
+	const char *statement;
+
+	for (int i = 0; i < new->ncolumns; i++)
+	{
+		const ShapeColumn *before = shape_column(old, new->columns[i].attnum);
+
+		if (before != NULL && strcmp(before->target_name, new->columns[i].target_name) != 0)
+			return NULL;
+	}
+	statement = server->mariadb ? NULL : ddl_alter_table(old, new, target, server, defaults, NULL);
+	return statement != NULL ? psprintf("%s, ALGORITHM=INSTANT", statement) : NULL;
+}
+
 static bool
 target_has_index(const TargetTable *target, const char *name)
 {
@@ -338,7 +354,7 @@ ddl_sync_indexes(const Shape *shape, const TargetTable *target)
 			continue;
 		begin_clause(&clauses, "ADD INDEX");
 		appendStringInfo(&clauses, "%s (", quoted_name(index->name));
-		append_fragment(&clauses, index->columns);
+		appendStringInfoString(&clauses, ddl_fragment(index->columns));
 		appendStringInfoChar(&clauses, ')');
 	}
 	return alter_statement(target, &clauses, ", LOCK=NONE");

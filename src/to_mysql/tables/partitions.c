@@ -12,6 +12,7 @@
 
 #include "mysql/quote.h"
 #include "to_mysql/tables/partitions.h"
+#include "to_mysql/schema/ddl.h"
 #include "to_mysql/stream.h"
 #include "to_mysql/tables/table_target.h"
 
@@ -28,7 +29,7 @@ predicate_holds(Table *table, const char *predicate)
 		const char *name = table->shape->columns[i].target_name;
 		const TargetColumn *column = target_column(target, name);
 
-		if (strstr(predicate, quoted_name(name)) != NULL &&
+		if (strstr(ddl_fragment(predicate), quoted_name(name)) != NULL &&
 			(column == NULL || column->collation != NULL ||
 			 type_is_collatable(table->shape->columns[i].type)))
 			return false;
@@ -42,7 +43,7 @@ delete_rows(Table *table, const char *predicate)
 	if (table->phase == TABLE_PENDING)
 		return;
 	if (predicate_holds(table, predicate))
-		table_add_statement(table, "DELETE FROM", psprintf("WHERE %s", predicate));
+		table_add_statement(table, "DELETE FROM", psprintf("WHERE %s", ddl_fragment(predicate)));
 	else
 		table_require_copy(table,
 						   "the rows of one of its partitions cannot be told by their values");
