@@ -1,0 +1,60 @@
+# A change that the target rejects stops the stream just before its transaction, or is set aside.
+use strict;
+use warnings;
+
+use Test::More;
+
+use CdcBridge::Fixture;
+
+my $bridge = CdcBridge::Fixture->new;
+my $mysql  = $bridge->mysql;
+
+sub ids { return $mysql->sql('SELECT group_concat(id ORDER BY id) FROM t') }
+
+sub while_stopped
+{
+	my ($script) = @_;
+	$bridge->call('stop_stream');
+	$bridge->sql($script);
+	return $bridge->call('start_stream');
+}
+
+$bridge->sql('CREATE TABLE t (id int PRIMARY KEY, v int)');
+$bridge->create_stream(options => { batch_rows => 20 })->sync;
+$mysql->sql('ALTER TABLE t ADD CONSTRAINT positive CHECK (v >= 0)');
+
+while_stopped(
+	'INSERT INTO t VALUES (1, 1); INSERT INTO t VALUES (2, 2), (4711, -1); INSERT INTO t VALUES (3, 3)');
+like(
+	$bridge->wait_for_failure,
+	qr{public[.]t at [0-9A-F]+/[0-9A-F]+.*\(id\)=\(4711\).*positive.*skip_transaction}s,
+	'the error names the table, the position, the key and the cause');
+is(ids(), '1', 'the target has all that came before, and nothing after');
+is($bridge->table_status('t')->{state}, 'failed', 'the table is blamed');
+
+$bridge->call('alter_stream', undef, { on_error => 'skip' });
+$bridge->sync;
+is(ids(), '1,2,3', 'on_error = skip leaves out just that row');
+
+$bridge->sql('INSERT INTO t SELECT g, CASE WHEN g % 50 = 0 THEN -1 ELSE 0 END FROM generate_series(101, 300) g');
+$bridge->sync->pg->restart;
+$bridge->sync;
+is($mysql->sql('SELECT count(*) FROM t WHERE id > 100'), 196, 'so it does in a transaction of many pieces');
+is( $bridge->value(
+		q{SELECT string_agg(row_data->>'id', ',' ORDER BY (row_data->>'id')::int) FROM cdc_bridge.rejected_rows}),
+	'150,200,250,300,4711',
+	'each rejected row is on record once');
+
+while_stopped('UPDATE t SET v = 0 WHERE v < 0; INSERT INTO t VALUES (7, -1); DELETE FROM t WHERE id = 1');
+$bridge->sql('DELETE FROM t WHERE id = 7');
+$bridge->is_equal('rows that were set aside arrive once they are mended');
+
+$bridge->reset->sql('CREATE TABLE t (id int, v int); INSERT INTO t VALUES (1, 1)');
+$bridge->create_stream->sync;
+$bridge->sql('INSERT INTO t VALUES (2, 2); UPDATE t SET v = 5');
+my ($hint) = $bridge->wait_for_failure =~ /(ALTER TABLE .*)/;
+is(ids(), '1,2', 'an UPDATE without a replica identity stops the stream');
+$bridge->sql($hint);
+$bridge->is_equal('its hint gets the stream past it');
+
+done_testing();
