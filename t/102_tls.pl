@@ -1,0 +1,108 @@
+# Each ssl-mode against a server with real certificates, and against one without TLS.
+use strict;
+use warnings;
+
+use Carp     qw(croak);
+use IPC::Run ();
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+use CdcBridge::Fixture;
+use CdcBridge::Login qw(login_errors);
+
+my $dir = PostgreSQL::Test::Utils::tempdir_short();
+
+sub make_certificate
+{
+	my ($name, $issuer, @extensions) = @_;
+	my @signing = $issuer ? ('-CA', "$dir/$issuer.pem", '-CAkey', "$dir/$issuer.key") : ();
+	push @extensions, 'basicConstraints=CA:' . ($issuer ? 'FALSE' : 'TRUE');
+	my @command = (
+		qw(openssl req -x509 -config /dev/null -nodes -days 2),
+		qw(-newkey ec -pkeyopt ec_paramgen_curve:P-256),
+		'-subj', "/CN=$name", '-keyout', "$dir/$name.key", '-out', "$dir/$name.pem",
+		@signing, map { ('-addext', $_) } @extensions);
+	my $output;
+	IPC::Run::run(\@command, '>&', \$output) or croak $output;
+	return;
+}
+
+make_certificate($_) for qw(authority stranger);
+make_certificate('server', 'authority', 'subjectAltName=DNS:localhost');
+make_certificate('client', 'authority');
+
+my $bridge = CdcBridge::Fixture->new(
+	mysql => {
+		options =>
+		  [ "--ssl-ca=$dir/authority.pem", "--ssl-cert=$dir/server.pem", "--ssl-key=$dir/server.key" ]
+	});
+my $mysql = $bridge->mysql;
+$bridge->sql('CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, NULL)');
+$mysql->sql(
+	q{CREATE USER encrypted IDENTIFIED BY 's3cret' REQUIRE SSL; GRANT ALL ON *.* TO encrypted;
+	  CREATE USER certified IDENTIFIED BY 's3cret' REQUIRE X509; GRANT ALL ON *.* TO certified});
+
+# The account "encrypted" gets in only over TLS.  The certificate names localhost and no address.
+sub url
+{
+	my ($host, $parameters, $user) = @_;
+	return $bridge->url(user => $user // 'encrypted') =~ s/127[.]0[.]0[.]1/$host/r . "?$parameters";
+}
+
+sub errors
+{
+	my (@parts) = @_;
+	return login_errors($bridge, url(@parts));
+}
+
+my $trusted   = "ssl-ca=$dir/authority.pem";
+my $untrusted = "ssl-ca=$dir/stranger.pem";
+my $refused   = qr/(?:SSL|TLS).*ssl-ca/s;
+
+like(errors('127.0.0.1', q{}), qr/Access denied.*ssl-mode/s, 'loopback defaults to no TLS');
+like(errors('localhost', 'ssl-mode=DISABLED'), qr/Access denied/, 'DISABLED does not encrypt');
+is(errors('127.0.0.1', 'ssl-mode=PREFERRED'),           q{}, 'PREFERRED encrypts where it can');
+is(errors('127.0.0.1', 'ssl-mode=REQUIRED'),            q{}, 'REQUIRED encrypts');
+is(errors('127.0.0.1', "ssl-mode=REQUIRED&$untrusted"), q{}, 'REQUIRED checks nothing');
+is(errors('127.0.0.1', "ssl-mode=VERIFY_CA&$trusted"),  q{}, 'VERIFY_CA ignores the host name');
+is(errors('localhost', "ssl-mode=VERIFY_IDENTITY&$trusted"), q{}, 'VERIFY_IDENTITY takes its host');
+like(errors('127.0.0.1', "ssl-mode=VERIFY_IDENTITY&$trusted"),
+	qr/ssl-mode=VERIFY_CA/, 'VERIFY_IDENTITY refuses another host name');
+
+for my $mode (qw(VERIFY_CA VERIFY_IDENTITY))
+{
+	like(errors('localhost', "ssl-mode=$mode&$untrusted"), $refused, "$mode refuses a stranger");
+	like(errors('localhost', "ssl-mode=$mode"), $refused, "$mode refuses what the system does not trust");
+	like(errors('localhost', "ssl-mode=$mode&ssl-ca=$dir/none"), $refused, "$mode needs its file");
+}
+
+# This address leads to the same server, but is no loopback address.
+like(errors('0.0.0.0', $trusted), qr/ssl-mode=VERIFY_CA/, 'other hosts default to VERIFY_IDENTITY');
+
+my $certificate = "ssl-cert=$dir/client.pem&ssl-key=$dir/client.key";
+like(errors('localhost', 'ssl-mode=REQUIRED', 'certified'), qr/Access denied/, 'X509 needs a certificate');
+is(errors('localhost', "ssl-mode=REQUIRED&$certificate", 'certified'), q{}, 'and takes ours');
+like(errors('localhost', "ssl-mode=REQUIRED&ssl-cert=$dir/client.pem&ssl-key=$dir/server.key", 'certified'),
+	qr/ssl-key/, 'a wrong key is named');
+
+{
+	local $ENV{SSL_CERT_FILE} = "$dir/authority.pem";
+	$bridge->pg->restart;
+}
+is(errors('127.0.0.1', 'ssl-mode=VERIFY_CA'), q{}, q{VERIFY_CA uses the system's store});
+
+$bridge->create_stream(url => url('localhost', 'ssl-mode=VERIFY_IDENTITY'))->sync;
+$bridge->sql(q{INSERT INTO t SELECT i, repeat('x', 1000) FROM generate_series(2, 3000) i});
+$bridge->is_equal(q{a stream runs over TLS, verified by the system's store});
+
+$mysql->crash->start;
+$bridge->sql('DELETE FROM t WHERE id % 2 = 0');
+$bridge->is_equal('a broken TLS connection is retried');
+
+$mysql->restart($mysql->is_mariadb ? '--skip-ssl' : '--tls-version=');
+like($bridge->wait_for_failure, qr/ssl-mode=DISABLED/, 'a server that lost its TLS fails the stream');
+$bridge->call('drop_stream');
+$mysql->sql('DROP DATABASE shop; CREATE DATABASE shop');
+is(errors('127.0.0.1', 'ssl-mode=PREFERRED', 'bridge'), q{}, 'PREFERRED does without TLS');
+
+done_testing();
