@@ -9,6 +9,7 @@
 #include "fmgr.h"
 #include "miscadmin.h"
 
+#include "control/secrecy.h"
 #include "runtime/hooks.h"
 #include "runtime/launcher.h"
 #include "runtime/shared.h"
@@ -20,6 +21,7 @@ PGDLLEXPORT void _PG_init(void);
 void
 _PG_init(void)
 {
+	secrecy_init();
 	if (!process_shared_preload_libraries_in_progress)
 		return;
 	shared_request();

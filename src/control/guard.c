@@ -11,9 +11,8 @@
 #include "utils/lsyscache.h"
 
 #include "control/guard.h"
-#include "core/problem.h"
 #include "runtime/catalog.h"
-#include "runtime/runtime.h"
+#include "runtime/prerequisites.h"
 
 static const char *
 function_name(FunctionCallInfo fcinfo)
@@ -55,13 +54,7 @@ guard_primary(FunctionCallInfo fcinfo)
 		ereport(ERROR, errcode(ERRCODE_READ_ONLY_SQL_TRANSACTION),
 				errmsg("cannot execute %s on a standby", function_name(fcinfo)),
 				errhint("Run it on the primary."));
-	if (!runtime_is_loaded())
-	{
-		List *problems = NIL;
-
-		runtime_check(&problems, false);
-		problems_raise(problems);
-	}
+	prerequisites_require_preloaded();
 }
 
 void

@@ -74,10 +74,7 @@ cdc_bridge_wait_for_sync(PG_FUNCTION_ARGS)
 	if (timeout < 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("timeout must not be negative"), errhint("Give NULL for no timeout."));
-
-	/* A century is for ever, and keeps the deadline from overflowing. */
-	runtime_wait_for_sync(catalog_peek(find_name, fcinfo),
-						  timeout / USECS_PER_SEC / SECS_PER_YEAR >= 100 ? -1 : timeout);
+	runtime_wait_for_sync(catalog_peek(find_name, fcinfo), timeout);
 	PG_RETURN_VOID();
 }
 

@@ -18,12 +18,37 @@
 
 static emit_log_hook_type next_log_hook;
 
+/* What follows the scheme of the first MySQL URL in the text, or NULL. */
+static char *
+find_url(const char *text)
+{
+	char *url = text ? strcasestr(text, "mysql://") : NULL;
+
+	if (text != NULL && url == NULL)
+		url = strcasestr(text, "mariadb://");
+	return url ? strstr(url, "://") + 3 : NULL;
+}
+
 static bool
 passes_url(const char *statement)
 {
-	return statement != NULL && strcasestr(statement, "_stream") != NULL &&
-		   (strcasestr(statement, "mysql://") != NULL ||
-			strcasestr(statement, "mariadb://") != NULL);
+	return find_url(statement) != NULL && strcasestr(statement, "_stream") != NULL;
+}
+
+/* The parser quotes what it cannot read, and may have cut it short before the "@". */
+static void
+remove_password(char *message)
+{
+	char *login = find_url(message);
+	char *colon = login ? login + strcspn(login, ": /") : NULL;
+	const char *rest;
+
+	if (colon == NULL || *colon != ':')
+		return;
+	rest = strrchr(colon, '@');
+	if (rest == NULL)
+		rest = "";
+	memmove(colon, rest, strlen(rest) + 1);
 }
 
 static void
@@ -36,6 +61,8 @@ hide_from_log(ErrorData *error)
 		error->hide_ctx = true;
 		if (error->internalquery != NULL)
 			error->internalquery[0] = '\0';
+		if (error->elevel >= NOTICE)
+			remove_password(error->message);
 	}
 	if (next_log_hook != NULL)
 		next_log_hook(error);

@@ -81,6 +81,9 @@ stream_lock(FunctionCallInfo fcinfo)
 void
 stream_changed(const Stream *stream)
 {
+	/* No supervisor does this for a draft. */
+	if (stream->is_draft)
+		catalog_query("SELECT cdc_bridge.tidy_rules($1)", stream->name);
 	catalog_query("UPDATE cdc_bridge.streams SET revision = revision + 1 WHERE name = $1",
 				  stream->name);
 }
@@ -88,9 +91,9 @@ stream_changed(const Stream *stream)
 void
 stream_set_running(const Stream *stream, bool running)
 {
-	catalog_query("UPDATE cdc_bridge.streams SET wanted = $2, revision = revision + 1"
-				  " WHERE name = $1",
-				  stream->name, running ? "running" : "stopped");
+	stream_changed(stream);
+	catalog_query("UPDATE cdc_bridge.streams SET wanted = $2 WHERE name = $1", stream->name,
+				  running ? "running" : "stopped");
 }
 
 /* A copy makes up for the changes before a slot that the worker makes later; nothing else does. */

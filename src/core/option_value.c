@@ -165,10 +165,9 @@ parse_count(const char *text)
 {
 	Datum number = DirectFunctionCall3(numeric_in, CStringGetDatum(text),
 									   ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+	int64 whole = DatumGetInt64(DirectFunctionCall1(numeric_int8, number));
 
-	if (DatumGetInt32(DirectFunctionCall1(numeric_min_scale, number)) > 0)
-		return -1;
-	return DatumGetInt64(DirectFunctionCall1(numeric_int8, number));
+	return DatumGetInt32(DirectFunctionCall1(numeric_min_scale, number)) > 0 ? -1 : whole;
 }
 
 static int64

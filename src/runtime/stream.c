@@ -8,10 +8,12 @@
 #include "utils/timestamp.h"
 
 #include "core/backoff.h"
+#include "runtime/catalog.h"
 #include "runtime/stream.h"
 
 #define FIRST_RETRY (USECS_PER_SEC / 10)
 #define LONGEST_RETRY (10 * USECS_PER_SEC)
+#define TIDY_INTERVAL (3 * USECS_PER_SEC)
 
 static bool
 should_run(const Supervised *stream)
@@ -107,6 +109,13 @@ note_start_or_stop(Supervised *stream)
 	}
 }
 
+static void
+tidy_rules(void *stream_name)
+{
+	if (catalog_is_installed())
+		catalog_query("SELECT cdc_bridge.tidy_rules($1)", stream_name);
+}
+
 static TimestampTz
 sooner(TimestampTz due, TimestampTz time, TimestampTz now)
 {
@@ -138,6 +147,11 @@ stream_supervise(Supervised *stream, DatabaseEntry *database, TimestampTz now)
 	if (should_run(stream))
 		heartbeat_beat(stream, now);
 	record_stream(stream, now);
+	if (now >= stream->tidy_at)
+	{
+		transact_warn(transact(tidy_rules, stream->name), "tidy the rules of stream", stream->name);
+		stream->tidy_at = now + TIDY_INTERVAL;
+	}
 
 	if (!should_run(stream) && stream->worker.handle == NULL && !stream->recording.dirty)
 		process_release_entry(stream);

@@ -66,6 +66,7 @@ typedef struct Supervised
 	StreamError error;
 	TimestampTz start_at;
 	TimestampTz beat_at;
+	TimestampTz tidy_at;
 	bool warned_of_wal;
 
 	StreamEntry *entry; /* while it runs or retries */
