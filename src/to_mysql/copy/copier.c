@@ -48,16 +48,10 @@ terminate_copier(dsm_segment *detached, Datum argument)
 static bool
 register_copier(void)
 {
-	BackgroundWorker worker = {.bgw_flags =
-								   BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
-							   .bgw_start_time = BgWorkerStart_RecoveryFinished,
-							   .bgw_restart_time = BGW_NEVER_RESTART,
-							   .bgw_type = "cdc_bridge copier",
-							   .bgw_library_name = "cdc_bridge",
-							   .bgw_function_name = "cdc_bridge_copier_main",
-							   .bgw_main_arg = UInt32GetDatum(dsm_segment_handle(segment)),
-							   .bgw_notify_pid = MyProcPid};
+	BackgroundWorker worker;
 
+	background_describe(&worker, "copier", "cdc_bridge_copier_main");
+	worker.bgw_main_arg = UInt32GetDatum(dsm_segment_handle(segment));
 	snprintf(worker.bgw_name, BGW_MAXLEN, "cdc_bridge copier for %s", stream_config->slot_name);
 	memcpy(worker.bgw_extra, &MyDatabaseId, sizeof(Oid));
 	return RegisterDynamicBackgroundWorker(&worker, &process);
