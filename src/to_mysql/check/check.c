@@ -4,8 +4,6 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_publication.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
 #include "core/attempt.h"
@@ -52,8 +50,6 @@ to_mysql_plan(const StreamConfig *config)
 {
 	List *problems = NIL;
 
-	if (config->publication != NULL && !OidIsValid(get_publication_oid(config->publication, true)))
-		return NIL;
 	return describe_tables(config, &problems);
 }
 

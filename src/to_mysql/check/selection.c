@@ -199,18 +199,12 @@ check_actions(const Publication *publication, List **problems)
 bool
 check_selection(const StreamConfig *config, List **problems)
 {
-	const char *name = config->publication;
-	const Publication *publication = name != NULL ? GetPublicationByName(name, true) : NULL;
+	const Publication *publication = publication_find(config->publication);
 	List *relations = catalog_user_relations();
 	ListCell *cell;
 
-	if (name != NULL && publication == NULL)
-	{
-		problem_error(problems, ERRCODE_UNDEFINED_OBJECT, name,
-					  psprintf("Run CREATE PUBLICATION %s FOR TABLE ...;", quote_identifier(name)),
-					  "publication \"%s\" does not exist", name);
+	if (publication_report_missing(config->publication, problems))
 		return false;
-	}
 	if (publication != NULL)
 		check_actions(publication, problems);
 	else

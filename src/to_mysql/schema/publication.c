@@ -8,21 +8,25 @@
 #include "utils/builtins.h"
 #include "utils/syscache.h"
 
+#include "core/problem.h"
 #include "to_mysql/schema/publication.h"
 
 Publication *
 publication_find(const char *name)
 {
-	Publication *publication = name != NULL ? GetPublicationByName(name, true) : NULL;
+	return name != NULL ? GetPublicationByName(name, true) : NULL;
+}
 
-	if (name != NULL && publication == NULL)
-		ereport(
-			ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-			errmsg("publication \"%s\" does not exist", name),
-			errhint("A stream cannot pass the place where its publication was dropped or "
-					"renamed. Create the publication again, then call cdc_bridge.resync for the "
-					"whole stream."));
-	return publication;
+bool
+publication_report_missing(const char *name, List **problems)
+{
+	if (name == NULL || publication_find(name) != NULL)
+		return false;
+	problem_error(problems, ERRCODE_UNDEFINED_OBJECT, name,
+				  psprintf("Run CREATE PUBLICATION %s FOR TABLE ...; and then start the stream.",
+						   quote_identifier(name)),
+				  "publication \"%s\" does not exist", name);
+	return true;
 }
 
 static bool

@@ -16,8 +16,11 @@ typedef struct PublishedTable
 	Bitmapset *columns; /* attnums; NULL for all columns */
 } PublishedTable;
 
-/* NULL for a NULL name.  Throws if there is no such publication. */
+/* NULL for a NULL name, and if there is no such publication. */
 extern Publication *publication_find(const char *name);
+
+/* Appends a Problem, and returns true, if a name is given and no publication has it. */
+extern bool publication_report_missing(const char *name, List **problems);
 
 /* Whether it names the table, its schema or all tables.  Does not look at ancestors. */
 extern bool publication_covers(const Publication *publication, const CatalogTable *table);

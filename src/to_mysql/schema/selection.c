@@ -86,8 +86,8 @@ is_wanted(const StreamConfig *config, const Publication *publication, const Cata
 		return !rule->removed;
 	if (selection_excludes(config, table))
 		return false;
-	if (publication != NULL)
-		return is_published_by_itself(publication, table);
+	if (config->publication != NULL)
+		return publication != NULL ? is_published_by_itself(publication, table) : member;
 	return member || is_named(config, table);
 }
 

@@ -11,7 +11,8 @@
 /*
  * Whether the relation, which may be gone or of any kind, is streamed as a table of its own.  One
  * that is a member already stays through renames and moves, unless exclude then matches it.  A
- * partition is not, if an ancestor is.  Throws if the stream's publication is gone.
+ * partition is not, if an ancestor is.  While the stream's publication is gone, members stay, and
+ * cannot be described.
  */
 extern bool selection_includes(const StreamConfig *config, Oid relid, bool member);
 

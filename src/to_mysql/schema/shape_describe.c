@@ -221,6 +221,8 @@ describe(const StreamConfig *config, Oid relid, List *withheld_before, List **pr
 	PublishedTable published;
 
 	CHECK_FOR_INTERRUPTS();
+	if (publication_report_missing(config->publication, problems))
+		return NULL;
 	if (draft.table == NULL)
 	{
 		problem_error(problems, ERRCODE_UNDEFINED_TABLE, psprintf("%u", relid), NULL,
