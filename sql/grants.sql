@@ -40,4 +40,9 @@ RESET SESSION AUTHORIZATION;
 
 DROP EXTENSION cdc_bridge;
 DROP VIEW allowed;
+
+ALTER SCHEMA cdc_bridge OWNER TO regress_plain;
+\set VERBOSITY terse
+CREATE EXTENSION cdc_bridge;
+DROP SCHEMA cdc_bridge;
 DROP ROLE regress_plain, regress_monitor;

@@ -1,5 +1,18 @@
 \echo Use "CREATE EXTENSION cdc_bridge" to load this file. \quit
 
+-- Whoever owns the schema can replace what is in it, and the bridge runs that as a superuser.
+DO $$
+BEGIN
+    IF NOT (SELECT r.rolsuper FROM pg_catalog.pg_namespace n, pg_catalog.pg_roles r
+            WHERE n.nspname OPERATOR(pg_catalog.=) 'cdc_bridge'
+              AND r.oid OPERATOR(pg_catalog.=) n.nspowner) THEN
+        RAISE insufficient_privilege
+        USING MESSAGE = 'schema cdc_bridge exists, and its owner is not a superuser',
+              HINT = 'Drop or rename it; CREATE EXTENSION makes its own.';
+    END IF;
+END
+$$;
+
 -- Definitions: written by the SQL functions, read by the supervisor and the workers.
 
 CREATE TABLE streams (

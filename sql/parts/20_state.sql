@@ -83,6 +83,7 @@ CREATE TABLE events (
     detail jsonb NOT NULL DEFAULT '{}'
 );
 COMMENT ON TABLE events IS 'The latest 10,000 things that happened to the streams. Holds no row values.';
+COMMENT ON SEQUENCE events_id_seq IS 'Internal: numbers the events.';
 
 CREATE TABLE rejected_rows (
     stream text REFERENCES streams ON DELETE CASCADE,
