@@ -115,7 +115,7 @@ connect_session(Client *client)
 	Session *session = &client->session;
 	int socket = -1;
 
-	if (session_login(session, &client->url, client->flags))
+	if (session_login(session, &client->url))
 	{
 		socket = fcntl(session->mysql->net.fd, F_DUPFD_CLOEXEC, 0);
 		if (socket < 0)
@@ -131,7 +131,7 @@ connect_session(Client *client)
 	client->logging_in = false;
 	pthread_mutex_unlock(&client->mutex);
 
-	if (!abandoned && socket >= 0 && session_pin(session, client->flags))
+	if (!abandoned && socket >= 0 && session_pin(session, client->url.database, client->flags))
 		atomic_store(&client->connected, true);
 	else
 		session->broken = true;

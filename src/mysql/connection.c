@@ -230,7 +230,13 @@ connection_statements_done(const Connection *connection)
 }
 
 uint64
-connection_traffic(uint64 session_id)
+connection_traffic(const Connection *connection)
+{
+	return connection->client != NULL ? client_traffic(connection->client) : 0;
+}
+
+const Connection *
+connection_find(uint64 session_id)
 {
 	dlist_iter iter;
 
@@ -239,9 +245,9 @@ connection_traffic(uint64 session_id)
 		const Connection *connection = dlist_container(Connection, node, iter.cur);
 
 		if (connection_session_id(connection) == session_id)
-			return client_traffic(connection->client);
+			return connection;
 	}
-	return 0;
+	return NULL;
 }
 
 const Failure *

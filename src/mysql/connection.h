@@ -60,8 +60,11 @@ extern bool connection_busy(const Connection *connection);
 /* The statements that have ended on this connection, those of a running job included. */
 extern uint64 connection_statements_done(const Connection *connection);
 
-/* Rises while bytes travel on this process's connection with that session id; else 0. */
-extern uint64 connection_traffic(uint64 session_id);
+/* Rises while bytes travel to or from the server, where the system tells. */
+extern uint64 connection_traffic(const Connection *connection);
+
+/* This process's open connection with that session id, or NULL. */
+extern const Connection *connection_find(uint64 session_id);
 
 /* What came of the finished job: NULL for success.  The result is made in the current context. */
 extern const Failure *connection_failure(const Connection *connection);

@@ -130,7 +130,7 @@ set_options(MYSQL *mysql, const MysqlUrl *url, TlsMode mode)
 
 /* The mode is never TLS_PREFERRED. */
 static bool
-connect_in_mode(Session *session, const MysqlUrl *url, int flags, TlsMode mode)
+connect_in_mode(Session *session, const MysqlUrl *url, TlsMode mode)
 {
 	session->mysql = mysql_init(NULL);
 	if (session->mysql == NULL)
@@ -140,8 +140,7 @@ connect_in_mode(Session *session, const MysqlUrl *url, int flags, TlsMode mode)
 
 	/* A null password would be looked up in the environment. */
 	if (mysql_real_connect(session->mysql, url->socket != NULL ? "localhost" : url->host, url->user,
-						   url->password != NULL ? url->password : "",
-						   (flags & CONNECT_NO_DATABASE) != 0 ? NULL : url->database,
+						   url->password != NULL ? url->password : "", NULL,
 						   (unsigned int) url->port, url->socket,
 						   CLIENT_FOUND_ROWS | CLIENT_MULTI_RESULTS) == NULL)
 		return session_fail_as_told(session);
@@ -155,22 +154,22 @@ connect_in_mode(Session *session, const MysqlUrl *url, int flags, TlsMode mode)
  * encrypting, and hands caching_sha2_password the bare password.
  */
 static bool
-connect_as_asked(Session *session, const MysqlUrl *url, int flags)
+connect_as_asked(Session *session, const MysqlUrl *url)
 {
 	if (url->tls_mode != TLS_PREFERRED)
-		return connect_in_mode(session, url, flags, url->tls_mode);
-	if (connect_in_mode(session, url, flags, TLS_REQUIRED))
+		return connect_in_mode(session, url, url->tls_mode);
+	if (connect_in_mode(session, url, TLS_REQUIRED))
 		return true;
 	if (session->failure.code != ERROR_TLS || strstr(session->failure.message, "required") == NULL)
 		return false;
 	mysql_close(session->mysql);
 	session->broken = false;
 	session_forget_job(session);
-	return connect_in_mode(session, url, flags, TLS_DISABLED);
+	return connect_in_mode(session, url, TLS_DISABLED);
 }
 
 bool
-session_login(Session *session, const MysqlUrl *url, int flags)
+session_login(Session *session, const MysqlUrl *url)
 {
 	MysqlUrl whole = *url;
 	char *options = NULL;
@@ -180,7 +179,7 @@ session_login(Session *session, const MysqlUrl *url, int flags)
 							"cannot read option file \"%s\": %s", url->option_file,
 							strerror(errno));
 
-	bool connected = connect_as_asked(session, &whole, flags);
+	bool connected = connect_as_asked(session, &whole);
 
 	free(options);
 	return connected;
@@ -251,7 +250,7 @@ learn_server(Session *session)
 	"/*M!100509 , optimizer_max_sel_arg_weight = 0 */"
 
 bool
-session_pin(Session *session, int flags)
+session_pin(Session *session, const char *database, int flags)
 {
 	char sql[2048];
 
@@ -261,8 +260,13 @@ session_pin(Session *session, int flags)
 					"SET NAMES utf8mb4 COLLATE %s, autocommit = %d, " COMMON_SETTINGS ", %s",
 					session->server.collation, (flags & CONNECT_NO_AUTOCOMMIT) == 0,
 					session->server.mariadb ? MARIADB_SETTINGS : MYSQL_SETTINGS);
-	session->ready =
-		session_run_query(session, sql) &&
-		session_run_query(session, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
-	return session->ready;
+	if (!session_run_query(session, sql) ||
+		!session_run_query(session, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"))
+		return false;
+
+	/* Only now is it certain that the server reads the name as UTF-8. */
+	if ((flags & CONNECT_NO_DATABASE) == 0 && mysql_select_db(session->mysql, database) != 0)
+		return session_fail_as_told(session);
+	session->ready = true;
+	return true;
 }

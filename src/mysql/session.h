@@ -29,8 +29,8 @@ typedef struct Session
 } Session;
 
 /* login.c.  Both return false with the session's failure set. */
-extern bool session_login(Session *session, const MysqlUrl *url, int flags);
-extern bool session_pin(Session *session, int flags);
+extern bool session_login(Session *session, const MysqlUrl *url);
+extern bool session_pin(Session *session, const char *database, int flags);
 
 /* session.c */
 extern void session_run_scripts(Session *session, const Script *scripts, int count);

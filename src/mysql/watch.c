@@ -107,6 +107,7 @@ struct Watch
 	const MysqlUrl *url;
 	Connection *connection; /* or NULL */
 	uint64 session_id;
+	uint64 statements; /* that the session had ended at the last poll */
 	TimestampTz polled_at;
 
 	/* The round. */
@@ -255,7 +256,8 @@ judge_idle(Watch *watch, bool was_idle, bool bytes_moved)
 static void
 read_process_list(Watch *watch, const ResultSet *result)
 {
-	uint64 traffic = connection_traffic(watch->session_id);
+	const Connection *watched = connection_find(watch->session_id);
+	uint64 traffic = watched != NULL ? connection_traffic(watched) : 0;
 	bool bytes_moved = traffic != watch->traffic;
 	bool was_idle = watch->was_idle;
 
@@ -313,22 +315,34 @@ advance(Watch *watch)
 		read_probe(watch, connection_result(watch->connection), failure != NULL);
 }
 
+/* Once a statement has ended, whatever was in its way no longer is. */
+static void
+forget_earlier_wait(Watch *watch, uint64 session_id, TimestampTz now)
+{
+	const Connection *watched = connection_find(session_id);
+	uint64 statements = watched != NULL ? connection_statements_done(watched) : 0;
+	bool was_held =
+		watch->diagnosis == DIAGNOSIS_LOCKED || watch->diagnosis == DIAGNOSIS_UNREACHABLE;
+
+	if (session_id != watch->session_id || (was_held && statements != watch->statements) ||
+		TimestampDifferenceExceeds(watch->polled_at, now, SILENCE_MS))
+	{
+		set_answer(watch, DIAGNOSIS_UNKNOWN, "");
+		watch->outdated = true;
+		watch->was_idle = false;
+	}
+	watch->session_id = session_id;
+	watch->statements = statements;
+	watch->polled_at = now;
+}
+
 Diagnosis
 watch_poll(Watch *watch, uint64 session_id, TimestampTz now, const char **words)
 {
 	MemoryContext caller = MemoryContextSwitchTo(watch->scratch);
 	TimestampTz since = watch->stage_since;
 
-	if (session_id != watch->session_id ||
-		TimestampDifferenceExceeds(watch->polled_at, now, SILENCE_MS))
-	{
-		set_answer(watch, DIAGNOSIS_UNKNOWN, "");
-		watch->session_id = session_id;
-		watch->outdated = true;
-		watch->was_idle = false;
-	}
-	watch->polled_at = now;
-
+	forget_earlier_wait(watch, session_id, now);
 	if (watch->stage == STAGE_RESTING)
 	{
 		if (TimestampDifferenceExceeds(since, now, ROUND_INTERVAL_MS))
