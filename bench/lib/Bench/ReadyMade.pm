@@ -51,7 +51,7 @@ sub _names
 sub _tuple
 {
 	my @columns  = @_;
-	my @literals = map { $_->{number} ? "IFNULL($_->{name}, 'NULL')" : "QUOTE($_->{name})" } @columns;
+	my @literals = map { $_->{number} ? "IFNULL($_->{name}, 'NULL')" : "CAST(QUOTE($_->{name}) AS CHAR)" } @columns;
 	return q{CONCAT('(', CONCAT_WS(',', } . join(q{, }, @literals) . q{), ')')};
 }
 
