@@ -38,6 +38,10 @@ SELECT name, state FROM cdc_bridge.stream_status;
 SELECT substring(cdc_bridge.metrics() FROM '(?n)^cdc_bridge_state_active.* 1$');
 RESET SESSION AUTHORIZATION;
 
+SET ROLE pg_read_all_data;
+SELECT url FROM cdc_bridge.streams UNION ALL SELECT url FROM cdc_bridge.secrets;
+RESET ROLE;
+
 DROP EXTENSION cdc_bridge;
 DROP VIEW allowed;
 

@@ -58,8 +58,17 @@ SELECT cdc_bridge.set_column('s', 'orders', 'note');
 SELECT cdc_bridge.set_column('s', 'orders', 'notes', 'x');
 SELECT cdc_bridge.set_column('s', 'orders', 'ctid', 'x');
 SELECT cdc_bridge.set_column('s', 'orders', 'note', target_type => 'TEXT, DROP COLUMN id');
+SELECT cdc_bridge.set_column('s', 'orders', 'note', target_type => 'date');
 SELECT cdc_bridge.set_column('s', 'orders', 'note', unfit_values => 'nul');
 SELECT cdc_bridge.set_column('s', 'log_1', 'id', 'x');
+
+-- Excluded columns are checked too.
+\set VERBOSITY terse
+SET client_min_messages = warning;
+SELECT cdc_bridge.alter_stream('s', options => '{"exclude_columns": "public.orders.id"}');
+SELECT cdc_bridge.alter_stream('s', options => '{"exclude_columns": "*.note, *.nite"}');
+SET client_min_messages = error;
+\set VERBOSITY default
 
 -- Two faults of one table can be mended one after the other.
 CREATE TABLE twins (id int PRIMARY KEY, a int, "A" int, b int, "B" int);

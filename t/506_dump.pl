@@ -47,6 +47,13 @@ $restored->call('start_stream');
 $restored->is_equal('it starts into another database', %names);
 
 $restored->call('drop_stream');
+
+my ($data) = run_command(
+	[ qw(pg_dump --data-only --disable-triggers --exclude-table=t), $bridge->pg->connstr('src') ]);
+$restored->sql($data);
+like($restored->error(q{SELECT cdc_bridge.wait_for_sync('s')}),
+	qr/drop_stream/, 'a stream that is restored with triggers disabled does not run');
+$restored->call('drop_stream');
 $bridge->sql(q{INSERT INTO t VALUES (2, 'v', 'w')});
 $bridge->is_equal('the original runs on', %names);
 

@@ -42,6 +42,9 @@ CREATE TABLE secrets (
 );
 COMMENT ON TABLE secrets IS 'URLs with their passwords. Never dumped.';
 
+-- With no policy, this also keeps out pg_read_all_data.
+ALTER TABLE secrets ENABLE ROW LEVEL SECURITY;
+
 CREATE TABLE table_rules (
     stream text REFERENCES streams ON DELETE CASCADE,
     relid regclass,

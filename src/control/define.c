@@ -9,6 +9,7 @@
 #include "utils/tuplestore.h"
 
 #include "control/guard.h"
+#include "control/precheck.h"
 #include "control/proposal.h"
 #include "control/secrecy.h"
 #include "control/stream.h"
@@ -173,12 +174,20 @@ alter_options(const Stream *stream, Jsonb *given)
 {
 	Jsonb *options =
 		DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(stream->options)));
+	const char *excluded = json_get_string(&options->root, "exclude_columns");
+	const char *now_excluded;
+	const StreamConfig *before = NULL;
 	List *problems = NIL;
 
 	options = proposal_merge_options(options, given, &problems);
 	problems_raise(problems);
+	now_excluded = json_get_string(&options->root, "exclude_columns");
+	if (now_excluded != NULL && (excluded == NULL || strcmp(excluded, now_excluded) != 0))
+		before = catalog_load_config(stream->name);
 	catalog_query("UPDATE cdc_bridge.streams SET options = $2::jsonb WHERE name = $1", stream->name,
 				  JsonbToCString(NULL, &options->root, 0));
+	if (before != NULL)
+		precheck_excluded_columns(before);
 }
 
 static void

@@ -32,6 +32,10 @@ prepare_draft(const Stream *stream)
 	runtime_check(&problems, true);
 	problems_enforce(list_concat(problems, to_mysql_check(config)));
 	stream_make_slot(config);
+
+	/* A restored draft has no secret, and may need none. */
+	catalog_query("INSERT INTO cdc_bridge.secrets VALUES ($1, $2) ON CONFLICT DO NOTHING",
+				  stream->name, config->url);
 }
 
 Datum

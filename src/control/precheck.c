@@ -1,6 +1,6 @@
 /*
  * precheck.c
- *		Refuses a change to one table's rules that would only fail the stream.
+ *		Refuses a change to a stream's rules that would only fail the stream.
  */
 #include "postgres.h"
 
@@ -8,6 +8,7 @@
 #include "core/attempt.h"
 #include "core/problem.h"
 #include "runtime/catalog.h"
+#include "to_mysql/check/check.h"
 #include "to_mysql/schema/selection.h"
 #include "to_mysql/schema/shape.h"
 #include "to_mysql/to_mysql.h"
@@ -168,4 +169,23 @@ precheck_change(const Stream *stream, const StreamConfig *before, Oid relid)
 			problem->is_error = false;
 	}
 	problems_enforce(problems);
+}
+
+void
+precheck_excluded_columns(const StreamConfig *before)
+{
+	StreamConfig *after = catalog_load_config(before->name);
+	List *shapes = to_mysql_plan(before);
+	List *problems = NIL;
+	ListCell *cell;
+
+	foreach(cell, shapes)
+		(void) shape_describe(after, ((const Shape *) lfirst(cell))->relid, &problems);
+	problems_raise(problems);
+
+	/* With no table patterns left, only those of columns are checked. */
+	problems = after->tables = after->exclude = NIL;
+	after->publication = NULL;
+	(void) check_selection(after, &problems);
+	problems_warn(problems);
 }

@@ -1,6 +1,6 @@
 /*
  * precheck.h
- *		Refuses a change to one table's rules that would only fail the stream.
+ *		Refuses a change to a stream's rules that would only fail the stream.
  */
 #ifndef CDC_PRECHECK_H
 #define CDC_PRECHECK_H
@@ -13,6 +13,9 @@
  * mended one at a time.
  */
 extern void precheck_change(const Stream *stream, const StreamConfig *before, Oid relid);
+
+/* The same for exclude_columns, of whose patterns a misspelt one would let values through. */
+extern void precheck_excluded_columns(const StreamConfig *before);
 
 /* Whether the stream has the table, or would take it now. */
 extern bool precheck_is_streamed(const StreamConfig *config, Oid relid);

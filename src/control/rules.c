@@ -18,6 +18,7 @@
 #include "runtime/catalog.h"
 #include "runtime/runtime.h"
 #include "to_mysql/schema/selection.h"
+#include "to_mysql/values/encoder.h"
 
 #define MAX_TARGET_NAME_CHARS 64
 
@@ -53,7 +54,7 @@ read_target_name(const char *text)
 
 /* It ends up in DDL, so only the parser's own spelling is stored. */
 static const char *
-read_target_type(const char *text)
+read_target_type(const char *text, Oid source_type)
 {
 	const ColumnType *type;
 
@@ -65,6 +66,11 @@ read_target_type(const char *text)
 				errmsg("\"%s\" is not a MySQL column type", spelling_excerpt(text)),
 				errhint("Give the type alone, such as 'VARCHAR(200)', 'DECIMAL(20,4)' or "
 						"'LONGTEXT', with no collation, default or NOT NULL."));
+	if (encoder_create(getBaseType(source_type), type, FLAVOR_ANY)->put == NULL)
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("MySQL type %s does not hold values of type %s", type->spelling,
+					   format_type_be(source_type)),
+				errhint("LONGTEXT holds the text of any value."));
 	return type->spelling;
 }
 
@@ -173,7 +179,7 @@ cdc_bridge_set_column(PG_FUNCTION_ARGS)
 	Oid relid = names_table(required_text_argument(fcinfo, 1, "table_name"));
 	AttrNumber attnum = names_column(relid, required_text_argument(fcinfo, 2, "column_name"));
 	const char *name = read_target_name(text_argument(fcinfo, 3));
-	const char *type = read_target_type(text_argument(fcinfo, 4));
+	const char *type = read_target_type(text_argument(fcinfo, 4), get_atttype(relid, attnum));
 	const char *unfit =
 		PG_ARGISNULL(5) ? NULL : options_unfit_name(options_parse_unfit(text_argument(fcinfo, 5)));
 	bool reset = !PG_ARGISNULL(6) && PG_GETARG_BOOL(6);
