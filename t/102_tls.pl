@@ -66,8 +66,11 @@ is(errors('127.0.0.1', 'ssl-mode=REQUIRED'),            q{}, 'REQUIRED encrypts'
 is(errors('127.0.0.1', "ssl-mode=REQUIRED&$untrusted"), q{}, 'REQUIRED checks nothing');
 is(errors('127.0.0.1', "ssl-mode=VERIFY_CA&$trusted"),  q{}, 'VERIFY_CA ignores the host name');
 is(errors('localhost', "ssl-mode=VERIFY_IDENTITY&$trusted"), q{}, 'VERIFY_IDENTITY takes its host');
-like(errors('127.0.0.1', "ssl-mode=VERIFY_IDENTITY&$trusted"),
+
+# This address leads to the same server, but is no loopback address.
+like(errors('0.0.0.0', "ssl-mode=VERIFY_IDENTITY&$trusted"),
 	qr/ssl-mode=VERIFY_CA/, 'VERIFY_IDENTITY refuses another host name');
+like(errors('0.0.0.0', $trusted), qr/ssl-mode=VERIFY_CA/, 'other hosts default to VERIFY_IDENTITY');
 
 for my $mode (qw(VERIFY_CA VERIFY_IDENTITY))
 {
@@ -75,9 +78,6 @@ for my $mode (qw(VERIFY_CA VERIFY_IDENTITY))
 	like(errors('localhost', "ssl-mode=$mode"), $refused, "$mode refuses what the system does not trust");
 	like(errors('localhost', "ssl-mode=$mode&ssl-ca=$dir/none"), $refused, "$mode needs its file");
 }
-
-# This address leads to the same server, but is no loopback address.
-like(errors('0.0.0.0', $trusted), qr/ssl-mode=VERIFY_CA/, 'other hosts default to VERIFY_IDENTITY');
 
 my $certificate = "ssl-cert=$dir/client.pem&ssl-key=$dir/client.key";
 like(errors('localhost', 'ssl-mode=REQUIRED', 'certified'), qr/Access denied/, 'X509 needs a certificate');
