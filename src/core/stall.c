@@ -16,19 +16,23 @@ grace_period(int64_t threshold, int64_t warning_interval)
 }
 
 StallVerdict
-stall_check(Stall *stall, int64_t now, bool owes, bool advanced, int64_t threshold,
+stall_check(Stall *stall, int64_t now, StallFinding finding, int64_t threshold,
 			int64_t warning_interval)
 {
+	int64_t grace = grace_period(threshold, warning_interval);
 	StallVerdict verdict = {0};
 
-	if (!owes || advanced || !stall->waiting || now < stall->since)
+	/* A new worker first repeats what the stalled one had done. */
+	if (finding == FOUND_EFFORT && stall->stalled && now - stall->attempt_since < grace)
+		finding = FOUND_NO_CHANGE;
+	if (finding != FOUND_NO_CHANGE || !stall->waiting || now < stall->since)
 	{
 		stall_clear(stall);
-		stall->waiting = owes;
+		stall->waiting = finding != FOUND_NOTHING_OWED;
 		stall->since = stall->attempt_since = now;
 		return verdict;
 	}
-	if (now - stall->since < grace_period(threshold, warning_interval))
+	if (now - stall->since < grace)
 		return verdict;
 
 	verdict.began = !stall->stalled;

@@ -29,9 +29,17 @@ typedef struct StallVerdict
 	bool restart;
 } StallVerdict;
 
-/* owes: work is outstanding.  advanced: some of it has got on since the last call. */
-extern StallVerdict stall_check(Stall *stall, int64_t now, bool owes, bool advanced,
-								int64_t threshold, int64_t warning_interval);
+/* What a check finds, since the last one. */
+typedef enum StallFinding
+{
+	FOUND_NOTHING_OWED,
+	FOUND_PROGRESS, /* a commit at the target */
+	FOUND_EFFORT, /* long work that gets on, with no commit yet */
+	FOUND_NO_CHANGE
+} StallFinding;
+
+extern StallVerdict stall_check(Stall *stall, int64_t now, StallFinding finding, int64_t threshold,
+								int64_t warning_interval);
 
 /* A new worker has the whole threshold before it is restarted in its turn. */
 extern void stall_note_start(Stall *stall, int64_t now);

@@ -124,23 +124,36 @@ act_on_stall(Supervised *stream, StallVerdict verdict, TimestampTz now)
 	}
 }
 
+static StallFinding
+find_progress(Supervised *stream, const PublishedStatus *latest, XLogRecPtr last_commit_lsn)
+{
+	const Progress *progress = &stream->progress;
+
+	if (!owes_work(stream, &latest->status, last_commit_lsn))
+		return FOUND_NOTHING_OWED;
+	if (latest->progress_at != progress->seen.progress_at)
+		return FOUND_PROGRESS;
+	if (latest->status.effort != progress->seen.status.effort ||
+		is_reading_on(progress, &latest->status))
+		return FOUND_EFFORT;
+	return FOUND_NO_CHANGE;
+}
+
 static void
 check_stall(Supervised *stream, const PublishedStatus *latest, XLogRecPtr last_commit_lsn,
 			TimestampTz now)
 {
 	Progress *progress = &stream->progress;
-	const WorkerStatus *status = &latest->status;
-	bool owes = owes_work(stream, status, last_commit_lsn);
-	bool committed = latest->progress_at != progress->seen.progress_at;
-	bool advanced = committed || status->effort != progress->seen.status.effort ||
-					is_reading_on(progress, status);
+	StallFinding finding = find_progress(stream, latest, last_commit_lsn);
 	StallVerdict verdict =
-		stall_check(&progress->stall, now, owes, advanced, stream->options.stall_threshold,
+		stall_check(&progress->stall, now, finding, stream->options.stall_threshold,
 					stream->options.stall_warning_interval);
 
-	if (committed || !owes || (advanced && stream->retry_count == 0))
+	/* Effort ends a stall, but only a commit shows that a retry has worked. */
+	if (finding == FOUND_NOTHING_OWED || finding == FOUND_PROGRESS ||
+		(!progress->stall.stalled && stream->retry_count == 0))
 		stream_note_progress(stream);
-	progress->seen.status = *status;
+	progress->seen.status = latest->status;
 	assess_stall(stream, now);
 	if (progress->stall.stalled)
 		act_on_stall(stream, verdict, now);

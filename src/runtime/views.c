@@ -138,18 +138,30 @@ put_entry(LiveRow *row, StreamEntry *entry)
 		put_stall(row, assessment);
 }
 
+/* While the launcher is starved at any database, it does not get to the others either. */
+static bool
+lacks_supervisor_process(void)
+{
+	const DatabaseEntry *mine = shared_find_database(MyDatabaseId);
+
+	if (mine != NULL)
+		return mine->starved;
+	for (int i = 0; i < shared->ndatabases; i++)
+		if (OidIsValid(shared->databases[i].database) && shared->databases[i].starved)
+			return true;
+	return false;
+}
+
 static void
 put_shared_state(LiveRow *row, const char *slot_name)
 {
-	const DatabaseEntry *database;
 	StreamEntry *entry;
 
 	LWLockAcquire(shared->lock, LW_SHARED);
-	database = shared_find_database(MyDatabaseId);
 	entry = shared_find_stream(slot_name);
 	if (entry != NULL)
 		put_entry(row, entry);
-	else if (database != NULL && database->starved)
+	else if (lacks_supervisor_process())
 	{
 		put_text(row, LIVE_OBSTACLE, NO_PROCESS_MESSAGE);
 		put_text(row, LIVE_OBSTACLE_HINT, prerequisites_process_hint());
