@@ -15,12 +15,14 @@ sub has_columns
 	return (check => sub { like(target_columns($bridge, 't'), $expected, '... and has its layout') });
 }
 
-$bridge->sql('CREATE TABLE t (id int PRIMARY KEY, a int); INSERT INTO t VALUES (1, 2)');
+$bridge->sql('CREATE TABLE t (id int PRIMARY KEY, a int, s varchar(100)); INSERT INTO t VALUES (1, 2)');
 my $innodb = $bridge->mysql->is_mariadb ? 'innodb_sys_tables' : 'innodb_tables';
 my $file   = "SELECT space FROM information_schema.$innodb WHERE name = 'shop/t'";
 my $before = $bridge->create_stream->sync->mysql->sql($file) || BAIL_OUT('no tablespace');
-$bridge->sql('ALTER TABLE t ADD b int DEFAULT 3; ALTER TABLE t DROP a; ALTER TABLE t RENAME b TO c');
-is($bridge->sync->mysql->sql($file), $before, 'adding, dropping and renaming rebuild nothing');
+$bridge->sql(
+	'ALTER TABLE t ADD b int DEFAULT 3; ALTER TABLE t DROP a; ALTER TABLE t RENAME b TO c;
+	 ALTER TABLE t ALTER s TYPE varchar(200)');
+is($bridge->sync->mysql->sql($file), $before, 'small changes rebuild nothing');
 
 follows(
 	$bridge,

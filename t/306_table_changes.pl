@@ -64,6 +64,10 @@ follows(
 	[ 'a table is dropped and made again', 'DROP TABLE t; CREATE TABLE t AS SELECT 3 AS other' ],
 	[ 'a table is dropped', 'DROP TABLE shop.u', has_tables('named shop_u t') ]);
 
+$bridge->sql("ALTER TABLE t ADD c$_ int; CREATE INDEX ON t (c$_); INSERT INTO t VALUES ($_)")
+  for 1 .. 20;
+$bridge->is_equal('a table is looked at while its indexes are being built');
+
 $bridge->sql('DROP TABLE named');
 is($bridge->sync->mysql->sql('SELECT id FROM named'), 1, 'a dropped table keeps its rows');
 ok( $bridge->wait_until(

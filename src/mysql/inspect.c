@@ -19,6 +19,10 @@
 
 #define MAX_NAME_BYTES (64 * MAX_MULTIBYTE_CHAR_LEN)
 
+#define ER_WARN_I_S_SKIPPED_TABLE "1684"
+#define SKIP_RETRIES 500
+#define SKIP_PAUSE_US 10000
+
 typedef struct TableEntry
 {
 	char name[MAX_NAME_BYTES + 1];
@@ -66,6 +70,37 @@ is_true(const char *cell)
 	return cell != NULL && strcmp(cell, "1") == 0;
 }
 
+static bool
+table_was_skipped(Connection *connection)
+{
+	const ResultSet *warnings = connection_query(connection, "SHOW WARNINGS");
+
+	for (int row = 0; row < warnings->nrows; row++)
+		if (strcmp(result_cell(warnings, row, 1), ER_WARN_I_S_SKIPPED_TABLE) == 0)
+			return true;
+	return false;
+}
+
+/*
+ * For a session that holds any lock, even a named one, MariaDB does not wait for a table whose
+ * ALTER is just beginning or ending.  It leaves the table out, with a warning.
+ */
+static ResultSet *
+query_view(Connection *connection, const char *sql)
+{
+	for (int tries = 0;; tries++)
+	{
+		ResultSet *result = connection_query(connection, sql);
+
+		if (!connection_server(connection)->mariadb || !table_was_skipped(connection))
+			return result;
+		if (tries == SKIP_RETRIES)
+			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+					errmsg("could not read a target table's definition while it is being altered"));
+		pg_usleep(SKIP_PAUSE_US);
+	}
+}
+
 /* from is a SELECT of one view, whose columns for the database and the table are named next. */
 static ResultSet *
 select_rows(const Inspection *inspection, const char *from, const char *database_column,
@@ -74,9 +109,9 @@ select_rows(const Inspection *inspection, const char *from, const char *database
 	char *table =
 		inspection->table ? psprintf(" AND %s = %s", table_column, inspection->table) : "";
 
-	return connection_query(inspection->connection,
-							psprintf("%s WHERE %s = %s%s %s", from, database_column,
-									 inspection->database, table, rest));
+	return query_view(inspection->connection,
+					  psprintf("%s WHERE %s = %s%s %s", from, database_column, inspection->database,
+							   table, rest));
 }
 
 static void
@@ -207,7 +242,7 @@ relate(TargetTable *table, char *other)
 static void
 read_foreign_keys(const Inspection *inspection)
 {
-	const ResultSet *result = connection_query(
+	const ResultSet *result = query_view(
 		inspection->connection,
 		psprintf("SELECT TABLE_NAME, REFERENCED_TABLE_NAME, NULLIF(REFERENCED_TABLE_SCHEMA, "
 				 "TABLE_SCHEMA) FROM information_schema.KEY_COLUMN_USAGE "

@@ -260,10 +260,10 @@ try_alter(Connection *control, const char *statement)
 }
 
 static bool
-alter_instantly(const Table *table, const Plan *plan, const TargetTable *target)
+alter_lightly(const Table *table, const Plan *plan, const TargetTable *target)
 {
 	const char *statement =
-		ddl_alter_instantly(table->shape, plan->shape, target, target_server(), plan->defaults);
+		ddl_alter_lightly(table->shape, plan->shape, target, target_server(), plan->defaults);
 
 	return table->phase == TABLE_STREAMING && statement != NULL &&
 		   try_alter(session_get(SESSION_CONTROL), statement);
@@ -282,7 +282,7 @@ run_alter(Table *table, const Plan *plan, bool columns_are_done)
 		return NULL;
 	if (strcmp(target->comment, table_comment(table->shape)) != 0)
 		return "its layout at the target is not the one on record";
-	if (!columns_are_done && !alter_instantly(table, plan, target))
+	if (!columns_are_done && !alter_lightly(table, plan, target))
 		statement = ddl_alter_table(table->shape, plan->shape, target, target_server(),
 									plan->defaults, comment);
 	if (statement == NULL)

@@ -294,20 +294,31 @@ ddl_alter_table(const Shape *old, const Shape *new, const TargetTable *target,
 }
 
 char *
-ddl_alter_instantly(const Shape *old, const Shape *new, const TargetTable *target,
-					const ServerInfo *server, const char *const *defaults)
+ddl_alter_lightly(const Shape *old, const Shape *new, const TargetTable *target,
+				  const ServerInfo *server, const char *const *defaults)
 {
+	bool same_columns = old->ncolumns == new->ncolumns;
+	bool renames = false;
+	bool frees_a_name = false;
 	const char *statement;
 
-	for (int i = 0; i < new->ncolumns; i++)
+	for (int i = 0; i < old->ncolumns; i++)
 	{
-		const ShapeColumn *before = shape_column(old, new->columns[i].attnum);
+		const ShapeColumn *before = &old->columns[i];
+		const ShapeColumn *after = shape_column(new, before->attnum);
 
-		if (before != NULL && strcmp(before->target_name, new->columns[i].target_name) != 0)
-			return NULL;
+		if (after != NULL && strcmp(before->target_name, after->target_name) == 0)
+			continue;
+		same_columns = false;
+		renames |= after != NULL;
+		frees_a_name = frees_a_name || !shape_has_target_name(new, before->target_name);
 	}
-	statement = server->mariadb ? NULL : ddl_alter_table(old, new, target, server, defaults, NULL);
-	return statement != NULL ? psprintf("%s, ALGORITHM=INSTANT", statement) : NULL;
+	if (server->mariadb || (renames && !frees_a_name))
+		return NULL;
+	statement = ddl_alter_table(old, new, target, server, defaults, NULL);
+	return statement != NULL
+			   ? psprintf("%s%s", statement, same_columns ? "" : ", ALGORITHM=INSTANT")
+			   : NULL;
 }
 
 static bool

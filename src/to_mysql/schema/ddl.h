@@ -32,12 +32,13 @@ extern char *ddl_alter_table(const Shape *old, const Shape *new, const TargetTab
 							 const char *comment);
 
 /*
- * MySQL, unlike MariaDB, rebuilds the table if a statement that adds or drops columns also sets the
- * comment.  This is the change without it, to be tried first; it fails unless it is instant.  Run a
- * second time it fails or does no harm, for it is NULL if a column is renamed, and on MariaDB.
+ * MySQL, unlike MariaDB, rebuilds the table if a statement that changes columns also sets the
+ * comment.  This is the change without it, to be tried first.  Run a second time it does no harm,
+ * or fails, and one that would fail then is refused unless it is instant.  NULL on MariaDB, and
+ * where columns trade names.
  */
-extern char *ddl_alter_instantly(const Shape *old, const Shape *new, const TargetTable *target,
-								 const ServerInfo *server, const char *const *defaults);
+extern char *ddl_alter_lightly(const Shape *old, const Shape *new, const TargetTable *target,
+							   const ServerInfo *server, const char *const *defaults);
 
 /* A piece of SQL that a shape holds, such as a leaf's predicate, in UTF-8. */
 extern const char *ddl_fragment(const char *fragment);

@@ -122,6 +122,17 @@ fold_name(const char *name)
 	return (char *) folded;
 }
 
+bool
+shape_has_target_name(const Shape *shape, const char *name)
+{
+	const char *folded = fold_name(name);
+
+	for (int i = 0; i < shape->ncolumns; i++)
+		if (strcmp(fold_name(shape->columns[i].target_name), folded) == 0)
+			return true;
+	return false;
+}
+
 static int
 compare_folded(const void *a, const void *b)
 {

@@ -99,6 +99,9 @@ extern uint64 shape_layout_hash(const Shape *shape);
 extern char *shape_rule_hint(const StreamConfig *config, const char *function, const char *table,
 							 const char *arguments);
 
+/* Whether a column has that name at the target, as MySQL compares names. */
+extern bool shape_has_target_name(const Shape *shape, const char *name);
+
 /* Of a column, by its position. */
 extern bool shape_in_key(const Shape *shape, int position);
 
