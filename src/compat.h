@@ -58,6 +58,12 @@ compat_not_null_is_valid(Oid relid pg_attribute_unused(), int16 attnum pg_attrib
 
 /* Decoding and scans */
 
+#if PG_VERSION_NUM >= 180000
+#define try_xact_lock_wait(xid) ConditionalXactLockTableWait(xid, false)
+#else
+#define try_xact_lock_wait(xid) ConditionalXactLockTableWait(xid)
+#endif
+
 #if PG_VERSION_NUM >= 160000
 #define compat_decoding_snapshot(builder) SnapBuildGetOrBuildSnapshot(builder)
 #define compat_filenode(relation) ((relation)->rd_locator.relNumber)

@@ -48,7 +48,7 @@ wait_until_visible(TransactionId xid)
 {
 	int attempts = 0;
 
-	for (; !ConditionalXactLockTableWait(xid); attempts++)
+	for (; !try_xact_lock_wait(xid); attempts++)
 	{
 		if (attempts < GATE_SPINS)
 		{
