@@ -85,13 +85,13 @@ hide_statement(void *unused)
 Datum
 secrecy_call(PGFunction function, FunctionCallInfo fcinfo)
 {
-	ErrorContextCallback callback = {.previous = error_context_stack, .callback = hide_statement};
+	ErrorContextCallback hiding = {.previous = error_context_stack, .callback = hide_statement};
 	Datum result;
 
-	error_context_stack = &callback;
+	error_context_stack = &hiding;
 	pgstat_report_activity(STATE_RUNNING, psprintf("SELECT cdc_bridge.%s(<hidden>)",
 												   get_func_name(fcinfo->flinfo->fn_oid)));
 	result = function(fcinfo);
-	error_context_stack = callback.previous;
+	error_context_stack = hiding.previous;
 	return result;
 }

@@ -70,9 +70,7 @@ static const Option known_options[] = {
 	 .min = 10 * MILLISECOND, .max = 30 * USECS_PER_DAY},
 };
 
-#define foreach_option(option)                                                                     \
-	for (const Option *option = known_options; option < known_options + lengthof(known_options);   \
-		 option++)
+static const Option *const options_end = known_options + lengthof(known_options);
 
 StaticAssertDecl(sizeof(UnfitPolicy) == sizeof(int) && UNFIT_STOP == 1,
 				 "UnfitPolicy must suit OPTION_CHOICE");
@@ -84,7 +82,7 @@ find_option(const char *name)
 	const char *nearest;
 	List *names = NIL;
 
-	foreach_option(option)
+	for (const Option *option = known_options; option < options_end; option++)
 	{
 		if (strcmp(option->name, keyword) == 0)
 			return option;
@@ -159,7 +157,7 @@ options_parse(Jsonb *given, int64 default_max_retained_wal, StreamOptions *optio
 	List *entries = options_entries(given);
 	ListCell *cell;
 
-	foreach_option(option)
+	for (const Option *option = known_options; option < options_end; option++)
 		(void) read_default(option, default_max_retained_wal, options);
 	foreach(cell, entries)
 	{
@@ -195,7 +193,7 @@ options_set(Jsonb *stored, const GivenOption *given)
 
 	initStringInfo(&json);
 	json_open(&json, NULL, '{');
-	foreach_option(option)
+	for (const Option *option = known_options; option < options_end; option++)
 	{
 		const char *value = NULL;
 
@@ -216,7 +214,7 @@ options_describe(Jsonb *stored, int64 default_max_retained_wal)
 	StreamOptions scratch;
 	List *rows = NIL;
 
-	foreach_option(option)
+	for (const Option *option = known_options; option < options_end; option++)
 	{
 		OptionDescription *row = palloc(sizeof(OptionDescription));
 		const char *value = json_get_string(&stored->root, option->name);
