@@ -14,6 +14,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_inherits.h"
+#include "common/hashfn.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -158,12 +159,34 @@ catalog_children(Oid relid)
 		relid);
 }
 
+static List *
+links_to_parents(Oid relid)
+{
+	return catalog_scan(InheritsRelationId, InheritsRelidSeqnoIndexId, Anum_pg_inherits_inhrelid,
+						relid);
+}
+
 List *
 catalog_parents(Oid relid)
 {
-	return relatives(catalog_scan(InheritsRelationId, InheritsRelidSeqnoIndexId,
-								  Anum_pg_inherits_inhrelid, relid),
-					 relid);
+	return relatives(links_to_parents(relid), relid);
+}
+
+uint32
+catalog_attachment(Oid partition, Oid table)
+{
+	uint32 hash = 0;
+	List *links;
+
+	while (partition != table && (links = links_to_parents(partition)) != NIL)
+	{
+		HeapTuple link = linitial(links);
+
+		hash = hash_combine(hash, HeapTupleHeaderGetRawXmin(link->t_data));
+		partition = ((Form_pg_inherits) GETSTRUCT(link))->inhparent;
+		list_free_deep(links);
+	}
+	return hash;
 }
 
 static void

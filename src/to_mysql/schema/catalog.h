@@ -54,6 +54,9 @@ extern char *catalog_qualified_name(const CatalogTable *table);
 extern List *catalog_children(Oid relid);
 extern List *catalog_parents(Oid relid);
 
+/* Sums up which transactions attached the partition, and those above it, as far as the table. */
+extern uint32 catalog_attachment(Oid partition, Oid table);
+
 /* Of CatalogIndex: the valid ones, by name. */
 extern List *catalog_indexes(Oid relid);
 

@@ -264,6 +264,7 @@ add_leaf(Draft *draft, const CatalogTable *table, const char *predicate)
 
 	leaf->relid = table->relid;
 	leaf->filenode = table->filenode;
+	leaf->attachment = catalog_attachment(table->relid, draft->table->relid);
 	if (predicate != NULL)
 		leaf->predicate = text_from_utf8(predicate, (int) strlen(predicate));
 	draft->shape->leaves = lappend(draft->shape->leaves, leaf);

@@ -112,6 +112,7 @@ leaf_to_json(StringInfo out, const void *item)
 
 	json_put_int(out, "relid", leaf->relid);
 	json_put_int(out, "filenode", leaf->filenode);
+	json_put_int(out, "attachment", leaf->attachment);
 	json_put_string(out, "predicate", leaf->predicate);
 }
 
@@ -229,6 +230,7 @@ leaf_from_json(JsonbContainer *object)
 
 	leaf->relid = (Oid) get_int(object, "relid", 1, PG_UINT32_MAX);
 	leaf->filenode = (Oid) get_int(object, "filenode", 0, PG_UINT32_MAX);
+	leaf->attachment = (uint32) get_int(object, "attachment", 0, PG_UINT32_MAX);
 	leaf->predicate = json_get_string(object, "predicate");
 	return leaf;
 }

@@ -45,6 +45,7 @@ typedef struct ShapeLeaf
 {
 	Oid relid;
 	Oid filenode;
+	uint32 attachment; /* changes when it, or a partition above it, is attached anew */
 	char *predicate; /* true in MySQL of just this partition's rows; NULL where there is none */
 } ShapeLeaf;
 

@@ -77,6 +77,7 @@ remove_leaf(Table *table, const Shape *old, const ShapeLeaf *leaf)
 {
 	bool has_rows =
 		is_being_copied(table, leaf->relid) || !list_member_oid(table->uncopied, leaf->relid);
+	bool is_back = shape_leaf(table->shape, leaf->relid) != NULL;
 
 	/* A predicate speaks of the columns by the names that they had. */
 	bool usable = shape_layout_hash(old) == shape_layout_hash(table->shape);
@@ -86,7 +87,7 @@ remove_leaf(Table *table, const Shape *old, const ShapeLeaf *leaf)
 	table->uncopied = list_delete_oid(table->uncopied, leaf->relid);
 	if (table->phase == TABLE_COPYING && table->uncopied == NIL)
 		table_set_phase(table, TABLE_COPIED);
-	if (has_rows && !stream_config->options.keep_dropped_partitions)
+	if (has_rows && (is_back || !stream_config->options.keep_dropped_partitions))
 		delete_rows(table, usable ? leaf->predicate : NULL);
 }
 
@@ -101,20 +102,29 @@ add_leaf(Table *table, Oid relid)
 	table_set_phase(table, TABLE_COPYING);
 }
 
+/* One that was detached and attached again, unseen, may have got other rows and bounds meanwhile.
+ */
+static bool
+has_same_leaf(const Shape *shape, const ShapeLeaf *leaf)
+{
+	const ShapeLeaf *found = shape_leaf(shape, leaf->relid);
+
+	return found != NULL && found->attachment == leaf->attachment;
+}
+
 void
 partitions_follow(Table *table, const Shape *old)
 {
 	ListCell *cell;
 
 	foreach(cell, old->leaves)
-		if (shape_leaf(table->shape, ((ShapeLeaf *) lfirst(cell))->relid) == NULL)
+		if (!has_same_leaf(table->shape, lfirst(cell)))
 			remove_leaf(table, old, lfirst(cell));
 	foreach(cell, table->shape->leaves)
 	{
 		const ShapeLeaf *leaf = lfirst(cell);
-		const ShapeLeaf *before = shape_leaf(old, leaf->relid);
 
-		if (before == NULL && table->phase != TABLE_PENDING)
+		if (!has_same_leaf(old, leaf) && table->phase != TABLE_PENDING)
 			add_leaf(table, leaf->relid);
 	}
 }

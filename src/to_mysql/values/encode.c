@@ -5,8 +5,10 @@
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
+#include "utils/builtins.h"
 #include "utils/guc.h"
 
+#include "compat.h"
 #include "mysql/quote.h"
 #include "to_mysql/values/encode.h"
 #include "to_mysql/values/encoder.h"
@@ -137,6 +139,17 @@ encode_row(const Binding *binding, const Datum *values, const ValueState *states
 	return row;
 }
 
+/* Unlike a row's literal for bytes, this one is a C string and valid UTF-8. */
+static char *
+hex_literal(const bytea *bytes)
+{
+	Size length = VARSIZE_ANY_EXHDR(bytes);
+	char *digits = palloc0(2 * length + 1);
+
+	hex_encode(VARDATA_ANY(bytes), length, digits);
+	return psprintf("x'%s'", digits);
+}
+
 char *
 encode_planned(const ShapeColumn *column, Datum value)
 {
@@ -147,5 +160,9 @@ encode_planned(const ShapeColumn *column, Datum value)
 	if (encoder->put == NULL)
 		return NULL;
 	initStringInfo(&literal);
-	return encoder->put(encoder, value, &literal) == NULL ? literal.data : NULL;
+	if (encoder->put(encoder, value, &literal) != NULL)
+		return NULL;
+	if (encoder->source.kind == SOURCE_BYTEA && strncmp(literal.data, "_binary", 7) == 0)
+		return hex_literal(DatumGetByteaPP(value));
+	return literal.data;
 }

@@ -1,0 +1,18 @@
+-- A partition changes while it is detached, and comes back in the same transaction.
+CREATE TABLE ev (id int PRIMARY KEY, v text) PARTITION BY RANGE (id);
+CREATE TABLE ev_a PARTITION OF ev FOR VALUES FROM (0) TO (10);
+CREATE TABLE ev_b PARTITION OF ev FOR VALUES FROM (10) TO (20) PARTITION BY RANGE (id);
+CREATE TABLE ev_b1 PARTITION OF ev_b DEFAULT;
+INSERT INTO ev VALUES (1, 'a'), (2, 'b'), (11, 'c'), (12, 'd');
+-- start
+BEGIN;
+ALTER TABLE ev DETACH PARTITION ev_a;
+DELETE FROM ev_a WHERE id = 1;
+ALTER TABLE ev ATTACH PARTITION ev_a FOR VALUES FROM (0) TO (10);
+COMMIT;
+-- check
+BEGIN;
+ALTER TABLE ev DETACH PARTITION ev_b;
+UPDATE ev_b SET id = 25 WHERE id = 11;
+ALTER TABLE ev ATTACH PARTITION ev_b FOR VALUES FROM (12) TO (30);
+COMMIT;
