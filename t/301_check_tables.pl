@@ -70,6 +70,12 @@ like(
 	qr/\Awarning: [^\n]*ALTER TABLE public.ev_2 REPLICA IDENTITY DEFAULT;\z/,
 	'each partition has its own replica identity');
 
+$bridge->sql(
+	q{CREATE FOREIGN DATA WRAPPER nowhere; CREATE SERVER far FOREIGN DATA WRAPPER nowhere;
+	  CREATE TABLE spread (id int) PARTITION BY LIST (id);
+	  CREATE FOREIGN TABLE spread_1 PARTITION OF spread DEFAULT SERVER far});
+like(findings($bridge, tables => ['spread']), qr/^error: .*is a foreign table/, 'a foreign one');
+
 my @t = (tables => ['t']);
 like(findings($bridge, @t, options => { copy => 'false' }), qr/does not exist/, 'copy is off');
 $mysql->sql('CREATE TABLE t (id INT PRIMARY KEY) ENGINE=MyISAM; INSERT INTO t VALUES (1)');

@@ -71,6 +71,7 @@ is(target_columns($bridge, 'long_row'), "$before, late text", 'and the others ke
 $bridge->reset;
 for (
 	[ 't', columns('c', 1018, 'int'), qr/1018 columns.*exclude_columns/ ],
+	[ 't', columns('c' x 55, 1000, 'int'), qr/names of its columns are too long/ ],
 	[ 't', columns('c', 200,  'text'), qr/bytes of a page.*exclude_columns/ ],
 	[   't', columns('c', 17, 'int') . ', PRIMARY KEY (' . columns('c', 17, q{}) . ')',
 		qr/key has 17 columns/ ],

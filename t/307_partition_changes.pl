@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 
+use DBD::Pg qw(PG_ASYNC);
 use Test::More;
 
 use CdcBridge::Fixture;
@@ -50,5 +51,21 @@ $bridge->call('alter_stream', undef, { keep_dropped_partitions => 'true' });
 my $rows = $bridge->sync->mysql->sql('SELECT * FROM ev ORDER BY id, day');
 $bridge->sql('DROP TABLE ev_feb');
 is($bridge->sync->mysql->sql('SELECT * FROM ev ORDER BY id, day'), $rows, 'an option keeps the rows');
+
+$bridge->reset->sql(
+	q{CREATE TABLE ev (id int PRIMARY KEY) PARTITION BY LIST (id);
+	  CREATE TABLE ev_1 PARTITION OF ev FOR VALUES IN (1, 3);
+	  CREATE TABLE ev_2 PARTITION OF ev FOR VALUES IN (2); INSERT INTO ev VALUES (1), (2)});
+$bridge->create_stream->sync;
+my $reader = $bridge->session;
+$reader->do('BEGIN; SELECT FROM ev');
+my $detacher = $bridge->session;
+$detacher->do('ALTER TABLE ev DETACH PARTITION ev_1 CONCURRENTLY', { pg_async => PG_ASYNC });
+$bridge->wait_until('SELECT true FROM pg_inherits WHERE inhdetachpending');
+$bridge->sql('INSERT INTO ev_1 VALUES (3)');
+$bridge->is_equal('a partition that is half detached is no longer part of its table');
+$reader->do('COMMIT');
+$detacher->pg_result;
+$bridge->is_equal('and then becomes a table of its own');
 
 done_testing;

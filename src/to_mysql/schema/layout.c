@@ -27,6 +27,11 @@
 #define MAX_INLINE_COLUMN_BYTES 255
 #define OFF_PAGE_BYTES 41
 
+/* MariaDB keeps a table's definition in 64 kB, less a header. */
+#define MAX_DEFINITION_BYTES 65000
+#define DEFINITION_COLUMN_BYTES 18
+#define DEFINITION_CHECK_BYTES 24
+
 typedef struct Room
 {
 	int row;
@@ -185,6 +190,25 @@ check_room(Draft *draft, Room left)
 					 MAX_ROW_BYTES);
 }
 
+static void
+check_definition(Draft *draft)
+{
+	size_t bytes = 0;
+
+	for (int i = 0; i < draft->shape->ncolumns; i++)
+	{
+		const ShapeColumn *column = &draft->shape->columns[i];
+
+		bytes += DEFINITION_COLUMN_BYTES + strlen(column->target_name);
+		if (strcmp(column->target_type, "JSON") == 0)
+			bytes += DEFINITION_CHECK_BYTES + 2 * strlen(column->target_name);
+	}
+	if (bytes > MAX_DEFINITION_BYTES)
+		draft_refuse(draft, ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+					 draft_exclude_hint(draft, "Name some columns in the option exclude_columns"),
+					 "the names of its columns are too long in all for MariaDB's table definition");
+}
+
 void
 draft_layout(Draft *draft)
 {
@@ -208,4 +232,5 @@ draft_layout(Draft *draft)
 		else if (column->unfit_values != UNFIT_STOP && type_map_can_be_unfit(column))
 			column->target_not_null = false;
 	}
+	check_definition(draft);
 }
