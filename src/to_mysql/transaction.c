@@ -18,7 +18,7 @@
 #include "to_mysql/transaction.h"
 #include "to_mysql/follow/follow.h"
 #include "to_mysql/tables/partitions.h"
-#include "to_mysql/stream.h"
+#include "core/stream.h"
 #include "to_mysql/tables/table_target.h"
 
 #define GATE_SPINS 20

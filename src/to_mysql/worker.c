@@ -14,7 +14,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
-#include "core/json.h"
+#include "core/report.h"
 #include "mysql/quote.h"
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/copy/copy.h"
@@ -113,19 +113,6 @@ keep_watermark_current(void)
 	store_watermark_past(
 		stream_status.applied_lsn +
 		(TimestampDifferenceExceeds(last_commit, now, IDLE_MS) ? 1 : IDLE_WAL_BYTES));
-}
-
-static void
-report_number(const char *kind, const char *key, int64 value)
-{
-	StringInfoData report;
-
-	initStringInfo(&report);
-	json_open(&report, NULL, '{');
-	json_put_string(&report, "kind", kind);
-	json_put_int(&report, key, value);
-	json_close(&report, '}');
-	status_report(report.data);
 }
 
 static void

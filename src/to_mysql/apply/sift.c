@@ -1,28 +1,25 @@
 /*
  * sift.c
  *		Finds the changes for which the target rejected a batch.
- *
- * A failed multi-row statement does not say which row was at fault.  So a range of changes is tried
- * under a savepoint and halved whenever it fails, which costs little when few rows are bad.
  */
 #include "postgres.h"
 
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
+#include "core/halving.h"
 #include "mysql/quote.h"
 #include "to_mysql/apply/render.h"
 #include "to_mysql/apply/sift.h"
-#include "to_mysql/stream.h"
+#include "core/stream.h"
 #include "to_mysql/target/rejected.h"
 #include "to_mysql/values/encode.h"
-
-#define WINDOW 512
 
 typedef struct Sift
 {
 	Connection *connection;
 	const Batch *batch;
+	const Change **changes;
 	List **records;
 	MemoryContext scratch;
 	Failure failure; /* of the last attempt */
@@ -120,8 +117,10 @@ reject(Sift *sift, const Change *change)
 
 /* Returns false after a conflict. */
 static bool
-settle_change(Sift *sift, const Change *change)
+settle_change(void *argument, int index)
 {
+	Sift *sift = argument;
+	const Change *change = sift->changes[index];
 	FailureKind outcome = sift->failure.kind;
 
 	/* An update that brings the whole row can put back a row that is missing. */
@@ -138,36 +137,22 @@ settle_change(Sift *sift, const Change *change)
 	return outcome != FAILURE_CONFLICT;
 }
 
-static bool
-sift_changes(Sift *sift, const Change *const *changes, int count)
+static StepOutcome
+try_changes(void *argument, int first, int count)
 {
-	int window = WINDOW;
+	Sift *sift = argument;
+	FailureKind outcome = attempt(sift, sift->changes + first, count);
 
-	for (int done = 0; done < count;)
-	{
-		int tried = Min(window, count - done);
-		FailureKind outcome = attempt(sift, changes + done, tried);
-
-		if (outcome == FAILURE_CONFLICT)
-			return false;
-		if (outcome != FAILURE_NONE && tried > 1)
-		{
-			window = tried / 2;
-			continue;
-		}
-		if (outcome != FAILURE_NONE && !settle_change(sift, changes[done]))
-			return false;
-		done += tried;
-		window = outcome == FAILURE_NONE ? Min(2 * window, WINDOW) : 1;
-	}
-	return true;
+	if (outcome == FAILURE_NONE)
+		return OUTCOME_DONE;
+	return outcome == FAILURE_CONFLICT ? OUTCOME_CONFLICT : OUTCOME_REJECTED;
 }
 
 bool
 sift_batch(Connection *connection, const char *undo, const Batch *batch, List **records)
 {
 	const Change **changes = MemoryContextAlloc(batch->context, batch->nchanges * sizeof(Change *));
-	Sift sift = {.connection = connection, .batch = batch, .records = records};
+	Sift sift = {.connection = connection, .batch = batch, .changes = changes, .records = records};
 	MemoryContext caller;
 	int count = 0;
 	bool done;
@@ -177,7 +162,7 @@ sift_batch(Connection *connection, const char *undo, const Batch *batch, List **
 	sift.scratch = AllocSetContextCreate(batch->context, "cdc_bridge sift", ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(sift.scratch);
 	connection_query(connection, undo);
-	done = sift_changes(&sift, changes, count);
+	done = halving_apply(count, try_changes, settle_change, &sift);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(sift.scratch);
 	pfree(changes);

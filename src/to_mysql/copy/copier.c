@@ -20,7 +20,7 @@
 #include "core/background.h"
 #include "to_mysql/copy/copier.h"
 #include "to_mysql/copy/scan.h"
-#include "to_mysql/stream.h"
+#include "core/stream.h"
 #include "to_mysql/values/encode.h"
 
 #define REQUEST_QUEUE_BYTES ((Size) 256 * 1024)

@@ -32,7 +32,7 @@
 #include "to_mysql/copy/overlay.h"
 #include "to_mysql/copy/window.h"
 #include "to_mysql/decode/reader.h"
-#include "to_mysql/stream.h"
+#include "core/stream.h"
 #include "to_mysql/tables/partitions.h"
 #include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/table_target.h"

@@ -10,7 +10,7 @@
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/copy/overlay.h"
 #include "to_mysql/copy/window.h"
-#include "to_mysql/stream.h"
+#include "core/stream.h"
 #include "to_mysql/tables/admit.h"
 
 typedef struct Overlay

@@ -23,7 +23,7 @@
 #include "compat.h"
 #include "to_mysql/decode/plugin.h"
 #include "to_mysql/decode/reader.h"
-#include "to_mysql/stream.h"
+#include "core/stream.h"
 
 #define RECORDS_AT_A_TIME 1000
 #define STANDBY_PATIENCE_MS 1000

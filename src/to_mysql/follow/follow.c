@@ -30,7 +30,7 @@
 #include "to_mysql/follow/names.h"
 #include "to_mysql/follow/reshape.h"
 #include "to_mysql/schema/selection.h"
-#include "to_mysql/stream.h"
+#include "core/stream.h"
 #include "to_mysql/tables/table_target.h"
 
 static HTAB *invalidated; /* a set of OIDs */

@@ -9,7 +9,7 @@
 #include "mysql/quote.h"
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/follow/permission.h"
-#include "to_mysql/stream.h"
+#include "core/stream.h"
 #include "to_mysql/tables/table_target.h"
 
 bool

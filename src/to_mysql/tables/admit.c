@@ -8,7 +8,7 @@
 
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/tables/admit.h"
-#include "to_mysql/stream.h"
+#include "core/stream.h"
 #include "to_mysql/target/rejected.h"
 
 #define KEPT_BUFFER_BYTES (1024 * 1024)

@@ -13,7 +13,7 @@
 #include "mysql/quote.h"
 #include "to_mysql/tables/partitions.h"
 #include "to_mysql/schema/ddl.h"
-#include "to_mysql/stream.h"
+#include "core/stream.h"
 #include "to_mysql/tables/table_target.h"
 
 /* A predicate assumes the planned columns, which the user's own may not compare like. */

@@ -21,24 +21,6 @@ static bool may_have_records = true;
 static int64 pages_sent;
 static int64 unconfirmed_id; /* the last of the page that the supervisor has yet to store, or 0 */
 
-char *
-rejected_record(const char *table_name, XLogRecPtr lsn, int64 ordinal, const char *action,
-				const char *row_data, const char *error)
-{
-	StringInfoData record;
-
-	initStringInfo(&record);
-	json_open(&record, NULL, '{');
-	json_put_string(&record, "table_name", table_name);
-	json_put_lsn(&record, "source_position", lsn);
-	json_put_int(&record, "ordinal", ordinal);
-	json_put_string(&record, "action", action);
-	json_put_raw(&record, "row_data", row_data);
-	json_put_string(&record, "error", error);
-	json_close(&record, '}');
-	return record.data;
-}
-
 void
 rejected_write(Writer *writer, List *records)
 {

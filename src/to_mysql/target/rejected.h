@@ -8,11 +8,8 @@
 #include "access/xlogdefs.h"
 #include "nodes/pg_list.h"
 
+#include "core/report.h"
 #include "to_mysql/target/writer.h"
-
-/* One record, as JSON.  row_data is JSON too. */
-extern char *rejected_record(const char *table_name, XLogRecPtr lsn, int64 ordinal,
-							 const char *action, const char *row_data, const char *error);
 
 /* The statements that store records at the target, to commit with the batch they are about. */
 extern void rejected_write(Writer *writer, List *records);

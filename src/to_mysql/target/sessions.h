@@ -7,7 +7,7 @@
 
 #include "core/commit_order.h"
 #include "mysql/inspect.h"
-#include "to_mysql/stream.h"
+#include "core/stream.h"
 
 /* Sessions 0 to ORDER_MAX_CONNECTIONS - 1 apply batches. */
 #define SESSION_INDEXES ORDER_MAX_CONNECTIONS

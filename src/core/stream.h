@@ -2,8 +2,8 @@
  * stream.h
  *		The one stream that this worker serves, and what it says of itself.
  */
-#ifndef CDC_STREAM_H
-#define CDC_STREAM_H
+#ifndef CDC_CORE_STREAM_H
+#define CDC_CORE_STREAM_H
 
 #include "core/config.h"
 #include "core/status.h"

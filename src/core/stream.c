@@ -8,7 +8,7 @@
 #include "utils/builtins.h"
 
 #include "core/json.h"
-#include "to_mysql/stream.h"
+#include "core/stream.h"
 
 const StreamConfig *stream_config;
 WorkerStatus stream_status;
