@@ -163,18 +163,15 @@ static void
 refuse_missing(Match *match, int position, const ColumnType *planned)
 {
 	const ShapeColumn *column = &match->shape->columns[position];
-	bool collated = planned != NULL && column_type_has_collation(planned);
 
-	refuse(
-		match, ERRCODE_UNDEFINED_COLUMN,
-		psprintf("At the target: ALTER TABLE %s ADD COLUMN %s %s%s%s; Or name the column that is "
-				 "meant: %s",
-				 match->table, hint_name(column->target_name), column->target_type,
-				 collated ? " CHARACTER SET utf8mb4 COLLATE " : "",
-				 collated ? match->server->collation : "",
-				 hint_set_column(match->binding, position, "target_name", "other_name")),
-		"target table %s has no column %s for column \"%s\" of table %s", match->table,
-		hint_name(column->target_name), column->name, match->shape->name);
+	refuse(match, ERRCODE_UNDEFINED_COLUMN,
+		   psprintf("At the target: ALTER TABLE %s ADD COLUMN %s %s; Or name the column that is "
+					"meant: %s",
+					match->table, hint_name(column->target_name),
+					hint_type(planned, match->server->collation),
+					hint_set_column(match->binding, position, "target_name", "other_name")),
+		   "target table %s has no column %s for column \"%s\" of table %s", match->table,
+		   hint_name(column->target_name), column->name, match->shape->name);
 }
 
 /* Refuses the column for what the words say; the hint gives it this type. */
@@ -182,10 +179,8 @@ static void
 refuse_column(Match *match, int position, int sqlstate, const ColumnType *type, const char *words)
 {
 	const Binding *binding = match->binding;
-	char *hint = NULL;
+	char *hint = psprintf("At the target: %s", hint_modify(binding, position, type));
 
-	if (type != NULL)
-		hint = psprintf("At the target: %s", hint_modify(binding, position, type));
 	refuse(match, sqlstate, hint, "column %s of target table %s cannot take \"%s\" of table %s: %s",
 		   hint_name(match->columns[position]->name), match->table, binding->columns[position].name,
 		   binding->name, words);
@@ -210,15 +205,8 @@ check_column(Match *match, int position)
 	const ValueEncoder *encoder = match->binding->columns[position].encoder;
 
 	if (target->generated)
-		refuse(
-			match, ERRCODE_GENERATED_ALWAYS,
-			psprintf("At the target: ALTER TABLE %s DROP COLUMN %s, ADD COLUMN %s %s; Or list the "
-					 "column in the option exclude_columns.",
-					 match->table, hint_name(target->name), hint_name(target->name),
-					 fitting_type(encoder)->spelling),
-			"column %s of target table %s is generated, so it cannot take \"%s\" of table %s",
-			hint_name(target->name), match->table, match->shape->columns[position].name,
-			match->shape->name);
+		refuse_column(match, position, ERRCODE_GENERATED_ALWAYS, fitting_type(encoder),
+					  "it is generated");
 	else if (encoder->put == NULL)
 		refuse_column(match, position, ERRCODE_DATATYPE_MISMATCH, fitting_type(encoder),
 					  psprintf("type %s does not hold values of type %s exactly", target->type,
@@ -262,6 +250,7 @@ bind_column(Match *match, int position)
 	encoder->ignores_case = target->collation != NULL && pg_str_endswith(target->collation, "_ci");
 	encoder->identifies = column->in_key || in_target_primary_key(match, position);
 	encoder->nullable = target->nullable;
+	encoder->generated = target->generated;
 	encoder->auto_increment = target->auto_increment;
 	encoder->replaces_null = target->auto_increment ||
 							 (type != NULL && type->kind == COLUMN_TIMESTAMP && !target->nullable);

@@ -26,21 +26,22 @@ typedef enum Shown
 static void
 append_unquoted(StringInfo out, const char *at, const char *end, bool as_hex, int limit)
 {
-	for (; at < end && out->len <= limit + MAX_MULTIBYTE_CHAR_LEN; at += *at == '\'' ? 2 : 1)
+	for (; at < end && (*at != '\'' || at[1] == '\'') && out->len <= limit + MAX_MULTIBYTE_CHAR_LEN;
+		 at += *at == '\'' ? 2 : 1)
 		if (as_hex)
 			appendStringInfo(out, "%02x", (unsigned char) *at);
 		else
 			appendStringInfoChar(out, *at);
 }
 
-/* A quoted literal is text, X'hex', or bytes after an introducer. */
+/* The first quoted literal: text, bytes after _binary, or the document in a JSON_REPLACE. */
 static char *
 string_of(const char *literal, const char *quote, const char *end, int limit)
 {
 	StringInfoData text;
 
 	initStringInfo(&text);
-	if (quote > literal)
+	if (*literal == '_')
 		appendStringInfoString(&text, "\\x");
 	append_unquoted(&text, quote + 1, end - 1, *literal == '_', limit);
 	if (text.len <= limit)

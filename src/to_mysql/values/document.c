@@ -4,10 +4,13 @@
  *
  * MariaDB keeps a document's text, and only checks it.  MySQL parses it, and silently rounds
  * numbers and drops repeated keys.  One pass over the text, which PostgreSQL has made or checked,
- * finds what either would refuse or change, and spells the numbers anew for MySQL.
+ * finds what either would refuse or change, and spells the numbers anew for MySQL.  The rare double
+ *that has no spelling is put in place by JSON_REPLACE, as an SQL literal, which MySQL reads
+ *exactly.
  */
 #include "postgres.h"
 
+#include "common/shortest_dec.h"
 #include "mb/pg_wchar.h"
 
 #include "mysql/quote.h"
@@ -19,6 +22,15 @@
 #define MYSQL_MAX_KEY_BYTES 65535
 #define ESCAPE_LENGTH 6 /* \uXXXX */
 
+/* An open array or object. */
+typedef struct Container
+{
+	int index; /* of the current element */
+	const char *member; /* the current member's key, as the text quotes it; NULL in an array */
+	int member_length;
+	List *keys; /* all so far, unescaped, in free JSON */
+} Container;
+
 typedef struct Scan
 {
 	Flavor flavor;
@@ -26,9 +38,13 @@ typedef struct Scan
 	const char *at;
 	const char *copied; /* the text before this is in respelled */
 	StringInfoData respelled;
-	StringInfoData key; /* the last string, unescaped, where that is needed */
+	StringInfoData replacements; /* more arguments for JSON_REPLACE; data is NULL for none */
+	const char *string; /* where the last string begins */
+	int string_length;
+	StringInfoData key; /* its beginning, unescaped */
 	int depth;
-	List *keys[MYSQL_MAX_DEPTH + 1]; /* of each open object, in free JSON */
+	Container *open; /* by depth, from 1 */
+	bool repeats_key;
 	const char *fault;
 	bool hopeless; /* there is no nearest document */
 } Scan;
@@ -80,6 +96,7 @@ take_escape(Scan *scan)
 static void
 take_string(Scan *scan)
 {
+	scan->string = scan->at;
 	resetStringInfo(&scan->key);
 	for (scan->at++; *scan->at != '"';)
 	{
@@ -97,18 +114,22 @@ take_string(Scan *scan)
 			appendBinaryStringInfo(&scan->key, (char *) utf8, pg_utf_mblen(utf8));
 		}
 	}
-	scan->at++;
+	scan->string_length = (int) (++scan->at - scan->string);
 }
 
 static void
 note_key(Scan *scan)
 {
+	Container *object = &scan->open[scan->depth];
+
+	object->member = scan->string;
+	object->member_length = scan->string_length;
 	if (scan->flavor == FLAVOR_MARIADB)
 		return;
 	if (scan->key.len > MYSQL_MAX_KEY_BYTES)
 		give_up(scan, "so long an object key");
 	else if (scan->text.free_json)
-		scan->keys[scan->depth] = lappend(scan->keys[scan->depth], pstrdup(scan->key.data));
+		object->keys = lappend(object->keys, pstrdup(scan->key.data));
 }
 
 static int
@@ -123,19 +144,41 @@ open_container(Scan *scan)
 	if (scan->depth == (scan->flavor == FLAVOR_MYSQL ? MYSQL_MAX_DEPTH : MARIADB_MAX_DEPTH))
 		give_up(scan, "so deeply nested a document");
 	else
-		scan->keys[++scan->depth] = NIL;
+		scan->open[++scan->depth] = (Container){.index = 0};
 }
 
 static void
 close_container(Scan *scan)
 {
-	List *keys = scan->keys[scan->depth--];
+	List *keys = scan->open[scan->depth--].keys;
 
 	list_sort(keys, compare_keys);
 	for (int i = 1; i < list_length(keys); i++)
 		if (strcmp(list_nth(keys, i - 1), list_nth(keys, i)) == 0)
-			scan->fault = "an object that repeats a key";
+			scan->repeats_key = true;
 	list_free_deep(keys);
+}
+
+static void
+replace_here(Scan *scan, double value)
+{
+	char digits[DOUBLE_SHORTEST_DECIMAL_LEN];
+	StringInfoData path;
+
+	initStringInfo(&path);
+	appendStringInfoChar(&path, '$');
+	for (const Container *at = &scan->open[1]; at <= &scan->open[scan->depth]; at++)
+		if (at->member == NULL)
+			appendStringInfo(&path, "[%d]", at->index);
+		else
+			appendStringInfo(&path, ".%.*s", at->member_length, at->member);
+	if (scan->replacements.data == NULL)
+		initStringInfo(&scan->replacements);
+	appendStringInfoChar(&scan->replacements, ',');
+	append_utf8_literal(&scan->replacements, path.data, path.len);
+	double_to_shortest_decimal_buf(value, digits);
+	appendStringInfo(&scan->replacements, ",%s%s", digits, strchr(digits, 'e') ? "" : "e0");
+	pfree(path.data);
 }
 
 static void
@@ -143,6 +186,7 @@ take_number(Scan *scan)
 {
 	const char *start = scan->at;
 	Decimal number;
+	double unspelt;
 
 	scan->at = decimal_from_text(&number, start);
 	if (scan->flavor == FLAVOR_MARIADB)
@@ -150,9 +194,11 @@ take_number(Scan *scan)
 	appendBinaryStringInfo(&scan->respelled, scan->copied, (int) (start - scan->copied));
 	scan->copied = scan->at;
 	if (!json_number_append(&scan->respelled, &number,
-							start + strspn(start, "-0123456789") < scan->at,
-							scan->text.float8_json))
+							start + strspn(start, "-0123456789") < scan->at, scan->text.float8_json,
+							&unspelt))
 		scan->fault = "a number that MySQL would round";
+	if (unspelt != 0)
+		replace_here(scan, unspelt);
 }
 
 static void
@@ -169,6 +215,8 @@ take_token(Scan *scan)
 		scan->at++;
 		if (first == ':')
 			note_key(scan);
+		else if (first == ',')
+			scan->open[scan->depth].index++;
 		else if (first == '[' || first == '{')
 			open_container(scan);
 		else if (first == ']' || first == '}')
@@ -189,14 +237,22 @@ append_scanned(Scan *scan, StringInfo out)
 	appendStringInfoString(&scan->respelled, scan->copied);
 	if (scan->flavor == FLAVOR_ANY && strcmp(scan->respelled.data, text->data) != 0)
 		give_up(scan, "a number that the servers need spelt differently");
-	else
+	else if (scan->replacements.data == NULL || scan->repeats_key)
 		append_utf8_literal(out, scan->respelled.data, scan->respelled.len);
+	else
+	{
+		appendStringInfoString(out, "JSON_REPLACE(");
+		append_utf8_literal(out, scan->respelled.data, scan->respelled.len);
+		appendStringInfo(out, "%s)", scan->replacements.data);
+	}
 }
 
 static const char *
 put_document(ValueEncoder *encoder, Datum value, StringInfo out)
 {
-	Scan scan = {.flavor = encoder->flavor, .text = source_text(&encoder->source, value)};
+	Container open[MYSQL_MAX_DEPTH + 1];
+	Scan scan = {
+		.flavor = encoder->flavor, .text = source_text(&encoder->source, value), .open = open};
 
 	scan.fault = string_convert(&scan.text, encoder->charset);
 	scan.at = scan.copied = scan.text.data;
@@ -208,7 +264,7 @@ put_document(ValueEncoder *encoder, Datum value, StringInfo out)
 		append_scanned(&scan, out);
 	pfree(scan.respelled.data);
 	pfree(scan.key.data);
-	return scan.fault;
+	return scan.fault == NULL && scan.repeats_key ? "an object that repeats a key" : scan.fault;
 }
 
 PutValue

@@ -46,6 +46,7 @@ struct ValueEncoder
 	bool nullable;
 	bool replaces_null; /* MySQL would store a value of its own for a NULL */
 	bool auto_increment;
+	bool generated;
 	UnfitPolicy policy;
 	const ColumnType *planned_type; /* or NULL */
 	const char *exact_collation;

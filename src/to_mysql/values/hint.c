@@ -29,17 +29,28 @@ hint_name(const char *name)
 	return from_sql(quoted_name(name));
 }
 
+char *
+hint_type(const ColumnType *type, const char *collation)
+{
+	if (!column_type_has_collation(type))
+		return type->spelling;
+	return psprintf("%s CHARACTER SET utf8mb4 COLLATE %s", type->spelling, collation);
+}
+
 static char *
 modify(const Binding *binding, int column, const ColumnType *type, bool nullable)
 {
 	const ValueEncoder *encoder = binding->columns[column].encoder;
+	const char *name = from_sql(binding->columns[column].sql_name);
 	StringInfoData sql;
 
 	initStringInfo(&sql);
-	appendStringInfo(&sql, "ALTER TABLE %s MODIFY %s %s", from_sql(binding->sql_name),
-					 from_sql(binding->columns[column].sql_name), type->spelling);
-	if (column_type_has_collation(type))
-		appendStringInfo(&sql, " CHARACTER SET utf8mb4 COLLATE %s", encoder->exact_collation);
+	appendStringInfo(&sql, "ALTER TABLE %s ", from_sql(binding->sql_name));
+	if (encoder->type == NULL || encoder->generated)
+		appendStringInfo(&sql, "DROP COLUMN %s, ADD COLUMN ", name);
+	else
+		appendStringInfoString(&sql, "MODIFY ");
+	appendStringInfo(&sql, "%s %s", name, hint_type(type, encoder->exact_collation));
 	appendStringInfoString(&sql, nullable ? " NULL" : " NOT NULL");
 	if (encoder->auto_increment && type->kind == COLUMN_INTEGER && !nullable)
 		appendStringInfoString(&sql, " AUTO_INCREMENT");

@@ -5,12 +5,18 @@
 #ifndef CDC_HINT_H
 #define CDC_HINT_H
 
+#include "mysql/column_type.h"
 #include "to_mysql/values/binding.h"
 
 /* A MySQL name, quoted, in the database's encoding. */
 extern char *hint_name(const char *name);
 
-/* "ALTER TABLE `t` MODIFY `c` type ...;" for a bound column, with a collation that merges nothing.
+/* The type as a column's definition has it. */
+extern char *hint_type(const ColumnType *type, const char *collation);
+
+/*
+ * "ALTER TABLE `t` MODIFY `c` type ...;" for a bound column, with a collation that merges nothing.
+ * A column that MySQL may be unable to convert is dropped and added instead.
  */
 extern char *hint_modify(const Binding *binding, int column, const ColumnType *type);
 

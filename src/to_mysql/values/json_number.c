@@ -7,6 +7,7 @@
  * ten ordinary doubles arrives as its neighbour.  But many spellings name the same double, and each
  * is rounded differently.  We repeat the parser's arithmetic, and take the first spelling that is
  * right both by it and by exact arithmetic; so a server with a better parser reads the same value.
+ * A few doubles in 100,000 have no such spelling, and the caller must get them past the parser.
  */
 #include "postgres.h"
 
@@ -20,7 +21,7 @@
 #define MAX_POWER DBL_MAX_10_EXP
 #define MAX_EXACT_POWER 22
 #define MANTISSA_DIGITS 19
-#define MAX_ZEROS 280
+#define MAX_ZEROS 40
 
 /* The digits of mantissa, then zeros, then "e" and the exponent. */
 typedef struct Spelling
@@ -136,7 +137,7 @@ try_longer_spellings(StringInfo out, double value, int ndigits)
 	return false;
 }
 
-/* Returns false, having appended a spelling of a neighbour, if no spelling gives the value. */
+/* Returns false, having appended a stand-in, if no spelling gives the value. */
 static bool
 append_double(StringInfo out, double value)
 {
@@ -155,16 +156,22 @@ append_double(StringInfo out, double value)
 		try_longer_spellings(out, value, MANTISSA_DIGITS - 1) ||
 		try_longer_spellings(out, value, MANTISSA_DIGITS))
 		return true;
-	append_spelling(out, &spelling);
+	if (isinf(as_mysql_reads(&spelling)))
+		appendStringInfoChar(out, '0');
+	else
+		append_spelling(out, &spelling);
 	return false;
 }
 
 bool
-json_number_append(StringInfo out, const Decimal *number, bool had_point, bool is_double)
+json_number_append(StringInfo out, const Decimal *number, bool had_point, bool is_double,
+				   double *unspelt)
 {
 	uint64 magnitude;
 	double nearest;
+	double stored;
 
+	*unspelt = 0;
 	if (decimal_magnitude(number, &magnitude) &&
 		(!number->negative || magnitude <= (uint64) PG_INT64_MAX + 1))
 	{
@@ -182,6 +189,8 @@ json_number_append(StringInfo out, const Decimal *number, bool had_point, bool i
 		return true;
 	}
 	nearest = decimal_to_double(number);
-	return append_double(out, isinf(nearest) ? copysign(DBL_MAX, nearest) : nearest) &&
-		   (is_double || decimal_survives_as_double(number, nearest));
+	stored = isinf(nearest) ? copysign(DBL_MAX, nearest) : nearest;
+	if (!append_double(out, stored))
+		*unspelt = stored;
+	return is_double || decimal_survives_as_double(number, nearest);
 }

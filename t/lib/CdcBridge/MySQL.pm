@@ -108,12 +108,19 @@ sub _run
 	return $output;
 }
 
+# MySQL starts only with the value that its data folder was initialised with.
+sub _init_options
+{
+	my ($self) = @_;
+	return grep { /^--lower-case-table-names/ } @{ $self->{options} };
+}
+
 # An initialised data folder, made once for each binary.
 sub _template
 {
 	my ($self) = @_;
 	my $folder = $ENV{MYSQL_TEMPLATES} // $self->{folder};
-	my $template = "$folder/mysql-" . md5_hex($self->{version}, @SMALL);
+	my $template = "$folder/mysql-" . md5_hex($self->{version}, @SMALL, $self->_init_options);
 
 	open my $lock, '>', "$template.lock" or croak "$template.lock: $!";
 	flock $lock, LOCK_EX or croak "$template.lock: $!";
@@ -125,7 +132,7 @@ sub _template
 sub _initialise
 {
 	my ($self, $template) = @_;
-	my @common = ('--no-defaults', "--datadir=$template.new", @SMALL);
+	my @common = ('--no-defaults', "--datadir=$template.new", @SMALL, $self->_init_options);
 	remove_tree("$template.new");
 	if ($self->is_mariadb)
 	{
