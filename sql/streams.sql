@@ -8,7 +8,7 @@ CREATE TABLE t (id int PRIMARY KEY);
 
 -- check_stream lists every malformed argument.
 SELECT severity, object, message
-FROM cdc_bridge.check_stream('postgres://u:s3cret@localhost/d', '{a.b.c.d}', '{NULL}', '', 'from_mysql',
+FROM cdc_bridge.check_stream('postgres://u:s3cret@localhost/d', '{a.b.c.d}', '{NULL}', '', 'sideways',
                              options => '{"worker": 1, "copy": 2}');
 SELECT cdc_bridge.create_stream('s', :url, direction => 'sideways', start => false);
 SELECT cdc_bridge.create_stream('s', :url, tables => NULL);

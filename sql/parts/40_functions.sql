@@ -67,12 +67,14 @@ RETURNS void SET search_path = pg_catalog, pg_temp
 LANGUAGE sql AS 'SELECT cdc_bridge.skip_transaction($1, $2::text)';
 COMMENT ON FUNCTION skip_transaction(text, pg_lsn) IS 'Passes over the transaction that the stream''s error names.';
 
-CREATE FUNCTION describe_options(options jsonb, default_max_retained_wal bigint)
+CREATE FUNCTION describe_options(
+    options jsonb, default_max_retained_wal bigint, direction text DEFAULT 'to_mysql')
 RETURNS TABLE (name text, value text, default_value text, description text)
 LANGUAGE c STRICT STABLE ROWS 20 AS 'MODULE_PATHNAME', 'cdc_bridge_describe_options';
 COMMENT ON FUNCTION describe_options IS 'Internal: every option, with its value among the given ones.';
 
 CREATE VIEW stream_options AS
 SELECT s.name AS stream, o.name, o.value, o.default_value, o.description
-FROM streams s CROSS JOIN LATERAL describe_options(s.options, s.default_max_retained_wal) o;
+FROM streams s
+CROSS JOIN LATERAL describe_options(s.options, s.default_max_retained_wal, s.direction) o;
 COMMENT ON VIEW stream_options IS 'The value and default of each option of each stream.';

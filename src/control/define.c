@@ -19,6 +19,7 @@
 #include "core/problem.h"
 #include "mysql/url.h"
 #include "runtime/catalog.h"
+#include "runtime/directions.h"
 #include "runtime/runtime.h"
 
 PG_FUNCTION_INFO_V1(cdc_bridge_check_stream);
@@ -118,7 +119,7 @@ save_proposal(const Proposal *proposal)
 
 	if (catalog_row("INSERT INTO cdc_bridge.streams (name, id, direction, url, slot_name, tables,"
 					" exclude, publication, options, default_max_retained_wal, wanted, revision)"
-					" VALUES ($1, $2, 'to_mysql', $3, $4,"
+					" VALUES ($1, $2, $11, $3, $4,"
 					" ARRAY(SELECT jsonb_array_elements_text($5::jsonb)),"
 					" ARRAY(SELECT jsonb_array_elements_text($6::jsonb)),"
 					" $7, $8::jsonb, $9::bigint, $10, 0)"
@@ -127,7 +128,7 @@ save_proposal(const Proposal *proposal)
 					patterns_json(config->tables), patterns_json(config->exclude),
 					config->publication, JsonbToCString(NULL, &proposal->options->root, 0),
 					psprintf(INT64_FORMAT, proposal->default_max_retained_wal),
-					proposal->start ? "running" : "draft") == NULL)
+					proposal->start ? "running" : "draft", config->direction->name) == NULL)
 		refuse_duplicate(config->name);
 	save_secret(config->name, config->url);
 	stream_changed(&(Stream){.name = config->name});
@@ -160,6 +161,8 @@ create_stream(FunctionCallInfo fcinfo)
 	if (proposal->start)
 		stream_make_slot(config);
 	save_proposal(proposal);
+	if (proposal->start && config->direction->begin != NULL)
+		config->direction->begin(config);
 	PG_RETURN_VOID();
 }
 
@@ -179,7 +182,7 @@ alter_options(const Stream *stream, Jsonb *given)
 	const StreamConfig *before = NULL;
 	List *problems = NIL;
 
-	options = proposal_merge_options(options, given, &problems);
+	options = proposal_merge_options(stream->direction, options, given, &problems);
 	problems_raise(problems);
 	now_excluded = json_get_string(&options->root, "exclude_columns");
 	if (now_excluded != NULL && (excluded == NULL || strcmp(excluded, now_excluded) != 0))
@@ -251,7 +254,8 @@ cdc_bridge_drop_stream(PG_FUNCTION_ARGS)
 Datum
 cdc_bridge_describe_options(PG_FUNCTION_ARGS)
 {
-	List *options = options_describe(PG_GETARG_JSONB_P(0), PG_GETARG_INT64(1));
+	List *options = options_describe(direction_find(text_argument(fcinfo, 2)), PG_GETARG_JSONB_P(0),
+									 PG_GETARG_INT64(1));
 	ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, 0);

@@ -16,7 +16,6 @@
 #include "core/spelling.h"
 #include "runtime/catalog.h"
 #include "runtime/runtime.h"
-#include "to_mysql/to_mysql.h"
 
 PG_FUNCTION_INFO_V1(cdc_bridge_start_stream);
 PG_FUNCTION_INFO_V1(cdc_bridge_stop_stream);
@@ -29,9 +28,11 @@ prepare_draft(const Stream *stream)
 	const StreamConfig *config = catalog_load_config(stream->name);
 	List *problems = NIL;
 
-	runtime_check(&problems, true);
-	problems_enforce(list_concat(problems, to_mysql_check(config)));
+	runtime_check(&problems, config->direction->reads_wal);
+	problems_enforce(list_concat(problems, config->direction->check(config)));
 	stream_make_slot(config);
+	if (config->direction->begin != NULL)
+		config->direction->begin(config);
 
 	/* A restored draft has no secret, and may need none. */
 	catalog_query("INSERT INTO cdc_bridge.secrets VALUES ($1, $2) ON CONFLICT DO NOTHING",

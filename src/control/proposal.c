@@ -22,6 +22,7 @@
 #include "core/problem.h"
 #include "core/spelling.h"
 #include "mysql/connection.h"
+#include "runtime/directions.h"
 #include "runtime/runtime.h"
 #include "to_mysql/to_mysql.h"
 
@@ -41,6 +42,7 @@ enum
 
 typedef struct OptionChange
 {
+	const Direction *direction;
 	Jsonb *stored;
 	const GivenOption *option;
 } OptionChange;
@@ -49,6 +51,12 @@ static void *
 try_url(void *text)
 {
 	return url_parse(text);
+}
+
+static void *
+try_direction(void *text)
+{
+	return unconstify(Direction *, direction_find(text));
 }
 
 static void *
@@ -87,26 +95,27 @@ static void *
 try_option(void *argument)
 {
 	const OptionChange *change = argument;
-	Jsonb *stored = options_set(change->stored, change->option);
+	Jsonb *stored = options_set(change->direction, change->stored, change->option);
 	StreamOptions options;
 
-	if (strcmp(spelling_keyword(change->option->name), "heartbeat_table") == 0)
+	if (change->direction->reads_wal &&
+		strcmp(spelling_keyword(change->option->name), "heartbeat_table") == 0)
 	{
-		options_parse(stored, 0, &options);
+		options_parse(change->direction, stored, 0, &options);
 		(void) heartbeat_relid(&options);
 	}
 	return stored;
 }
 
 Jsonb *
-proposal_merge_options(Jsonb *stored, Jsonb *given, List **problems)
+proposal_merge_options(const Direction *direction, Jsonb *stored, Jsonb *given, List **problems)
 {
 	List *entries = attempt(try_entries, given, "options", problems);
 	ListCell *cell;
 
 	foreach(cell, entries)
 	{
-		OptionChange change = {stored, lfirst(cell)};
+		OptionChange change = {direction, stored, lfirst(cell)};
 		Jsonb *changed = attempt(try_option, &change, "options", problems);
 
 		if (changed != NULL)
@@ -140,20 +149,6 @@ read_patterns(ArrayType *array, const char *argument, List **problems)
 			patterns = lappend(patterns, pattern);
 	}
 	return patterns;
-}
-
-static void
-read_direction(const char *text, List **problems)
-{
-	const char *direction = spelling_keyword(text);
-	const char *hint = "Give direction => 'to_mysql'.";
-
-	if (strcmp(direction, "from_mysql") == 0)
-		problem_error(problems, ERRCODE_FEATURE_NOT_SUPPORTED, "direction", hint,
-					  "direction \"from_mysql\" is not supported");
-	else if (strcmp(direction, "to_mysql") != 0)
-		problem_error(problems, ERRCODE_INVALID_PARAMETER_VALUE, "direction", hint,
-					  "unknown direction \"%s\"", spelling_excerpt(text));
 }
 
 static bool
@@ -203,7 +198,11 @@ proposal_read(FunctionCallInfo fcinfo, int position, const char *name)
 	config->generation = 1;
 	config->url = required_text_argument(fcinfo, position + ARG_URL, "url");
 	(void) attempt(try_url, config->url, "url", problems);
-	read_direction(required_text_argument(fcinfo, position + ARG_DIRECTION, "direction"), problems);
+	config->direction = attempt(
+		try_direction, required_text_argument(fcinfo, position + ARG_DIRECTION, "direction"),
+		"direction", problems);
+	if (config->direction == NULL)
+		config->direction = &to_mysql;
 	proposal->has_target = *problems == NIL;
 
 	read_selection(proposal, fcinfo, position);
@@ -212,11 +211,14 @@ proposal_read(FunctionCallInfo fcinfo, int position, const char *name)
 
 	proposal->options = DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum("{}")));
 	if (!PG_ARGISNULL(position + ARG_OPTIONS))
-		proposal->options = proposal_merge_options(
-			proposal->options, PG_GETARG_JSONB_P(position + ARG_OPTIONS), problems);
+		proposal->options =
+			proposal_merge_options(config->direction, proposal->options,
+								   PG_GETARG_JSONB_P(position + ARG_OPTIONS), problems);
 	proposal->default_max_retained_wal = runtime_is_loaded() ? runtime_default_wal_limit() : 0;
-	options_parse(proposal->options, proposal->default_max_retained_wal, &config->options);
-	config->heartbeat_relid = heartbeat_relid(&config->options);
+	options_parse(config->direction, proposal->options, proposal->default_max_retained_wal,
+				  &config->options);
+	if (config->direction->reads_wal)
+		config->heartbeat_relid = heartbeat_relid(&config->options);
 	proposal->is_complete = *problems == NIL;
 	return proposal;
 }
@@ -233,9 +235,9 @@ proposal_check(Proposal *proposal)
 			"Choose the tables with ALTER PUBLICATION, or leave the publication out.",
 			"\"tables\" and \"exclude\" are ignored, as publication \"%s\" replaces them",
 			config->publication);
-	runtime_check(problems, true);
+	runtime_check(problems, config->direction->reads_wal);
 	if (proposal->has_target)
-		*problems = list_concat(*problems, to_mysql_check(config));
+		*problems = list_concat(*problems, config->direction->check(config));
 }
 
 void

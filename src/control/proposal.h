@@ -8,7 +8,7 @@
 #include "fmgr.h"
 #include "utils/jsonb.h"
 
-#include "core/config.h"
+#include "core/direction.h"
 
 typedef struct Proposal
 {
@@ -28,7 +28,8 @@ extern Proposal *proposal_read(FunctionCallInfo fcinfo, int position, const char
 extern void proposal_check(Proposal *proposal);
 
 /* The stored options with the given ones set; those that cannot be become problems. */
-extern Jsonb *proposal_merge_options(Jsonb *stored, Jsonb *given, List **problems);
+extern Jsonb *proposal_merge_options(const Direction *direction, Jsonb *stored, Jsonb *given,
+									 List **problems);
 
 /* Throws unless the URL's server lets us log in. */
 extern void proposal_reach(const char *url);

@@ -227,7 +227,8 @@ static void
 resync_all(Stream *stream)
 {
 	runtime_stop_worker(stream->slot_name);
-	(void) runtime_ensure_slot(stream->slot_name);
+	if (stream->direction->reads_wal)
+		(void) runtime_ensure_slot(stream->slot_name);
 	catalog_query("UPDATE cdc_bridge.streams SET generation = generation + 1 WHERE name = $1",
 				  stream->name);
 	stream->is_running |= strcmp(stream->state, "failed") == 0;

@@ -8,6 +8,7 @@
 #include "control/stream.h"
 #include "core/spelling.h"
 #include "runtime/catalog.h"
+#include "runtime/directions.h"
 #include "runtime/runtime.h"
 
 #define MAX_NAME_BYTES 63
@@ -44,7 +45,7 @@ stream_find(FunctionCallInfo fcinfo)
 
 	stream->name = required_text_argument(fcinfo, 0, "name");
 	stream_check_name(stream->name);
-	row = catalog_row("SELECT s.slot_name, s.wanted = 'draft' AS is_draft,"
+	row = catalog_row("SELECT s.slot_name, s.direction, s.wanted = 'draft' AS is_draft,"
 					  " s.wanted = 'running' AS is_running, f.state, s.options::text"
 					  " FROM cdc_bridge.streams s JOIN cdc_bridge.stream_facts f USING (name)"
 					  " WHERE name = $1",
@@ -52,6 +53,7 @@ stream_find(FunctionCallInfo fcinfo)
 	if (row == NULL)
 		refuse_unknown(stream->name);
 	stream->slot_name = json_get_string(row, "slot_name");
+	stream->direction = direction_find(json_get_string(row, "direction"));
 	stream->is_draft = json_get_bool(row, "is_draft");
 	stream->is_running = json_get_bool(row, "is_running");
 	stream->state = json_get_string(row, "state");
@@ -100,7 +102,8 @@ stream_set_running(const Stream *stream, bool running)
 void
 stream_make_slot(const StreamConfig *config)
 {
-	if (!runtime_ensure_slot(config->slot_name) && !config->options.copy)
+	if (config->direction->reads_wal && !runtime_ensure_slot(config->slot_name) &&
+		!config->options.copy)
 		ereport(
 			ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
 			errmsg("cannot start a stream with copy = false in a transaction that has written"),

@@ -7,12 +7,13 @@
 
 #include "fmgr.h"
 
-#include "core/config.h"
+#include "core/direction.h"
 
 typedef struct Stream
 {
 	char *name;
 	char *slot_name;
+	const Direction *direction;
 	bool is_draft;
 	bool is_running; /* as the user wants it */
 	char *state; /* as stream_status shows it */
@@ -32,7 +33,7 @@ extern Stream *stream_lock(FunctionCallInfo fcinfo);
 extern void stream_changed(const Stream *stream);
 extern void stream_set_running(const Stream *stream, bool running);
 
-/* Makes the slot of a stream's first start, or leaves that to the worker where it safely can. */
+/* Makes the slot that a first start needs, or leaves that to the worker where it safely can. */
 extern void stream_make_slot(const StreamConfig *config);
 
 #endif

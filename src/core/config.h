@@ -65,6 +65,7 @@ typedef struct StreamConfig
 {
 	char *name;
 	char *id; /* 16 random hex digits, which name the stream at the target */
+	const struct Direction *direction;
 	char *url; /* with the password */
 	char *slot_name;
 	List *tables; /* of Pattern */

@@ -28,6 +28,7 @@ typedef struct Option
 	size_t offset; /* in StreamOptions */
 	const char *default_value; /* NULL where each stream has its own */
 	const char *description;
+	const char *direction; /* the only one that has it; or NULL */
 	int64 min;
 	int64 max;
 	bool has_none; /* "none", "off" and 0 turn it off */

@@ -36,10 +36,11 @@ static const Option known_options[] = {
 			"Whether a schema change is applied to the target or stops the stream."),
 	 .choices = {"apply", "stop"}},
 	{OPTION("keep_dropped_partitions", OPTION_BOOLEAN, keep_dropped_partitions, "false",
-			"Whether the rows of a dropped or detached partition stay at the target.")},
+			"Whether the rows of a dropped or detached partition stay at the target."),
+	 .direction = "to_mysql"},
 	{OPTION("max_retained_wal", OPTION_SIZE, max_retained_wal, NULL,
 			"Retained WAL past which the stream gives up its slot; it warns at half."),
-	 .min = MB, .max = KB * TB, .has_none = true, .none = PG_INT64_MAX},
+	 .direction = "to_mysql", .min = MB, .max = KB * TB, .has_none = true, .none = PG_INT64_MAX},
 	{OPTION("workers", OPTION_COUNT, workers, "4", "Connections that apply changes."), .min = 1,
 	 .max = 32},
 	{OPTION("memory_limit", OPTION_SIZE, memory_limit, "256MB",
@@ -61,7 +62,8 @@ static const Option known_options[] = {
 			"Time between heartbeats; 0 turns them off."),
 	 .min = 10 * MILLISECOND, .max = 30 * USECS_PER_DAY, .has_none = true},
 	{OPTION("heartbeat_table", OPTION_TABLE, heartbeat_table, "cdc_bridge.heartbeat",
-			"The table that heartbeats are written to; it is created if missing.")},
+			"The table that heartbeats are written to; it is created if missing."),
+	 .direction = "to_mysql"},
 	{OPTION("stall_threshold", OPTION_DURATION, stall_threshold, "1min",
 			"Time without progress after which the stream reconnects."),
 	 .min = 100 * MILLISECOND, .max = 30 * USECS_PER_DAY},
@@ -75,19 +77,34 @@ static const Option *const options_end = known_options + lengthof(known_options)
 StaticAssertDecl(sizeof(UnfitPolicy) == sizeof(int) && UNFIT_STOP == 1,
 				 "UnfitPolicy must suit OPTION_CHOICE");
 
+/* direction is NULL for any. */
+static bool
+belongs_to(const Option *option, const Direction *direction)
+{
+	return option->direction == NULL || direction == NULL ||
+		   strcmp(option->direction, direction->name) == 0;
+}
+
 static const Option *
-find_option(const char *name)
+find_option(const Direction *direction, const char *name)
 {
 	const char *keyword = spelling_keyword(name);
+	const char *only_for = NULL;
 	const char *nearest;
 	List *names = NIL;
 
 	for (const Option *option = known_options; option < options_end; option++)
 	{
-		if (strcmp(option->name, keyword) == 0)
+		if (strcmp(option->name, keyword) != 0)
+			names = lappend(names, pstrdup(option->name));
+		else if (belongs_to(option, direction))
 			return option;
-		names = lappend(names, pstrdup(option->name));
+		else
+			only_for = option->direction;
 	}
+	if (only_for != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("option \"%s\" is only for direction \"%s\"", keyword, only_for));
 	nearest = spelling_nearest(name, names);
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("unknown option \"%s\"", spelling_excerpt(name)),
@@ -152,17 +169,19 @@ read_default(const Option *option, int64 default_max_retained_wal, StreamOptions
 }
 
 void
-options_parse(Jsonb *given, int64 default_max_retained_wal, StreamOptions *options)
+options_parse(const Direction *direction, Jsonb *given, int64 default_max_retained_wal,
+			  StreamOptions *options)
 {
 	List *entries = options_entries(given);
 	ListCell *cell;
 
 	for (const Option *option = known_options; option < options_end; option++)
-		(void) read_default(option, default_max_retained_wal, options);
+		if (belongs_to(option, direction))
+			(void) read_default(option, default_max_retained_wal, options);
 	foreach(cell, entries)
 	{
 		const GivenOption *entry = lfirst(cell);
-		const Option *option = find_option(entry->name);
+		const Option *option = find_option(direction, entry->name);
 
 		if (entry->value.type != jbvNull)
 			(void) read_value(option, &entry->value, options);
@@ -174,20 +193,20 @@ options_parse_unfit(const char *text)
 {
 	int policy;
 
-	(void) option_value_read(find_option("unfit_values"), text, &policy);
+	(void) option_value_read(find_option(NULL, "unfit_values"), text, &policy);
 	return (UnfitPolicy) policy;
 }
 
 const char *
 options_unfit_name(UnfitPolicy policy)
 {
-	return find_option("unfit_values")->choices[policy - UNFIT_STOP];
+	return find_option(NULL, "unfit_values")->choices[policy - UNFIT_STOP];
 }
 
 Jsonb *
-options_set(Jsonb *stored, const GivenOption *given)
+options_set(const Direction *direction, Jsonb *stored, const GivenOption *given)
 {
-	const Option *changed = find_option(given->name);
+	const Option *changed = find_option(direction, given->name);
 	StreamOptions scratch;
 	StringInfoData json;
 
@@ -209,7 +228,7 @@ options_set(Jsonb *stored, const GivenOption *given)
 }
 
 List *
-options_describe(Jsonb *stored, int64 default_max_retained_wal)
+options_describe(const Direction *direction, Jsonb *stored, int64 default_max_retained_wal)
 {
 	StreamOptions scratch;
 	List *rows = NIL;
@@ -219,6 +238,8 @@ options_describe(Jsonb *stored, int64 default_max_retained_wal)
 		OptionDescription *row = palloc(sizeof(OptionDescription));
 		const char *value = json_get_string(&stored->root, option->name);
 
+		if (!belongs_to(option, direction))
+			continue;
 		row->name = option->name;
 		row->default_value = read_default(option, default_max_retained_wal, &scratch);
 		row->value = value ? value : row->default_value;

@@ -14,6 +14,7 @@
 #include "core/options.h"
 #include "core/pattern.h"
 #include "runtime/catalog.h"
+#include "runtime/directions.h"
 
 bool
 catalog_is_installed(void)
@@ -113,7 +114,8 @@ catalog_read_options(JsonbContainer *row, StreamOptions *options)
 {
 	Datum given = DirectFunctionCall1(jsonb_in, CStringGetDatum(json_get_string(row, "options")));
 
-	options_parse(DatumGetJsonbP(given), json_get_int(row, "default_max_retained_wal"), options);
+	options_parse(direction_find(json_get_string(row, "direction")), DatumGetJsonbP(given),
+				  json_get_int(row, "default_max_retained_wal"), options);
 }
 
 Oid
@@ -129,7 +131,7 @@ catalog_load_config(const char *stream_name)
 	JsonbContainer *row =
 		catalog_row("SELECT s.id, coalesce(p.url, s.url) AS url, s.slot_name, s.tables, s.exclude,"
 					" s.publication, s.options::text, s.default_max_retained_wal, s.generation,"
-					" t.begun_generation >= s.generation AS generation_begun,"
+					" s.direction, t.begun_generation >= s.generation AS generation_begun,"
 					" p.url IS NULL AND s.wanted <> 'draft' AS is_stray"
 					" FROM cdc_bridge.streams s LEFT JOIN cdc_bridge.secrets p ON p.stream = s.name"
 					" LEFT JOIN cdc_bridge.stream_states t ON t.stream = s.name WHERE s.name = $1",
@@ -146,13 +148,15 @@ catalog_load_config(const char *stream_name)
 	config = palloc0(sizeof(StreamConfig));
 	config->name = pstrdup(stream_name);
 	config->id = json_get_string(row, "id");
+	config->direction = direction_find(json_get_string(row, "direction"));
 	config->url = json_get_string(row, "url");
 	config->slot_name = json_get_string(row, "slot_name");
 	config->tables = parse_patterns(json_get_strings(row, "tables"));
 	config->exclude = parse_patterns(json_get_strings(row, "exclude"));
 	config->publication = json_get_string(row, "publication");
 	catalog_read_options(row, &config->options);
-	config->heartbeat_relid = catalog_find_table(config->options.heartbeat_table);
+	if (config->direction->reads_wal)
+		config->heartbeat_relid = catalog_find_table(config->options.heartbeat_table);
 	config->table_rules = load_table_rules(stream_name);
 	config->column_rules = load_column_rules(stream_name);
 	config->skipped_transactions = load_skipped_transactions(stream_name);

@@ -14,7 +14,7 @@ extern bool catalog_is_installed(void);
 /* The table of this qualified name, or InvalidOid.  Takes no lock on it. */
 extern Oid catalog_find_table(const char *name);
 
-/* From a row with the columns options, as text, and default_max_retained_wal. */
+/* From a row with the columns direction, options as text, and default_max_retained_wal. */
 extern void catalog_read_options(JsonbContainer *row, StreamOptions *options);
 
 /* Inside a transaction; into the current memory context.  NULL if there is no such stream. */

@@ -19,13 +19,13 @@
 #include "utils/resowner.h"
 #include "utils/wait_event.h"
 
+#include "core/direction.h"
 #include "runtime/catalog.h"
 #include "runtime/hooks.h"
 #include "runtime/prerequisites.h"
 #include "runtime/runtime.h"
 #include "runtime/shared.h"
 #include "runtime/slot.h"
-#include "to_mysql/to_mysql.h"
 
 #define STOP_TIMEOUT_MS 5000
 #define STOP_POLL_MS 2
@@ -33,7 +33,7 @@
 typedef struct PendingDrop
 {
 	char *slot_name;
-	StreamConfig *config; /* only what to_mysql_forget reads; or NULL */
+	StreamConfig *config; /* only what its direction's forget reads; or NULL */
 } PendingDrop;
 
 static object_access_hook_type next_access_hook;
@@ -82,6 +82,7 @@ copy_identity(const StreamConfig *config)
 
 	copy->name = pstrdup(config->name);
 	copy->id = pstrdup(config->id);
+	copy->direction = config->direction;
 	copy->url = pstrdup(config->url);
 	copy->slot_name = pstrdup(config->slot_name);
 	copy->generation = config->generation;
@@ -131,7 +132,7 @@ finish_drop(const PendingDrop *drop)
 	if (drop->config != NULL)
 	{
 		HOLD_CANCEL_INTERRUPTS();
-		to_mysql_forget(drop->config);
+		drop->config->direction->forget(drop->config);
 		QueryCancelPending = false;
 		RESUME_CANCEL_INTERRUPTS();
 	}

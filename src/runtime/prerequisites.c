@@ -131,7 +131,7 @@ count_needed_processes(void)
 }
 
 void
-runtime_check(List **problems, bool needs_slot)
+runtime_check(List **problems, bool reads_wal)
 {
 	int available = count_free_processes();
 	int needed = count_needed_processes();
@@ -140,11 +140,12 @@ runtime_check(List **problems, bool needs_slot)
 	if (RecoveryInProgress())
 		problem_error(problems, ERRCODE_READ_ONLY_SQL_TRANSACTION, "server",
 					  "Create the stream on the primary.", "this server is a standby");
-	if (wal_level < WAL_LEVEL_LOGICAL)
+	if (reads_wal && wal_level < WAL_LEVEL_LOGICAL)
 		problem_error(problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "wal_level",
 					  restart_hint("wal_level", "logical"), "wal_level is not logical");
-	check_plugin_allowed(problems);
-	if (needs_slot && slot_count_free() == 0)
+	if (reads_wal)
+		check_plugin_allowed(problems);
+	if (reads_wal && slot_count_free() == 0)
 		problem_error(
 			problems, ERRCODE_CONFIGURATION_LIMIT_EXCEEDED, "max_replication_slots",
 			restart_hint("max_replication_slots", psprintf("%d", max_replication_slots + SPARE)),

@@ -110,7 +110,8 @@ process_start(Supervised *stream, TimestampTz now)
 {
 	const ErrorData *caught;
 
-	stream->worker.heartbeat_relid = heartbeat_prepare(stream);
+	if (stream->reads_wal)
+		stream->worker.heartbeat_relid = heartbeat_prepare(stream);
 	caught = transact(register_worker, stream);
 	if (caught != NULL)
 	{
@@ -122,7 +123,8 @@ process_start(Supervised *stream, TimestampTz now)
 	else if (stream->worker.handle != NULL)
 	{
 		shared_announce_news();
-		stream->progress.start_lsn = wal_flush_inserted();
+		if (stream->reads_wal)
+			stream->progress.start_lsn = wal_flush_inserted();
 		stream->progress.seen_at = now;
 		stall_note_start(&stream->progress.stall, now);
 	}

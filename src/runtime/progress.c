@@ -28,6 +28,10 @@ owes_work(Supervised *stream, const WorkerStatus *status, XLogRecPtr last_commit
 {
 	StatusChannel *channel = &stream->entry->channel;
 
+	/* Only the worker sees whether MySQL is ahead, so it owes at least a sign of life. */
+	if (!stream->reads_wal &&
+		TimestampDifferenceExceeds(stream->progress.seen_at, GetCurrentTimestamp(), SILENCE_MS))
+		return true;
 	return owes_beat(stream, status) || status->phase != PHASE_STREAMING || status->has_work ||
 		   status->current_lsn < Max(last_commit_lsn, stream->progress.start_lsn) ||
 		   pg_atomic_read_u64(&channel->sync_ticket) >

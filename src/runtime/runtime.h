@@ -13,7 +13,7 @@
 extern bool runtime_is_loaded(void);
 
 /* Appends a Problem for each server setting or free resource that one more stream would lack. */
-extern void runtime_check(List **problems, bool needs_slot);
+extern void runtime_check(List **problems, bool reads_wal);
 
 /* A new stream's slot name, and half the free space of the WAL's disk. */
 extern char *runtime_slot_name(const char *stream_name, const char *stream_id);

@@ -128,7 +128,10 @@ stream_supervise(Supervised *stream, DatabaseEntry *database, TimestampTz now)
 	TimestampTz due = now + SUPERVISOR_TICK;
 	bool over_limit;
 
-	tend_worker(stream, pg_atomic_read_u64(&database->last_commit_lsn), now);
+	tend_worker(stream,
+				stream->reads_wal ? pg_atomic_read_u64(&database->last_commit_lsn)
+								  : InvalidXLogRecPtr,
+				now);
 	if (stream->dropped)
 	{
 		if (stream->worker.handle != NULL)
@@ -144,7 +147,7 @@ stream_supervise(Supervised *stream, DatabaseEntry *database, TimestampTz now)
 		stream->recording.reports == NIL && now >= stream->start_at)
 		process_start(stream, now);
 	note_start_or_stop(stream);
-	if (should_run(stream))
+	if (should_run(stream) && stream->reads_wal)
 		heartbeat_beat(stream, now);
 	record_stream(stream, now);
 	if (now >= stream->tidy_at)

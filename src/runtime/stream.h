@@ -54,6 +54,7 @@ typedef struct Supervised
 	MemoryContext context; /* holds the stream and all it points to */
 	char *name;
 	char *slot_name;
+	bool reads_wal; /* as its direction says */
 	int64 revision;
 	bool wanted; /* it should run */
 	bool dropped;

@@ -17,6 +17,7 @@
 
 #include "core/background.h"
 #include "runtime/catalog.h"
+#include "runtime/directions.h"
 #include "runtime/slot.h"
 #include "runtime/stream.h"
 
@@ -149,6 +150,7 @@ read_options(void *arg)
 	Supervised *stream = definition->stream;
 	StreamOptions options = {0};
 
+	stream->reads_wal = direction_find(json_get_string(definition->row, "direction"))->reads_wal;
 	catalog_read_options(definition->row, &options);
 	options.exclude_columns = NIL;
 	options.heartbeat_table = MemoryContextStrdup(stream->context, options.heartbeat_table);
@@ -190,7 +192,7 @@ query_definitions(void *arg)
 
 	if (catalog_is_installed())
 		*rows = catalog_query("SELECT name, slot_name, revision, wanted = 'running' AS wanted,"
-							  " options::text, default_max_retained_wal"
+							  " direction, options::text, default_max_retained_wal"
 							  " FROM cdc_bridge.streams WHERE wanted <> 'draft'");
 	foreach(cell, *rows)
 	{

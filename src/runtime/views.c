@@ -14,11 +14,11 @@
 #include "utils/timestamp.h"
 #include "utils/tuplestore.h"
 
+#include "core/direction.h"
+#include "core/report.h"
 #include "runtime/catalog.h"
 #include "runtime/prerequisites.h"
 #include "runtime/shared.h"
-#include "to_mysql/schema/shape.h"
-#include "to_mysql/to_mysql.h"
 
 /* The columns of live_status. */
 enum
@@ -193,27 +193,6 @@ cdc_bridge_live_status(PG_FUNCTION_ARGS)
 	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(descriptor), row.values, row.nulls));
 }
 
-static Datum
-describe_columns(const Shape *shape)
-{
-	StringInfoData json;
-
-	initStringInfo(&json);
-	json_open(&json, NULL, '[');
-	for (const ShapeColumn *column = shape->columns; column < shape->columns + shape->ncolumns;
-		 column++)
-	{
-		json_open(&json, NULL, '{');
-		json_put_string(&json, "column_name", column->name);
-		json_put_string(&json, "source_type", column->source_type);
-		json_put_string(&json, "target_name", column->target_name);
-		json_put_string(&json, "target_type", column->target_type);
-		json_close(&json, '}');
-	}
-	json_close(&json, ']');
-	return DirectFunctionCall1(jsonb_in, CStringGetDatum(json.data));
-}
-
 PG_FUNCTION_INFO_V1(cdc_bridge_planned_tables);
 
 Datum
@@ -221,15 +200,17 @@ cdc_bridge_planned_tables(PG_FUNCTION_ARGS)
 {
 	const ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	const StreamConfig *config = catalog_load_config(text_to_cstring(PG_GETARG_TEXT_PP(0)));
-	List *shapes = config ? to_mysql_plan(config) : NIL;
+	List *tables = config ? config->direction->plan(config) : NIL;
 	ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, 0);
-	foreach(cell, shapes)
+	foreach(cell, tables)
 	{
-		const Shape *shape = lfirst(cell);
-		Datum values[] = {ObjectIdGetDatum(shape->relid), CStringGetTextDatum(shape->name),
-						  CStringGetTextDatum(shape->target_name), describe_columns(shape)};
+		const TableReport *table = lfirst(cell);
+		Datum values[] = {
+			ObjectIdGetDatum(table->relid), CStringGetTextDatum(table->name),
+			CStringGetTextDatum(table->target),
+			DirectFunctionCall1(jsonb_in, CStringGetDatum(report_columns_json(table)))};
 		bool nulls[lengthof(values)] = {0};
 
 		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);

@@ -16,12 +16,12 @@
 #include "utils/memutils.h"
 
 #include "core/background.h"
+#include "core/direction.h"
 #include "runtime/catalog.h"
 #include "runtime/runtime.h"
 #include "runtime/shared.h"
 #include "runtime/slot.h"
 #include "runtime/worker.h"
-#include "to_mysql/to_mysql.h"
 
 PGDLLEXPORT void cdc_bridge_worker_main(Datum arg);
 
@@ -139,8 +139,9 @@ run(void)
 		my_entry->channel.restart_at_once = true;
 		return;
 	}
-	prepare_slot(config);
-	to_mysql_run(config);
+	if (config->direction->reads_wal)
+		prepare_slot(config);
+	config->direction->run(config);
 }
 
 void

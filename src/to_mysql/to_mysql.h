@@ -5,7 +5,9 @@
 #ifndef CDC_TO_MYSQL_H
 #define CDC_TO_MYSQL_H
 
-#include "core/config.h"
+#include "core/direction.h"
+
+extern const Direction to_mysql;
 
 /*
  * Every Problem with the tables and the target; changes nothing.  Not reaching MySQL is one more

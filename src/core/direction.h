@@ -1,0 +1,42 @@
+/*
+ * direction.h
+ *		What the runtime and the SQL functions ask of a stream's direction.
+ */
+#ifndef CDC_DIRECTION_H
+#define CDC_DIRECTION_H
+
+#include "core/config.h"
+
+typedef struct Direction
+{
+	const char *name;
+
+	/*
+	 * The source is this server: the stream has a slot, its positions are in the WAL, and the
+	 * supervisor writes its heartbeats.
+	 */
+	bool reads_wal;
+
+	/* Every Problem on either server; changes nothing.  Not reaching MySQL is one more Problem. */
+	List *(*check)(const StreamConfig *config);
+
+	/* A TableReport for each table that the stream would take now. */
+	List *(*plan)(const StreamConfig *config);
+
+	/* In the transaction that first starts the stream, once its definition is saved; or NULL. */
+	void (*begin)(const StreamConfig *config);
+
+	/*
+	 * The stream worker's whole life.  Called outside a transaction, in a background worker with no
+	 * statement or lock timeout.  Ends only by throwing, or by exiting.
+	 */
+	void (*run)(const StreamConfig *config);
+
+	/*
+	 * Removes the stream's bookkeeping, as the transaction that dropped it commits.  Takes a few
+	 * seconds at most, and only warns if MySQL cannot be reached.
+	 */
+	void (*forget)(const StreamConfig *config);
+} Direction;
+
+#endif

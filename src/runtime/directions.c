@@ -1,0 +1,24 @@
+/*
+ * directions.c
+ *		Finds a direction by its name.
+ */
+#include "postgres.h"
+
+#include "core/spelling.h"
+#include "runtime/directions.h"
+#include "to_mysql/to_mysql.h"
+
+static const Direction *const directions[] = {&to_mysql};
+
+const Direction *
+direction_find(const char *text)
+{
+	const char *name = spelling_keyword(text);
+
+	for (size_t i = 0; i < lengthof(directions); i++)
+		if (strcmp(directions[i]->name, name) == 0)
+			return directions[i];
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("unknown direction \"%s\"", spelling_excerpt(text)),
+			errhint("Give direction => 'to_mysql'."));
+}
