@@ -16,7 +16,7 @@
 
 PG_MODULE_MAGIC;
 
-PGDLLEXPORT void _PG_init(void);
+PGDLLEXPORT void _PG_init(void); /* NOLINT(bugprone-reserved-identifier) */
 
 void
 _PG_init(void)

@@ -9,6 +9,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "core/json.h"
 #include "core/status_channel.h"
 
 #define LAST_FLUSH_MS 500
@@ -113,6 +114,24 @@ status_report(const char *json)
 	dlist_push_tail(&queued_reports, &report->node);
 	queued_bytes += size;
 	status_flush_reports();
+}
+
+char *
+status_event_report(const char *kind, const char *table_name, const char *key, const char *value)
+{
+	StringInfoData report;
+
+	initStringInfo(&report);
+	json_open(&report, NULL, '{');
+	json_put_string(&report, "kind", "event");
+	json_put_string(&report, "event", kind);
+	json_open(&report, "detail", '{');
+	json_put_string(&report, "table_name", table_name);
+	if (key != NULL)
+		json_put_string(&report, key, value);
+	json_close(&report, '}');
+	json_close(&report, '}');
+	return report.data;
 }
 
 Size

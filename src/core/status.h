@@ -65,6 +65,10 @@ extern void status_publish(const WorkerStatus *status);
  */
 extern void status_report(const char *json);
 
+/* An event's report, with table_name and one more key as its detail.  Either may be NULL. */
+extern char *status_event_report(const char *kind, const char *table_name, const char *key,
+								 const char *value);
+
 /* Passes queued reports on, as far as there is room; returns the bytes still queued. */
 extern Size status_flush_reports(void);
 

@@ -36,18 +36,9 @@ record_report(Supervised *stream, const char *json, Size size)
 void
 record_event(Supervised *stream, const char *kind, const char *key, const char *value)
 {
-	StringInfoData json;
+	const char *json = status_event_report(kind, NULL, key, value);
 
-	initStringInfo(&json);
-	json_open(&json, NULL, '{');
-	json_put_string(&json, "kind", "event");
-	json_put_string(&json, "event", kind);
-	json_open(&json, "detail", '{');
-	if (key != NULL)
-		json_put_string(&json, key, value);
-	json_close(&json, '}');
-	json_close(&json, '}');
-	record_report(stream, json.data, json.len);
+	record_report(stream, json, strlen(json));
 }
 
 static void
