@@ -250,7 +250,7 @@ bind_column(Match *match, int position)
 	encoder->ignores_case = target->collation != NULL && pg_str_endswith(target->collation, "_ci");
 	encoder->identifies = column->in_key || in_target_primary_key(match, position);
 	encoder->nullable = target->nullable;
-	encoder->generated = target->generated;
+	encoder->unconvertible = target->generated || type == NULL;
 	encoder->auto_increment = target->auto_increment;
 	encoder->replaces_null = target->auto_increment ||
 							 (type != NULL && type->kind == COLUMN_TIMESTAMP && !target->nullable);

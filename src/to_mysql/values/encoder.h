@@ -46,7 +46,7 @@ struct ValueEncoder
 	bool nullable;
 	bool replaces_null; /* MySQL would store a value of its own for a NULL */
 	bool auto_increment;
-	bool generated;
+	bool unconvertible; /* generated, or of a type unknown to us: MODIFY may not mend it */
 	UnfitPolicy policy;
 	const ColumnType *planned_type; /* or NULL */
 	const char *exact_collation;

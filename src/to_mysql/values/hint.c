@@ -46,7 +46,7 @@ modify(const Binding *binding, int column, const ColumnType *type, bool nullable
 
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "ALTER TABLE %s ", from_sql(binding->sql_name));
-	if (encoder->type == NULL || encoder->generated)
+	if (encoder->unconvertible)
 		appendStringInfo(&sql, "DROP COLUMN %s, ADD COLUMN ", name);
 	else
 		appendStringInfoString(&sql, "MODIFY ");
