@@ -7,7 +7,6 @@
 #include "pgstat.h"
 #include "utils/builtins.h"
 
-#include "core/json.h"
 #include "core/stream.h"
 
 const StreamConfig *stream_config;
@@ -58,21 +57,10 @@ stream_publish(void)
 void
 stream_event(const char *kind, const char *table_name, const char *key, const char *value)
 {
-	StringInfoData report;
+	char *report = status_event_report(kind, table_name, key, value);
 
-	initStringInfo(&report);
-	json_open(&report, NULL, '{');
-	json_put_string(&report, "kind", "event");
-	json_put_string(&report, "event", kind);
-	json_open(&report, "detail", '{');
-	json_put_string(&report, "table_name", table_name);
-	if (key != NULL)
-		json_put_string(&report, key, value);
-	json_close(&report, '}');
-	json_close(&report, '}');
-	status_report(report.data);
-	status_flush_reports();
-	pfree(report.data);
+	status_report(report);
+	pfree(report);
 }
 
 char *
