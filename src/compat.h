@@ -67,9 +67,13 @@ compat_not_null_is_valid(Oid relid pg_attribute_unused(), int16 attnum pg_attrib
 #if PG_VERSION_NUM >= 160000
 #define compat_decoding_snapshot(builder) SnapBuildGetOrBuildSnapshot(builder)
 #define compat_filenode(relation) ((relation)->rd_locator.relNumber)
+#define compat_sorted_datum(sort, value, is_null)                                                  \
+	tuplesort_getdatum(sort, true, true, value, is_null, NULL)
 #else
 #define compat_decoding_snapshot(builder) SnapBuildGetOrBuildSnapshot(builder, InvalidTransactionId)
 #define compat_filenode(relation) ((relation)->rd_node.relNode)
+#define compat_sorted_datum(sort, value, is_null)                                                  \
+	tuplesort_getdatum(sort, true, value, is_null, NULL)
 #endif
 
 #if PG_VERSION_NUM >= 170000

@@ -12,6 +12,8 @@ CREATE TABLE stream_states (
     behind_since timestamptz,
     last_progress_at timestamptz,
     rejected_count bigint NOT NULL DEFAULT 0,
+    syncpoints_suppressed bigint NOT NULL DEFAULT 0,
+    scans_capped bigint NOT NULL DEFAULT 0,
     started boolean NOT NULL DEFAULT false,
     revision bigint NOT NULL DEFAULT 0,
     failed boolean NOT NULL DEFAULT false,
@@ -75,6 +77,18 @@ CREATE TABLE heartbeat (
 );
 COMMENT ON TABLE heartbeat IS 'The latest beat of each stream.';
 
+CREATE TABLE syncpoints (
+    stream text REFERENCES streams ON DELETE CASCADE,
+    scheduled_at timestamptz,
+    source_lsn pg_lsn,
+    target_position text,
+    created_at timestamptz NOT NULL,
+    copy_complete boolean NOT NULL,
+    PRIMARY KEY (stream, scheduled_at)
+);
+COMMENT ON TABLE syncpoints IS 'Commits of the target that equal the source at a known time and position.';
+COMMENT ON COLUMN syncpoints.copy_complete IS 'False if some table was being copied, and so was not equal.';
+
 CREATE TABLE events (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     stream text NOT NULL,
@@ -101,4 +115,4 @@ CREATE TABLE rejected_rows (
 COMMENT ON TABLE rejected_rows IS 'The latest 100,000 rows of each stream that were skipped or changed to fit.';
 
 GRANT USAGE ON SCHEMA cdc_bridge TO pg_monitor;
-GRANT SELECT ON watermarks, heartbeat, events TO pg_monitor;
+GRANT SELECT ON watermarks, heartbeat, syncpoints, events TO pg_monitor;

@@ -39,6 +39,8 @@ SELECT s.name, s.direction, s.slot_name, s.wanted,
        greatest(l.last_progress_at, t.last_progress_at) AS last_progress_at,
        coalesce(e.retry_count, 0) AS retry_count,
        coalesce(t.rejected_count, 0) AS rejected_count,
+       coalesce(t.syncpoints_suppressed, 0) AS syncpoints_suppressed,
+       coalesce(t.scans_capped, 0) AS scans_capped,
        coalesce(o.message,
                 e.error || CASE WHEN current_setting('is_superuser')::boolean
                                 THEN coalesce(': ' || e.error_detail, '') ELSE '' END,
@@ -67,7 +69,10 @@ SELECT f.name, f.direction, f.state, f.waiting_on, f.slot_name, f.received_lsn, 
        END AS lag_bytes,
        greatest(w.lsn - r.restart_lsn, 0)::bigint AS retained_wal_bytes,
        f.last_progress_at, f.stalled_for, f.no_progress_count, f.retry_count, f.last_error, f.hint,
-       f.epoch, f.rejected_count, f.pid
+       f.epoch, f.rejected_count, f.pid,
+       clock_timestamp() - (SELECT max(scheduled_at) FROM syncpoints WHERE stream = f.name)
+           AS syncpoint_lag,
+       f.syncpoints_suppressed, f.scans_capped
 FROM stream_facts f
 LEFT JOIN pg_replication_slots r ON r.slot_name = f.slot_name AND r.database = current_database()
 CROSS JOIN (SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()

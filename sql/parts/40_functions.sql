@@ -78,3 +78,9 @@ SELECT s.name AS stream, o.name, o.value, o.default_value, o.description
 FROM streams s
 CROSS JOIN LATERAL describe_options(s.options, s.default_max_retained_wal, s.direction) o;
 COMMENT ON VIEW stream_options IS 'The value and default of each option of each stream.';
+
+CREATE FUNCTION verify(name text, table_name text DEFAULT NULL, repair boolean DEFAULT false)
+RETURNS TABLE (table_name text, rows_compared bigint, missing bigint, extra bigint,
+               different bigint, sample_keys text[])
+LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_bridge_verify';
+COMMENT ON FUNCTION verify IS 'Compares source and target while both are written, and repairs the target if asked.';

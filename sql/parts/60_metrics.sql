@@ -13,7 +13,10 @@ SELECT s.name AS stream,
        s.retry_count AS retries,
        extract(epoch FROM s.last_progress_at)::float8 AS last_progress_timestamp_seconds,
        extract(epoch FROM h.update_timestamp)::float8 AS last_heartbeat_timestamp_seconds,
-       s.rejected_count AS rejected_rows_total
+       s.rejected_count AS rejected_rows_total,
+       extract(epoch FROM s.syncpoint_lag)::float8 AS syncpoint_lag_seconds,
+       s.syncpoints_suppressed AS syncpoints_suppressed_total,
+       s.scans_capped AS scans_capped_total
 FROM stream_status s
 JOIN stream_options o ON o.stream = s.name AND o.name = 'max_retained_wal'
 LEFT JOIN heartbeat h USING (slot_name);
@@ -28,6 +31,9 @@ COMMENT ON COLUMN stream_metrics.retries IS 'Restarts after an error since the l
 COMMENT ON COLUMN stream_metrics.last_progress_timestamp_seconds IS 'When the target last committed.';
 COMMENT ON COLUMN stream_metrics.last_heartbeat_timestamp_seconds IS 'The latest beat in the default heartbeat table.';
 COMMENT ON COLUMN stream_metrics.rejected_rows_total IS 'Rows that were skipped or changed to fit.';
+COMMENT ON COLUMN stream_metrics.syncpoint_lag_seconds IS 'Age of the latest syncpoint.';
+COMMENT ON COLUMN stream_metrics.syncpoints_suppressed_total IS 'Syncpoints that were not written because of lag.';
+COMMENT ON COLUMN stream_metrics.scans_capped_total IS 'Times that reading waited for the target at the scan cap.';
 
 CREATE VIEW state_metrics AS
 SELECT s.name AS stream, k.state, (s.state = k.state)::integer AS active

@@ -64,12 +64,6 @@ cdc_bridge_stop_stream(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-static void *
-find_name(void *fcinfo)
-{
-	return stream_find(fcinfo)->name;
-}
-
 Datum
 cdc_bridge_wait_for_sync(PG_FUNCTION_ARGS)
 {
@@ -79,7 +73,7 @@ cdc_bridge_wait_for_sync(PG_FUNCTION_ARGS)
 	if (timeout < 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("timeout must not be negative"), errhint("Give NULL for no timeout."));
-	runtime_wait_for_sync(catalog_peek(find_name, fcinfo), timeout);
+	runtime_wait_for_sync(stream_peek_name(fcinfo), timeout);
 	PG_RETURN_VOID();
 }
 

@@ -111,6 +111,7 @@ Jsonb *
 proposal_merge_options(const Direction *direction, Jsonb *stored, Jsonb *given, List **problems)
 {
 	List *entries = attempt(try_entries, given, "options", problems);
+	StreamOptions options;
 	ListCell *cell;
 
 	foreach(cell, entries)
@@ -121,6 +122,12 @@ proposal_merge_options(const Direction *direction, Jsonb *stored, Jsonb *given, 
 		if (changed != NULL)
 			stored = changed;
 	}
+	options_parse(stored, 0, &options);
+	if (options.syncpoints.resume_lag > options.syncpoints.suppress_lag)
+		problem_error(
+			problems, ERRCODE_INVALID_PARAMETER_VALUE, "options",
+			"Set both; the default of syncpoint_resume_lag is 15min.",
+			"option \"syncpoint_resume_lag\" must not be above \"syncpoint_suppress_lag\"");
 	return stored;
 }
 

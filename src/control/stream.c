@@ -110,3 +110,15 @@ stream_make_slot(const StreamConfig *config)
 			errdetail("Its slot could be made only later, and changes until then would be lost."),
 			errhint("Commit first, and start the stream in a transaction of its own."));
 }
+
+static void *
+find_name(void *fcinfo)
+{
+	return stream_find(fcinfo)->name;
+}
+
+char *
+stream_peek_name(FunctionCallInfo fcinfo)
+{
+	return catalog_peek(find_name, fcinfo);
+}

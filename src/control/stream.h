@@ -26,7 +26,11 @@ extern void stream_check_name(const char *name);
 /* The stream that the function's first argument names.  Throws if there is none. */
 extern Stream *stream_find(FunctionCallInfo fcinfo);
 
-/* The same after guard_writable, and locked to the end of the transaction.  Assigns no XID. */
+/* Its name, leaving no lock on the catalog: for a function that will wait. */
+extern char *stream_peek_name(FunctionCallInfo fcinfo);
+
+/* As stream_find, after guard_writable, and locked to the end of the transaction.  Assigns no XID.
+ */
 extern Stream *stream_lock(FunctionCallInfo fcinfo);
 
 /* Raises the revision, which restarts the worker at commit and retries a failed stream. */

@@ -128,7 +128,12 @@ static void
 merge_keyless(Batch *batch, BatchPart *part, const Change *change)
 {
 	if (change->old)
-		net_row(batch, part, change->old, true)->copies--;
+	{
+		NetRow *net = net_row(batch, part, change->old, true);
+
+		net->copies--;
+		net->lenient |= change->lenient;
+	}
 	if (change->new)
 		net_row(batch, part, change->new, true)->copies++;
 }

@@ -11,6 +11,8 @@
 #include "access/attnum.h"
 #include "nodes/pg_list.h"
 
+#include "core/syncpoint.h"
+
 typedef enum UnfitPolicy
 {
 	UNFIT_INHERIT, /* in a ColumnRule only: as the stream's option says */
@@ -39,6 +41,7 @@ typedef struct StreamOptions
 	char *heartbeat_table;
 	int64 stall_threshold;
 	int64 stall_warning_interval;
+	SyncpointRules syncpoints;
 } StreamOptions;
 
 /* What add_table, remove_table and resync said of one table. */

@@ -5,6 +5,7 @@
 #ifndef CDC_DIRECTION_H
 #define CDC_DIRECTION_H
 
+#include "core/call.h"
 #include "core/config.h"
 
 typedef struct Direction
@@ -37,6 +38,12 @@ typedef struct Direction
 	 * seconds at most, and only warns if MySQL cannot be reached.
 	 */
 	void (*forget)(const StreamConfig *config);
+
+	/*
+	 * A Verdict for each of the stream's tables, or for the one given if it is among them.  Runs in
+	 * the caller's transaction, which has not written, for as long as it takes.
+	 */
+	List *(*verify)(const StreamConfig *config, Caller *caller, Oid only, bool repair);
 } Direction;
 
 #endif

@@ -70,6 +70,21 @@ static const Option known_options[] = {
 	{OPTION("stall_warning_interval", OPTION_DURATION, stall_warning_interval, "10s",
 			"The least time between two warnings about a stall."),
 	 .min = 10 * MILLISECOND, .max = 30 * USECS_PER_DAY},
+	{OPTION("syncpoint_interval", OPTION_DURATION, syncpoints.interval, "10min",
+			"Source time between syncpoints; 0 turns them and the scan cap off."),
+	 .min = 10 * MILLISECOND, .max = 30 * USECS_PER_DAY, .has_none = true},
+	{OPTION("syncpoint_retention", OPTION_DURATION, syncpoints.retention, "24h",
+			"How long syncpoints are kept; 0 keeps them for ever."),
+	 .min = 10 * MILLISECOND, .max = 3650 * USECS_PER_DAY, .has_none = true},
+	{OPTION("syncpoint_cap_multiplier", OPTION_COUNT, syncpoints.cap_multiplier, "2",
+			"How many syncpoint intervals reading may run ahead of the watermark."),
+	 .min = 1, .max = 1000000},
+	{OPTION("syncpoint_suppress_lag", OPTION_DURATION, syncpoints.suppress_lag, "20min",
+			"The lag above which no syncpoints are written."),
+	 .min = MILLISECOND, .max = 3650 * USECS_PER_DAY},
+	{OPTION("syncpoint_resume_lag", OPTION_DURATION, syncpoints.resume_lag, "15min",
+			"The lag at or below which they are written again."),
+	 .min = MILLISECOND, .max = 3650 * USECS_PER_DAY},
 };
 
 static const Option *const options_end = known_options + lengthof(known_options);

@@ -37,6 +37,7 @@ status_channel_init(StatusChannel *channel)
 	pg_atomic_init_u64(&channel->beat_lsn, 0);
 	pg_atomic_init_u64(&channel->recorded_batch, 0);
 	pg_atomic_init_u32(&channel->wake_on_commit, 0);
+	pg_atomic_init_u32(&channel->caller, DSM_HANDLE_INVALID);
 }
 
 void
@@ -193,6 +194,12 @@ XLogRecPtr
 status_isolated_lsn(void)
 {
 	return my_channel->isolated_lsn;
+}
+
+uint32
+status_take_caller(void)
+{
+	return pg_atomic_exchange_u32(&my_channel->caller, DSM_HANDLE_INVALID);
 }
 
 void

@@ -60,6 +60,8 @@ extern void status_publish(const WorkerStatus *status);
  * event      {event, detail: {}}
  * rejected   {batch, rows: [{table_name, source_position, ordinal, action, row_data, error}]}.  May
  *            be repeated; rows that agree in table_name, source_position and ordinal are one row.
+ * syncpoints {suppressed, capped, retention, syncpoints: [{scheduled_at, source_lsn,
+ *            target_position, copy_complete, created_at}]}.  Totals, and times in UTC.  May repeat.
  * generation {generation}: the target has begun it.
  * synced     {ticket}: releases wait_for_sync, once all earlier reports are recorded.
  */
@@ -94,6 +96,9 @@ extern void status_blame_table(Oid relid);
  */
 extern void status_restart_isolating(XLogRecPtr commit_lsn);
 extern XLogRecPtr status_isolated_lsn(void);
+
+/* The handle of a line that a SQL function has left for the worker, or DSM_HANDLE_INVALID. */
+extern uint32 status_take_caller(void);
 
 /* While on, each commit in this database sets the worker's latch.  Cheap to toggle. */
 extern void status_wake_on_commit(bool on);

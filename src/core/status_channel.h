@@ -31,6 +31,7 @@ typedef struct StatusChannel
 	pg_atomic_uint64 beat_lsn;
 	pg_atomic_uint64 recorded_batch;
 	pg_atomic_uint32 wake_on_commit;
+	pg_atomic_uint32 caller; /* a dsm_handle; set only while it is invalid, which is 0 */
 
 	/* The worker's while it lives; the supervisor reads them afterwards. */
 	Oid blamed_table;

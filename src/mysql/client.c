@@ -48,6 +48,7 @@ struct Client
 	Script scripts[MAX_SCRIPTS];
 	int nscripts;
 	bool is_query;
+	bool is_paged;
 	char *query; /* NULL if it could not be copied */
 
 	Session session;
@@ -148,6 +149,8 @@ run_job(Client *client)
 		return;
 	if (!client->is_query)
 		session_run_scripts(session, client->scripts, client->nscripts);
+	else if (client->query != NULL && client->is_paged)
+		session_read_page(session, client->query);
 	else if (client->query != NULL)
 		session_run_query(session, client->query);
 	else
@@ -255,7 +258,8 @@ client_stop(Client *client)
 
 	/* An idle session may still say goodbye: its send buffer is empty, so that cannot block. */
 	if (client->socket >= 0)
-		shutdown(client->socket, atomic_load(&client->busy) ? SHUT_RDWR : SHUT_RD);
+		shutdown(client->socket,
+				 atomic_load(&client->busy) || client->is_paged ? SHUT_RDWR : SHUT_RD);
 	client->stopping = true;
 	pthread_cond_signal(&client->changed);
 	pthread_mutex_unlock(&client->mutex);
@@ -289,13 +293,32 @@ client_submit(Client *client, const Script *scripts, int count)
 	start_job(client);
 }
 
-void
-client_submit_query(Client *client, const char *sql)
+static void
+submit_text(Client *client, const char *sql, bool is_paged)
 {
 	free(client->query);
 	client->query = strdup(sql);
 	client->is_query = true;
+	client->is_paged = is_paged;
 	start_job(client);
+}
+
+void
+client_submit_query(Client *client, const char *sql)
+{
+	submit_text(client, sql, false);
+}
+
+void
+client_submit_page(Client *client, const char *sql)
+{
+	submit_text(client, sql, true);
+}
+
+const ResultPage *
+client_page(const Client *client)
+{
+	return &client->session.page;
 }
 
 bool

@@ -26,6 +26,17 @@ typedef struct ServerInfo
 	char account[400]; /* user@host, the account whose privileges the session has; UTF-8 */
 } ServerInfo;
 
+/* Whole rows of a large result.  Each cell is a uint32 length or PAGE_NULL, its bytes and a zero.
+ */
+#define PAGE_NULL UINT32_MAX
+typedef struct ResultPage
+{
+	char *cells;
+	size_t size;
+	int ncolumns;
+	bool is_last;
+} ResultPage;
+
 /* What a query returned.  Cells are UTF-8 or binary, and NULL for NULL. */
 typedef struct Reply
 {
@@ -50,6 +61,10 @@ extern bool client_stop(Client *client);
 /* As connection_submit and connection_submit_query. */
 extern void client_submit(Client *client, const Script *scripts, int count);
 extern void client_submit_query(Client *client, const char *sql);
+
+/* A job that reads the query's first page or, until the last has been read, its next. */
+extern void client_submit_page(Client *client, const char *sql);
+extern const ResultPage *client_page(const Client *client);
 
 extern bool client_busy(const Client *client);
 extern uint64_t client_statements_done(const Client *client);

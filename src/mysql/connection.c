@@ -380,6 +380,14 @@ connection_try_query(Connection *connection, const char *sql)
 	return connection_wait(connection) == NULL ? connection_result(connection) : NULL;
 }
 
+const ResultPage *
+connection_read_page(Connection *connection, const char *sql)
+{
+	if (can_take_job(connection))
+		client_submit_page(connection->client, sql);
+	return connection_wait(connection) == NULL ? client_page(connection->client) : NULL;
+}
+
 ResultSet *
 connection_query(Connection *connection, const char *sql)
 {

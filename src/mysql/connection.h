@@ -100,4 +100,10 @@ extern void connection_raise(const Connection *connection, const Failure *failur
 /* The parts of that error, for a caller that words its own. */
 extern Explanation connection_explain(const Connection *connection, const Failure *failure);
 
+/*
+ * Reads a result of any size: call with the same query until the last page, and do nothing else on
+ * the connection meanwhile.  Cells are as MySQL sent them.  NULL on failure.
+ */
+extern const ResultPage *connection_read_page(Connection *connection, const char *sql);
+
 #endif

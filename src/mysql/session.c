@@ -340,6 +340,9 @@ session_close(Session *session)
 {
 	free_rows(session);
 	free(session->joined);
+	free(session->page.cells);
+	if (session->scanned != NULL)
+		mysql_free_result(session->scanned);
 	if (session->mysql != NULL)
 		mysql_close(session->mysql);
 }

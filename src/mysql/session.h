@@ -26,11 +26,17 @@ typedef struct Session
 	Failure failure;
 	MYSQL_RES *rows;
 	int64_t matched_rows;
+	ResultPage page;
+	size_t page_capacity;
+	MYSQL_RES *scanned; /* the result that has more pages */
 } Session;
 
 /* login.c.  Both return false with the session's failure set. */
 extern bool session_login(Session *session, const MysqlUrl *url);
 extern bool session_pin(Session *session, const char *database, int flags);
+
+/* page.c */
+extern void session_read_page(Session *session, const char *sql);
 
 /* session.c */
 extern void session_run_scripts(Session *session, const Script *scripts, int count);

@@ -44,4 +44,7 @@ extern void runtime_drop_at_commit(const char *slot_name, const StreamConfig *co
 /* wait_for_sync, for a stream that exists.  timeout is in microseconds, negative for none. */
 extern void runtime_wait_for_sync(const char *stream_name, int64 timeout);
 
+/* A CallPoster. */
+extern bool runtime_post_call(const char *stream_name, uint32 handle);
+
 #endif

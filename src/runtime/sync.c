@@ -1,6 +1,6 @@
 /*
  * sync.c
- *		wait_for_sync.
+ *		Waiting on a worker: wait_for_sync, and leaving a call for it.
  *
  * The caller posts a WAL position and draws a ticket.  The worker answers through its queue of
  * reports, so by the time the supervisor releases the ticket the status tables are current too.
@@ -244,4 +244,24 @@ runtime_wait_for_sync(const char *stream_name, int64 timeout)
 	wait_for_release(&request, timeout < 0 || timeout > DT_NOEND - now ? DT_NOEND : now + timeout);
 	MemoryContextSwitchTo(previous);
 	MemoryContextDelete(scratch);
+}
+
+bool
+runtime_post_call(const char *stream_name, uint32 handle)
+{
+	Request request = {.stream_name = stream_name};
+	JsonbContainer *row = catalog_peek(query_state, &request);
+	uint32 vacant = DSM_HANDLE_INVALID;
+	StreamEntry *entry;
+	bool posted;
+
+	check_state(&request, row);
+	LWLockAcquire(shared->lock, LW_SHARED);
+	entry = shared_find_stream(json_get_string(row, "slot_name"));
+	posted = entry != NULL && entry->revision >= json_get_int(row, "revision") &&
+			 pg_atomic_compare_exchange_u32(&entry->channel.caller, &vacant, handle);
+	if (posted)
+		shared_wake_worker(entry);
+	LWLockRelease(shared->lock);
+	return posted;
 }

@@ -30,4 +30,6 @@ extern void to_mysql_run(const StreamConfig *config);
  */
 extern void to_mysql_forget(const StreamConfig *config);
 
+extern List *to_mysql_verify(const StreamConfig *config, Caller *caller, Oid only, bool repair);
+
 #endif

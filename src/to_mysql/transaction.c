@@ -13,9 +13,11 @@
 
 #include "compat.h"
 #include "to_mysql/apply/pipeline.h"
+#include "to_mysql/apply/syncpoints.h"
 #include "to_mysql/copy/copy.h"
 #include "to_mysql/tables/admit.h"
 #include "to_mysql/transaction.h"
+#include "to_mysql/verify/observer.h"
 #include "to_mysql/follow/follow.h"
 #include "to_mysql/tables/partitions.h"
 #include "core/stream.h"
@@ -85,6 +87,8 @@ on_begin(LogicalDecodingContext *decoding, ReorderBufferTXN *txn)
 	wait_until_visible(txn->xid);
 	if (txn->final_lsn == status_isolated_lsn())
 		pipeline_drain();
+	if (position->ordinal == 0)
+		syncpoints_before_transaction(txn->xact_time.commit_time);
 	ordinal = 0;
 	first_unapplied = position->lsn == txn->final_lsn ? Max(position->ordinal, 1) : 1;
 	skipping = is_to_be_skipped(txn->final_lsn);
@@ -215,7 +219,10 @@ take_row(const ReorderBufferTXN *txn, Relation relation, ReorderBufferChange *de
 	else if (table->uncopied != NIL && linitial_oid(table->uncopied) == leaf->relid)
 		copy_take_change(table, &change, txn->xid, leaf);
 	else
+	{
+		observers_note(&change, txn->xid);
 		pipeline_add(&change);
+	}
 }
 
 static void

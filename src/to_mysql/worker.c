@@ -17,6 +17,7 @@
 #include "core/report.h"
 #include "mysql/quote.h"
 #include "to_mysql/apply/pipeline.h"
+#include "to_mysql/apply/syncpoints.h"
 #include "to_mysql/copy/copy.h"
 #include "to_mysql/decode/reader.h"
 #include "to_mysql/follow/follow.h"
@@ -28,6 +29,7 @@
 #include "to_mysql/target/sessions.h"
 #include "to_mysql/to_mysql.h"
 #include "to_mysql/transaction.h"
+#include "to_mysql/verify/observer.h"
 
 /* With nothing to apply, the watermark is still stored after this much WAL or this long. */
 #define IDLE_WAL_BYTES (16 * 1024 * 1024)
@@ -37,10 +39,16 @@
 #define BUSY_POLL_MS 10
 
 static void
+write_state(Writer *ending)
+{
+	table_store_write(ending);
+	syncpoints_write(ending);
+}
+
+static void
 start(void)
 {
-	static const PipelineHooks hooks = {.sealing = table_store_write,
-										.finished = table_report_count};
+	static const PipelineHooks hooks = {.sealing = write_state, .finished = table_report_count};
 	MemoryContext context = CurrentMemoryContext;
 	XLogRecPtr slot_lsn;
 	Watermark watermark;
@@ -48,7 +56,7 @@ start(void)
 
 	StartTransactionCommand();
 	quote_prepare();
-	encode_pin_settings();
+	encode_pin_settings(GUC_ACTION_SET);
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(context);
 
@@ -57,6 +65,7 @@ start(void)
 	sessions_start();
 	watermark = watermark_claim(slot_lsn, &fresh);
 	pipeline_start(&watermark, &hooks);
+	syncpoints_start();
 	table_store_load();
 	tables_locate();
 	follow_start(fresh);
@@ -87,14 +96,6 @@ decode_some(void)
 		   (due != InvalidXLogRecPtr && reader_position() >= due && reader_can_open_catalogs());
 }
 
-/* Has the watermark stored if it is below lsn, and decoding has got there. */
-static void
-store_watermark_past(XLogRecPtr lsn)
-{
-	if (stream_status.applied_lsn < lsn && pipeline_position()->lsn >= lsn && pipeline_is_idle())
-		pipeline_request_commit();
-}
-
 static void
 keep_watermark_current(void)
 {
@@ -109,8 +110,8 @@ keep_watermark_current(void)
 	/* The first commit shows that the target can be written. */
 	if (stream_status.commits == 0 && pipeline_is_idle())
 		pipeline_request_commit();
-	store_watermark_past(status_beat_lsn());
-	store_watermark_past(
+	pipeline_store_past(status_beat_lsn());
+	pipeline_store_past(
 		stream_status.applied_lsn +
 		(TimestampDifferenceExceeds(last_commit, now, IDLE_MS) ? 1 : IDLE_WAL_BYTES));
 }
@@ -149,7 +150,7 @@ serve_sync_request(bool records_forwarded)
 		ticket = status_sync_request(&goal);
 	if (ticket <= served)
 		return false;
-	store_watermark_past(goal);
+	pipeline_store_past(goal);
 	if (stream_status.applied_lsn < goal || stream_status.commits == 0 || tables_busy() != NIL ||
 		!records_forwarded || pipeline_has_uncommitted_pieces() || !phases_are_committed())
 		return true;
@@ -170,23 +171,35 @@ current_phase(void)
 	return PHASE_STREAMING;
 }
 
+static void
+serve_call(Callee *callee)
+{
+	if (strcmp(json_get_string(callee->request.json, "kind"), "syncpoint") == 0)
+		syncpoints_serve(callee);
+	else
+		observer_serve(callee);
+}
+
 /* All that needs the set of tables to be settled.  Returns whether to look again soon. */
 static bool
 attend_to_tables(void)
 {
 	bool records_forwarded;
+	bool called;
 	bool syncing;
 
 	copy_step();
 	pipeline_advance(reader_position());
 	placement_step();
 	stream_status.phase = current_phase();
+	syncpoints_step(reader_is_caught_up);
+	called = calls_serve(serve_call);
 	records_forwarded = rejected_forward();
 	keep_watermark_current();
 	report_generation();
 	syncing = serve_sync_request(records_forwarded);
 	table_report_send(false);
-	return syncing || !records_forwarded || tables_busy() != NIL;
+	return syncing || called || !records_forwarded || tables_busy() != NIL;
 }
 
 void

@@ -24,6 +24,7 @@
 
 static PipelineHooks hooks;
 static Watermark position;
+static Watermark committed;
 static TimestampTz commit_time; /* of the transaction being read, or 0 */
 static Size batch_bytes;
 
@@ -59,6 +60,7 @@ finish_delivery(Delivery *delivery)
 	else
 	{
 		committed_batch = finished_batch;
+		committed = delivery->watermark;
 		stream_status.applied_lsn = delivery->watermark.lsn;
 		stream_status.commits++;
 		if (uncommitted_records)
@@ -79,7 +81,7 @@ pipeline_start(const Watermark *watermark, const PipelineHooks *given_hooks)
 	 */
 	batch_bytes = Min(options->memory_limit * 3 / 8 / (options->workers + 2) / 4, MAX_BATCH_BYTES);
 	hooks = *given_hooks;
-	position = *watermark;
+	position = committed = *watermark;
 	stream_status.applied_lsn = stream_status.current_lsn = watermark->lsn;
 	session_idle_hook = lanes_pump;
 	lanes_start(finish_delivery);
@@ -116,18 +118,36 @@ pipeline_position(void)
 	return &position;
 }
 
+const Watermark *
+pipeline_committed(void)
+{
+	return &committed;
+}
+
+Schedule *
+pipeline_schedule(void)
+{
+	return &position.schedule;
+}
+
+TimestampTz
+pipeline_oldest_commit(void)
+{
+	ListCell *cell;
+
+	foreach(cell, lanes_deliveries())
+		if (((Delivery *) lfirst(cell))->oldest_commit != 0)
+			return ((Delivery *) lfirst(cell))->oldest_commit;
+	return filling->oldest_commit != 0 ? filling->oldest_commit : commit_time;
+}
+
 static void
 update_status(void)
 {
-	List *deliveries = lanes_deliveries();
-	const Delivery *oldest = deliveries ? linitial(deliveries) : filling;
-	TimestampTz unapplied = filling->oldest_commit;
+	const Delivery *oldest = lanes_deliveries() ? linitial(lanes_deliveries()) : filling;
 	ListCell *cell;
 
-	for (int i = list_length(deliveries) - 1; i >= 0; i--)
-		if (((Delivery *) list_nth(deliveries, i))->oldest_commit != 0)
-			unapplied = ((Delivery *) list_nth(deliveries, i))->oldest_commit;
-	stream_status.oldest_unapplied = unapplied ? unapplied : commit_time;
+	stream_status.oldest_unapplied = pipeline_oldest_commit();
 	stream_status.current_lsn = pipeline_is_idle()
 									? position.lsn
 									: Max(stream_status.current_lsn, stream_status.applied_lsn);
@@ -240,6 +260,13 @@ pipeline_request_state_commit(void)
 	if (filling->oldest_commit == 0)
 		filling->oldest_commit = commit_time;
 	return pipeline_request_commit();
+}
+
+void
+pipeline_store_past(XLogRecPtr lsn)
+{
+	if (committed.lsn < lsn && position.lsn >= lsn && pipeline_is_idle())
+		pipeline_request_commit();
 }
 
 static void

@@ -35,6 +35,13 @@ extern void pipeline_advance(XLogRecPtr lsn);
 /* What the target's watermark will be once all that was added has committed. */
 extern const Watermark *pipeline_position(void);
 
+/* What it is now; and the schedule that commits with the open batch. */
+extern const Watermark *pipeline_committed(void);
+extern Schedule *pipeline_schedule(void);
+
+/* The commit time of the oldest change that is read but not applied, or 0. */
+extern TimestampTz pipeline_oldest_commit(void);
+
 /* Both copy their argument into the open batch. */
 extern void pipeline_add(const Change *change);
 extern void pipeline_add_record(const char *record);
@@ -44,6 +51,9 @@ extern int64 pipeline_request_commit(void);
 
 /* The same, for state that follows from the source's WAL up to here. */
 extern int64 pipeline_request_state_commit(void);
+
+/* Between transactions: has the watermark stored if it is below lsn, and decoding has got there. */
+extern void pipeline_store_past(XLogRecPtr lsn);
 
 /* Deletes the memory context once no batch can point into it. */
 extern void pipeline_retire(MemoryContext context);

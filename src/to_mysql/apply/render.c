@@ -250,7 +250,7 @@ write_update(Run *run, const TargetSink *target, const Row *old, const Row *new,
 }
 
 static void
-write_keyless_delete(Run *run, const TargetSink *target, const Row *row, int copies)
+write_keyless_delete(Run *run, const TargetSink *target, const Row *row, int copies, bool lenient)
 {
 	StringInfo sql = &run->writer->sql;
 
@@ -259,7 +259,7 @@ write_keyless_delete(Run *run, const TargetSink *target, const Row *row, int cop
 	appendStringInfo(sql, "FROM %s WHERE ", target->binding->sql_name);
 	append_match(sql, target->binding, row);
 	appendStringInfo(sql, " LIMIT %d", copies);
-	writer_end(run->writer, copies);
+	writer_end(run->writer, lenient ? ANY_ROWS : copies);
 }
 
 /* Writes a whole row that may or may not be at the target. */
@@ -300,7 +300,7 @@ render_change(Run *run, const Change *change, bool may_upsert)
 	if (change->old && keyed)
 		run_add(run, target, RUN_DELETE, change->old);
 	else if (change->old)
-		write_keyless_delete(run, target, change->old, 1);
+		write_keyless_delete(run, target, change->old, 1, change->lenient);
 	if (change->new &&keyed && change->lenient)
 		put_row(run, target, change, may_upsert);
 	else if (change->new)
@@ -314,7 +314,7 @@ render_keyless_rows(Run *run, const BatchPart *part)
 
 	for (const NetRow *net = part->rows; net; net = net->next)
 		if (net->copies < 0)
-			write_keyless_delete(run, target, net->key, -net->copies);
+			write_keyless_delete(run, target, net->key, -net->copies, net->lenient);
 	for (const NetRow *net = part->rows; net; net = net->next)
 		for (int i = 0; i < net->copies; i++)
 			run_add(run, target, RUN_INSERT, net->key);

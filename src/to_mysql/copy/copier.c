@@ -11,33 +11,22 @@
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "postmaster/bgworker.h"
-#include "storage/dsm.h"
 #include "storage/ipc.h"
-#include "storage/proc.h"
-#include "storage/shm_mq.h"
 #include "utils/memutils.h"
 
 #include "core/background.h"
+#include "core/line.h"
 #include "to_mysql/copy/copier.h"
 #include "to_mysql/copy/scan.h"
 #include "core/stream.h"
 #include "to_mysql/values/encode.h"
 
-#define REQUEST_QUEUE_BYTES ((Size) 256 * 1024)
 #define REPLY_QUEUE_BYTES ((Size) 4 * 1024 * 1024)
 
 extern PGDLLEXPORT void cdc_bridge_copier_main(Datum argument);
 
-static dsm_segment *segment;
-static shm_mq_handle *requests;
-static shm_mq_handle *replies;
+static Line *line;
 static BackgroundWorkerHandle *process;
-
-static shm_mq *
-reply_queue(void)
-{
-	return (shm_mq *) ((char *) dsm_segment_address(segment) + REQUEST_QUEUE_BYTES);
-}
 
 static void
 terminate_copier(dsm_segment *detached, Datum argument)
@@ -51,7 +40,7 @@ register_copier(void)
 	BackgroundWorker worker;
 
 	background_describe(&worker, "copier", "cdc_bridge_copier_main");
-	worker.bgw_main_arg = UInt32GetDatum(dsm_segment_handle(segment));
+	worker.bgw_main_arg = UInt32GetDatum(dsm_segment_handle(line->segment));
 	snprintf(worker.bgw_name, BGW_MAXLEN, "cdc_bridge copier for %s", stream_config->slot_name);
 	memcpy(worker.bgw_extra, &MyDatabaseId, sizeof(Oid));
 	return RegisterDynamicBackgroundWorker(&worker, &process);
@@ -61,26 +50,22 @@ static bool
 start_copier(void)
 {
 	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-	shm_mq *request_queue;
 
-	segment = dsm_create(REQUEST_QUEUE_BYTES + REPLY_QUEUE_BYTES, 0);
-	dsm_pin_mapping(segment);
-	request_queue = shm_mq_create(dsm_segment_address(segment), REQUEST_QUEUE_BYTES);
-	shm_mq_set_sender(request_queue, MyProc);
-	shm_mq_set_receiver(shm_mq_create(reply_queue(), REPLY_QUEUE_BYTES), MyProc);
+	line = line_create(REPLY_QUEUE_BYTES);
+	dsm_pin_mapping(line->segment);
 	if (register_copier())
 	{
-		on_dsm_detach(segment, terminate_copier, 0);
-		requests = shm_mq_attach(request_queue, segment, process);
-		replies = shm_mq_attach(reply_queue(), segment, process);
+		on_dsm_detach(line->segment, terminate_copier, 0);
+		shm_mq_set_handle(line->out, process);
+		shm_mq_set_handle(line->in, process);
 	}
 	else
 	{
-		dsm_detach(segment);
-		segment = NULL;
+		line_close(line);
+		line = NULL;
 	}
 	MemoryContextSwitchTo(caller);
-	return segment != NULL;
+	return line != NULL;
 }
 
 static void
@@ -93,9 +78,9 @@ require_attached(shm_mq_result result)
 bool
 copier_ask(const char *request)
 {
-	if (segment == NULL && !start_copier())
+	if (line == NULL && !start_copier())
 		return false;
-	require_attached(shm_mq_send(requests, strlen(request) + 1, request, false, true));
+	require_attached(shm_mq_send(line->out, strlen(request) + 1, request, false, true));
 	return true;
 }
 
@@ -104,7 +89,7 @@ copier_poll(void)
 {
 	Size size;
 	void *reply;
-	shm_mq_result result = shm_mq_receive(replies, &size, &reply, true);
+	shm_mq_result result = shm_mq_receive(line->in, &size, &reply, true);
 
 	require_attached(result);
 	return result == SHM_MQ_SUCCESS ? reply : NULL;
@@ -113,16 +98,14 @@ copier_poll(void)
 void
 copier_stop(void)
 {
-	if (segment == NULL)
+	if (line == NULL)
 		return;
 
 	/* It ends by itself, and quietly, when it finds the queues gone. */
-	cancel_on_dsm_detach(segment, terminate_copier, 0);
-	shm_mq_detach(requests);
-	shm_mq_detach(replies);
-	dsm_detach(segment);
+	cancel_on_dsm_detach(line->segment, terminate_copier, 0);
+	line_close(line);
 	pfree(process);
-	segment = NULL;
+	line = NULL;
 }
 
 static void
@@ -141,7 +124,7 @@ send_reply(ScanReply *reply)
 		padded[2 * i] = parts[i];
 		padded[2 * i + 1] = (shm_mq_iovec){padding, MAXALIGN(parts[i].len) - parts[i].len};
 	}
-	if (shm_mq_sendv(replies, padded, lengthof(padded), false, true) != SHM_MQ_SUCCESS)
+	if (shm_mq_sendv(line->out, padded, lengthof(padded), false, true) != SHM_MQ_SUCCESS)
 		proc_exit(0);
 }
 
@@ -181,21 +164,16 @@ cdc_bridge_copier_main(Datum argument)
 	void *request;
 
 	background_handle_signals();
-	segment = dsm_attach(DatumGetUInt32(argument));
-	if (segment == NULL)
+	line = line_attach(DatumGetUInt32(argument));
+	if (line == NULL)
 		return;
-	shm_mq_set_receiver(dsm_segment_address(segment), MyProc);
-	shm_mq_set_sender(reply_queue(), MyProc);
-	requests = shm_mq_attach(dsm_segment_address(segment), segment, NULL);
-	replies = shm_mq_attach(reply_queue(), segment, NULL);
-
 	memcpy(&database, MyBgworkerEntry->bgw_extra, sizeof(Oid));
 	background_connect(database);
 	StartTransactionCommand();
-	encode_pin_settings();
+	encode_pin_settings(GUC_ACTION_SET);
 	CommitTransactionCommand();
 
-	while (shm_mq_receive(requests, &size, &request, false) == SHM_MQ_SUCCESS)
+	while (shm_mq_receive(line->in, &size, &request, false) == SHM_MQ_SUCCESS)
 	{
 		MemoryContextSwitchTo(context);
 		answer(request);

@@ -32,11 +32,12 @@
 #include "core/wal.h"
 #include "to_mysql/copy/key_text.h"
 #include "to_mysql/copy/scan.h"
+#include "to_mysql/tables/leaf.h"
 
 /* A shorter tuple was never considered for compression. */
 #define MAY_BE_COMPRESSED 100
 
-typedef struct Scan
+typedef struct ChunkScan
 {
 	JsonbContainer *request;
 	ScanReply *reply;
@@ -46,7 +47,7 @@ typedef struct Scan
 	Size max_bytes;
 	HeapTupleData last; /* t_data is set by last_tuple */
 	int last_offset;
-} Scan;
+} ChunkScan;
 
 /* Valid while the transaction is open. */
 static Snapshot snapshot;
@@ -67,7 +68,7 @@ expanded_size(TupleTableSlot *slot)
 
 /* Adds the slot's tuple to the reply; returns whether there is room for more. */
 static bool
-take_tuple(Scan *scan)
+take_tuple(ChunkScan *scan)
 {
 	Chunk *chunk = &scan->reply->chunk;
 	StringInfo out = &scan->reply->tuples;
@@ -94,22 +95,18 @@ take_tuple(Scan *scan)
 }
 
 static HeapTuple
-last_tuple(Scan *scan)
+last_tuple(ChunkScan *scan)
 {
 	scan->last.t_data = (HeapTupleHeader) (scan->reply->tuples.data + scan->last_offset);
 	return &scan->last;
 }
 
 static void
-scan_heap(Scan *scan)
+scan_heap(ChunkScan *scan)
 {
-	ItemPointerData end;
-	TableScanDesc heap;
+	TableScanDesc heap = leaf_scan_after(scan->table, snapshot, last_tid);
 	bool room = true;
 
-	ItemPointerSet(&end, MaxBlockNumber, MaxOffsetNumber);
-	last_tid.ip_posid++;
-	heap = table_beginscan_tidrange(scan->table, snapshot, &last_tid, &end);
 	while (room && table_scan_getnextslot_tidrange(heap, ForwardScanDirection, scan->slot))
 	{
 		last_tid = scan->slot->tts_tid;
@@ -160,7 +157,7 @@ choose_index(Relation table, List *attnums, Oid preferred)
  * come after it in the next.  Returns whether there is room for more.
  */
 static bool
-scan_index(Scan *scan, Relation index, const Datum *key, int equal, bool beyond)
+scan_index(ChunkScan *scan, Relation index, const Datum *key, int equal, bool beyond)
 {
 	ScanKeyData conditions[INDEX_MAX_KEYS];
 	int count = equal + beyond;
@@ -189,7 +186,7 @@ scan_index(Scan *scan, Relation index, const Datum *key, int equal, bool beyond)
 }
 
 static void
-scan_range(Scan *scan, Relation index, List *attnums, JsonbContainer *cursor)
+scan_range(ChunkScan *scan, Relation index, List *attnums, JsonbContainer *cursor)
 {
 	bool room = true;
 
@@ -210,7 +207,7 @@ scan_range(Scan *scan, Relation index, List *attnums, JsonbContainer *cursor)
 
 /* Returns false if the index is locked. */
 static bool
-scan_by_key(Scan *scan, List *key_names)
+scan_by_key(ChunkScan *scan, List *key_names)
 {
 	const char *cursor_text = json_get_string(scan->request, "cursor");
 	JsonbContainer *cursor = cursor_text ? json_parse(cursor_text) : NULL;
@@ -270,7 +267,7 @@ estimate_rows(List *relids)
 
 /* Taken after the lock, because a rewrite hides its rows from older snapshots. */
 static void
-ensure_snapshot(Scan *scan)
+ensure_snapshot(ChunkScan *scan)
 {
 	Chunk *chunk = &scan->reply->chunk;
 
@@ -293,7 +290,7 @@ ensure_snapshot(Scan *scan)
 
 /* Reading a key back may check a domain's constraints, which must not run with our rights. */
 static bool
-scan_as_owner(Scan *scan, List *key_names)
+scan_as_owner(ChunkScan *scan, List *key_names)
 {
 	int guc_level = NewGUCNestLevel();
 	bool read = true;
@@ -317,7 +314,7 @@ scan_as_owner(Scan *scan, List *key_names)
 }
 
 static bool
-scan_leaf(Scan *scan, List *key_names)
+scan_leaf(ChunkScan *scan, List *key_names)
 {
 	Oid leaf = (Oid) json_get_int(scan->request, "leaf");
 	bool read;
@@ -361,7 +358,7 @@ void
 scan_chunk(const char *request, ScanReply *reply)
 {
 	MemoryContext caller = CurrentMemoryContext;
-	Scan scan = {.request = json_parse(request), .reply = reply};
+	ChunkScan scan = {.request = json_parse(request), .reply = reply};
 	List *key_names = json_get_strings(scan.request, "key");
 	bool read;
 

@@ -147,6 +147,12 @@ reader_has_input(void)
 	return read_limit > reader_position() && read_limit != exhausted_limit;
 }
 
+bool
+reader_is_caught_up(void)
+{
+	return !reader_has_input() && held_back_since == 0;
+}
+
 long
 reader_timeout(void)
 {

@@ -26,6 +26,9 @@ extern XLogRecPtr reader_position(void);
 extern bool reader_has_input(void);
 extern long reader_timeout(void);
 
+/* Whether all that is flushed is decoded, but for a last record that is flushed in part. */
+extern bool reader_is_caught_up(void);
+
 /* Lets the slot go of WAL that the target has had for a few seconds. */
 extern void reader_confirm(XLogRecPtr applied_lsn);
 

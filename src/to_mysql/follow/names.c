@@ -136,7 +136,7 @@ tables_to_move(ReshapeCause cause, Table **forbidden)
 			continue;
 		pipeline_request_commit();
 		pipeline_drain();
-		placement_await_indexes(table);
+		placement_make_way(table);
 		target = target_inspect(table->target);
 		if (target != NULL && !table_is_ours(table, target) && cause == RESHAPE_DEFINITION)
 		{

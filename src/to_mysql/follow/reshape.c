@@ -303,7 +303,7 @@ alter_columns(Table *table, const Plan *plan, ReshapeCause cause)
 
 	pipeline_request_commit();
 	pipeline_drain();
-	placement_await_indexes(table);
+	placement_make_way(table);
 	table_unbind(table);
 	target = table_inspect(table);
 	by_us = permission_to_alter(table, target, cause);

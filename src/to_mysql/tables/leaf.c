@@ -182,9 +182,32 @@ allocate_values(int count)
 }
 
 void
-leaf_map(Leaf *leaf, const Table *table, Relation relation)
+leaf_prepare(Leaf *leaf, const Shape *shape, Relation relation)
 {
 	int natts = RelationGetNumberOfAttributes(relation);
+
+	leaf->filter = shape->row_filter ? prepare_filter(shape) : NULL;
+	map_attributes(leaf, shape, relation);
+	map_identity(leaf, shape, relation);
+	leaf->raw_values = palloc(natts * sizeof(Datum));
+	leaf->raw_nulls = palloc(natts * sizeof(bool));
+	leaf->old = allocate_values(leaf->nvalues);
+	leaf->new = allocate_values(leaf->nvalues);
+}
+
+TableScanDesc
+leaf_scan_after(Relation relation, Snapshot snapshot, ItemPointerData last)
+{
+	ItemPointerData end;
+
+	ItemPointerSet(&end, MaxBlockNumber, MaxOffsetNumber);
+	last.ip_posid++;
+	return table_beginscan_tidrange(relation, snapshot, &last, &end);
+}
+
+void
+leaf_map(Leaf *leaf, const Table *table, Relation relation)
+{
 	MemoryContext caller;
 
 	if (leaf->table_version == table->version)
@@ -199,13 +222,7 @@ leaf_map(Leaf *leaf, const Table *table, Relation relation)
 	leaf->context =
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge leaf", ALLOCSET_SMALL_SIZES);
 	caller = MemoryContextSwitchTo(leaf->context);
-	leaf->filter = table->shape->row_filter ? prepare_filter(table->shape) : NULL;
-	map_attributes(leaf, table->shape, relation);
-	map_identity(leaf, table->shape, relation);
-	leaf->raw_values = palloc(natts * sizeof(Datum));
-	leaf->raw_nulls = palloc(natts * sizeof(bool));
-	leaf->old = allocate_values(leaf->nvalues);
-	leaf->new = allocate_values(leaf->nvalues);
+	leaf_prepare(leaf, table->shape, relation);
 	MemoryContextSwitchTo(caller);
 }
 

@@ -115,7 +115,7 @@ placement_begin(Table *table)
 	ListCell *cell;
 
 	pipeline_drain();
-	placement_await_indexes(table);
+	placement_make_way(table);
 	status_blame_table(table->relid);
 	make_place(table);
 	status_blame_table(InvalidOid);
@@ -222,6 +222,7 @@ start_index_build(Table *table)
 		table_touch(table);
 		return;
 	}
+	table_dismiss_readers(table);
 	connection_submit_query(session_get(SESSION_INDEXES), statement);
 	build.relid = table->relid;
 	build.version = table->version;
@@ -251,8 +252,9 @@ collect_index_build(void)
 }
 
 void
-placement_await_indexes(const Table *table)
+placement_make_way(const Table *table)
 {
+	table_dismiss_readers(table);
 	if (build.relid == table->relid)
 		collect_index_build();
 }

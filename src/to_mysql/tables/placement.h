@@ -15,7 +15,8 @@ extern void placement_begin(Table *table);
 /* Starts or collects an index build, and takes a copied table to streaming. */
 extern void placement_step(void);
 
-/* Waits for an index build on the table, if one runs.  May be called at any time. */
-extern void placement_await_indexes(const Table *table);
+/* Before DDL on the table: ends verify's reading of it, and waits for its index build.  Any time.
+ */
+extern void placement_make_way(const Table *table);
 
 #endif

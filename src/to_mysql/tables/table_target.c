@@ -20,6 +20,14 @@
 #include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/target/sessions.h"
 
+typedef struct Reader
+{
+	Oid relid;
+	uint64 session;
+} Reader;
+
+static List *readers; /* in TopMemoryContext */
+
 char *
 table_comment(const Shape *shape)
 {
@@ -300,4 +308,41 @@ tables_locate(void)
 		table_touch(table);
 	}
 	drop_leftovers(targets);
+}
+
+void
+table_add_reader(const Table *table, uint64 session)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+	Reader *reader = palloc(sizeof(Reader));
+
+	*reader = (Reader){table->relid, session};
+	readers = lappend(readers, reader);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+table_remove_reader(uint64 session)
+{
+	ListCell *cell;
+
+	foreach(cell, readers)
+	{
+		Reader *reader = lfirst(cell);
+
+		if (reader->session != session)
+			continue;
+		readers = foreach_delete_current(readers, cell);
+		pfree(reader);
+	}
+}
+
+void
+table_dismiss_readers(const Table *table)
+{
+	ListCell *cell;
+
+	foreach(cell, readers)
+		if (((Reader *) lfirst(cell))->relid == table->relid)
+			session_kill(((Reader *) lfirst(cell))->session);
 }

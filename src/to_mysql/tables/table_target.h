@@ -49,4 +49,12 @@ extern void table_require_copy(Table *table, const char *why);
 /* After loading: finds each table at the target, wherever a crash has left it. */
 extern void tables_locate(void);
 
+/*
+ * verify's sessions hold a table against DDL for as long as they read it.  table_dismiss_readers
+ * ends them, before DDL on the table.
+ */
+extern void table_add_reader(const Table *table, uint64 session);
+extern void table_remove_reader(uint64 session);
+extern void table_dismiss_readers(const Table *table);
+
 #endif

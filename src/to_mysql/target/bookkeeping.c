@@ -24,10 +24,16 @@ static const struct
 							" progress LONGTEXT NOT NULL, PRIMARY KEY (stream_id, relid)"},
 	{REJECTED_TABLE, "id BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY, " STREAM_ID
 					 ", body LONGTEXT NOT NULL, KEY (stream_id, id)"},
-	{STREAM_TABLE,
-	 STREAM_ID " PRIMARY KEY, format_version INT NOT NULL, name TEXT NOT NULL,"
-			   " generation" COUNTER ", system_id" COUNTER ", timeline" COUNTER ", epoch" COUNTER
-			   ", batch" COUNTER ", lsn" COUNTER ", ordinal" COUNTER ", data_lsn" COUNTER},
+	{SYNCPOINT_TABLE,
+	 STREAM_ID ", scheduled_at DATETIME(6) NOT NULL, source_lsn VARCHAR(17) NOT NULL,"
+			   " target_position LONGTEXT, copy_complete BOOL NOT NULL,"
+			   " created_at DATETIME(6) NOT NULL, batch" COUNTER ","
+			   " PRIMARY KEY (stream_id, scheduled_at), KEY (stream_id, batch)"},
+	{STREAM_TABLE, STREAM_ID " PRIMARY KEY, format_version INT NOT NULL, name TEXT NOT NULL,"
+							 " generation" COUNTER ", system_id" COUNTER ", timeline" COUNTER
+							 ", epoch" COUNTER ", batch" COUNTER ", lsn" COUNTER ", ordinal" COUNTER
+							 ", data_lsn" COUNTER ", stream_time" COUNTER ", last_syncpoint" COUNTER
+							 ", suppressing" COUNTER ", suppressed" COUNTER ", capped" COUNTER},
 };
 
 void

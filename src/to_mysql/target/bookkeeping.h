@@ -9,6 +9,7 @@
 
 #define STREAM_TABLE "_cdc_bridge_stream"
 #define TABLE_TABLE "_cdc_bridge_table"
+#define SYNCPOINT_TABLE "_cdc_bridge_syncpoint"
 #define REJECTED_TABLE "_cdc_bridge_rejected"
 
 /* Each is followed by the stream's id, an underscore and a number. */

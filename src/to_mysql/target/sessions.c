@@ -125,6 +125,12 @@ sessions_start(void)
 }
 
 void
+session_kill(uint64 session_id)
+{
+	connection_try_query(sessions[SESSION_CONTROL], psprintf("KILL " UINT64_FORMAT, session_id));
+}
+
+void
 sessions_evict_predecessors(void)
 {
 	StringInfoData sql;
@@ -142,10 +148,8 @@ sessions_evict_predecessors(void)
 		{
 			const char *holder = result_cell(holders, 0, number);
 
-			/* This fails if it has just gone by itself. */
 			if (holder != NULL)
-				connection_try_query(sessions[SESSION_CONTROL],
-									 psprintf("KILL %llu", strtoull(holder, NULL, 10)));
+				session_kill(strtou64(holder, NULL, 10));
 			gone &= holder == NULL;
 		}
 		if (gone)

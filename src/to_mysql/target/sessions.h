@@ -16,6 +16,9 @@
 /* Opens the control session, and creates the database if it is missing. */
 extern void sessions_start(void);
 
+/* Ends a session of the stream's account, if it is still there. */
+extern void session_kill(uint64 session_id);
+
 /* Ends every session of this stream's earlier workers, and waits until they are gone. */
 extern void sessions_evict_predecessors(void);
 

@@ -9,6 +9,7 @@
 
 #include "access/timeline.h"
 #include "access/xlog.h"
+#include "utils/timestamp.h"
 
 #include "mysql/quote.h"
 #include "to_mysql/target/bookkeeping.h"
@@ -41,7 +42,8 @@ static StreamRow
 read_row(void)
 {
 	const ResultSet *result = target_query(
-		psprintf("SELECT lsn, ordinal, data_lsn, generation, system_id, timeline, epoch, batch"
+		psprintf("SELECT lsn, ordinal, data_lsn, generation, system_id, timeline, epoch, batch,"
+				 " stream_time, last_syncpoint, suppressing, suppressed, capped"
 				 " FROM " STREAM_TABLE " WHERE stream_id = '%s'",
 				 stream_config->id));
 
@@ -49,7 +51,12 @@ read_row(void)
 		return (StreamRow){0};
 	return (StreamRow){.watermark = {.lsn = number_at(result, 0),
 									 .ordinal = (int64) number_at(result, 1),
-									 .data_lsn = number_at(result, 2)},
+									 .data_lsn = number_at(result, 2),
+									 .schedule = {.time = (int64) number_at(result, 8),
+												  .passed = (int64) number_at(result, 9),
+												  .suppressing = number_at(result, 10) != 0,
+												  .suppressed = (int64) number_at(result, 11),
+												  .capped = (int64) number_at(result, 12)}},
 					   .generation = (int64) number_at(result, 3),
 					   .system_id = number_at(result, 4),
 					   .timeline = (TimeLineID) number_at(result, 5),
@@ -113,10 +120,13 @@ continue_from(const StreamRow *row, XLogRecPtr slot_lsn)
 static Watermark
 judge_row(const StreamRow *row, XLogRecPtr slot_lsn, bool *fresh)
 {
+	Schedule schedule = row->watermark.schedule;
+
 	*fresh = !stream_config->generation_begun && row->generation < stream_config->generation;
-	if (*fresh)
-		return (Watermark){.lsn = slot_lsn, .data_lsn = slot_lsn};
-	return continue_from(row, slot_lsn);
+	if (!*fresh)
+		return continue_from(row, slot_lsn);
+	schedule.time = Max(schedule.time, GetCurrentTimestamp());
+	return (Watermark){.lsn = slot_lsn, .data_lsn = slot_lsn, .schedule = schedule};
 }
 
 Watermark
@@ -136,16 +146,37 @@ watermark_claim(XLogRecPtr slot_lsn, bool *fresh)
 	return judge_row(&row, slot_lsn, fresh);
 }
 
+static void
+assign(StringInfo sql, const char *column, uint64 value)
+{
+	appendStringInfo(sql, ",%s=" UINT64_FORMAT, column, value);
+}
+
 void
 watermark_write(Writer *writer, const Watermark *watermark)
 {
-	appendStringInfo(
-		&writer->sql,
-		"UPDATE " STREAM_TABLE " SET batch = batch + 1, lsn = " UINT64_FORMAT
-		", ordinal = " INT64_FORMAT ", data_lsn = " UINT64_FORMAT ", generation = " INT64_FORMAT
-		", system_id = " UINT64_FORMAT ", timeline = %u"
-		" WHERE stream_id = '%s' AND epoch = " INT64_FORMAT " AND batch = " INT64_FORMAT,
-		watermark->lsn, watermark->ordinal, watermark->data_lsn, stream_config->generation,
-		GetSystemIdentifier(), timeline, stream_config->id, stream_status.epoch, last_batch++);
+	StringInfo sql = &writer->sql;
+
+	appendStringInfoString(sql, "UPDATE " STREAM_TABLE " SET batch=batch+1");
+	assign(sql, "lsn", watermark->lsn);
+	assign(sql, "ordinal", watermark->ordinal);
+	assign(sql, "data_lsn", watermark->data_lsn);
+	assign(sql, "generation", stream_config->generation);
+	assign(sql, "system_id", GetSystemIdentifier());
+	assign(sql, "timeline", timeline);
+	assign(sql, "stream_time", watermark->schedule.time);
+	assign(sql, "last_syncpoint", watermark->schedule.passed);
+	assign(sql, "suppressing", watermark->schedule.suppressing);
+	assign(sql, "suppressed", watermark->schedule.suppressed);
+	assign(sql, "capped", watermark->schedule.capped);
+	appendStringInfo(sql,
+					 " WHERE stream_id='%s' AND epoch=" INT64_FORMAT " AND batch=" INT64_FORMAT,
+					 stream_config->id, stream_status.epoch, last_batch++);
 	writer_end(writer, 1);
+}
+
+int64
+watermark_last_batch(void)
+{
+	return last_batch;
 }

@@ -7,6 +7,7 @@
 
 #include "access/xlogdefs.h"
 
+#include "core/syncpoint.h"
 #include "to_mysql/target/writer.h"
 
 typedef struct Watermark
@@ -19,6 +20,7 @@ typedef struct Watermark
 	 */
 	int64 ordinal;
 	XLogRecPtr data_lsn; /* the target shows nothing that the source wrote after this */
+	Schedule schedule;
 } Watermark;
 
 /*
@@ -33,5 +35,8 @@ extern Watermark watermark_claim(XLogRecPtr slot_lsn, bool *fresh);
  * the commit before it took place and no other worker has claimed the stream.
  */
 extern void watermark_write(Writer *writer, const Watermark *watermark);
+
+/* The number of the last commit that watermark_write was called for. */
+extern int64 watermark_last_batch(void);
 
 #endif

@@ -17,24 +17,26 @@
 #define MAX_UNFIT_BYTES 4096
 
 static void
-pin(const char *name, const char *value)
+pin(GucAction action, const char *name, const char *value)
 {
-	SetConfigOption(name, value, PGC_SUSET, PGC_S_OVERRIDE);
+	set_config_option(name, value, PGC_SUSET,
+					  action == GUC_ACTION_SET ? PGC_S_OVERRIDE : PGC_S_SESSION, action, true, 0,
+					  false);
 }
 
 void
-encode_pin_settings(void)
+encode_pin_settings(GucAction action)
 {
-	pin("DateStyle", "ISO, MDY");
-	pin("IntervalStyle", "postgres");
-	pin("TimeZone", "UTC");
-	pin("extra_float_digits", "1");
-	pin("bytea_output", "hex");
-	pin("quote_all_identifiers", "off");
-	pin("search_path", "pg_catalog, pg_temp");
+	pin(action, "DateStyle", "ISO, MDY");
+	pin(action, "IntervalStyle", "postgres");
+	pin(action, "TimeZone", "UTC");
+	pin(action, "extra_float_digits", "1");
+	pin(action, "bytea_output", "hex");
+	pin(action, "quote_all_identifiers", "off");
+	pin(action, "search_path", "pg_catalog, pg_temp");
 
 	/* This one says where the point is in a money value, so the database's choice stands. */
-	pin("lc_monetary", pstrdup(GetConfigOption("lc_monetary", false, false)));
+	pin(action, "lc_monetary", pstrdup(GetConfigOption("lc_monetary", false, false)));
 }
 
 ValueEncoder *

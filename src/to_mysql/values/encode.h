@@ -8,6 +8,8 @@
 #ifndef CDC_ENCODE_H
 #define CDC_ENCODE_H
 
+#include "utils/guc.h"
+
 #include "core/row.h"
 #include "to_mysql/values/binding.h"
 
@@ -28,8 +30,8 @@ typedef struct Unfit
 	char *hint; /* SQL to paste that gets the stream past it; NULL if it was replaced */
 } Unfit;
 
-/* Pins, for the life of the process, every setting that a value's text depends on. */
-extern void encode_pin_settings(void);
+/* Pins every setting that a value's text depends on: for good, or to the end of a nest level. */
+extern void encode_pin_settings(GucAction action);
 
 /*
  * Encodes one value for each column of the binding.  The row lies in scratch, which is reset first.

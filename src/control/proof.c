@@ -1,0 +1,100 @@
+/*
+ * proof.c
+ *		The SQL functions that show where the target stands, and that it is right.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/pg_type.h"
+#include "funcapi.h"
+#include "utils/array.h"
+#include "utils/builtins.h"
+
+#include "control/guard.h"
+#include "control/names.h"
+#include "control/stream.h"
+#include "core/direction.h"
+#include "core/verdict.h"
+#include "core/wal.h"
+#include "runtime/catalog.h"
+#include "runtime/runtime.h"
+
+PG_FUNCTION_INFO_V1(cdc_bridge_request_syncpoint);
+PG_FUNCTION_INFO_V1(cdc_bridge_verify);
+
+static Caller
+caller_for(FunctionCallInfo fcinfo)
+{
+	guard_primary(fcinfo);
+	return (Caller){.stream_name = stream_peek_name(fcinfo), .post = runtime_post_call};
+}
+
+Datum
+cdc_bridge_request_syncpoint(PG_FUNCTION_ARGS)
+{
+	Caller caller = caller_for(fcinfo);
+	const char *request =
+		psprintf("{\"kind\": \"syncpoint\", \"lsn\": " UINT64_FORMAT "}", wal_flush_inserted());
+	Message reply;
+
+	while (!call_ask(&caller, request, NULL, &reply))
+		continue;
+	call_hang_up(&caller);
+	return DirectFunctionCall1(jsonb_in, CStringGetDatum(JsonbToCString(NULL, reply.json, 0)));
+}
+
+static void
+return_verdict(const ReturnSetInfo *result, const Verdict *verdict)
+{
+	Datum keys[MAX_SAMPLE_KEYS] = {0};
+	int nkeys = list_length(verdict->sample_keys);
+
+	for (int i = 0; i < nkeys; i++)
+		keys[i] = CStringGetTextDatum(list_nth(verdict->sample_keys, i));
+
+	Datum values[] = {
+		CStringGetTextDatum(verdict->table_name),
+		Int64GetDatum(verdict->rows_compared),
+		Int64GetDatum(verdict->missing),
+		Int64GetDatum(verdict->extra),
+		Int64GetDatum(verdict->different),
+		PointerGetDatum(construct_array(keys, nkeys, TEXTOID, -1, false, TYPALIGN_INT))};
+	bool nulls[lengthof(values)] = {0};
+
+	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
+}
+
+static void *
+load_config(void *name)
+{
+	return catalog_load_config(name);
+}
+
+Datum
+cdc_bridge_verify(PG_FUNCTION_ARGS)
+{
+	Caller caller = caller_for(fcinfo);
+	Oid only = PG_ARGISNULL(1) ? InvalidOid : names_table(text_argument(fcinfo, 1));
+	const StreamConfig *config;
+	List *verdicts;
+	ListCell *cell;
+
+	guard_not_null(fcinfo, 2, "repair");
+	if (TransactionIdIsValid(GetTopTransactionIdIfAny()))
+		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+				errmsg("cannot verify in a transaction that has written"),
+				errhint("Commit first, and call verify in a statement of its own."));
+	InitMaterializedSRF(fcinfo, 0);
+	runtime_wait_for_sync(caller.stream_name, PG_INT64_MAX);
+	config = catalog_peek(load_config, pstrdup(caller.stream_name));
+	verdicts = config->direction->verify(config, &caller, only, PG_GETARG_BOOL(2));
+	call_hang_up(&caller);
+	if (OidIsValid(only) && verdicts == NIL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("table %s is not in stream \"%s\"", text_argument(fcinfo, 1),
+					   caller.stream_name),
+				errhint("The view cdc_bridge.table_status lists its tables."));
+	foreach(cell, verdicts)
+		return_verdict((ReturnSetInfo *) fcinfo->resultinfo, lfirst(cell));
+	return (Datum) 0;
+}

@@ -1,0 +1,245 @@
+/*
+ * source.c
+ *		Reads the source's side of a comparison, as it was at the target's snapshot.
+ *
+ * Like the copier, it holds a lock for one stretch of rows at a time, and never waits for one.
+ */
+#include "postgres.h"
+
+#include "access/heaptoast.h"
+#include "access/relation.h"
+#include "access/tableam.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "storage/sinval.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "to_mysql/schema/selection.h"
+#include "to_mysql/tables/leaf.h"
+#include "to_mysql/verify/inspection.h"
+#include "to_mysql/verify/observer.h"
+
+#define STRETCH_ROWS 20000
+#define STRETCH_BYTES (4 * 1024 * 1024)
+#define LOCK_RETRY_MS 100
+
+/* Between a lock and its release. */
+typedef struct Stretch
+{
+	Inspection *inspection;
+	ItemPointerData last;
+	StringInfoData buffer;
+	List *unspelled; /* of Row */
+	Size bytes;
+} Stretch;
+
+bool
+source_is_unchanged(const Inspection *inspection)
+{
+	List *problems = NIL;
+	const Shape *shape = NULL;
+	StringInfoData json;
+
+	if (selection_includes(inspection->config, inspection->shape->relid, true))
+		shape = shape_describe_again(inspection->config, inspection->shape, &problems);
+	if (shape == NULL)
+		return false;
+	initStringInfo(&json);
+	shape_to_json(&json, NULL, shape);
+	return strcmp(json.data, inspection->shape_json) == 0;
+}
+
+/* In current, an entry's next is the entry in superseded that its absent values come from. */
+static void
+follow_keyed(Inspection *inspection, NetRows *current, List **entries, const Row *old,
+			 const Row *new)
+{
+	const Row *key = old ? old : new;
+	NetRow *before = net_rows_find(current, &inspection->sink, key);
+	bool found;
+	NetRow *origin = net_rows_enter(inspection->superseded, &inspection->sink, key, &found);
+	NetRow *after;
+
+	if (before != NULL && before->row != NULL)
+	{
+		origin = before->next;
+		if (new != NULL &&new->partial)
+			new = row_fill(new, before->row);
+		before->row = NULL;
+	}
+	if (new == NULL)
+		return;
+	after = net_rows_enter(current, &inspection->sink, new, &found);
+	after->row = new;
+	after->next = origin;
+	if (!found)
+		*entries = lappend(*entries, after);
+}
+
+void
+source_catch_up(Inspection *inspection, const Message *notes, XLogRecPtr target_lsn)
+{
+	const char *bytes = memcpy(palloc(notes->size), notes->bytes, notes->size);
+	NetRows *current = net_rows_create(0);
+	List *entries = NIL;
+	ListCell *cell;
+
+	inspection->superseded = net_rows_create(0);
+	for (Size offset = 0; offset < notes->size;)
+	{
+		const Note *note;
+		const Row *old;
+		const Row *new;
+
+		offset = note_read(bytes, offset, &note, &old, &new);
+		if (note->lsn >= target_lsn || !XidInMVCCSnapshot(note->xid, inspection->snapshot))
+			continue;
+		if (inspection->sink.nkeys > 0)
+			follow_keyed(inspection, current, &entries, old, new);
+		if (inspection->sink.nkeys == 0 && old != NULL)
+			inspection->removed = lappend(inspection->removed, unconstify(Row *, old));
+		if (inspection->sink.nkeys == 0 && new != NULL)
+			inspection->added = lappend(inspection->added, unconstify(Row *, new));
+	}
+	foreach(cell, entries)
+	{
+		const NetRow *entry = lfirst(cell);
+
+		if (entry->row != NULL && entry->row->partial)
+			entry->next->row = entry->row;
+		else if (entry->row != NULL)
+			inspection->added = lappend(inspection->added, unconstify(Row *, entry->row));
+	}
+}
+
+/* Leaks into the current memory context; what must last goes into keep. */
+static void
+take_tuple(Stretch *stretch, Leaf *leaf, Relation relation, HeapTuple tuple, MemoryContext keep)
+{
+	Inspection *inspection = stretch->inspection;
+	Digester *digester = inspection->digester;
+	const NetRow *later = NULL;
+	List *unfits = NIL;
+	const Row *row;
+
+	if (HeapTupleHasExternal(tuple))
+		tuple = toast_flatten_tuple(tuple, RelationGetDescr(relation));
+	leaf_read_new(leaf, relation, tuple, false);
+	if (!leaf_accepts(leaf, &leaf->new))
+		return;
+	row = encode_row(digester->binding, leaf->new.values, leaf->new.states, &stretch->buffer,
+					 &unfits);
+	stretch->bytes += row_size(row);
+	if (inspection->sink.nkeys > 0)
+		later = net_rows_find(inspection->superseded, &inspection->sink, row);
+	if (later != NULL && later->row == NULL)
+		return;
+	if (later != NULL)
+		row = row_fill(later->row, row);
+
+	inspection->source_rows++;
+	if (digester->documents != NIL)
+	{
+		MemoryContextSwitchTo(keep);
+		stretch->unspelled = lappend(stretch->unspelled, row_copy(row));
+		return;
+	}
+	digester_read(digester, row);
+	comparison_add(inspection->comparison, digest_cells(digester), AT_SOURCE, row);
+}
+
+/* Returns whether the relation has more rows. */
+static bool
+read_stretch(Stretch *stretch, Relation relation)
+{
+	MemoryContext keep = CurrentMemoryContext;
+	MemoryContext scratch = AllocSetContextCreate(keep, "cdc_bridge row", ALLOCSET_DEFAULT_SIZES);
+	TupleTableSlot *slot = table_slot_create(relation, NULL);
+	Leaf leaf = {.relid = RelationGetRelid(relation)};
+	TableScanDesc scan = leaf_scan_after(relation, stretch->inspection->snapshot, stretch->last);
+	int rows = 0;
+	bool more = true;
+
+	leaf_prepare(&leaf, stretch->inspection->shape, relation);
+	initStringInfo(&stretch->buffer);
+	stretch->unspelled = NIL;
+	stretch->bytes = 0;
+	while (rows < STRETCH_ROWS && stretch->bytes < STRETCH_BYTES &&
+		   (more = table_scan_getnextslot_tidrange(scan, ForwardScanDirection, slot)))
+	{
+		CHECK_FOR_INTERRUPTS();
+		stretch->last = slot->tts_tid;
+		MemoryContextSwitchTo(scratch);
+		take_tuple(stretch, &leaf, relation, ExecFetchSlotHeapTuple(slot, false, NULL), keep);
+		MemoryContextSwitchTo(keep);
+		MemoryContextReset(scratch);
+		rows++;
+	}
+	ExecDropSingleTupleTableSlot(slot);
+	table_endscan(scan);
+	inspection_count(stretch->inspection, rows);
+	return more;
+}
+
+/* NULL if the table has changed. */
+static Relation
+open_leaf(Inspection *inspection, Oid relid, uint64 *invalidations_seen)
+{
+	while (!ConditionalLockRelationOid(relid, AccessShareLock))
+	{
+		connection_sleep(LOCK_RETRY_MS);
+		inspection_count(inspection, 0);
+	}
+	if (*invalidations_seen != SharedInvalidMessageCounter)
+	{
+		*invalidations_seen = SharedInvalidMessageCounter;
+		if (!source_is_unchanged(inspection))
+		{
+			UnlockRelationOid(relid, AccessShareLock);
+			return NULL;
+		}
+	}
+	return relation_open(relid, NoLock);
+}
+
+static bool
+read_leaf(Inspection *inspection, Oid relid, uint64 *invalidations_seen)
+{
+	Stretch stretch = {.inspection = inspection};
+
+	for (bool more = true; more;)
+	{
+		Relation relation;
+
+		MemoryContextReset(CurrentMemoryContext);
+		if ((relation = open_leaf(inspection, relid, invalidations_seen)) == NULL)
+			return false;
+		more = read_stretch(&stretch, relation);
+		relation_close(relation, AccessShareLock);
+		if (!target_add_as_spelled(inspection, stretch.unspelled, AT_SOURCE))
+			return false;
+	}
+	return true;
+}
+
+bool
+source_read(Inspection *inspection)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	MemoryContext context =
+		AllocSetContextCreate(caller, "cdc_bridge stretch", ALLOCSET_DEFAULT_SIZES);
+	uint64 invalidations_seen = SharedInvalidMessageCounter - 1;
+	bool intact = target_add_as_spelled(inspection, inspection->added, AT_SOURCE) &&
+				  target_add_as_spelled(inspection, inspection->removed, -AT_SOURCE);
+	ListCell *cell;
+
+	inspection->source_rows = list_length(inspection->added) - list_length(inspection->removed);
+	MemoryContextSwitchTo(context);
+	foreach(cell, inspection->shape->leaves)
+		intact = intact &&
+				 read_leaf(inspection, ((ShapeLeaf *) lfirst(cell))->relid, &invalidations_seen);
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(context);
+	return intact;
+}

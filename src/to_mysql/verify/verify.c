@@ -1,0 +1,344 @@
+/*
+ * verify.c
+ *		Compares the source with the target while both are written, in the caller's own process.
+ *
+ * The two snapshots are not of one moment, and need not be.  The worker notes the table's changes
+ * from before the source's snapshot is taken.  The target's snapshot is opened once the stream has
+ * passed all that the source's sees, and the watermark in it says exactly how far it goes.  The
+ * source's snapshot, plus the noted changes up to there that it does not see, is then the source at
+ * the target's point.  So the stream never pauses, and the order in which commits became visible
+ * does not matter.
+ *
+ * DDL on the table, at either end, has the right of way: the table's comparison starts again.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_class.h"
+#include "utils/guc.h"
+#include "utils/inval.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+#include "utils/timestamp.h"
+
+#include "core/problem.h"
+#include "core/verdict.h"
+#include "core/wal.h"
+#include "mysql/quote.h"
+#include "to_mysql/target/bookkeeping.h"
+#include "to_mysql/to_mysql.h"
+#include "to_mysql/values/encode.h"
+#include "to_mysql/verify/inspection.h"
+#include "to_mysql/verify/observer.h"
+
+#define NOTICE_MS 3000
+#define RETRY_MS 100
+#define REPAIR_BYTES (1024 * 1024)
+#define REPAIR_ROUNDS 3
+
+typedef enum Attempt
+{
+	ATTEMPT_DONE,
+	ATTEMPT_AGAIN,
+	ATTEMPT_GONE /* the table has left the stream */
+} Attempt;
+
+typedef struct Verification
+{
+	const StreamConfig *config;
+	Caller *caller;
+	const MysqlUrl *url;
+	MemoryContext context;
+	Connection *connection; /* or NULL */
+	bool repair;
+
+	/* Of the current attempt. */
+	Inspection inspection;
+	Verdict verdict;
+	StringInfoData repairs;
+	int64 unrepaired;
+} Verification;
+
+void
+inspection_count(Inspection *inspection, int64 rows)
+{
+	TimestampTz now = GetCurrentTimestamp();
+
+	inspection->rows_read += rows;
+	if (now < inspection->next_notice)
+		return;
+	ereport(NOTICE, errmsg("verifying table %s: %lld rows read from source and target",
+						   inspection->shape->name, (long long) inspection->rows_read));
+	inspection->next_notice = TimestampTzPlusMilliseconds(now, NOTICE_MS);
+}
+
+static void
+send_repairs(Verification *verification, bool copy)
+{
+	Message reply;
+
+	if (call_ask(verification->caller,
+				 psprintf("{\"kind\": \"repair\", \"copy\": %s}", copy ? "true" : "false"),
+				 &verification->repairs, &reply))
+		verification->unrepaired += json_get_int(reply.json, "left");
+	else
+		verification->unrepaired++;
+	resetStringInfo(&verification->repairs);
+}
+
+static void
+take_difference(const Difference *difference, void *state)
+{
+	static const char *const words[] = {"missing", "extra", "different"};
+	Verification *verification = state;
+	const Binding *binding = verification->inspection.digester->binding;
+	Verdict *verdict = &verification->verdict;
+	int64 *counts[] = {&verdict->missing, &verdict->extra, &verdict->different};
+	bool extra = difference->kind == DIFFERENCE_EXTRA;
+
+	*counts[difference->kind] += difference->copies;
+	if (list_length(verdict->sample_keys) < MAX_SAMPLE_KEYS)
+		verdict->sample_keys = lappend(
+			verdict->sample_keys, psprintf("%s %s", words[difference->kind],
+										   encode_describe_key(binding, difference->row, NIL)));
+
+	/* A row with an unfit value cannot be written. */
+	if (!verification->repair || difference->row->partial)
+		return;
+
+	/* Removing one of a key's rows removes them all, so the right one may be needed again. */
+	verification->unrepaired += extra && binding->nkeys > 0 && !binding->key_is_unique;
+	for (int64 i = 0; i < difference->copies; i++)
+	{
+		note_write(&verification->repairs, InvalidTransactionId, InvalidXLogRecPtr,
+				   extra ? difference->row : NULL, extra ? NULL : difference->row);
+		if (verification->repairs.len > REPAIR_BYTES)
+			send_repairs(verification, false);
+	}
+}
+
+static void
+bind_target(Verification *verification, const char *target_name)
+{
+	Inspection *inspection = &verification->inspection;
+	const ServerInfo *server = connection_server(inspection->connection);
+	const TargetTable *target =
+		inspect_table(inspection->connection, verification->url->database, target_name);
+	List *problems = NIL;
+	const Binding *binding;
+
+	if (target == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("table \"%s\", the copy of %s, is missing at the target", target_name,
+					   inspection->shape->name),
+				errhint("resync copies it again."));
+	binding =
+		binding_create(inspection->config->name, inspection->shape, target, server, &problems);
+	problems_raise(problems);
+	inspection->digester = digester_create(binding, server);
+	inspection->sink =
+		(Sink){.relid = binding->relid, .nkeys = binding->nkeys, .keys = binding->keys};
+}
+
+static double
+estimated_rows(const Shape *shape)
+{
+	double rows = 0;
+	ListCell *cell;
+
+	foreach(cell, shape->leaves)
+	{
+		HeapTuple tuple =
+			SearchSysCache1(RELOID, ObjectIdGetDatum(((ShapeLeaf *) lfirst(cell))->relid));
+
+		if (!HeapTupleIsValid(tuple))
+			continue;
+		rows += Max(((Form_pg_class) GETSTRUCT(tuple))->reltuples, 0);
+		ReleaseSysCache(tuple);
+	}
+	return rows;
+}
+
+/* Returns the watermark in the snapshot, or InvalidXLogRecPtr if it is not between transactions. */
+static XLogRecPtr
+open_target_snapshot(const Inspection *inspection)
+{
+	const ResultSet *row = NULL;
+
+	if (connection_try_query(inspection->connection,
+							 "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ") &&
+		connection_try_query(inspection->connection,
+							 "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"))
+		row = connection_try_query(inspection->connection,
+								   psprintf("SELECT lsn FROM " STREAM_TABLE
+											" WHERE stream_id = '%s' AND ordinal = 0",
+											inspection->config->id));
+	if (row == NULL && connection_failure(inspection->connection)->kind != FAILURE_CONNECTION)
+		connection_raise(inspection->connection, connection_failure(inspection->connection),
+						 "open a snapshot of the target");
+	if (row == NULL || row->nrows == 0 || result_cell(row, 0, 0) == NULL)
+		return InvalidXLogRecPtr;
+	return strtou64(result_cell(row, 0, 0), NULL, 10);
+}
+
+/* With the source's snapshot taken. */
+static bool
+compare(Verification *verification)
+{
+	Inspection *inspection = &verification->inspection;
+	XLogRecPtr source_lsn = wal_flush_inserted();
+	XLogRecPtr target_lsn;
+	Message reply;
+
+	if (!call_ask(verification->caller,
+				  psprintf("{\"kind\": \"reach\", \"lsn\": " UINT64_FORMAT "}", source_lsn), NULL,
+				  &reply))
+		return false;
+	target_lsn = open_target_snapshot(inspection);
+	if (target_lsn < source_lsn ||
+		!call_ask(verification->caller, "{\"kind\": \"changes\"}", NULL, &reply) ||
+		!json_get_bool(reply.json, "intact"))
+		return false;
+	source_catch_up(inspection, &reply, target_lsn);
+
+	inspection->comparison =
+		comparison_create(inspection->sink.nkeys > 0, estimated_rows(inspection->shape));
+	if (!source_read(inspection) || !target_read(inspection))
+		return false;
+	if (!comparison_differs(inspection->comparison))
+		return true;
+	if (!source_read(inspection) || !target_read(inspection))
+		return false;
+	comparison_report(inspection->comparison, take_difference, verification);
+	if (verification->repairs.len > 0)
+		send_repairs(verification, false);
+	return true;
+}
+
+static Attempt
+attempt_table(Verification *verification, Oid relid)
+{
+	Inspection *inspection = &verification->inspection;
+	Message reply;
+	bool compared;
+
+	*inspection = (Inspection){.config = verification->config,
+							   .connection = verification->connection,
+							   .next_notice = inspection->next_notice};
+	verification->verdict = (Verdict){0};
+	verification->unrepaired = 0;
+	initStringInfo(&verification->repairs);
+	if (!call_ask(verification->caller,
+				  psprintf("{\"kind\": \"observe\", \"relid\": %u, \"session\": " UINT64_FORMAT
+						   ", \"repair\": %s}",
+						   relid, connection_session_id(inspection->connection),
+						   verification->repair ? "true" : "false"),
+				  NULL, &reply))
+		return ATTEMPT_AGAIN;
+	if ((inspection->shape_json = json_get_string(reply.json, "shape")) == NULL)
+		return ATTEMPT_GONE;
+	inspection->shape = shape_from_json(json_parse(inspection->shape_json));
+	AcceptInvalidationMessages();
+	if (!source_is_unchanged(inspection))
+		return ATTEMPT_AGAIN;
+	bind_target(verification, json_get_string(reply.json, "target"));
+
+	inspection->snapshot = RegisterSnapshot(GetLatestSnapshot());
+	compared = compare(verification);
+	UnregisterSnapshot(inspection->snapshot);
+	verification->verdict.rows_compared = inspection->source_rows;
+	return compared ? ATTEMPT_DONE : ATTEMPT_AGAIN;
+}
+
+static Verdict *
+copy_verdict(const Verification *verification)
+{
+	Verdict *verdict = memcpy(palloc(sizeof(Verdict)), &verification->verdict, sizeof(Verdict));
+	ListCell *cell;
+
+	verdict->table_name = pstrdup(verification->inspection.shape->name);
+	verdict->sample_keys = NIL;
+	foreach(cell, verification->verdict.sample_keys)
+		verdict->sample_keys = lappend(verdict->sample_keys, pstrdup(lfirst(cell)));
+	return verdict;
+}
+
+/* What the first complete round found; NULL if the table has left the stream. */
+static Verdict *
+verify_table(Verification *verification, Oid relid)
+{
+	MemoryContext context =
+		AllocSetContextCreate(verification->context, "cdc_bridge verify", ALLOCSET_DEFAULT_SIZES);
+	Verdict *verdict = NULL;
+
+	for (int rounds = 0; rounds < REPAIR_ROUNDS;)
+	{
+		Attempt attempt;
+
+		if (verification->connection == NULL)
+			verification->connection = connection_open(verification->url, 0, 0);
+		MemoryContextReset(context);
+		MemoryContextSwitchTo(context);
+		attempt = attempt_table(verification, relid);
+		if (attempt == ATTEMPT_DONE && ++rounds == REPAIR_ROUNDS && verification->unrepaired > 0)
+			send_repairs(verification, true);
+		MemoryContextSwitchTo(verification->context);
+
+		if (attempt == ATTEMPT_AGAIN || !connection_try_query(verification->connection, "COMMIT"))
+		{
+			connection_close(verification->connection);
+			verification->connection = NULL;
+			connection_sleep(RETRY_MS);
+		}
+		if (attempt == ATTEMPT_DONE && verdict == NULL)
+			verdict = copy_verdict(verification);
+		if (attempt == ATTEMPT_GONE || (attempt == ATTEMPT_DONE && verification->unrepaired == 0))
+			break;
+	}
+	MemoryContextDelete(context);
+	return verdict;
+}
+
+static List *
+list_tables(Caller *caller)
+{
+	List *relids = NIL;
+	Message reply;
+	ListCell *cell;
+
+	while (!call_ask(caller, "{\"kind\": \"tables\"}", NULL, &reply))
+		continue;
+	foreach(cell, json_get_objects(reply.json, "tables"))
+		relids = lappend_oid(relids, (Oid) json_get_int(lfirst(cell), "relid"));
+	return relids;
+}
+
+List *
+to_mysql_verify(const StreamConfig *config, Caller *caller, Oid only, bool repair)
+{
+	int guc_level = NewGUCNestLevel();
+	Verification verification = {.config = config,
+								 .caller = caller,
+								 .url = url_parse(config->url),
+								 .context = CurrentMemoryContext,
+								 .repair = repair};
+	List *verdicts = NIL;
+	ListCell *cell;
+
+	quote_prepare();
+	encode_pin_settings(GUC_ACTION_SAVE);
+	verification.inspection.next_notice =
+		TimestampTzPlusMilliseconds(GetCurrentTimestamp(), NOTICE_MS);
+	foreach(cell, OidIsValid(only) ? list_make1_oid(only) : list_tables(caller))
+	{
+		Verdict *verdict = verify_table(&verification, lfirst_oid(cell));
+
+		if (verdict != NULL)
+			verdicts = lappend(verdicts, verdict);
+	}
+	if (verification.connection != NULL)
+		connection_close(verification.connection);
+	AtEOXact_GUC(true, guc_level);
+	return verdicts;
+}
