@@ -12,7 +12,7 @@
 
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/decode/reader.h"
-#include "to_mysql/stream.h"
+#include "core/stream.h"
 #include "to_mysql/tables/table_target.h"
 #include "to_mysql/target/sessions.h"
 #include "to_mysql/verify/digest.h"
