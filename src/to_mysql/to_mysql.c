@@ -35,4 +35,5 @@ const Direction to_mysql = {.name = "to_mysql",
 							.check = to_mysql_check,
 							.plan = report_plan,
 							.run = to_mysql_run,
-							.forget = to_mysql_forget, .verify = to_mysql_verify};
+							.forget = to_mysql_forget,
+							.verify = to_mysql_verify};
