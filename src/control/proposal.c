@@ -122,7 +122,7 @@ proposal_merge_options(const Direction *direction, Jsonb *stored, Jsonb *given, 
 		if (changed != NULL)
 			stored = changed;
 	}
-	options_parse(stored, 0, &options);
+	options_parse(direction, stored, 0, &options);
 	if (options.syncpoints.resume_lag > options.syncpoints.suppress_lag)
 		problem_error(
 			problems, ERRCODE_INVALID_PARAMETER_VALUE, "options",

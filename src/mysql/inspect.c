@@ -37,6 +37,7 @@ typedef struct Inspection
 	char *table; /* as a literal; NULL for all */
 	HTAB *by_name;
 	List *tables;
+	bool outgoing_only; /* of the foreign keys */
 } Inspection;
 
 /* Takes a row whose first cell names this table. */
@@ -246,8 +247,9 @@ read_foreign_keys(const Inspection *inspection)
 		inspection->connection,
 		psprintf("SELECT TABLE_NAME, REFERENCED_TABLE_NAME, NULLIF(REFERENCED_TABLE_SCHEMA, "
 				 "TABLE_SCHEMA) FROM information_schema.KEY_COLUMN_USAGE "
-				 "WHERE TABLE_SCHEMA = %s AND REFERENCED_TABLE_NAME IS NOT NULL",
-				 inspection->database));
+				 "WHERE TABLE_SCHEMA = %s AND REFERENCED_TABLE_NAME IS NOT NULL%s%s",
+				 inspection->database, inspection->outgoing_only ? " AND TABLE_NAME = " : "",
+				 inspection->outgoing_only ? inspection->table : ""));
 
 	for (int row = 0; row < result->nrows; row++)
 	{
@@ -296,12 +298,14 @@ read_details(const Inspection *inspection)
 
 /* Returns the tables; the one that name means, if that is given. */
 static List *
-inspect(Connection *connection, const char *database, const char *name)
+inspect(Connection *connection, const char *database, const char *name, bool outgoing_only)
 {
 	HASHCTL control = {.keysize = MAX_NAME_BYTES + 1,
 					   .entrysize = sizeof(TableEntry),
 					   .hcxt = CurrentMemoryContext};
-	Inspection inspection = {.connection = connection, .server = connection_server(connection)};
+	Inspection inspection = {.connection = connection,
+							 .server = connection_server(connection),
+							 .outgoing_only = outgoing_only};
 	StringInfoData literal;
 
 	initStringInfo(&literal);
@@ -326,13 +330,21 @@ inspect(Connection *connection, const char *database, const char *name)
 List *
 inspect_tables(Connection *connection, const char *database)
 {
-	return inspect(connection, database, NULL);
+	return inspect(connection, database, NULL, false);
 }
 
 TargetTable *
 inspect_table(Connection *connection, const char *database, const char *name)
 {
-	List *tables = inspect(connection, database, name);
+	List *tables = inspect(connection, database, name, true);
+
+	return tables != NIL ? linitial(tables) : NULL;
+}
+
+TargetTable *
+inspect_table_fully(Connection *connection, const char *database, const char *name)
+{
+	List *tables = inspect(connection, database, name, false);
 
 	return tables != NIL ? linitial(tables) : NULL;
 }

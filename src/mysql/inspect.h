@@ -53,6 +53,11 @@ extern const char *inspect_table_key(const ServerInfo *server, const char *name)
 
 /* "`database`.`name`", in UTF-8. */
 extern char *inspect_quoted_table(const char *database, const char *name);
+/* inspect_table misses the foreign keys that point to it; finding them costs a look at all tables.
+ */
+extern TargetTable *inspect_table_fully(Connection *connection, const char *database,
+										const char *name);
+
 extern bool inspect_has_rows(Connection *connection, const char *database, const char *name);
 
 /* Compares names as MySQL does; NULL if there is none. */

@@ -60,7 +60,8 @@ meet_occupant(Table *table, const TargetTable *occupant)
 		/* One of this stream's: kept under another name, unless it is known to be just a copy. */
 		bool is_copy = strcmp(occupant->comment, table_comment(table->shape)) == 0;
 
-		table->swappable = !is_copy || binding_target_is_plain(table->shape, occupant);
+		table->swappable =
+			!is_copy || binding_target_is_plain(table->shape, target_inspect_fully(occupant->name));
 		if (is_copy)
 			table_set_target(table, occupant->name);
 		return;

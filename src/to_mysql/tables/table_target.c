@@ -92,6 +92,8 @@ table_inspect(Table *table)
 			AllocSetContextCreate(table->context, "cdc_bridge target table", ALLOCSET_SMALL_SIZES);
 		caller = MemoryContextSwitchTo(table->inspected_context);
 		table->inspected = target_inspect(name);
+		if (table->inspected != NULL && !table_is_ours(table, table->inspected))
+			table->inspected = target_inspect_fully(name);
 		MemoryContextSwitchTo(caller);
 		table->columns_unreported = true;
 	}
@@ -190,7 +192,9 @@ table_require_copy(Table *table, const char *why)
 	/* Only now can the old shape still tell what the user has added to the table. */
 	if (table->phase != TABLE_PENDING && !table->in_shadow)
 	{
-		const TargetTable *target = target_inspect(table->target);
+		bool just_inspected = stream_status.commits == 0 && table->inspected_context == NULL;
+		const TargetTable *target =
+			just_inspected ? table->inspected : target_inspect_fully(table->target);
 
 		table->swappable = target == NULL || (table_is_ours(table, target) &&
 											  binding_target_is_plain(table->shape, target));

@@ -188,6 +188,12 @@ target_inspect(const char *name)
 	return inspect_table(sessions[SESSION_CONTROL], url->database, name);
 }
 
+TargetTable *
+target_inspect_fully(const char *name)
+{
+	return inspect_table_fully(sessions[SESSION_CONTROL], url->database, name);
+}
+
 bool
 target_has_rows(const char *name)
 {

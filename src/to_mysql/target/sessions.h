@@ -30,6 +30,7 @@ extern const ServerInfo *target_server(void);
 extern ResultSet *target_query(const char *sql);
 extern List *target_inspect_all(void);
 extern TargetTable *target_inspect(const char *name);
+extern TargetTable *target_inspect_fully(const char *name);
 extern bool target_has_rows(const char *name);
 
 /*
