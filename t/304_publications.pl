@@ -10,12 +10,12 @@ use CdcBridge::Schema qw(findings target_columns target_tables);
 my $bridge = CdcBridge::Fixture->new;
 
 $bridge->sql(
-	q{CREATE TABLE t (id int PRIMARY KEY, n int, body text, secret text,
-	    twice int GENERATED ALWAYS AS (id * 2) STORED);
+	q{CREATE TABLE t (id int PRIMARY KEY, n int, body text, secret text);
 	  ALTER TABLE t REPLICA IDENTITY FULL, ALTER body SET STORAGE EXTERNAL;
 	  INSERT INTO t SELECT g, nullif(g, 6), repeat('x', 5000) || g, 's' FROM generate_series(1, 6) g;
 	  CREATE TABLE listed (id int PRIMARY KEY, a int, b int); INSERT INTO listed VALUES (1, 2, 3);
-	  CREATE TABLE other (id int PRIMARY KEY); INSERT INTO other VALUES (1);
+	  CREATE TABLE other (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (id * 2) STORED);
+	  INSERT INTO other VALUES (1);
 	  CREATE TABLE ev (id int PRIMARY KEY, v int) PARTITION BY RANGE (id);
 	  CREATE TABLE ev_a (v int, id int NOT NULL);
 	  ALTER TABLE ev ATTACH PARTITION ev_a FOR VALUES FROM (0) TO (10);
@@ -85,5 +85,12 @@ like(
 	findings($bridge, publication => 'parts'),
 	qr/partition public.ev_a has a row filter.*publish_via_partition_root/,
 	q{one table cannot have its partitions' filters});
+
+$bridge->reset->sql(
+	'CREATE TABLE t (id int PRIMARY KEY, hidden bool); ALTER TABLE t REPLICA IDENTITY FULL;
+	 INSERT INTO t VALUES (1, true), (2, false); CREATE PUBLICATION p FOR TABLE t WHERE (NOT hidden)');
+$bridge->create_stream(publication => 'p', options => { exclude_columns => ['hidden'] })->sync;
+%expected = (where => { t => 'NOT hidden' }, columns => { t => { hidden => undef } });
+after('a filter may read a column that is not streamed', 'UPDATE t SET hidden = NOT hidden');
 
 done_testing;

@@ -68,6 +68,17 @@ $bridge->sql("ALTER TABLE t ADD c$_ int; CREATE INDEX ON t (c$_); INSERT INTO t 
   for 1 .. 20;
 $bridge->is_equal('a table is looked at while its indexes are being built');
 
+$bridge->sql('ALTER TABLE t ADD "OTHER" int; INSERT INTO t VALUES (99)');
+like($bridge->wait_for_failure, qr/same name in MySQL/, 'a change that MySQL cannot take fails');
+$bridge->sql('ALTER TABLE t RENAME "OTHER" TO another');
+$bridge->call('start_stream');
+$bridge->is_equal('until a later one mends it');
+
+$bridge->sql('CREATE TABLE shop.v AS SELECT 1 AS id; CREATE TABLE shop_v AS SELECT 2 AS id');
+like($bridge->wait_for_failure, qr/needs the name "shop_v"/, 'a new table may clash with another');
+$bridge->call('add_table', 'shop_v', 'v2');
+$bridge->is_equal('until it is given another name', targets => { shop_v => 'v2' });
+
 $bridge->sql('DROP TABLE named');
 is($bridge->sync->mysql->sql('SELECT id FROM named'), 1, 'a dropped table keeps its rows');
 ok( $bridge->wait_until(

@@ -11,7 +11,6 @@
 #include "catalog/pg_collation.h"
 #include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
-#include "parser/scansup.h"
 #include "regex/regex.h"
 #include "utils/builtins.h"
 
@@ -44,9 +43,7 @@ malformed(const char *text, const char *why)
 static const char *
 skip_spaces(const char *at)
 {
-	while (scanner_isspace(*at))
-		at++;
-	return at;
+	return at + strspn(at, " \t\r\n\f");
 }
 
 static bool

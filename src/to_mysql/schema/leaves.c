@@ -247,8 +247,8 @@ check_partition(Draft *draft, const CatalogTable *partition)
 		draft_refuse(draft, ERRCODE_FEATURE_NOT_SUPPORTED,
 					 psprintf("Run ALTER TABLE %s SET LOGGED; or %s.", name, leave_out),
 					 "partition %s is unlogged", name);
-	if ((published.row_filter != NULL || published.columns != NULL) &&
-		!draft->publication->pubviaroot)
+	if (draft->publication != NULL && !draft->publication->pubviaroot &&
+		(published.row_filter != NULL || published.columns != NULL))
 		draft_refuse(
 			draft, ERRCODE_FEATURE_NOT_SUPPORTED,
 			psprintf("Run ALTER PUBLICATION %s SET (publish_via_partition_root = true); and "
@@ -294,7 +294,7 @@ add_partitions(Draft *draft, Oid parent, const char *within)
 		{
 			check_partition(draft, child);
 			add_leaf(draft, child, predicate);
-			if (predicate != NULL)
+			if (predicate != NULL && key.columns[0] != NULL)
 				draft->partition_columns =
 					bms_add_member(draft->partition_columns, key.columns[0]->attnum);
 		}
