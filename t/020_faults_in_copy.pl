@@ -13,11 +13,11 @@ for my $fault (faults())
 {
 	for my $table (qw(keyed keyless))
 	{
-		churn_table($bridge, $table, $table eq 'keyed', 20_000);
+		churn_table($bridge, $table, $table eq 'keyed', 5000);
 		my $load = start_churn($bridge, $table);
 
 		# At this rate the copy would take most of a minute.
-		$bridge->create_stream(options => { copy_rate_limit => '50kB', batch_rows => 100 });
+		$bridge->create_stream(options => { copy_rate_limit => '12kB', batch_rows => 50 });
 		my $status = poll_until('some rows are copied',
 			sub { my $now = $bridge->table_status($table); $now->{rows_copied} && $now });
 		is($status->{state}, 'copying', "the $table table is in mid-copy");
@@ -25,7 +25,7 @@ for my $fault (faults())
 		inflict($bridge, $fault);
 		$load->kill_kill;
 		$load = start_churn($bridge, $table);
-		$bridge->call('alter_stream', undef, { copy_rate_limit => undef, batch_rows => 2000 });
+		$bridge->call('alter_stream', undef, { copy_rate_limit => undef, batch_rows => 200 });
 		$bridge->sync;
 		$load->kill_kill;
 

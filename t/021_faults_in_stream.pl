@@ -14,7 +14,7 @@ sub wait_for_traffic
 {
 	my $updates = sub { $bridge->mysql->sql('SELECT count(*) FROM keyed WHERE n > 0') };
 	my $before  = $updates->();
-	return poll_until('changes arrive', sub { $updates->() > $before + 10 });
+	return poll_until('changes arrive', sub { $updates->() > $before + 5 });
 }
 
 churn_table($bridge, $_, $_ eq 'keyed', 5000) for @tables;

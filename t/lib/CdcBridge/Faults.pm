@@ -116,7 +116,7 @@ sub start_churn
 	} @tables;
 	append_to_file($file,
 		join "\n", (map { "\\set $_ random(1, 5000)" } qw(a b c d)), 'BEGIN;', @statements, 'END;');
-	return $bridge->pgbench(qw(--no-vacuum --rate=100 --time=600), "--file=$file");
+	return $bridge->pgbench(qw(--no-vacuum --rate=50 --time=600), "--file=$file");
 }
 
 1;

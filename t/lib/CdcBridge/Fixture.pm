@@ -75,6 +75,9 @@ log_statement = none
 log_line_prefix = '%m [%p] %b '
 };
 
+# Shows why a test died, which would otherwise be in its log only.
+$SIG{__DIE__} //= sub { diag("died: @_") if !($^S // 1) };    ## no critic (LocalizedPunctuationVars)
+
 sub new
 {
 	my ($class, %params) = @_;

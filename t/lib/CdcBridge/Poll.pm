@@ -32,11 +32,13 @@ sub poll_until
 {
 	my ($what, $probe, $seconds) = @_;
 	my $deadline = time + ($seconds // timeout());
+	my $pause    = 0.01;
 	my $found;
 	until ($found = eval { $probe->() })
 	{
 		croak "timed out waiting until $what" . ($@ ? ": $@" : q{}) if time > $deadline;
-		sleep 0.02;
+		sleep $pause;
+		$pause *= 1.2 if $pause < 0.1;
 	}
 	return $found;
 }
