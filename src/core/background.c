@@ -28,6 +28,7 @@ static const char *const pinned_settings[][2] = {
 	{"standard_conforming_strings", "on"},
 	{"max_parallel_workers_per_gather", "0"},
 	{"jit", "off"},
+	{"temp_file_limit", "-1"},
 };
 
 void

@@ -12,15 +12,17 @@
 #include "utils/rel.h"
 
 #include "compat.h"
+#include "core/stream.h"
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/apply/syncpoints.h"
 #include "to_mysql/copy/copy.h"
+#include "to_mysql/decode/reader.h"
+#include "to_mysql/decode/spool.h"
 #include "to_mysql/tables/admit.h"
 #include "to_mysql/transaction.h"
 #include "to_mysql/verify/observer.h"
 #include "to_mysql/follow/follow.h"
 #include "to_mysql/tables/partitions.h"
-#include "core/stream.h"
 #include "to_mysql/tables/table_target.h"
 
 #define GATE_SPINS 20
@@ -184,7 +186,7 @@ encode_change(Change *change, const Leaf *leaf, bool has_old, bool has_new)
 }
 
 static ChangeKind
-kind_of(const ReorderBufferChange *decoded)
+kind_of(const DecodedRow *decoded)
 {
 	if (decoded->action == REORDER_BUFFER_CHANGE_INSERT)
 		return CHANGE_INSERT;
@@ -192,12 +194,12 @@ kind_of(const ReorderBufferChange *decoded)
 }
 
 static void
-take_row(const ReorderBufferTXN *txn, Relation relation, ReorderBufferChange *decoded)
+take_row(const ReorderBufferTXN *txn, Relation relation, const DecodedRow *decoded)
 {
 	Leaf *leaf = leaf_find(relation);
 	Table *table = table_wanting(txn, relation, leaf, decoded->lsn);
-	HeapTuple old = compat_change_tuple(decoded->data.tp.oldtuple);
-	HeapTuple new = compat_change_tuple(decoded->data.tp.newtuple);
+	HeapTuple old = decoded->old;
+	HeapTuple new = decoded->new;
 	Change change = {.kind = kind_of(decoded), .lsn = txn->final_lsn, .ordinal = ordinal};
 
 	if (table == NULL || (table->uncopied != NIL && copy_will_bring(table, leaf->relid)))
@@ -226,8 +228,7 @@ take_row(const ReorderBufferTXN *txn, Relation relation, ReorderBufferChange *de
 }
 
 static void
-on_change(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, Relation relation,
-		  ReorderBufferChange *decoded)
+on_row(const ReorderBufferTXN *txn, Relation relation, const DecodedRow *decoded)
 {
 	MemoryContext caller;
 
@@ -237,6 +238,26 @@ on_change(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, Relation rela
 	take_row(txn, relation, decoded);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(change_context);
+}
+
+static void
+on_change(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, Relation relation,
+		  ReorderBufferChange *change)
+{
+	DecodedRow decoded = decoded_row(change);
+
+	on_row(txn, relation, &decoded);
+}
+
+static void
+on_spooled_commit(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, XLogRecPtr commit_lsn)
+{
+	spool_require_replayable(txn);
+	reader_open_catalogs();
+	on_begin(decoding, txn);
+	spool_replay(txn, on_row);
+	on_commit(decoding, txn, commit_lsn);
+	reader_close_catalogs();
 }
 
 /* Truncates those of the leaves that are the first one's table's, and takes them off the lists. */
@@ -300,4 +321,9 @@ const OutputPluginCallbacks transaction_callbacks = {.startup_cb = on_startup,
 													 .begin_cb = on_begin,
 													 .change_cb = on_change,
 													 .truncate_cb = on_truncate,
-													 .commit_cb = on_commit};
+													 .commit_cb = on_commit,
+													 .stream_start_cb = spool_block,
+													 .stream_stop_cb = spool_block,
+													 .stream_change_cb = spool_change,
+													 .stream_abort_cb = spool_abort,
+													 .stream_commit_cb = on_spooled_commit};

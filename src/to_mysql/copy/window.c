@@ -6,10 +6,8 @@
 
 #include "access/transam.h"
 #include "miscadmin.h"
-#include "storage/buffile.h"
-#include "utils/memutils.h"
-#include "utils/resowner.h"
 
+#include "core/scratch_file.h"
 #include "to_mysql/copy/window.h"
 
 /* Followed by the old row and the new. */
@@ -41,19 +39,6 @@ window_is_empty(void)
 	return entries == 0;
 }
 
-static void
-create_file(void)
-{
-	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-	ResourceOwner owner = CurrentResourceOwner;
-
-	/* The file remembers its owner, and outlives this transaction's. */
-	CurrentResourceOwner = NULL;
-	file = BufFileCreateTemp(true);
-	CurrentResourceOwner = owner;
-	MemoryContextSwitchTo(caller);
-}
-
 void
 window_add(const Change *change, TransactionId xid)
 {
@@ -63,15 +48,12 @@ window_add(const Change *change, TransactionId xid)
 				   .ordinal = change->ordinal,
 				   .old_size = change->old ? row_size(change->old) : 0,
 				   .new_size = change->new ? row_size(change->new) : 0};
-	MemoryContext caller;
 
 	if (file == NULL)
-		create_file();
-	caller = MemoryContextSwitchTo(TopMemoryContext);
-	BufFileWrite(file, &entry, sizeof(entry));
-	BufFileWrite(file, unconstify(Row *, change->old), entry.old_size);
-	BufFileWrite(file, unconstify(Row *, change->new), entry.new_size);
-	MemoryContextSwitchTo(caller);
+		file = scratch_file_create();
+	scratch_file_write(file, &entry, sizeof(entry));
+	scratch_file_write(file, change->old, entry.old_size);
+	scratch_file_write(file, change->new, entry.new_size);
 	entries++;
 }
 
@@ -80,9 +62,7 @@ read_next(Size size)
 {
 	void *data = size > 0 ? palloc(size) : NULL;
 
-	if (size > 0 && BufFileRead(file, data, size) != size)
-		ereport(ERROR, errcode_for_file_access(),
-				errmsg("could not read from a temporary file: %m"));
+	scratch_file_read(file, data, size);
 	return data;
 }
 
@@ -100,8 +80,8 @@ is_visible(const Chunk *chunk, TransactionId xid)
 void
 window_replay(const Chunk *chunk, void (*visit)(Change *change, void *state), void *state)
 {
-	if (file != NULL && BufFileSeek(file, 0, 0, SEEK_SET) != 0)
-		ereport(ERROR, errcode_for_file_access(), errmsg("could not rewind a temporary file: %m"));
+	if (file != NULL)
+		scratch_file_rewind(file);
 	for (int64 i = 0; i < entries; i++)
 	{
 		Entry *entry = read_next(sizeof(Entry));

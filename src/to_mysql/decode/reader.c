@@ -14,7 +14,6 @@
 #include "replication/snapbuild.h"
 #include "replication/syncrep.h"
 #include "replication/walsender_private.h"
-#include "utils/guc.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
@@ -23,6 +22,7 @@
 #include "compat.h"
 #include "to_mysql/decode/plugin.h"
 #include "to_mysql/decode/reader.h"
+#include "to_mysql/decode/spool.h"
 #include "core/stream.h"
 
 #define RECORDS_AT_A_TIME 1000
@@ -114,12 +114,8 @@ read_page(XLogReaderState *state, XLogRecPtr page, int needed, XLogRecPtr record
 void
 reader_start(XLogRecPtr start_lsn, const OutputPluginCallbacks *callbacks)
 {
-	int64 kilobytes = stream_config->options.memory_limit * 5 / 8 / 1024;
 	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
-	SetConfigOption("logical_decoding_work_mem",
-					psprintf(INT64_FORMAT, Min(kilobytes, MAX_KILOBYTES)), PGC_SUSET,
-					PGC_S_OVERRIDE);
 	plugin_decode_in_process(callbacks);
 	decoding =
 		CreateDecodingContext(start_lsn, NIL, false,
@@ -169,6 +165,8 @@ reader_decode(XLogRecPtr stop_lsn)
 
 	if (!reader_has_input())
 		return false;
+
+	spool_steer(decoding);
 
 	/* The WAL reader allocates its buffers when it first needs them. */
 	caller = MemoryContextSwitchTo(decoding->context);

@@ -1,0 +1,49 @@
+# Transactions larger than the decoder's memory arrive as they committed, whatever they did.
+use strict;
+use warnings;
+
+use Test::More;
+
+use CdcBridge::Fixture;
+
+my $bridge = CdcBridge::Fixture->new;
+
+sub rows_from
+{
+	my ($first) = @_;
+	return "INSERT INTO t SELECT g, 0, md5(g::text) FROM generate_series($first, $first + 19999) g;";
+}
+
+$bridge->sql('CREATE TABLE t (id int PRIMARY KEY, n int, body text); ALTER TABLE t ALTER body SET STORAGE EXTERNAL');
+$bridge->create_stream(options => { memory_limit => '4MB' })->sync;
+my $worker = $bridge->worker_pid;
+
+$bridge->sql(
+	join q{}, 'BEGIN;', rows_from(1), 'SAVEPOINT a;', rows_from(100_000), 'SAVEPOINT b;', rows_from(200_000),
+	'RELEASE b; ROLLBACK TO a; SAVEPOINT c;', rows_from(300_000),
+	q{UPDATE t SET body = repeat(body, 100) WHERE id <= 1000; UPDATE t SET n = 1 WHERE id <= 2000;
+	  INSERT INTO t VALUES (1, 0, '') ON CONFLICT (id) DO UPDATE SET id = -1; COMMIT});
+$bridge->is_equal('with subtransactions, large values and upserts');
+
+my ($first, $second, $undone) = map { $bridge->session } 1 .. 3;
+$first->do('BEGIN;' . rows_from(400_000));
+$second->do('BEGIN;' . rows_from(500_000));
+$undone->do('BEGIN;' . rows_from(600_000));
+$bridge->sql('CREATE TABLE late (id int PRIMARY KEY); DELETE FROM t WHERE id > 300000');
+$bridge->is_equal('nothing of them shows while they are open');
+$first->do('INSERT INTO late VALUES (1); COMMIT');
+$undone->do('ROLLBACK');
+$second->do(q{PREPARE TRANSACTION 'large'});
+$bridge->sql(q{COMMIT PREPARED 'large'});
+$bridge->is_equal('three at once, of which one rolls back and one is prepared');
+is($bridge->worker_pid, $worker, 'none of that restarted the worker');
+
+$bridge->sql('BEGIN; TRUNCATE t;' . rows_from(1) . rows_from(100_000) . 'COMMIT');
+$bridge->is_equal('one that starts with DDL');
+is($bridge->worker_pid, $worker, 'nor did that');
+
+$bridge->sql('BEGIN;' . rows_from(700_000) . 'ALTER TABLE t DROP n, ADD m int DEFAULT 5; DELETE FROM t WHERE id < 9; COMMIT');
+$bridge->is_equal('one that ends with DDL');
+is($bridge->status->{retry_count}, 0, 'which is no error');
+
+done_testing();
