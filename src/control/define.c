@@ -20,6 +20,7 @@
 #include "mysql/url.h"
 #include "runtime/catalog.h"
 #include "runtime/directions.h"
+#include "runtime/identity.h"
 #include "runtime/runtime.h"
 
 PG_FUNCTION_INFO_V1(cdc_bridge_check_stream);
@@ -131,6 +132,7 @@ save_proposal(const Proposal *proposal)
 					proposal->start ? "running" : "draft", config->direction->name) == NULL)
 		refuse_duplicate(config->name);
 	save_secret(config->name, config->url);
+	identity_adopt(config->name);
 	stream_changed(&(Stream){.name = config->name});
 }
 

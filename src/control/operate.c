@@ -15,6 +15,7 @@
 #include "core/option_value.h"
 #include "core/spelling.h"
 #include "runtime/catalog.h"
+#include "runtime/identity.h"
 #include "runtime/runtime.h"
 
 PG_FUNCTION_INFO_V1(cdc_bridge_start_stream);
@@ -31,6 +32,7 @@ prepare_draft(const Stream *stream)
 	runtime_check(&problems, config->direction->reads_wal);
 	problems_enforce(list_concat(problems, config->direction->check(config)));
 	stream_make_slot(config);
+	identity_adopt(stream->name);
 	if (config->direction->begin != NULL)
 		config->direction->begin(config);
 

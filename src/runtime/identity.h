@@ -1,0 +1,22 @@
+/*
+ * identity.h
+ *		Whether a stream is this server's, by this server's own record.  Never asks MySQL.
+ *
+ * All of these run inside a transaction.
+ */
+#ifndef CDC_IDENTITY_H
+#define CDC_IDENTITY_H
+
+#include "core/config.h"
+
+/*
+ * Whether this server last owned the stream, whatever state that is in.  False on a standby, on a
+ * copy, for a restored dump, on a promoted standby until it has taken over, and once a former owner
+ * has learnt that it was replaced.  In SQL: cdc_bridge.owns_stream(name).
+ */
+extern bool identity_owns_stream(const char *stream_name);
+
+/* Records this server as the owner of a stream that has never run. */
+extern void identity_adopt(const char *stream_name);
+
+#endif
