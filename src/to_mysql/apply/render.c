@@ -10,7 +10,7 @@
 #include "to_mysql/apply/render.h"
 #include "to_mysql/target/sessions.h"
 
-#define STATEMENT_BYTES (512 * 1024)
+#define STATEMENT_BYTES (48 * 1024) /* larger ones parse into more than the caches hold */
 #define DELETE_KEYS 1000 /* beyond this, the optimizers give up on range scans */
 #define NEW_ROW "_cdc_bridge_new"
 
@@ -32,6 +32,19 @@ typedef struct Run
 	int64 bytes;
 	int64 max_bytes;
 } Run;
+
+typedef struct RankedRow
+{
+	uint64 rank;
+	const NetRow *net;
+} RankedRow;
+
+#define ST_SORT sort_ranked_rows
+#define ST_ELEMENT_TYPE RankedRow
+#define ST_COMPARE(a, b) (((a)->rank > (b)->rank) - ((a)->rank < (b)->rank))
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
 
 static void
 append_new_value(StringInfo sql, const char *column)
@@ -320,20 +333,62 @@ render_keyless_rows(Run *run, const BatchPart *part)
 			run_add(run, target, RUN_INSERT, net->key);
 }
 
-/* Sorts the part's net rows into one run for each kind of statement, early and late. */
+/* Roughly where the row stands in its table, by the start of its key's first literal. */
+static uint64
+rank_of(const NetRow *net)
+{
+	uint32 length;
+	const char *literal = row_value(net->key, net->sink->keys[0], &length);
+	uint64 rank = 0;
+
+	if (literal[0] != '\'')
+		for (uint32 i = 0; i < length && literal[i] >= '0' && literal[i] <= '9'; i++)
+			rank = rank * 10 + (literal[i] - '0');
+	else
+		for (uint32 i = 1; i <= sizeof(rank); i++)
+			rank = rank << 8 | (i < length ? (uint8) literal[i] : 0);
+	return rank;
+}
+
+/* InnoDB takes rows a tenth to a fifth faster in the order of their keys. */
+static RankedRow *
+rows_by_rank(const BatchPart *part, int *count)
+{
+	RankedRow *rows;
+	bool sorted = true;
+
+	*count = 0;
+	for (const NetRow *net = part->rows; net; net = net->next)
+		++*count;
+	rows = palloc(*count * sizeof(RankedRow));
+	*count = 0;
+	for (const NetRow *net = part->rows; net; net = net->next, ++*count)
+	{
+		rows[*count] = (RankedRow){rank_of(net), net};
+		sorted &= *count == 0 || rows[*count - 1].rank <= rows[*count].rank;
+	}
+	if (!sorted)
+		sort_ranked_rows(rows, *count);
+	return rows;
+}
+
+/* Deals the part's net rows into one run for each kind of statement, early and late. */
 static void
 render_keyed_rows(const BatchPart *part, Writer *early, Writer *late)
 {
 	const TargetSink *target = (const TargetSink *) part->sink;
 	Run runs[2][RUN_DELETE + 1];
+	int count;
+	RankedRow *rows = rows_by_rank(part, &count);
 
 	for (int kind = 0; kind <= RUN_DELETE; kind++)
 	{
 		runs[false][kind] = run_begin(early);
 		runs[true][kind] = run_begin(late);
 	}
-	for (const NetRow *net = part->rows; net; net = net->next)
+	for (int i = 0; i < count; i++)
 	{
+		const NetRow *net = rows[i].net;
 		Run *run = runs[part->late || net->late];
 
 		if (net->row == NULL && net->may_exist)
@@ -352,6 +407,7 @@ render_keyed_rows(const BatchPart *part, Writer *early, Writer *late)
 		run_flush(&runs[false][kind]);
 		run_flush(&runs[true][kind]);
 	}
+	pfree(rows);
 }
 
 /* Whether the table's changes keep their order among those of other such tables too. */
