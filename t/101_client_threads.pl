@@ -18,7 +18,7 @@ sub mysql_config
 my ($libdir) = mysql_config('--variable=pkglibdir');
 my $program = build_program(
 	'client_cases', 'thread',
-	(map { "src/mysql/$_.c" } qw(client errors login option_file session)),
+	(map { "src/mysql/$_.c" } qw(client errors login option_file session page)),
 	mysql_config('--include'), "-L$libdir", "-Wl,-rpath,$libdir",
 	(grep { /^-l/ } mysql_config('--libs'))[0], '-lcurl');
 my $mysql = CdcBridge::MySQL->new(options => ['--max-allowed-packet=2M'])->start;

@@ -160,7 +160,7 @@ static bool
 scan_index(ChunkScan *scan, Relation index, const Datum *key, int equal, bool beyond)
 {
 	ScanKeyData conditions[INDEX_MAX_KEYS];
-	int count = equal + beyond;
+	int count = key != NULL ? equal + beyond : 0;
 	IndexScanDesc cursor = compat_index_beginscan(scan->table, index, snapshot, count);
 	bool room = true;
 

@@ -371,7 +371,7 @@ reshape_table(Table *table, const Shape *shape, ReshapeCause cause)
 
 	if (table->shape != NULL && strcmp(json_of(shape), table->shape_json) == 0)
 		table->shape_verified = true;
-	else if (table->phase == TABLE_PENDING)
+	else if (table->shape == NULL || table->phase == TABLE_PENDING)
 		adopt(table, shape);
 	else if ((why = follow_directly(table, shape, cause)) != NULL)
 		require_copy(table, shape, why, cause);
