@@ -160,7 +160,7 @@ static bool
 scan_index(ChunkScan *scan, Relation index, const Datum *key, int equal, bool beyond)
 {
 	ScanKeyData conditions[INDEX_MAX_KEYS];
-	int count = key != NULL ? equal + beyond : 0;
+	int count = equal + beyond;
 	IndexScanDesc cursor = compat_index_beginscan(scan->table, index, snapshot, count);
 	bool room = true;
 
@@ -175,6 +175,7 @@ scan_index(ChunkScan *scan, Relation index, const Datum *key, int equal, bool be
 
 		ScanKeyEntryInitialize(&conditions[i], 0, (AttrNumber) (i + 1), strategy, InvalidOid,
 							   index->rd_indcollation[i], get_opcode(comparison),
+							   // cppcheck-suppress nullPointer ; without a key, count is 0
 							   key[index->rd_index->indkey.values[i] - 1]);
 	}
 	index_rescan(cursor, conditions, count, NULL, 0);
