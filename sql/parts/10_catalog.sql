@@ -26,7 +26,7 @@ CREATE TABLE streams (
     publication name,
     options jsonb NOT NULL,
     default_max_retained_wal bigint NOT NULL,
-    wanted text NOT NULL CHECK (wanted IN ('draft', 'running', 'stopped')),
+    wanted text NOT NULL CHECK (wanted IN ('draft', 'running', 'stopped', 'cut_over')),
     revision bigint NOT NULL DEFAULT 1,
     generation bigint NOT NULL DEFAULT 1,
     created_at timestamptz NOT NULL DEFAULT now()

@@ -19,7 +19,8 @@ COMMENT ON FUNCTION planned_tables IS 'Internal: the tables that a draft would t
 -- An error counts only for the revision that met it, so start_stream hides it as it commits.
 CREATE VIEW stream_facts AS
 SELECT s.name, s.direction, s.slot_name, s.wanted,
-       CASE WHEN e.failed THEN 'failed'
+       CASE WHEN s.wanted = 'cut_over' THEN 'cut_over'
+            WHEN e.failed THEN 'failed'
             WHEN s.wanted <> 'running' THEN 'stopped'
             WHEN pg_is_in_recovery() THEN 'standby'
             WHEN l.obstacle IS NOT NULL THEN 'retrying'
@@ -34,7 +35,7 @@ SELECT s.name, s.direction, s.slot_name, s.wanted,
        coalesce(l.received_lsn, t.received_lsn) AS received_lsn,
        coalesce(l.applied_lsn, t.applied_lsn) AS applied_lsn,
        coalesce(l.current_lsn, t.current_lsn) AS current_lsn,
-       CASE WHEN s.wanted <> 'draft'
+       CASE WHEN s.wanted IN ('running', 'stopped')
             THEN coalesce(l.lag, clock_timestamp() - t.behind_since, '0') END AS lag,
        greatest(l.last_progress_at, t.last_progress_at) AS last_progress_at,
        coalesce(e.retry_count, 0) AS retry_count,
@@ -64,7 +65,8 @@ COMMENT ON VIEW stream_facts IS 'Internal: what stream_status and table_status a
 CREATE VIEW stream_status AS
 SELECT f.name, f.direction, f.state, f.waiting_on, f.slot_name, f.received_lsn, f.applied_lsn,
        f.lag,
-       CASE WHEN f.wanted <> 'draft' AND coalesce(f.current_lsn, r.confirmed_flush_lsn) IS NOT NULL
+       CASE WHEN f.wanted IN ('running', 'stopped')
+                 AND coalesce(f.current_lsn, r.confirmed_flush_lsn) IS NOT NULL
             THEN greatest(w.lsn - coalesce(f.current_lsn, r.confirmed_flush_lsn), 0)::bigint
        END AS lag_bytes,
        greatest(w.lsn - r.restart_lsn, 0)::bigint AS retained_wal_bytes,

@@ -17,7 +17,7 @@ DECLARE
 BEGIN
     NEW.slot_name := cdc_bridge.slot_name_for(NEW.name, id);
     NEW.id := id;
-    NEW.wanted := 'draft';
+    NEW.wanted := CASE NEW.wanted WHEN 'cut_over' THEN 'cut_over' ELSE 'draft' END;
     NEW.generation := 1;
     RETURN NEW;
 END

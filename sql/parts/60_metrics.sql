@@ -38,8 +38,8 @@ COMMENT ON COLUMN stream_metrics.scans_capped_total IS 'Times that reading waite
 CREATE VIEW state_metrics AS
 SELECT s.name AS stream, k.state, (s.state = k.state)::integer AS active
 FROM (SELECT name, state FROM stream_facts OFFSET 0) s,
-     unnest('{starting, copying, streaming, stalled, retrying, standby, stopped, failed}'::text[])
-         k (state);
+     unnest('{starting, copying, streaming, stalled, retrying, standby, stopped, failed,
+              cut_over}'::text[]) k (state);
 COMMENT ON VIEW state_metrics IS 'The metric cdc_bridge_state_active, for exporters.';
 COMMENT ON COLUMN state_metrics.active IS '1 for the state that the stream is in, 0 for the others.';
 

@@ -240,12 +240,12 @@ try_load_config(void *name)
 Datum
 cdc_bridge_drop_stream(PG_FUNCTION_ARGS)
 {
-	const Stream *stream = stream_lock(fcinfo);
+	const Stream *stream = stream_lock_any(fcinfo);
 	const StreamConfig *config = NULL;
 	List *problems = NIL;
 
 	/* A draft has left nothing at the target, and even a damaged definition can be dropped. */
-	if (!stream->is_draft)
+	if (!stream->is_draft && !stream->is_cut_over)
 		config = attempt(try_load_config, stream->name, stream->name, &problems);
 	problems_warn(problems);
 	runtime_drop_at_commit(stream->slot_name, config);

@@ -37,15 +37,16 @@ refuse_unknown(const char *name)
 					: errhint("The view cdc_bridge.stream_status lists this database's streams."));
 }
 
-Stream *
-stream_find(FunctionCallInfo fcinfo)
+static Stream *
+find_any(FunctionCallInfo fcinfo)
 {
 	Stream *stream = palloc(sizeof(Stream));
 	JsonbContainer *row;
 
 	stream->name = required_text_argument(fcinfo, 0, "name");
 	stream_check_name(stream->name);
-	row = catalog_row("SELECT s.slot_name, s.direction, s.wanted = 'draft' AS is_draft,"
+	row = catalog_row("SELECT s.slot_name, s.direction, s.revision,"
+					  " s.wanted = 'draft' AS is_draft,"
 					  " s.wanted = 'running' AS is_running, f.state, s.options::text"
 					  " FROM cdc_bridge.streams s JOIN cdc_bridge.stream_facts f USING (name)"
 					  " WHERE name = $1",
@@ -58,11 +59,27 @@ stream_find(FunctionCallInfo fcinfo)
 	stream->is_running = json_get_bool(row, "is_running");
 	stream->state = json_get_string(row, "state");
 	stream->options = json_get_string(row, "options");
+	stream->revision = json_get_int(row, "revision");
+	stream->is_cut_over = strcmp(stream->state, "cut_over") == 0;
+	return stream;
+}
+
+static Stream *
+unless_cut_over(Stream *stream)
+{
+	if (stream->is_cut_over)
+		runtime_refuse_cut_over(stream->name);
 	return stream;
 }
 
 Stream *
-stream_lock(FunctionCallInfo fcinfo)
+stream_find(FunctionCallInfo fcinfo)
+{
+	return unless_cut_over(find_any(fcinfo));
+}
+
+Stream *
+stream_lock_any(FunctionCallInfo fcinfo)
 {
 	const char *locked = NULL;
 
@@ -71,13 +88,19 @@ stream_lock(FunctionCallInfo fcinfo)
 	/* While we wait for the lock, the stream may change, or give its name to another. */
 	for (;;)
 	{
-		Stream *stream = stream_find(fcinfo);
+		Stream *stream = find_any(fcinfo);
 
 		if (locked != NULL && strcmp(locked, stream->slot_name) == 0)
 			return stream;
 		locked = stream->slot_name;
 		runtime_lock_stream(locked);
 	}
+}
+
+Stream *
+stream_lock(FunctionCallInfo fcinfo)
+{
+	return unless_cut_over(stream_lock_any(fcinfo));
 }
 
 void

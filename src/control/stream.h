@@ -14,7 +14,9 @@ typedef struct Stream
 	char *name;
 	char *slot_name;
 	const Direction *direction;
+	int64 revision;
 	bool is_draft;
+	bool is_cut_over;
 	bool is_running; /* as the user wants it */
 	char *state; /* as stream_status shows it */
 	char *options; /* JSON */
@@ -23,7 +25,8 @@ typedef struct Stream
 /* Throws unless a stream may have this name. */
 extern void stream_check_name(const char *name);
 
-/* The stream that the function's first argument names.  Throws if there is none. */
+/* The stream that the function's first argument names.  Throws unless it exists and has not been
+ * cut over. */
 extern Stream *stream_find(FunctionCallInfo fcinfo);
 
 /* Its name, leaving no lock on the catalog: for a function that will wait. */
@@ -32,6 +35,9 @@ extern char *stream_peek_name(FunctionCallInfo fcinfo);
 /* As stream_find, after guard_writable, and locked to the end of the transaction.  Assigns no XID.
  */
 extern Stream *stream_lock(FunctionCallInfo fcinfo);
+
+/* The same, but takes one that has been cut over too. */
+extern Stream *stream_lock_any(FunctionCallInfo fcinfo);
 
 /* Raises the revision, which restarts the worker at commit and retries a failed stream. */
 extern void stream_changed(const Stream *stream);

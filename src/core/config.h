@@ -86,6 +86,7 @@ typedef struct StreamConfig
 	 */
 	int64 generation;
 	bool generation_begun;
+	bool is_cut_over; /* for a direction's forget */
 } StreamConfig;
 
 /* Both return NULL where the user said nothing. */

@@ -39,6 +39,8 @@ typedef struct Direction
 	 */
 	void (*forget)(const StreamConfig *config);
 
+	const struct CutoverMethods *cutover; /* see cutover.h */
+
 	/*
 	 * A Verdict for each of the stream's tables, or for the one given if it is among them.  Runs in
 	 * the caller's transaction, which has not written, for as long as it takes.

@@ -269,9 +269,10 @@ read_details(const Inspection *inspection)
 {
 	read_rows(inspection,
 			  select_rows(inspection,
-						  "SELECT TABLE_NAME, COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, "
-						  "IS_NULLABLE = 'YES', COLUMN_DEFAULT IS NOT NULL, EXTRA "
-						  "FROM information_schema.COLUMNS",
+						  psprintf("SELECT TABLE_NAME, COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, "
+								   "IS_NULLABLE = 'YES', COLUMN_DEFAULT %s, EXTRA "
+								   "FROM information_schema.COLUMNS",
+								   inspection->server->mariadb ? "<> 'NULL'" : "IS NOT NULL"),
 						  "TABLE_SCHEMA", "TABLE_NAME", "ORDER BY ORDINAL_POSITION"),
 			  read_column);
 	read_rows(inspection,

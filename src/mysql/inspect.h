@@ -16,7 +16,7 @@ typedef struct TargetColumn
 	char *type; /* COLUMN_TYPE; "json" also for MariaDB's checked LONGTEXT */
 	char *collation; /* or NULL */
 	bool nullable;
-	bool has_default; /* or AUTO_INCREMENT */
+	bool has_default; /* other than NULL; or AUTO_INCREMENT */
 	bool auto_increment;
 	bool generated;
 } TargetColumn;

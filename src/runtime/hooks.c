@@ -87,6 +87,7 @@ copy_identity(const StreamConfig *config)
 	copy->slot_name = pstrdup(config->slot_name);
 	copy->generation = config->generation;
 	copy->generation_begun = config->generation_begun;
+	copy->is_cut_over = config->is_cut_over;
 	copy->options = config->options;
 	copy->options.exclude_columns = NIL;
 	copy->options.heartbeat_table = NULL;
@@ -112,7 +113,9 @@ static void
 finish_drop(const PendingDrop *drop)
 {
 	if (catalog_is_installed() &&
-		catalog_query_with(CATALOG_LATEST, "SELECT FROM cdc_bridge.streams WHERE slot_name = $1",
+		catalog_query_with(CATALOG_LATEST,
+						   "SELECT FROM cdc_bridge.streams"
+						   " WHERE slot_name = $1 AND wanted <> 'cut_over'",
 						   drop->slot_name) != NIL)
 		return;
 

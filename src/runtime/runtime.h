@@ -36,10 +36,12 @@ extern bool runtime_ensure_slot(const char *slot_name);
 extern void runtime_stop_worker(const char *slot_name);
 
 /*
- * Just before this transaction commits, if the stream's row is gone by then: stops its worker,
- * drops its slot and has the target forget it.  config is NULL if it could not be read.
+ * Just before this transaction commits, if the stream is gone or cut over by then: stops its
+ * worker, drops its slot and has the target forget it.  config is NULL if it could not be read.
  */
 extern void runtime_drop_at_commit(const char *slot_name, const StreamConfig *config);
+
+extern void runtime_refuse_cut_over(const char *stream_name) __attribute__((noreturn));
 
 /* wait_for_sync, for a stream that exists.  timeout is in microseconds, negative for none. */
 extern void runtime_wait_for_sync(const char *stream_name, int64 timeout);

@@ -193,7 +193,7 @@ query_definitions(void *arg)
 	if (catalog_is_installed())
 		*rows = catalog_query("SELECT name, slot_name, revision, wanted = 'running' AS wanted,"
 							  " direction, options::text, default_max_retained_wal"
-							  " FROM cdc_bridge.streams WHERE wanted <> 'draft'");
+							  " FROM cdc_bridge.streams WHERE wanted IN ('running', 'stopped')");
 	foreach(cell, *rows)
 	{
 		const char *slot_name = json_get_string(lfirst(cell), "slot_name");
@@ -232,7 +232,8 @@ drop_if_orphan(void *slot_name)
 {
 	if (!shared_try_lock_stream(slot_name) ||
 		(catalog_is_installed() &&
-		 catalog_query("SELECT FROM cdc_bridge.streams WHERE slot_name = $1 AND wanted <> 'draft'",
+		 catalog_query("SELECT FROM cdc_bridge.streams WHERE slot_name = $1"
+					   " AND wanted IN ('running', 'stopped')",
 					   slot_name) != NIL))
 		return;
 	slot_drop(slot_name);

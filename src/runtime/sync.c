@@ -84,6 +84,16 @@ raise_failure(const Request *request, JsonbContainer *row)
 		hint ? errhint("%s", hint) : 0);
 }
 
+void
+runtime_refuse_cut_over(const char *stream_name)
+{
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("stream \"%s\" has been cut over", stream_name),
+			errdetail("It has ended for good, and its target belongs to the application."),
+			errhint("To free its name: SELECT cdc_bridge.drop_stream(%s);",
+					quote_literal_cstr(stream_name)));
+}
+
 /* Throws if waiting is of no use. */
 static void
 check_state(const Request *request, JsonbContainer *row)
@@ -101,6 +111,8 @@ check_state(const Request *request, JsonbContainer *row)
 				errhint("Commit first, and call wait_for_sync in a statement of its own."));
 	if (is_in_state(row, "failed"))
 		raise_failure(request, row);
+	if (is_in_state(row, "cut_over"))
+		runtime_refuse_cut_over(name);
 	if (is_in_state(row, "stopped"))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("stream \"%s\" is stopped", name),

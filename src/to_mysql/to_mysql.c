@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "core/report.h"
+#include "to_mysql/cutover/cutover.h"
 #include "to_mysql/schema/shape.h"
 #include "to_mysql/to_mysql.h"
 
@@ -35,5 +36,6 @@ const Direction to_mysql = {.name = "to_mysql",
 							.check = to_mysql_check,
 							.plan = report_plan,
 							.run = to_mysql_run,
+							.cutover = &to_mysql_cutover,
 							.forget = to_mysql_forget,
 							.verify = to_mysql_verify};

@@ -45,6 +45,12 @@ index_is_ours(const char *name)
 	return name_ending(name) != NULL;
 }
 
+char *
+index_stem(const char *name)
+{
+	return pnstrdup(name, strlen(name) - ENDING_LENGTH);
+}
+
 bool
 index_is_same(const char *name, const char *other)
 {
@@ -183,7 +189,7 @@ add_index(Shape *shape, const CatalogIndex *source)
 static void
 add_row_lookup(Shape *shape)
 {
-	CatalogIndex lookup = {.name = "row_lookup"};
+	CatalogIndex lookup = {.name = ROW_LOOKUP_INDEX};
 
 	for (int i = 0; i < shape->ncolumns && lookup.ncolumns < ROW_LOOKUP_COLUMNS; i++)
 		if (is_indexable(&shape->columns[i]))
@@ -213,7 +219,7 @@ draft_indexes(Draft *draft)
 	if (!finds_rows && draft->logs_whole_rows)
 		add_row_lookup(shape);
 	while ((attnum = bms_next_member(unindexed, attnum)) >= 0)
-		(void) add_index(
-			shape,
-			&(CatalogIndex){.name = "partition", .ncolumns = 1, .columns = {(AttrNumber) attnum}});
+		(void) add_index(shape, &(CatalogIndex){.name = PARTITION_INDEX,
+												.ncolumns = 1,
+												.columns = {(AttrNumber) attnum}});
 }

@@ -29,12 +29,21 @@ static const struct
 			   " target_position LONGTEXT, copy_complete BOOL NOT NULL,"
 			   " created_at DATETIME(6) NOT NULL, batch" COUNTER ","
 			   " PRIMARY KEY (stream_id, scheduled_at), KEY (stream_id, batch)"},
-	{STREAM_TABLE, STREAM_ID " PRIMARY KEY, format_version INT NOT NULL, name TEXT NOT NULL,"
-							 " generation" COUNTER ", system_id" COUNTER ", timeline" COUNTER
-							 ", epoch" COUNTER ", batch" COUNTER ", lsn" COUNTER ", ordinal" COUNTER
-							 ", data_lsn" COUNTER ", stream_time" COUNTER ", last_syncpoint" COUNTER
-							 ", suppressing" COUNTER ", suppressed" COUNTER ", capped" COUNTER},
+	{STREAM_TABLE,
+	 STREAM_ID " PRIMARY KEY, format_version INT NOT NULL, name TEXT NOT NULL,"
+			   " generation" COUNTER ", system_id" COUNTER ", timeline" COUNTER ", epoch" COUNTER
+			   ", batch" COUNTER ", lsn" COUNTER ", ordinal" COUNTER ", data_lsn" COUNTER
+			   ", stream_time" COUNTER ", last_syncpoint" COUNTER ", suppressing" COUNTER
+			   ", suppressed" COUNTER ", capped" COUNTER ", sealed" COUNTER},
 };
+
+char *
+bookkeeping_sealed_query(const StreamConfig *config)
+{
+	return psprintf("SELECT 1 FROM " STREAM_TABLE
+					" WHERE stream_id = '%s' AND sealed = " INT64_FORMAT,
+					config->id, config->generation);
+}
 
 void
 bookkeeping_prepare(void)
@@ -53,6 +62,11 @@ bookkeeping_prepare(void)
 					   "only version %d",
 					   result_cell(newer, 0, 0), FORMAT_VERSION),
 				errhint("Install the release of cdc_bridge that last ran this stream."));
+	if (target_query(bookkeeping_sealed_query(stream_config))->nrows > 0)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("a cutover was interrupted, and the target takes no more changes"),
+				errhint("Finish it: %s Or go back to streaming: %s", stream_call("cutover", NULL),
+						stream_call("resync", NULL)));
 }
 
 bool
@@ -65,9 +79,8 @@ bookkeeping_is_scratch(const char *stream_id, const char *name)
 		   strncmp(name, replaced, strlen(replaced)) == 0;
 }
 
-/* Whether this server was the last to write the stream's row. */
-static bool
-owns_target(Connection *connection, const StreamConfig *config)
+bool
+bookkeeping_is_owned(Connection *connection, const StreamConfig *config)
 {
 	TimeLineID timeline;
 	const ResultSet *result;
@@ -100,14 +113,28 @@ remove_traces(Connection *connection, const StreamConfig *config)
 			return;
 }
 
+static void
+drop_tables_if_unused(Connection *connection)
+{
+	const ResultSet *others = connection_try_query(connection, "SELECT 1 FROM " STREAM_TABLE);
+
+	for (size_t i = 0; others != NULL && others->nrows == 0 && i < lengthof(tables); i++)
+		if (!connection_try_query(connection, psprintf("DROP TABLE %s", tables[i].name)))
+			return;
+}
+
 void
 to_mysql_forget(const StreamConfig *config)
 {
 	Connection *connection = connection_start(url_parse(config->url), 0, FORGET_TIMEOUT_MS);
 	const Failure *failure;
 
-	if (connection_wait(connection) == NULL && owns_target(connection, config))
+	if (connection_wait(connection) == NULL && bookkeeping_is_owned(connection, config))
+	{
 		remove_traces(connection, config);
+		if (config->is_cut_over && connection_failure(connection) == NULL)
+			drop_tables_if_unused(connection);
+	}
 	failure = connection_failure(connection);
 
 	/* A missing database or table means that there is nothing to remove. */

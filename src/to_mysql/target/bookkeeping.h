@@ -5,6 +5,9 @@
 #ifndef CDC_BOOKKEEPING_H
 #define CDC_BOOKKEEPING_H
 
+#include "core/config.h"
+#include "mysql/connection.h"
+
 #define FORMAT_VERSION 1
 
 #define STREAM_TABLE "_cdc_bridge_stream"
@@ -16,8 +19,15 @@
 #define SHADOW_PREFIX "_cdc_bridge_copy_"
 #define REPLACED_PREFIX "_cdc_bridge_old_"
 
-/* Creates the tables that are missing.  Throws if a newer release has written to them. */
+/* Creates the tables that are missing.  Throws if a newer release wrote them, or a cutover sealed
+ * them. */
 extern void bookkeeping_prepare(void);
+
+/* A query that has a row if a cutover has sealed the target. */
+extern char *bookkeeping_sealed_query(const StreamConfig *config);
+
+/* Whether this server was the last to write the stream's row. */
+extern bool bookkeeping_is_owned(Connection *connection, const StreamConfig *config);
 
 /* Whether this is one of the stream's shadow tables, or a table that one of them replaced. */
 extern bool bookkeeping_is_scratch(const char *stream_id, const char *name);
