@@ -56,6 +56,7 @@ $bridge->reset->sql(
 	q{CREATE TABLE bag (n int, t text); ALTER TABLE bag REPLICA IDENTITY FULL;
 	  INSERT INTO bag SELECT g % 50, 'x' FROM generate_series(1, 2000) g});
 copy_part_of('bag');
+isnt($bridge->mysql->sql('SHOW INDEX FROM bag'), q{}, 'a table without a key has an index to find rows from the start');
 $bridge->sql(q{DELETE FROM bag WHERE n < 5; UPDATE bag SET t = 'y' WHERE n = 49; INSERT INTO bag VALUES (1, 'x')});
 $bridge->is_equal('changes to a table without a key wait for its last chunk');
 is($bridge->value(q{SELECT count(*) FROM cdc_bridge.events WHERE kind = 'copy_started'}),

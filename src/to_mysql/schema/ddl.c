@@ -39,6 +39,7 @@ ddl_create_table(const Shape *shape, const ServerInfo *server, const char *name,
 				 const char *comment)
 {
 	StringInfoData sql;
+	ListCell *cell;
 
 	initStringInfo(&sql);
 	appendStringInfo(&sql, "CREATE TABLE %s (", quoted_name(name));
@@ -51,6 +52,14 @@ ddl_create_table(const Shape *shape, const ServerInfo *server, const char *name,
 		appendStringInfo(&sql, "%s%s%s", i == 0 ? ", PRIMARY KEY (" : ", ",
 						 quoted_name(shape->columns[shape->keys[i]].target_name),
 						 i == shape->nkeys - 1 ? ")" : "");
+	foreach(cell, shape->indexes)
+	{
+		const ShapeIndex *index = lfirst(cell);
+
+		if (index->finds_rows)
+			appendStringInfo(&sql, ", INDEX %s (%s)", quoted_name(index->name),
+							 ddl_fragment(index->columns));
+	}
 	appendStringInfo(&sql, ") ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4 COLLATE=%s",
 					 server->collation);
 	if (comment != NULL)

@@ -11,7 +11,7 @@
 /* How the comment of each table that the bridge created begins. */
 #define TABLE_COMMENT_PREFIX "cdc_bridge:"
 
-/* With the primary key, but no secondary index. */
+/* With the primary key or the index that stands in for one, and no other. */
 extern char *ddl_create_table(const Shape *shape, const ServerInfo *server, const char *name,
 							  const char *comment);
 

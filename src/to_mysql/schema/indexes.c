@@ -123,7 +123,7 @@ usable_columns(const Shape *shape, const CatalogIndex *source)
 static ShapeIndex *
 plan_index(const Shape *shape, const CatalogIndex *source, int count)
 {
-	ShapeIndex *index = palloc(sizeof(ShapeIndex));
+	ShapeIndex *index = palloc0(sizeof(ShapeIndex));
 	const ColumnType *types[MAX_KEY_PARTS];
 	KeyPart parts[MAX_KEY_PARTS];
 	int32 identity[MAX_KEY_PARTS][3];
@@ -170,7 +170,7 @@ repeats_key(const Shape *shape, const CatalogIndex *source)
 
 /* Returns whether the target will have such an index. */
 static bool
-add_index(Shape *shape, const CatalogIndex *source)
+add_index(Shape *shape, const CatalogIndex *source, bool finds_rows)
 {
 	int count = usable_columns(shape, source);
 	ShapeIndex *index;
@@ -182,6 +182,7 @@ add_index(Shape *shape, const CatalogIndex *source)
 	index = plan_index(shape, source, count);
 	if (index_in_shape(shape, index->name) == NULL)
 		shape->indexes = lappend(shape->indexes, index);
+	unconstify(ShapeIndex *, index_in_shape(shape, index->name))->finds_rows |= finds_rows;
 	return true;
 }
 
@@ -194,7 +195,7 @@ add_row_lookup(Shape *shape)
 	for (int i = 0; i < shape->ncolumns && lookup.ncolumns < ROW_LOOKUP_COLUMNS; i++)
 		if (is_indexable(&shape->columns[i]))
 			lookup.columns[lookup.ncolumns++] = shape->columns[i].attnum;
-	(void) add_index(shape, &lookup);
+	(void) add_index(shape, &lookup, true);
 }
 
 void
@@ -210,7 +211,7 @@ draft_indexes(Draft *draft)
 	{
 		const CatalogIndex *source = lfirst(cell);
 
-		if (source->plain && add_index(shape, source))
+		if (source->plain && add_index(shape, source, source->primary && shape->nkeys == 0))
 		{
 			unindexed = bms_del_member(unindexed, source->columns[0]);
 			finds_rows |= source->primary;
@@ -219,7 +220,9 @@ draft_indexes(Draft *draft)
 	if (!finds_rows && draft->logs_whole_rows)
 		add_row_lookup(shape);
 	while ((attnum = bms_next_member(unindexed, attnum)) >= 0)
-		(void) add_index(shape, &(CatalogIndex){.name = PARTITION_INDEX,
-												.ncolumns = 1,
-												.columns = {(AttrNumber) attnum}});
+		(void) add_index(shape,
+						 &(CatalogIndex){.name = PARTITION_INDEX,
+										 .ncolumns = 1,
+										 .columns = {(AttrNumber) attnum}},
+						 false);
 }

@@ -103,6 +103,7 @@ index_to_json(StringInfo out, const void *item)
 
 	json_put_string(out, "name", index->name);
 	json_put_string(out, "columns", index->columns);
+	json_put_bool(out, "finds_rows", index->finds_rows);
 }
 
 static void
@@ -220,6 +221,7 @@ index_from_json(JsonbContainer *object)
 
 	index->name = get_string(object, "name");
 	index->columns = get_string(object, "columns");
+	index->finds_rows = json_get_bool(object, "finds_rows");
 	return index;
 }
 

@@ -38,6 +38,7 @@ typedef struct ShapeIndex
 {
 	char *name;
 	char *columns; /* "`a`, `b`(191) DESC" */
+	bool finds_rows; /* it stands in for a key, so changes need it from the start */
 } ShapeIndex;
 
 /* A relation that holds rows: the table itself, or each of its leaf partitions. */
