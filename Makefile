@@ -1,7 +1,11 @@
 # make, make install, make installcheck    as for any extension
-# make test [TESTS=t/x.pl]                 all tests, on throwaway servers
+# make test [TESTS=t/x.pl] [SANITIZE=1]    all tests, on throwaway servers
+# make matrix [PAIRINGS='17:8.0']          the core tests, on each supported version
+# make torture [SEED=1] [FAULTS=1000] [MINUTES=60]
+# make soak [MINUTES=60]
 # make demo [KEEP=1]                       replicates a database under load
 # make bench [ONLY=a,b] [SERVERS=mysql] [SCALE=0.1]
+# make dist, make deb                      packages of the last commit
 # make lint [FILES=src/x.c]
 #
 # PG_CONFIG names the PostgreSQL to build for, MYSQL_CONFIG the client library to link, and MYSQLD
@@ -29,8 +33,11 @@ MYSQL_RPATH = $(addprefix -Xlinker -rpath=,$(filter-out /lib% /usr/lib%,$(MYSQL_
 MYSQL_INCLUDE = $(shell $(MYSQL_CONFIG) --include)
 
 PG_CPPFLAGS = -Isrc -DCDC_BRIDGE_VERSION='"$(EXTVERSION)"'
-PG_CFLAGS = -pthread -Wno-declaration-after-statement -MMD -MP
-SHLIB_LINK = $(MYSQL_LIBRARY) $(MYSQL_RPATH) -lcurl -pthread
+PG_CFLAGS = -pthread -fno-semantic-interposition -Wno-declaration-after-statement -MMD -MP
+SHLIB_LINK = $(MYSQL_LIBRARY) $(MYSQL_RPATH) -lcurl -pthread -Wl,--version-script=src/exports.map
+ifdef SANITIZE
+PG_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
 override with_llvm = no
 
 # The goals that install packages must work before PostgreSQL is there.
@@ -57,12 +64,24 @@ build/settings: FORCE
 	@mkdir -p $(@D)
 	@echo '$(BUILT_WITH)' | cmp -s - $@ || echo '$(BUILT_WITH)' >$@
 
+$(shlib): src/exports.map
 $(OBJS): build/settings
 -include $(OBJS:.o=.d)
 
 test:
 	@scripts/setup test
 	@scripts/sandbox prove --timer --jobs $(or $(JOBS),$(shell nproc)) $(or $(TESTS),t/*.pl)
+
+matrix:
+	@scripts/matrix $(PAIRINGS)
+
+torture:
+	@scripts/setup test
+	@FAULTS=$(or $(FAULTS),1000) scripts/sandbox prove --verbose t/040_torture.pl
+
+soak:
+	@scripts/setup test
+	@scripts/sandbox prove --verbose t/long/soak.pl
 
 demo:
 	@scripts/setup demo
@@ -71,6 +90,15 @@ demo:
 bench:
 	@scripts/setup bench
 	@scripts/bench
+
+dist:
+	@scripts/setup dist
+	@git archive --prefix=$(EXTENSION)-$(EXTVERSION)/ --output=$(EXTENSION)-$(EXTVERSION).zip HEAD
+	@echo $(EXTENSION)-$(EXTVERSION).zip
+
+deb:
+	@scripts/setup deb
+	@scripts/deb
 
 lint:
 	@scripts/setup lint
@@ -81,4 +109,4 @@ lint-installed:
 	@CC='$(CC)' CFLAGS='$(filter-out -M%,$(CFLAGS))' scripts/lint $(FILES) -- \
 		$(subst -I/,-isystem /,$(CPPFLAGS) $(MYSQL_INCLUDE))
 
-.PHONY: FORCE test demo bench lint lint-installed
+.PHONY: FORCE test matrix torture soak demo bench dist deb lint lint-installed
