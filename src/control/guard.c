@@ -20,26 +20,11 @@ function_name(FunctionCallInfo fcinfo)
 	return psprintf("cdc_bridge.%s()", get_func_name(fcinfo->flinfo->fn_oid));
 }
 
-void
-guard_version(void)
-{
-	JsonbContainer *row =
-		catalog_row("SELECT extversion FROM pg_extension WHERE extname = 'cdc_bridge'");
-	const char *installed = row ? json_get_string(row, "extversion") : "none";
-
-	if (strcmp(installed, CDC_BRIDGE_VERSION) != 0)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the cdc_bridge library has version %s, but the extension has version %s",
-					   CDC_BRIDGE_VERSION, installed),
-				errhint("Restart the server if the library was just replaced, and run: "
-						"ALTER EXTENSION cdc_bridge UPDATE;"));
-}
-
 /* EXECUTE is not enough: these functions read any table, and files on the server. */
 void
 guard_superuser(FunctionCallInfo fcinfo)
 {
-	guard_version();
+	catalog_require_version();
 	if (!superuser())
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("must be superuser to call %s", function_name(fcinfo)),

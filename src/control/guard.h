@@ -8,7 +8,6 @@
 #include "fmgr.h"
 
 /* Each throws unless its condition holds, and implies those before it. */
-extern void guard_version(void); /* the SQL objects are those of this library */
 extern void guard_superuser(FunctionCallInfo fcinfo);
 extern void guard_primary(FunctionCallInfo fcinfo); /* and preloaded */
 extern void guard_writable(FunctionCallInfo fcinfo);

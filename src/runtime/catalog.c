@@ -32,6 +32,22 @@ catalog_is_installed(void)
 	return true;
 }
 
+void
+catalog_require_version(void)
+{
+	JsonbContainer *row =
+		catalog_row("SELECT extversion FROM pg_extension WHERE extname = 'cdc_bridge'");
+	const char *installed = row ? json_get_string(row, "extversion") : "none";
+
+	if (strcmp(installed, CDC_BRIDGE_VERSION) != 0)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("the cdc_bridge library has version %s, but the extension has version %s",
+				   CDC_BRIDGE_VERSION, installed),
+			errhint("Restart the server if the library was just replaced, and run: "
+					"ALTER EXTENSION cdc_bridge UPDATE; then start any stream that has failed."));
+}
+
 static List *
 parse_patterns(List *texts)
 {

@@ -10,6 +10,7 @@
 
 /* Whether this database has the extension.  Throws if its tables are not where they belong. */
 extern bool catalog_is_installed(void);
+extern void catalog_require_version(void); /* throws unless the SQL objects are this library's */
 
 /* The table of this qualified name, or InvalidOid.  Takes no lock on it. */
 extern Oid catalog_find_table(const char *name);

@@ -82,7 +82,10 @@ load_config(void)
 		(row = catalog_row("SELECT name FROM cdc_bridge.streams"
 						   " WHERE slot_name = $1 AND revision = $2::bigint AND wanted = 'running'",
 						   NameStr(my_entry->slot_name), catalog_int(my_entry->revision))) != NULL)
+	{
+		catalog_require_version();
 		config = catalog_load_config(json_get_string(row, "name"));
+	}
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(TopMemoryContext);
 	return config;
