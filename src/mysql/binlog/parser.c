@@ -1,0 +1,473 @@
+/*
+ * parser.c
+ *		Checks each event's frame, and keeps what later events need: the format, the position and
+ *		the table maps.
+ *
+ * The fixed parts of events have had the same sizes since before the oldest server that we support,
+ * so the list of them in the format description is not consulted.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include <zlib.h>
+
+#include "mysql/binlog/bodies.h"
+#include "mysql/binlog/expand.h"
+#include "mysql/binlog/parser.h"
+
+#define CHECKSUM_BYTES 4
+#define VERSION_BYTES 50
+#define LOAD_EXTRA_BYTES 13
+#define TABLE_BUCKETS 4096
+
+/* Maps are forgotten between statements past the first; one statement may take up to the second. */
+#define KEPT_MAP_BYTES ((size_t) 64 * 1024 * 1024)
+#define MAX_MAP_BYTES ((size_t) 256 * 1024 * 1024)
+
+#define EVENT_ARTIFICIAL 0x20
+#define EVENT_IGNORABLE 0x80
+
+#define ROWS_END_STATEMENT 0x1
+#define ROWS_NO_FOREIGN_KEY_CHECKS 0x2
+#define ROWS_NO_UNIQUE_CHECKS 0x4
+
+/* The servers' numbers.  Row events come in threes: insert, update, delete. */
+enum
+{
+	QUERY = 2,
+	STOP = 3,
+	ROTATE = 4,
+	INTVAR = 5,
+	APPEND_BLOCK = 9,
+	DELETE_FILE = 11,
+	RAND = 13,
+	USER_VAR = 14,
+	FORMAT_DESCRIPTION = 15,
+	XID = 16,
+	BEGIN_LOAD_QUERY = 17,
+	EXECUTE_LOAD_QUERY = 18,
+	TABLE_MAP = 19,
+	ROWS_V1 = 23,
+	INCIDENT = 26,
+	HEARTBEAT = 27,
+	IGNORABLE = 28,
+	ROWS_QUERY = 29,
+	ROWS_V2 = 30,
+	MYSQL_GTID = 33,
+	ANONYMOUS_GTID = 34,
+	PREVIOUS_GTIDS = 35,
+	TRANSACTION_CONTEXT = 36,
+	VIEW_CHANGE = 37,
+	XA_PREPARE = 38,
+	PARTIAL_UPDATE = 39,
+	TRANSACTION_PAYLOAD = 40,
+	HEARTBEAT_V2 = 41,
+	TAGGED_GTID = 42,
+	ANNOTATE_ROWS = 160,
+	CHECKPOINT = 161,
+	MARIADB_GTID = 162,
+	GTID_LIST = 163,
+	START_ENCRYPTION = 164,
+	COMPRESSED_QUERY = 165,
+	COMPRESSED_ROWS_V1 = 166,
+	COMPRESSED_ROWS_V2 = 169
+};
+
+struct BinlogParser
+{
+	bool mariadb;
+	bool checksums;
+	char file[BINLOG_MAX_FILE_NAME + 1];
+	uint64_t offset;
+
+	bool fed;
+	ByteSpan raw;
+	Payload payload;
+	ByteBuffer query;
+
+	bool in_statement; /* maps have come whose rows may follow */
+	size_t map_bytes;
+	BinlogTable *tables[TABLE_BUCKETS];
+};
+
+typedef struct Frame
+{
+	uint32_t end_offset;
+	uint16_t flags;
+	ByteCursor body;
+} Frame;
+
+static BinlogTable **
+table_slot(BinlogParser *parser, uint64_t id)
+{
+	BinlogTable **slot = &parser->tables[id % TABLE_BUCKETS];
+
+	while (*slot != NULL && (*slot)->id != id)
+		slot = &(*slot)->next;
+	return slot;
+}
+
+static void
+forget_table(BinlogParser *parser, BinlogTable **slot)
+{
+	BinlogTable *table = *slot;
+
+	*slot = table->next;
+	parser->map_bytes -= table->memory;
+	binlog_table_free(table);
+}
+
+static void
+forget_tables(BinlogParser *parser)
+{
+	for (int i = 0; i < TABLE_BUCKETS && parser->map_bytes > 0; i++)
+		while (parser->tables[i] != NULL)
+			forget_table(parser, &parser->tables[i]);
+}
+
+static bool
+read_table_map(BinlogParser *parser, ByteCursor body, BinlogEvent *event, BinlogError *error)
+{
+	ByteSpan source = {(const char *) body.at, body.left};
+
+	if (!parser->in_statement && parser->map_bytes > KEPT_MAP_BYTES)
+		forget_tables(parser);
+	parser->in_statement = true;
+
+	BinlogTable **slot = table_slot(parser, take_le(&body, 6));
+
+	event->kind = BINLOG_TABLE_MAP;
+	event->table = *slot;
+	if (*slot != NULL && (*slot)->source.length == source.length &&
+		memcmp((*slot)->source.data, source.data, source.length) == 0)
+		return true;
+	if (*slot != NULL)
+		forget_table(parser, slot);
+	if (parser->map_bytes + source.length * sizeof(ByteSpan) > MAX_MAP_BYTES)
+		return binlog_fail(error, BINLOG_TOO_LARGE, NULL,
+						   "the table maps of one statement need more than 256 MB");
+	if ((event->table = binlog_table_parse(source, parser->mariadb, error)) == NULL)
+		return false;
+	event->table->next = *slot;
+	*slot = event->table;
+	parser->map_bytes += event->table->memory;
+	return true;
+}
+
+static bool
+take_lacks_columns(ByteCursor *body, int count)
+{
+	ByteCursor present = take_part(body, (count + 7) / 8);
+
+	for (int i = 0; i < count && !present.overrun; i++)
+		if (!bit_is_set(present.at, i))
+			return true;
+	return false;
+}
+
+/* first is the number of the insert event of the same family. */
+static bool
+read_rows(BinlogParser *parser, ByteCursor *body, int first, BinlogEvent *event, BinlogError *error)
+{
+	BinlogRows *rows = &event->rows;
+
+	rows->table = *table_slot(parser, take_le(body, 6));
+
+	uint64_t flags = take_le(body, 2);
+
+	if (first != ROWS_V1 && first != COMPRESSED_ROWS_V1)
+		take_part(body, take_le(body, 2) - 2);
+
+	uint64_t ncolumns = take_packed(body);
+
+	rows->partial_json = event->code == PARTIAL_UPDATE;
+	rows->change = rows->partial_json ? BINLOG_UPDATE : (BinlogChange) (event->code - first);
+	rows->compressed = first >= COMPRESSED_ROWS_V1;
+	rows->ends_statement = (flags & ROWS_END_STATEMENT) != 0;
+	rows->foreign_key_checks = (flags & ROWS_NO_FOREIGN_KEY_CHECKS) == 0;
+	rows->unique_checks = (flags & ROWS_NO_UNIQUE_CHECKS) == 0;
+	parser->in_statement = !rows->ends_statement;
+
+	/* An event without a table may be written only to end the statement. */
+	if (ncolumns == 0 && body->left == 0)
+		return true;
+	if (rows->table == NULL)
+		return binlog_fail(error, BINLOG_CORRUPT, NULL,
+						   "rows without a table map, as when reading starts inside a transaction");
+	if (ncolumns != (uint64_t) rows->table->ncolumns)
+		return binlog_malformed(error, "row event");
+	rows->partial_image = take_lacks_columns(body, (int) ncolumns);
+	if (rows->change == BINLOG_UPDATE)
+		rows->partial_image |= take_lacks_columns(body, (int) ncolumns);
+	rows->data = take_span(body, body->left);
+	event->kind = BINLOG_ROWS;
+	return true;
+}
+
+static void
+read_rotate(BinlogParser *parser, ByteCursor *body, BinlogEvent *event)
+{
+	uint64_t offset = take_le(body, 8);
+	ByteSpan file = take_span(body, body->left);
+
+	event->kind = BINLOG_ROTATE;
+	if (file.length == 0 || file.length > BINLOG_MAX_FILE_NAME ||
+		memchr(file.data, 0, file.length) != NULL)
+	{
+		cursor_fail(body);
+		return;
+	}
+	memcpy(parser->file, file.data, file.length);
+	parser->file[file.length] = '\0';
+	parser->offset = offset;
+}
+
+static bool
+read_format(BinlogParser *parser, ByteCursor *body, BinlogEvent *event, BinlogError *error)
+{
+	char server[VERSION_BYTES + 1] = {0};
+	uint64_t version = take_le(body, 2);
+	ByteSpan text = take_span(body, VERSION_BYTES);
+
+	memcpy(server, text.data, text.length);
+	take_part(body, 4);
+	if (version != 4 || take_le(body, 1) != BINLOG_HEADER_BYTES)
+		return binlog_fail(error, BINLOG_UNSUPPORTED, NULL, "the binlog has an unknown format");
+
+	/* The version can be set at will, but only MariaDB knows so many types of event. */
+	parser->mariadb = strstr(server, "MariaDB") != NULL || body->left >= ANNOTATE_ROWS;
+	parser->in_statement = false;
+	event->kind = BINLOG_FORMAT;
+	return true;
+}
+
+static bool
+read_compressed_query(BinlogParser *parser, ByteCursor *body, BinlogEvent *event,
+					  BinlogError *error)
+{
+	binlog_take_query(body, 0, event);
+	bytes_reset(&parser->query);
+	if (body->overrun)
+		return binlog_malformed(error, "compressed statement");
+	if (!binlog_inflate(event->query.text, &parser->query, error))
+		return false;
+	event->query.text = (ByteSpan){parser->query.data, parser->query.length};
+	return true;
+}
+
+static bool
+read_other(BinlogParser *parser, Frame *frame, BinlogEvent *event, BinlogError *error)
+{
+	static const int row_families[] = {ROWS_V1, ROWS_V2, COMPRESSED_ROWS_V1, COMPRESSED_ROWS_V2};
+	static const uint8_t harmless[] = {STOP,		  IGNORABLE,		   ROWS_QUERY, PREVIOUS_GTIDS,
+									   VIEW_CHANGE,	  TRANSACTION_CONTEXT, CHECKPOINT, GTID_LIST,
+									   ANNOTATE_ROWS, START_ENCRYPTION};
+	static const uint8_t statement_data[] = {INTVAR,	   RAND,		USER_VAR,
+											 APPEND_BLOCK, DELETE_FILE, BEGIN_LOAD_QUERY};
+
+	for (size_t i = 0; i < sizeof(row_families) / sizeof(row_families[0]); i++)
+		if (event->code >= row_families[i] && event->code <= row_families[i] + BINLOG_DELETE)
+			return read_rows(parser, &frame->body, row_families[i], event, error);
+	if (memchr(statement_data, event->code, sizeof(statement_data)) != NULL)
+		event->kind = BINLOG_STATEMENT_DATA;
+	else if (memchr(harmless, event->code, sizeof(harmless)) == NULL &&
+			 (frame->flags & EVENT_IGNORABLE) == 0)
+		return binlog_fail(error, BINLOG_UNSUPPORTED, NULL,
+						   "the binlog has an event of the unknown type %d", event->code);
+	return true;
+}
+
+static bool
+read_body(BinlogParser *parser, Frame *frame, BinlogEvent *event, BinlogError *error)
+{
+	ByteCursor *body = &frame->body;
+
+	switch (event->code)
+	{
+		case FORMAT_DESCRIPTION:
+			return read_format(parser, body, event, error);
+		case TABLE_MAP:
+			return read_table_map(parser, *body, event, error);
+		case PARTIAL_UPDATE:
+			return read_rows(parser, body, ROWS_V2, event, error);
+		case COMPRESSED_QUERY:
+			return read_compressed_query(parser, body, event, error);
+		case QUERY:
+		case EXECUTE_LOAD_QUERY:
+			binlog_take_query(body, event->code == QUERY ? 0 : LOAD_EXTRA_BYTES, event);
+			break;
+		case ROTATE:
+			read_rotate(parser, body, event);
+			break;
+		case MYSQL_GTID:
+		case ANONYMOUS_GTID:
+			binlog_take_mysql_gtid(body, event->code == ANONYMOUS_GTID, event);
+			break;
+		case TAGGED_GTID:
+			binlog_take_tagged_gtid(body, event);
+			break;
+		case MARIADB_GTID:
+			binlog_take_mariadb_gtid(body, event);
+			break;
+		case XID:
+			event->kind = BINLOG_XID;
+			event->xid = take_le(body, 8);
+			break;
+		case XA_PREPARE:
+			binlog_take_xa_prepare(body, event);
+			break;
+		case HEARTBEAT:
+			event->kind = BINLOG_HEARTBEAT;
+			event->heartbeat.file = take_span(body, body->left);
+			event->heartbeat.offset = frame->end_offset;
+			break;
+		case HEARTBEAT_V2:
+			binlog_take_heartbeat(body, event);
+			break;
+		case INCIDENT:
+			event->kind = BINLOG_INCIDENT;
+			take_part(body, 2);
+			event->incident = take_counted(body, 1);
+			break;
+		default:
+			return read_other(parser, frame, event, error);
+	}
+	return true;
+}
+
+static bool
+read_frame(ByteSpan raw, Frame *frame, BinlogEvent *event, BinlogError *error)
+{
+	ByteCursor *cursor = &frame->body;
+
+	*cursor = cursor_over(raw.data, raw.length);
+	event->timestamp = take_le(cursor, 4);
+	event->code = (int) take_le(cursor, 1);
+	event->server_id = take_le(cursor, 4);
+
+	uint64_t length = take_le(cursor, 4);
+
+	frame->end_offset = take_le(cursor, 4);
+	frame->flags = take_le(cursor, 2);
+	return (!cursor->overrun && length == raw.length) || binlog_malformed(error, "event header");
+}
+
+/* A format description always has room for a checksum, and names the method just before it. */
+static bool
+strip_checksum(BinlogParser *parser, Frame *frame, bool is_format, BinlogError *error)
+{
+	if (!parser->checksums && !is_format)
+		return true;
+	if (frame->body.left < (size_t) CHECKSUM_BYTES + is_format)
+		return binlog_malformed(error, "event");
+	frame->body.left -= CHECKSUM_BYTES;
+
+	const uint8_t *end = frame->body.at + frame->body.left;
+	ByteCursor checksum = cursor_over(end, CHECKSUM_BYTES);
+
+	if (is_format && end[-1] > 1)
+		return binlog_fail(error, BINLOG_UNSUPPORTED, "binlog_checksum = CRC32",
+						   "the binlog has an unknown kind of checksum");
+	if (is_format)
+		parser->checksums = end[-1] == 1;
+	if (parser->checksums &&
+		take_le(&checksum, CHECKSUM_BYTES) !=
+			crc32(0, (const Bytef *) parser->raw.data, parser->raw.length - CHECKSUM_BYTES))
+		return binlog_fail(error, BINLOG_CORRUPT, NULL, "a binlog event has a wrong checksum");
+	return true;
+}
+
+/* An event holds only the low half of its offset, and a large transaction can go past that. */
+static void
+advance(BinlogParser *parser, const Frame *frame, int code)
+{
+	if (frame->end_offset == 0 || (frame->flags & EVENT_ARTIFICIAL) != 0 || code == HEARTBEAT ||
+		code == HEARTBEAT_V2)
+		return;
+
+	/* A dump that starts inside a file is still sent the events that open it. */
+	if ((code == FORMAT_DESCRIPTION || code == START_ENCRYPTION) &&
+		frame->end_offset < parser->offset)
+		return;
+	parser->offset += (uint32_t) (frame->end_offset - parser->offset);
+}
+
+static bool
+read_inner_frame(BinlogParser *parser, Frame *frame, BinlogEvent *event, BinlogError *error)
+{
+	ByteSpan raw;
+
+	if (!payload_next(&parser->payload, &raw, error) || !read_frame(raw, frame, event, error))
+		return false;
+	if (event->code == FORMAT_DESCRIPTION || event->code == ROTATE ||
+		event->code == TRANSACTION_PAYLOAD)
+		return binlog_malformed(error, "compressed transaction");
+	return true;
+}
+
+static bool
+read_next_frame(BinlogParser *parser, Frame *frame, BinlogEvent *event, BinlogError *error)
+{
+	if (payload_has_more(&parser->payload))
+		return read_inner_frame(parser, frame, event, error);
+	parser->fed = false;
+	if (!read_frame(parser->raw, frame, event, error) ||
+		!strip_checksum(parser, frame, event->code == FORMAT_DESCRIPTION, error))
+		return false;
+	advance(parser, frame, event->code);
+	return event->code != TRANSACTION_PAYLOAD ||
+		   (payload_open(&parser->payload, frame->body, error) &&
+			read_inner_frame(parser, frame, event, error));
+}
+
+BinlogStep
+binlog_parser_next(BinlogParser *parser, BinlogEvent *event, BinlogError *error)
+{
+	Frame frame = {0};
+
+	if (!parser->fed && !payload_has_more(&parser->payload))
+		return BINLOG_END;
+	memset(event, 0, sizeof(*event));
+
+	bool found =
+		read_next_frame(parser, &frame, event, error) && read_body(parser, &frame, event, error);
+
+	if (found && frame.body.overrun)
+		found = binlog_fail(error, BINLOG_CORRUPT, NULL, "malformed event of type %d in the binlog",
+							event->code);
+	event->file = parser->file;
+	event->offset = parser->offset;
+	return found ? BINLOG_FOUND : BINLOG_FAILED;
+}
+
+void
+binlog_parser_feed(BinlogParser *parser, ByteSpan raw)
+{
+	parser->raw = raw;
+	parser->fed = true;
+}
+
+bool
+binlog_parser_mariadb(const BinlogParser *parser)
+{
+	return parser->mariadb;
+}
+
+BinlogParser *
+binlog_parser_create(void)
+{
+	BinlogParser *parser = calloc(1, sizeof(BinlogParser));
+
+	if (parser != NULL)
+		parser->checksums = true;
+	return parser;
+}
+
+void
+binlog_parser_free(BinlogParser *parser)
+{
+	forget_tables(parser);
+	payload_free(&parser->payload);
+	bytes_free(&parser->query);
+	free(parser);
+}

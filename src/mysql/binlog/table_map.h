@@ -1,0 +1,111 @@
+/*
+ * table_map.h
+ *		A table as the binlog describes it before each statement's rows.
+ *
+ * The map has every column that the server stores, also generated and invisible ones, and after
+ * them MariaDB's hidden ones (row_start, row_end, DB_ROW_HASH_n).
+ *
+ * What else it tells depends on binlog_row_metadata.  MINIMAL, MySQL's default, gives signedness,
+ * collations and subtypes; FULL adds names, labels and the primary key; NO_LOG, MariaDB's default,
+ * gives none of them.  Values are read by is_unsigned and collation, so where the map lacks those
+ * the caller must set them before it reads rows.
+ */
+#ifndef CDC_BINLOG_TABLE_MAP_H
+#define CDC_BINLOG_TABLE_MAP_H
+
+#include "mysql/binlog/bytes.h"
+#include "mysql/binlog/error.h"
+
+#define BINLOG_MAX_COLUMNS 8192 /* twice what the servers allow */
+#define BINLOG_BINARY_COLLATION 63
+
+/* Each with the fields of BinlogValue that hold it. */
+typedef enum BinlogType
+{
+	BINLOG_INTEGER, /* integer, or natural if is_unsigned */
+	BINLOG_FLOAT, /* real, widened without loss */
+	BINLOG_DOUBLE, /* real */
+	BINLOG_DECIMAL, /* bytes, as "-12.50" and terminated; up to precision 18 also integer, -1250 */
+	BINLOG_BIT, /* natural */
+	BINLOG_YEAR, /* integer: 0, or 1901 to 2155 */
+	BINLOG_DATE, /* time */
+	BINLOG_TIME, /* time */
+	BINLOG_DATETIME, /* time */
+	BINLOG_TIMESTAMP, /* integer: microseconds since 1970 in UTC, and 0 for the zero timestamp */
+	BINLOG_ENUM, /* natural: the label's number from 1, and 0 for the empty error value */
+	BINLOG_SET, /* natural: the lowest bit stands for the first label */
+
+	/*
+	 * bytes.  CHAR comes without trailing spaces, BINARY at its full length.  MariaDB's INET4, INET6
+	 * and UUID cannot be told from BINARY(4) and BINARY(16); their bytes are in the order of the text.
+	 */
+	BINLOG_CHAR,
+	BINLOG_VARCHAR, /* bytes; also VARBINARY */
+	BINLOG_BLOB, /* bytes; also TEXT, and MariaDB's JSON */
+	BINLOG_JSON, /* bytes: UTF-8, as MySQL prints it, and terminated */
+	BINLOG_GEOMETRY, /* bytes: four of the SRID, the lowest first, and then WKB */
+	BINLOG_VECTOR /* bytes: four for each float, the lowest first */
+} BinlogType;
+
+typedef struct BinlogColumn
+{
+	BinlogType type;
+	bool nullable;
+	bool compressed; /* MariaDB's COMPRESSED; values come expanded */
+	uint8_t size; /* the bytes of an integer, ENUM or SET, or those of a string's length */
+	uint8_t precision; /* a decimal's digits, or BIT's bits */
+	uint8_t scale; /* a decimal's or a time's digits after the point */
+	uint32_t max_bytes; /* of CHAR and VARCHAR */
+
+	/* Zero where the map does not tell. */
+	bool is_unsigned;
+	bool invisible;
+	uint32_t collation; /* the server's id; of ENUM and SET, that of the labels */
+	uint32_t subtype; /* the kind of geometry, or a vector's dimensions */
+	ByteSpan name; /* UTF-8 */
+	int nlabels;
+	ByteSpan *labels;
+
+	bool unwanted; /* the caller may set this: the value is then not expanded, and comes as NULL */
+} BinlogColumn;
+
+typedef struct BinlogKeyPart
+{
+	int column;
+	uint32_t prefix; /* characters, or 0 for the whole column */
+} BinlogKeyPart;
+
+typedef struct BinlogTable
+{
+	uint64_t id;
+
+	/*
+	 * A map that is repeated byte for byte yields the same struct, with what the caller wrote into
+	 * it.  DDL can change a table without changing its map, so the caller must watch for that itself.
+	 */
+	void *user; /* the caller's; NULL at first */
+
+	const char *database; /* UTF-8 */
+	const char *name;
+	int ncolumns;
+	BinlogColumn *columns;
+	int nkey_parts;
+	BinlogKeyPart *key_parts;
+	bool has_signedness; /* false also if there is no column to tell about; likewise the next */
+	bool has_collations;
+	bool has_names;
+
+	/* If it has a cause, the columns are not valid.  That is an error only once rows are read. */
+	BinlogError unreadable;
+
+	/* The parser's. */
+	ByteSpan source;
+	size_t memory;
+	struct BinlogTable *next;
+} BinlogTable;
+
+/* The body of a table map event, which is copied.  NULL on failure. */
+extern BinlogTable *binlog_table_parse(ByteSpan body, bool mariadb, BinlogError *error);
+extern void binlog_table_free(BinlogTable *table);
+
+#endif
