@@ -2,6 +2,7 @@
 # make test [TESTS=t/x.pl]                 all tests, on throwaway servers
 # make demo [KEEP=1]                       replicates a database under load
 # make bench [ONLY=a,b] [SERVERS=mysql] [SCALE=0.1]
+# make fuzz [SECONDS_TO_RUN=60]            the binlog parser, under libFuzzer
 # make lint [FILES=src/x.c]
 #
 # PG_CONFIG names the PostgreSQL to build for, MYSQL_CONFIG the client library to link, and MYSQLD
@@ -30,7 +31,7 @@ MYSQL_INCLUDE = $(shell $(MYSQL_CONFIG) --include)
 
 PG_CPPFLAGS = -Isrc -DCDC_BRIDGE_VERSION='"$(EXTVERSION)"'
 PG_CFLAGS = -pthread -Wno-declaration-after-statement -MMD -MP
-SHLIB_LINK = $(MYSQL_LIBRARY) $(MYSQL_RPATH) -lcurl -pthread
+SHLIB_LINK = $(MYSQL_LIBRARY) $(MYSQL_RPATH) -lcurl -lz -lzstd -pthread
 override with_llvm = no
 
 # The goals that install packages must work before PostgreSQL is there.
@@ -72,6 +73,10 @@ bench:
 	@scripts/setup bench
 	@scripts/bench
 
+fuzz:
+	@scripts/setup fuzz
+	@scripts/fuzz $(SECONDS_TO_RUN)
+
 lint:
 	@scripts/setup lint
 	@$(MAKE) --no-print-directory lint-installed
@@ -81,4 +86,4 @@ lint-installed:
 	@CC='$(CC)' CFLAGS='$(filter-out -M%,$(CFLAGS))' scripts/lint $(FILES) -- \
 		$(subst -I/,-isystem /,$(CPPFLAGS) $(MYSQL_INCLUDE))
 
-.PHONY: FORCE test demo bench lint lint-installed
+.PHONY: FORCE test demo bench fuzz lint lint-installed

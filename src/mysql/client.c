@@ -47,6 +47,7 @@ struct Client
 	/* The job, which the owner writes before it sets busy. */
 	Script scripts[MAX_SCRIPTS];
 	int nscripts;
+	ClientTask task; /* comes first if it is set, and is cleared when it has run */
 	bool is_query;
 	char *query; /* NULL if it could not be copied */
 
@@ -142,11 +143,15 @@ static void
 run_job(Client *client)
 {
 	Session *session = &client->session;
+	ClientTask task = client->task;
 
+	client->task.run = NULL;
 	session_forget_job(session);
 	if (session->broken)
 		return;
-	if (!client->is_query)
+	if (task.run != NULL)
+		task.run(session, task.argument, client->wake_fd);
+	else if (!client->is_query)
 		session_run_scripts(session, client->scripts, client->nscripts);
 	else if (client->query != NULL)
 		session_run_query(session, client->query);
@@ -295,6 +300,13 @@ client_submit_query(Client *client, const char *sql)
 	free(client->query);
 	client->query = strdup(sql);
 	client->is_query = true;
+	start_job(client);
+}
+
+void
+client_submit_task(Client *client, ClientTask task)
+{
+	client->task = task;
 	start_job(client);
 }
 

@@ -34,6 +34,14 @@ typedef struct Reply
 	int64_t matched_rows;
 } Reply;
 
+/* A job of another kind, which the thread runs.  It may write to wake_fd before it is done. */
+struct Session;
+typedef struct ClientTask
+{
+	void (*run)(struct Session *session, void *argument, int wake_fd);
+	void *argument;
+} ClientTask;
+
 /*
  * Starts the thread, whose first job is to connect.  It writes a byte to wake_fd, which must not
  * block, after each job.  The URL is copied.  Returns NULL and sets errno if resources are lacking.
@@ -50,6 +58,7 @@ extern bool client_stop(Client *client);
 /* As connection_submit and connection_submit_query. */
 extern void client_submit(Client *client, const Script *scripts, int count);
 extern void client_submit_query(Client *client, const char *sql);
+extern void client_submit_task(Client *client, ClientTask task);
 
 extern bool client_busy(const Client *client);
 extern uint64_t client_statements_done(const Client *client);

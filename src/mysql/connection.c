@@ -215,6 +215,13 @@ connection_submit_query(Connection *connection, const char *sql)
 		client_submit_query(connection->client, sql);
 }
 
+void
+connection_submit_task(Connection *connection, ClientTask task)
+{
+	if (can_take_job(connection))
+		client_submit_task(connection->client, task);
+}
+
 bool
 connection_busy(const Connection *connection)
 {

@@ -53,6 +53,7 @@ extern uint64 connection_session_id(const Connection *connection);
  */
 extern void connection_submit(Connection *connection, const Script *scripts, int count);
 extern void connection_submit_query(Connection *connection, const char *sql);
+extern void connection_submit_task(Connection *connection, ClientTask task);
 
 /* Whether a job is still running.  One atomic read. */
 extern bool connection_busy(const Connection *connection);

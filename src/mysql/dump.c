@@ -2,9 +2,9 @@
  * dump.c
  *		Asks for the binlog, and hands its events from the connection's thread to the owner.
  *
- * The queue is two buffers.  The thread fills one while the owner reads the other without a lock, and
- * the owner swaps them.  With a full buffer the thread waits in poll, for the owner's word and for the
- * socket: so shutting the socket down ends this job as it ends any other.
+ * The queue is two buffers.  The thread fills one while the owner reads the other without a lock,
+ *and the owner swaps them.  With a full buffer the thread waits in poll, for the owner's word and
+ *for the socket: so shutting the socket down ends this job as it ends any other.
  */
 #include <fcntl.h>
 #include <inttypes.h>
@@ -77,11 +77,11 @@ send_request(Session *session, Dump *dump, const char *file, bool with_set)
 		bytes_add(&packet, dump->encoded_gtids.data, dump->encoded_gtids.length);
 	}
 
-	bool sent = packet.failed ? out_of_memory(session)
-							  : mysql->methods->db_command(
-									mysql, with_set ? COMMAND_DUMP_GTID : COMMAND_DUMP, packet.data,
-									packet.length, 1, NULL) == 0 ||
-									session_fail_as_told(session);
+	bool sent = packet.failed
+					? out_of_memory(session)
+					: mysql->methods->db_command(mysql, with_set ? COMMAND_DUMP_GTID : COMMAND_DUMP,
+												 packet.data, packet.length, 1, NULL) == 0 ||
+						  session_fail_as_told(session);
 
 	bytes_free(&packet);
 	return sent;

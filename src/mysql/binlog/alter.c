@@ -194,7 +194,7 @@ take_definition(Lexer *lexer, SqlAction *action)
 		skip_action(lexer);
 	}
 	else if (lex_sees(lexer, "PERIOD FOR|PERIOD IF NOT EXISTS|SYSTEM VERSIONING|VECTOR INDEX|"
-							   "VECTOR KEY|VECTOR ("))
+							 "VECTOR KEY|VECTOR ("))
 		lexer->confused = true;
 	else
 	{

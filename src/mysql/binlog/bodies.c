@@ -55,8 +55,9 @@ enum
 };
 
 /* The sizes of those that are skipped. */
-static const uint8_t status_sizes[256] = {[3] = 4,	[7] = 2,  [8] = 2,	[9] = 8,  [10] = 4, [16] = 1,
-										  [17] = 8, [18] = 2, [19] = 1, [20] = 1, [129] = 8};
+static const uint8_t status_sizes[256] = {
+	[3] = 4,  [7] = 2,  [8] = 2,  [9] = 8,  [10] = 4, [16] = 1,
+	[17] = 8, [18] = 2, [19] = 1, [20] = 1, [129] = 8};
 
 void
 binlog_take_mysql_gtid(ByteCursor *body, bool anonymous, BinlogEvent *event)

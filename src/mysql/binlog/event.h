@@ -4,14 +4,13 @@
  *
  * Every group of events opens with a GTID event, whatever gtid_mode is.  Then follows one of:
  *
- *	rows		MySQL: query BEGIN.  Both: table maps and rows, with queries SAVEPOINT and ROLLBACK TO
- *				between them; then XID, or a query COMMIT or ROLLBACK if an engine lacks transactions
+ *	rows		MySQL: query BEGIN.  Both: table maps and rows, with queries SAVEPOINT and ROLLBACK
+ *TO between them; then XID, or a query COMMIT or ROLLBACK if an engine lacks transactions
  *	DDL			one query, and no commit.  MariaDB marks the GTID as standalone
- *	CREATE TABLE ... SELECT		the query CREATE TABLE, then as for rows.  MySQL from 8.0.21 writes no
- *				BEGIN, and ends the statement in START TRANSACTION instead
- *	XA, first half		MySQL: query XA START.  Both: rows, query XA END, XA_PREPARE.  MariaDB writes a
- *				commit in one phase as ordinary rows
- *	XA, second half		one query, XA COMMIT or XA ROLLBACK, any time later
+ *	CREATE TABLE ... SELECT		the query CREATE TABLE, then as for rows.  MySQL from 8.0.21 writes
+ *no BEGIN, and ends the statement in START TRANSACTION instead XA, first half		MySQL: query XA
+ *START.  Both: rows, query XA END, XA_PREPARE.  MariaDB writes a commit in one phase as ordinary
+ *rows XA, second half		one query, XA COMMIT or XA ROLLBACK, any time later
  */
 #ifndef CDC_BINLOG_EVENT_H
 #define CDC_BINLOG_EVENT_H
@@ -35,7 +34,8 @@ typedef enum BinlogEventKind
 	BINLOG_ROWS, /* rows */
 	BINLOG_XID, /* xid; a commit */
 	BINLOG_XA_PREPARE, /* prepare */
-	BINLOG_STATEMENT_DATA, /* a variable or a file for the next query, which is in statement format */
+	BINLOG_STATEMENT_DATA, /* a variable or a file for the next query, which is in statement format
+							*/
 	BINLOG_INCIDENT /* incident, the server's words: changes are missing from the binlog here */
 } BinlogEventKind;
 
@@ -117,8 +117,8 @@ typedef struct BinlogEvent
 	uint32_t server_id; /* where the change was first made */
 
 	/*
-	 * The position after the event.  A dump may start there if the event ends a group or lies between
-	 * groups.  All events of a compressed transaction have the position after the whole.
+	 * The position after the event.  A dump may start there if the event ends a group or lies
+	 * between groups.  All events of a compressed transaction have the position after the whole.
 	 */
 	const char *file;
 	uint64_t offset;

@@ -1,6 +1,7 @@
 /*
  * expand.c
- *		Decompresses.  Memory grows with what has come out, never with a length that is only claimed.
+ *		Decompresses.  Memory grows with what has come out, never with a length that is only
+ *claimed.
  *
  * A transaction may expand to any size, so only one of its events is held at a time, beside zstd's
  * window.  The library limits that to 128 MB, which the highest level uses.

@@ -62,7 +62,8 @@ past_blanks(Lexer *lexer, const char *at)
 	{
 		if ((uint8_t) *at <= ' ')
 			at++;
-		else if (*at == '#' || (begins(lexer, at, "--") && (at + 2 == end || (uint8_t) at[2] <= ' ')))
+		else if (*at == '#' ||
+				 (begins(lexer, at, "--") && (at + 2 == end || (uint8_t) at[2] <= ' ')))
 			at = past(lexer, at, "\n");
 		else if (begins(lexer, at, "/*!") || (lexer->mariadb && begins(lexer, at, "/*M!")))
 		{
@@ -142,7 +143,8 @@ lex_advance(Lexer *lexer)
 		return;
 	token->previous_end = token->end;
 	token->start = token->end = past_blanks(lexer, token->end);
-	token->kind = token->start < end && !lexer->exhausted ? kind_at(lexer, *token->start) : TOKEN_END;
+	token->kind =
+		token->start < end && !lexer->exhausted ? kind_at(lexer, *token->start) : TOKEN_END;
 	if (token->kind == TOKEN_WORD)
 		while (token->end < end && in_word(*token->end))
 			token->end++;

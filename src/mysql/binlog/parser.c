@@ -259,10 +259,10 @@ static bool
 read_other(BinlogParser *parser, Frame *frame, BinlogEvent *event, BinlogError *error)
 {
 	static const int row_families[] = {ROWS_V1, ROWS_V2, COMPRESSED_ROWS_V1, COMPRESSED_ROWS_V2};
-	static const uint8_t harmless[] = {STOP,		  IGNORABLE,		   ROWS_QUERY, PREVIOUS_GTIDS,
-									   VIEW_CHANGE,	  TRANSACTION_CONTEXT, CHECKPOINT, GTID_LIST,
-									   ANNOTATE_ROWS, START_ENCRYPTION};
-	static const uint8_t statement_data[] = {INTVAR,	   RAND,		USER_VAR,
+	static const uint8_t harmless[] = {
+		STOP,       IGNORABLE, ROWS_QUERY,    PREVIOUS_GTIDS,  VIEW_CHANGE, TRANSACTION_CONTEXT,
+		CHECKPOINT, GTID_LIST, ANNOTATE_ROWS, START_ENCRYPTION};
+	static const uint8_t statement_data[] = {INTVAR,       RAND,        USER_VAR,
 											 APPEND_BLOCK, DELETE_FILE, BEGIN_LOAD_QUERY};
 
 	for (size_t i = 0; i < sizeof(row_families) / sizeof(row_families[0]); i++)

@@ -23,7 +23,7 @@ static void
 take_group(Digits *digits, int count)
 {
 	static const int sizes[] = {0, 1, 1, 2, 2, 3, 3, 4, 4, 4};
-	static const uint32_t powers[] = {1,	  10,	   100,		 1000,		10000,
+	static const uint32_t powers[] = {1,      10,      100,      1000,      10000,
 									  100000, 1000000, 10000000, 100000000, 1000000000};
 
 	if (count == 0)

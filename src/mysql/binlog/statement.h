@@ -29,9 +29,9 @@ typedef enum SqlKind
 	SQL_XA_ROLLBACK,
 
 	/*
-	 * A change in statement format, which binlog_format = ROW prevents.  The tables include all that
-	 * it names as targets, and perhaps aliases and tables that it reads; none if they cannot be told.
-	 * Through a view, a trigger or a function it can change others as well.
+	 * A change in statement format, which binlog_format = ROW prevents.  The tables include all
+	 * that it names as targets, and perhaps aliases and tables that it reads; none if they cannot
+	 * be told. Through a view, a trigger or a function it can change others as well.
 	 */
 	SQL_DML,
 	SQL_CREATE_TABLE, /* one table; actions add its columns and keys */

@@ -87,8 +87,9 @@ decimal_column(ByteCursor *details)
 {
 	uint8_t precision = take_between(details, 1, BINLOG_MAX_PRECISION);
 
-	return (BinlogColumn){
-		.type = BINLOG_DECIMAL, .precision = precision, .scale = take_between(details, 0, precision)};
+	return (BinlogColumn){.type = BINLOG_DECIMAL,
+						  .precision = precision,
+						  .scale = take_between(details, 0, precision)};
 }
 
 static BinlogColumn
@@ -165,8 +166,9 @@ column_of(int code, ByteCursor *details, BinlogError *unreadable)
 		case CODE_DATETIME:
 		case CODE_TIMESTAMP:
 			/* The map does not tell how long such values are. */
-			binlog_fail(unreadable, BINLOG_INEXACT, "mysql56_temporal_format = ON",
-						"a column has the old format for times, until ALTER TABLE ... FORCE is run");
+			binlog_fail(
+				unreadable, BINLOG_INEXACT, "mysql56_temporal_format = ON",
+				"a column has the old format for times, until ALTER TABLE ... FORCE is run");
 			break;
 		default:
 			binlog_fail(unreadable, BINLOG_UNSUPPORTED, NULL, "a column has the unknown type %d",
@@ -262,12 +264,12 @@ read_field(BinlogTable *table, int kind, ByteCursor *field, bool mariadb)
 	switch (kind)
 	{
 		case FIELD_SIGNEDNESS:
-			foreach_column(column, table, NUMBER_TYPES)
-				column->is_unsigned = next_flag(field, &count, &byte);
+			foreach_column(column, table, NUMBER_TYPES) column->is_unsigned =
+				next_flag(field, &count, &byte);
 			break;
 		case FIELD_VISIBILITY:
-			foreach_column(column, table, ALL_TYPES)
-				column->invisible = !next_flag(field, &count, &byte);
+			foreach_column(column, table, ALL_TYPES) column->invisible =
+				!next_flag(field, &count, &byte);
 			break;
 		case FIELD_DEFAULT_CHARSET:
 		case FIELD_LABEL_DEFAULT_CHARSET:
@@ -280,8 +282,8 @@ read_field(BinlogTable *table, int kind, ByteCursor *field, bool mariadb)
 				column->collation = take_packed(field);
 			break;
 		case FIELD_COLUMN_NAME:
-			foreach_column(column, table, ALL_TYPES)
-				column->name = take_span(field, take_packed(field));
+			foreach_column(column, table, ALL_TYPES) column->name =
+				take_span(field, take_packed(field));
 			break;
 		case FIELD_GEOMETRY_TYPE:
 		case FIELD_VECTOR_DIMENSIONS:

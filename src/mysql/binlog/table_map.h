@@ -36,8 +36,9 @@ typedef enum BinlogType
 	BINLOG_SET, /* natural: the lowest bit stands for the first label */
 
 	/*
-	 * bytes.  CHAR comes without trailing spaces, BINARY at its full length.  MariaDB's INET4, INET6
-	 * and UUID cannot be told from BINARY(4) and BINARY(16); their bytes are in the order of the text.
+	 * bytes.  CHAR comes without trailing spaces, BINARY at its full length.  MariaDB's INET4,
+	 * INET6 and UUID cannot be told from BINARY(4) and BINARY(16); their bytes are in the order of
+	 * the text.
 	 */
 	BINLOG_CHAR,
 	BINLOG_VARCHAR, /* bytes; also VARBINARY */
@@ -81,7 +82,8 @@ typedef struct BinlogTable
 
 	/*
 	 * A map that is repeated byte for byte yields the same struct, with what the caller wrote into
-	 * it.  DDL can change a table without changing its map, so the caller must watch for that itself.
+	 * it.  DDL can change a table without changing its map, so the caller must watch for that
+	 * itself.
 	 */
 	void *user; /* the caller's; NULL at first */
 
