@@ -2,25 +2,12 @@
 use strict;
 use warnings;
 
-use IPC::Run ();
 use Test::More;
 
 use CdcBridge::MySQL;
-use CdcBridge::Unit qw(build_program run_program);
+use CdcBridge::Unit qw(build_program client_arguments run_program);
 
-sub mysql_config
-{
-	my ($option) = @_;
-	IPC::Run::run([ $ENV{MYSQL_CONFIG} // 'mysql_config', $option ], '>', \my $output);
-	return split q{ }, $output;
-}
-
-my ($libdir) = mysql_config('--variable=pkglibdir');
-my $program = build_program(
-	'client_cases', 'thread',
-	(map { "src/mysql/$_.c" } qw(client errors login option_file session)),
-	mysql_config('--include'), "-L$libdir", "-Wl,-rpath,$libdir",
-	(grep { /^-l/ } mysql_config('--libs'))[0], '-lcurl');
+my $program = build_program('client_cases', 'thread', client_arguments());
 my $mysql = CdcBridge::MySQL->new(options => ['--max-allowed-packet=2M'])->start;
 
 local $ENV{TSAN_OPTIONS} = 'halt_on_error=1';

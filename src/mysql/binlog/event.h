@@ -27,7 +27,7 @@ typedef enum BinlogEventKind
 	BINLOG_IGNORABLE, /* changes no data: known to be so, or marked so by the server */
 	BINLOG_FORMAT, /* a file begins, and MySQL's logical clock with it; also sent at the start */
 	BINLOG_ROTATE, /* the position has moved to another file; may come twice */
-	BINLOG_HEARTBEAT, /* heartbeat */
+	BINLOG_HEARTBEAT, /* heartbeat; MySQL also sends one for transactions that it skips */
 	BINLOG_GTID, /* group */
 	BINLOG_QUERY, /* query; see statement.h */
 	BINLOG_TABLE_MAP, /* table */

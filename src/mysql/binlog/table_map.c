@@ -181,7 +181,7 @@ column_of(int code, ByteCursor *details, BinlogError *unreadable)
 static bool
 next_flag(ByteCursor *field, int *count, uint8_t *byte)
 {
-	*byte = (*count)++ % 8 == 0 ? take_le(field, 1) : *byte << 1;
+	*byte = (*count)++ % 8 == 0 ? (int) take_le(field, 1) : *byte << 1;
 	return (*byte & 0x80) != 0;
 }
 
@@ -264,12 +264,12 @@ read_field(BinlogTable *table, int kind, ByteCursor *field, bool mariadb)
 	switch (kind)
 	{
 		case FIELD_SIGNEDNESS:
-			foreach_column(column, table, NUMBER_TYPES) column->is_unsigned =
-				next_flag(field, &count, &byte);
+			foreach_column(column, table, NUMBER_TYPES)
+				column->is_unsigned = next_flag(field, &count, &byte);
 			break;
 		case FIELD_VISIBILITY:
-			foreach_column(column, table, ALL_TYPES) column->invisible =
-				!next_flag(field, &count, &byte);
+			foreach_column(column, table, ALL_TYPES)
+				column->invisible = !next_flag(field, &count, &byte);
 			break;
 		case FIELD_DEFAULT_CHARSET:
 		case FIELD_LABEL_DEFAULT_CHARSET:
@@ -282,8 +282,8 @@ read_field(BinlogTable *table, int kind, ByteCursor *field, bool mariadb)
 				column->collation = take_packed(field);
 			break;
 		case FIELD_COLUMN_NAME:
-			foreach_column(column, table, ALL_TYPES) column->name =
-				take_span(field, take_packed(field));
+			foreach_column(column, table, ALL_TYPES)
+				column->name = take_span(field, take_packed(field));
 			break;
 		case FIELD_GEOMETRY_TYPE:
 		case FIELD_VECTOR_DIMENSIONS:

@@ -24,7 +24,7 @@ use PostgreSQL::Test::Utils ();
 
 use CdcBridge::Poll qw(timeout);
 
-our @EXPORT_OK = qw(build_program run_program);
+our @EXPORT_OK = qw(build_program client_arguments run_program);
 
 sub build_program
 {
@@ -36,6 +36,23 @@ sub build_program
 	my $output;
 	IPC::Run::run(\@command, '>&', \$output) or croak "@command failed: $output";
 	return $program;
+}
+
+sub _mysql_config
+{
+	my ($option) = @_;
+	IPC::Run::run([ $ENV{MYSQL_CONFIG} // 'mysql_config', $option ], '>', \my $output);
+	return split q{ }, $output;
+}
+
+# What a program needs that uses the threaded client.
+sub client_arguments
+{
+	my ($libdir) = _mysql_config('--variable=pkglibdir');
+	return (
+		(map { "src/mysql/$_.c" } qw(client errors login option_file session)),
+		_mysql_config('--include'), "-L$libdir", "-Wl,-rpath,$libdir",
+		(grep { /^-l/ } _mysql_config('--libs'))[0], '-lcurl');
 }
 
 sub run_program
