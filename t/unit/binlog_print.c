@@ -40,7 +40,9 @@ await_job(const Client *client)
 {
 	while (client_busy(client))
 		await_wake();
-	CHECK(client_failure(client) == NULL);
+	if (client_failure(client) != NULL)
+		printf("%s\n", client_failure(client)->message);
+	CHECK(fflush(stdout) == 0 && client_failure(client) == NULL);
 }
 
 static Client *

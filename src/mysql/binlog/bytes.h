@@ -127,7 +127,7 @@ take_counted(ByteCursor *cursor, int size)
 static inline int64_t
 sign_extended(uint64_t number, int size)
 {
-	uint64_t sign = UINT64_C(1) << (8 * size - 1);
+	uint64_t sign = UINT64_C(1) << ((8 * size - 1) & 63);
 
 	return (int64_t) ((number ^ sign) - sign);
 }

@@ -10,6 +10,9 @@
 
 #define YEAR_BASE 1900
 
+/* Marks a value whose bytes are in the image's text. */
+static const char unplaced[] = "?";
+
 bool
 binlog_rows_open(BinlogRowReader *reader, const BinlogRows *rows, BinlogError *error)
 {
@@ -51,7 +54,7 @@ binlog_rows_open(BinlogRowReader *reader, const BinlogRows *rows, BinlogError *e
 static void
 end_text(ByteBuffer *text, size_t start, BinlogValue *value)
 {
-	value->bytes = (ByteSpan){NULL, text->length - start};
+	value->bytes = (ByteSpan){unplaced, text->length - start};
 	bytes_add(text, "", 1);
 }
 
@@ -154,7 +157,7 @@ static void
 place_texts(BinlogValue *values, int count, const char *text)
 {
 	for (int i = 0; i < count; i++)
-		if (values[i].bytes.data == NULL)
+		if (values[i].bytes.data == unplaced)
 		{
 			values[i].bytes.data = text;
 			text += values[i].bytes.length + 1;
