@@ -15,6 +15,7 @@
 #include "core/option_value.h"
 #include "core/spelling.h"
 #include "runtime/catalog.h"
+#include "runtime/identity.h"
 #include "runtime/runtime.h"
 
 PG_FUNCTION_INFO_V1(cdc_bridge_start_stream);
@@ -31,6 +32,7 @@ prepare_draft(const Stream *stream)
 	runtime_check(&problems, config->direction->reads_wal);
 	problems_enforce(list_concat(problems, config->direction->check(config)));
 	stream_make_slot(config);
+	identity_adopt(stream->name);
 	if (config->direction->begin != NULL)
 		config->direction->begin(config);
 
@@ -64,12 +66,6 @@ cdc_bridge_stop_stream(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-static void *
-find_name(void *fcinfo)
-{
-	return stream_find(fcinfo)->name;
-}
-
 Datum
 cdc_bridge_wait_for_sync(PG_FUNCTION_ARGS)
 {
@@ -79,7 +75,7 @@ cdc_bridge_wait_for_sync(PG_FUNCTION_ARGS)
 	if (timeout < 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("timeout must not be negative"), errhint("Give NULL for no timeout."));
-	runtime_wait_for_sync(catalog_peek(find_name, fcinfo), timeout);
+	runtime_wait_for_sync(stream_peek_name(fcinfo), timeout);
 	PG_RETURN_VOID();
 }
 

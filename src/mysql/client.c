@@ -49,6 +49,7 @@ struct Client
 	int nscripts;
 	ClientTask task; /* comes first if it is set, and is cleared when it has run */
 	bool is_query;
+	bool is_paged;
 	char *query; /* NULL if it could not be copied */
 
 	Session session;
@@ -153,6 +154,8 @@ run_job(Client *client)
 		task.run(session, task.argument, client->wake_fd);
 	else if (!client->is_query)
 		session_run_scripts(session, client->scripts, client->nscripts);
+	else if (client->query != NULL && client->is_paged)
+		session_read_page(session, client->query);
 	else if (client->query != NULL)
 		session_run_query(session, client->query);
 	else
@@ -260,7 +263,8 @@ client_stop(Client *client)
 
 	/* An idle session may still say goodbye: its send buffer is empty, so that cannot block. */
 	if (client->socket >= 0)
-		shutdown(client->socket, atomic_load(&client->busy) ? SHUT_RDWR : SHUT_RD);
+		shutdown(client->socket,
+				 atomic_load(&client->busy) || client->is_paged ? SHUT_RDWR : SHUT_RD);
 	client->stopping = true;
 	pthread_cond_signal(&client->changed);
 	pthread_mutex_unlock(&client->mutex);
@@ -294,12 +298,13 @@ client_submit(Client *client, const Script *scripts, int count)
 	start_job(client);
 }
 
-void
-client_submit_query(Client *client, const char *sql)
+static void
+submit_text(Client *client, const char *sql, bool is_paged)
 {
 	free(client->query);
 	client->query = strdup(sql);
 	client->is_query = true;
+	client->is_paged = is_paged;
 	start_job(client);
 }
 
@@ -308,6 +313,24 @@ client_submit_task(Client *client, ClientTask task)
 {
 	client->task = task;
 	start_job(client);
+}
+
+void
+client_submit_query(Client *client, const char *sql)
+{
+	submit_text(client, sql, false);
+}
+
+void
+client_submit_page(Client *client, const char *sql)
+{
+	submit_text(client, sql, true);
+}
+
+const ResultPage *
+client_page(const Client *client)
+{
+	return &client->session.page;
 }
 
 bool

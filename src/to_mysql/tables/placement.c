@@ -60,7 +60,8 @@ meet_occupant(Table *table, const TargetTable *occupant)
 		/* One of this stream's: kept under another name, unless it is known to be just a copy. */
 		bool is_copy = strcmp(occupant->comment, table_comment(table->shape)) == 0;
 
-		table->swappable = !is_copy || binding_target_is_plain(table->shape, occupant);
+		table->swappable =
+			!is_copy || binding_target_is_plain(table->shape, target_inspect_fully(occupant->name));
 		if (is_copy)
 			table_set_target(table, occupant->name);
 		return;
@@ -115,7 +116,7 @@ placement_begin(Table *table)
 	ListCell *cell;
 
 	pipeline_drain();
-	placement_await_indexes(table);
+	placement_make_way(table);
 	status_blame_table(table->relid);
 	make_place(table);
 	status_blame_table(InvalidOid);
@@ -222,6 +223,7 @@ start_index_build(Table *table)
 		table_touch(table);
 		return;
 	}
+	table_dismiss_readers(table);
 	connection_submit_query(session_get(SESSION_INDEXES), statement);
 	build.relid = table->relid;
 	build.version = table->version;
@@ -251,8 +253,9 @@ collect_index_build(void)
 }
 
 void
-placement_await_indexes(const Table *table)
+placement_make_way(const Table *table)
 {
+	table_dismiss_readers(table);
 	if (build.relid == table->relid)
 		collect_index_build();
 }

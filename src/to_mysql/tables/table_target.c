@@ -20,6 +20,14 @@
 #include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/target/sessions.h"
 
+typedef struct Reader
+{
+	Oid relid;
+	uint64 session;
+} Reader;
+
+static List *readers; /* in TopMemoryContext */
+
 char *
 table_comment(const Shape *shape)
 {
@@ -84,6 +92,8 @@ table_inspect(Table *table)
 			AllocSetContextCreate(table->context, "cdc_bridge target table", ALLOCSET_SMALL_SIZES);
 		caller = MemoryContextSwitchTo(table->inspected_context);
 		table->inspected = target_inspect(name);
+		if (table->inspected != NULL && !table_is_ours(table, table->inspected))
+			table->inspected = target_inspect_fully(name);
 		MemoryContextSwitchTo(caller);
 		table->columns_unreported = true;
 	}
@@ -182,7 +192,9 @@ table_require_copy(Table *table, const char *why)
 	/* Only now can the old shape still tell what the user has added to the table. */
 	if (table->phase != TABLE_PENDING && !table->in_shadow)
 	{
-		const TargetTable *target = target_inspect(table->target);
+		bool just_inspected = stream_status.commits == 0 && table->inspected_context == NULL;
+		const TargetTable *target =
+			just_inspected ? table->inspected : target_inspect_fully(table->target);
 
 		table->swappable = target == NULL || (table_is_ours(table, target) &&
 											  binding_target_is_plain(table->shape, target));
@@ -300,4 +312,41 @@ tables_locate(void)
 		table_touch(table);
 	}
 	drop_leftovers(targets);
+}
+
+void
+table_add_reader(const Table *table, uint64 session)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+	Reader *reader = palloc(sizeof(Reader));
+
+	*reader = (Reader){table->relid, session};
+	readers = lappend(readers, reader);
+	MemoryContextSwitchTo(caller);
+}
+
+void
+table_remove_reader(uint64 session)
+{
+	ListCell *cell;
+
+	foreach(cell, readers)
+	{
+		Reader *reader = lfirst(cell);
+
+		if (reader->session != session)
+			continue;
+		readers = foreach_delete_current(readers, cell);
+		pfree(reader);
+	}
+}
+
+void
+table_dismiss_readers(const Table *table)
+{
+	ListCell *cell;
+
+	foreach(cell, readers)
+		if (((Reader *) lfirst(cell))->relid == table->relid)
+			session_kill(((Reader *) lfirst(cell))->session);
 }

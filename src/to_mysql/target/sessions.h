@@ -16,6 +16,9 @@
 /* Opens the control session, and creates the database if it is missing. */
 extern void sessions_start(void);
 
+/* Ends a session of the stream's account, if it is still there. */
+extern void session_kill(uint64 session_id);
+
 /* Ends every session of this stream's earlier workers, and waits until they are gone. */
 extern void sessions_evict_predecessors(void);
 
@@ -27,6 +30,7 @@ extern const ServerInfo *target_server(void);
 extern ResultSet *target_query(const char *sql);
 extern List *target_inspect_all(void);
 extern TargetTable *target_inspect(const char *name);
+extern TargetTable *target_inspect_fully(const char *name);
 extern bool target_has_rows(const char *name);
 
 /*
