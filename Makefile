@@ -6,6 +6,7 @@
 # make demo [KEEP=1]                       replicates a database under load
 # make bench [ONLY=a,b] [SERVERS=mysql] [SCALE=0.1]
 # make dist, make deb                      packages of the last commit
+# make fuzz [SECONDS_TO_RUN=60]            the binlog parser, under libFuzzer
 # make lint [FILES=src/x.c]
 #
 # PG_CONFIG names the PostgreSQL to build for, MYSQL_CONFIG the client library to link, and MYSQLD
@@ -34,7 +35,8 @@ MYSQL_INCLUDE = $(shell $(MYSQL_CONFIG) --include)
 
 PG_CPPFLAGS = -Isrc -DCDC_BRIDGE_VERSION='"$(EXTVERSION)"'
 PG_CFLAGS = -pthread -fno-semantic-interposition -Wno-declaration-after-statement -MMD -MP
-SHLIB_LINK = $(MYSQL_LIBRARY) $(MYSQL_RPATH) -lcurl -pthread -Wl,--version-script=src/exports.map
+SHLIB_LINK = $(MYSQL_LIBRARY) $(MYSQL_RPATH) -lcurl -lz -lzstd -pthread \
+	-Wl,--version-script=src/exports.map
 ifdef SANITIZE
 PG_CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 endif
@@ -91,6 +93,10 @@ bench:
 	@scripts/setup bench
 	@scripts/bench
 
+fuzz:
+	@scripts/setup fuzz
+	@scripts/fuzz $(SECONDS_TO_RUN)
+
 dist:
 	@scripts/setup dist
 	@git archive --prefix=$(EXTENSION)-$(EXTVERSION)/ --output=$(EXTENSION)-$(EXTVERSION).zip HEAD
@@ -109,4 +115,4 @@ lint-installed:
 	@CC='$(CC)' CFLAGS='$(filter-out -M%,$(CFLAGS))' scripts/lint $(FILES) -- \
 		$(subst -I/,-isystem /,$(CPPFLAGS) $(MYSQL_INCLUDE))
 
-.PHONY: FORCE test matrix torture soak demo bench dist deb lint lint-installed
+.PHONY: FORCE test matrix torture soak demo bench fuzz dist deb lint lint-installed

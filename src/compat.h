@@ -54,6 +54,18 @@ compat_not_null_is_valid(Oid relid pg_attribute_unused(), int16 attnum pg_attrib
 #define ATTRIBUTE_GENERATED_VIRTUAL 'v'
 #endif
 
+/* Writing rows */
+
+#if PG_VERSION_NUM >= 160000
+#define compat_insert_index_tuples(result, slot, estate)                                           \
+	ExecInsertIndexTuples(result, slot, estate, false, false, NULL, NIL, false)
+#define compat_parse_type_name(text) typeStringToTypeName(text, NULL)
+#else
+#define compat_insert_index_tuples(result, slot, estate)                                           \
+	ExecInsertIndexTuples(result, slot, estate, false, false, NULL, NIL)
+#define compat_parse_type_name(text) typeStringToTypeName(text)
+#endif
+
 /* Values */
 
 /* Decoding and scans */

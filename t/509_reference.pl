@@ -47,14 +47,20 @@ is_deeply(
 	[ sort @{ $columns{$_} } ],
 	"the columns of $_") for sort keys %relation;
 
-my %default = $section{Options} =~ /^\| `(\w+)` \| `?([^|`]+)`? \|/mg;
-$default{max_retained_wal} &&= '1MB';
-is_deeply(
-	\%default,
-	{
-		map { @{$_}{qw(name default_value)} }
-		  $bridge->rows(q{SELECT * FROM cdc_bridge.describe_options('{}', 0)})
-	},
-	'the options, with their defaults');
+my ($common, $from_mysql) = split /^\#\#\# /m, $section{Options};
+for my $direction (qw(to_mysql from_mysql))
+{
+	my $text    = $direction eq 'to_mysql' ? $common : $common . $from_mysql;
+	my %default = $text =~ /^\| `(\w+)` \| `?([^|`]+)`? \|/mg;
+	$default{max_retained_wal} &&= '1MB';
+	delete @default{ $text =~ /neither `(\w+)` nor `(\w+)`/ };
+	is_deeply(
+		\%default,
+		{
+			map { @{$_}{qw(name default_value)} }
+			  $bridge->rows(q{SELECT * FROM cdc_bridge.describe_options('{}', 0, $1)}, $direction)
+		},
+		"the options of $direction, with their defaults");
+}
 
 done_testing();

@@ -5,7 +5,7 @@ CREATE FUNCTION live_status(
     slot_name name,
     OUT revision bigint, OUT pid integer, OUT phase text, OUT epoch bigint,
     OUT received_lsn pg_lsn, OUT applied_lsn pg_lsn, OUT current_lsn pg_lsn, OUT lag interval,
-    OUT last_progress_at timestamptz, OUT waiting_on text, OUT stalled_for interval,
+    OUT lag_bytes bigint, OUT last_progress_at timestamptz, OUT waiting_on text, OUT stalled_for interval,
     OUT no_progress_count bigint, OUT stalled_tables oid[], OUT restarted_for_stall boolean,
     OUT beat_error text, OUT obstacle text, OUT obstacle_hint text)
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'cdc_bridge_live_status';
@@ -37,6 +37,7 @@ SELECT s.name, s.direction, s.slot_name, s.wanted,
        coalesce(l.current_lsn, t.current_lsn) AS current_lsn,
        CASE WHEN s.wanted IN ('running', 'stopped')
             THEN coalesce(l.lag, clock_timestamp() - t.behind_since, '0') END AS lag,
+       l.lag_bytes AS binlog_lag_bytes,
        greatest(l.last_progress_at, t.last_progress_at) AS last_progress_at,
        coalesce(e.retry_count, 0) AS retry_count,
        coalesce(t.rejected_count, 0) AS rejected_count,
@@ -64,8 +65,10 @@ COMMENT ON VIEW stream_facts IS 'Internal: what stream_status and table_status a
 
 CREATE VIEW stream_status AS
 SELECT f.name, f.direction, f.state, f.waiting_on, f.slot_name, f.received_lsn, f.applied_lsn,
+       (SELECT state->>'position' FROM binlog_streams WHERE stream = f.name) AS applied_position,
        f.lag,
-       CASE WHEN f.wanted IN ('running', 'stopped')
+       CASE WHEN f.direction = 'from_mysql' THEN f.binlog_lag_bytes
+            WHEN f.wanted IN ('running', 'stopped')
                  AND coalesce(f.current_lsn, r.confirmed_flush_lsn) IS NOT NULL
             THEN greatest(w.lsn - coalesce(f.current_lsn, r.confirmed_flush_lsn), 0)::bigint
        END AS lag_bytes,
@@ -96,6 +99,8 @@ FROM (SELECT * FROM stream_facts OFFSET 0) f
 JOIN table_states t ON t.stream = f.name
 WHERE NOT EXISTS (SELECT FROM table_rules r
                   WHERE r.stream = t.stream AND r.relid::oid = t.relid AND r.removed)
+  AND NOT EXISTS (SELECT FROM binlog_table_rules r
+                  WHERE r.stream = t.stream AND r.table_name = t.table_name AND r.removed)
 UNION ALL
 SELECT s.name, p.table_name, p.target_table, 'pending', 0, NULL, NULL, NULL, 0, 0, 0, NULL,
        false, 0, NULL
@@ -109,6 +114,8 @@ FROM (SELECT stream, table_name, columns
       FROM table_states t JOIN column_states USING (stream, relid)
       WHERE NOT EXISTS (SELECT FROM table_rules r
                         WHERE r.stream = t.stream AND r.relid::oid = t.relid AND r.removed)
+        AND NOT EXISTS (SELECT FROM binlog_table_rules r
+                        WHERE r.stream = t.stream AND r.table_name = t.table_name AND r.removed)
       UNION ALL
       SELECT s.name, p.table_name, p.columns
       FROM streams s CROSS JOIN LATERAL planned_tables(s.name) p

@@ -14,6 +14,7 @@
 #include "core/attempt.h"
 #include "core/option_value.h"
 #include "core/spelling.h"
+#include "from_mysql/source/position.h"
 #include "runtime/catalog.h"
 #include "runtime/identity.h"
 #include "runtime/runtime.h"
@@ -79,30 +80,35 @@ cdc_bridge_wait_for_sync(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* In the spelling that errors use. */
-static const char *
-read_position(const char *text)
+static XLogRecPtr
+read_position(const Stream *stream, const char *text)
 {
 	bool malformed;
 	XLogRecPtr lsn = pg_lsn_in_internal(spelling_trim(text), &malformed);
 
+	if (!stream->direction->reads_wal)
+	{
+		lsn = position_parse(spelling_trim(text));
+		malformed = lsn == InvalidXLogRecPtr;
+	}
 	if (malformed)
 		ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
 				errmsg("\"%s\" is not a source position", spelling_excerpt(text)),
-				errhint("Give it as the stream's error does, such as '0/16B3748'."));
-	return psprintf("%X/%X", LSN_FORMAT_ARGS(lsn));
+				errhint("Give it as the stream's error does, such as '%s'.",
+						stream->direction->reads_wal ? "0/16B3748" : "binlog.000012:3456"));
+	return lsn;
 }
 
 /* Skipping loses data for good, so a slip of the hand must not hit another transaction. */
 static void
-require_named(const Stream *stream, const char *position)
+require_named(const Stream *stream, const char *lsn, const char *position)
 {
-	JsonbContainer *row =
-		catalog_row("SELECT f.applied_lsn > $2::pg_lsn AS passed,"
-					" concat_ws(' ', e.error, e.hint) ~ ('\\m' || $2 || '\\M') AS named"
-					" FROM cdc_bridge.stream_facts f"
-					" LEFT JOIN cdc_bridge.stream_states e ON e.stream = f.name WHERE f.name = $1",
-					stream->name, position);
+	JsonbContainer *row = catalog_row(
+		"SELECT f.applied_lsn > $2::pg_lsn AS passed,"
+		" concat_ws(' ', e.error, e.hint) ~ ('\\m' || $3 || '\\M') AS named"
+		" FROM cdc_bridge.stream_facts f"
+		" LEFT JOIN cdc_bridge.stream_states e ON e.stream = f.name WHERE f.name = $1",
+		stream->name, lsn, strrchr(position, '.') ? strrchr(position, '.') + 1 : position);
 
 	if (json_get_bool(row, "passed"))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -118,9 +124,11 @@ Datum
 cdc_bridge_skip_transaction(PG_FUNCTION_ARGS)
 {
 	const Stream *stream = stream_lock(fcinfo);
-	const char *position = read_position(required_text_argument(fcinfo, 1, "source_position"));
+	const char *text = required_text_argument(fcinfo, 1, "source_position");
+	XLogRecPtr lsn = read_position(stream, text);
+	const char *position = psprintf("%X/%X", LSN_FORMAT_ARGS(lsn));
 
-	require_named(stream, position);
+	require_named(stream, position, stream->direction->reads_wal ? position : spelling_trim(text));
 	catalog_query("INSERT INTO cdc_bridge.skipped_transactions VALUES ($1, $2::pg_lsn)"
 				  " ON CONFLICT DO NOTHING",
 				  stream->name, position);

@@ -8,6 +8,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "control/binlog_rules.h"
 #include "control/guard.h"
 #include "control/names.h"
 #include "control/precheck.h"
@@ -112,12 +113,9 @@ refuse_unselectable(const StreamConfig *config, Oid relid)
 			errdetail("Unlogged, temporary and system tables, and the bridge's own, cannot."));
 }
 
-Datum
-cdc_bridge_add_table(PG_FUNCTION_ARGS)
+static void
+add_table(const Stream *stream, Oid relid, const char *target)
 {
-	const Stream *stream = stream_lock(fcinfo);
-	Oid relid = names_table(required_text_argument(fcinfo, 1, "table_name"));
-	const char *target = read_target_name(text_argument(fcinfo, 2));
 	const StreamConfig *before = catalog_load_config(stream->name);
 
 	refuse_streamed_partition(before, relid);
@@ -131,6 +129,18 @@ cdc_bridge_add_table(PG_FUNCTION_ARGS)
 	if (!precheck_is_streamed(catalog_load_config(stream->name), relid))
 		refuse_unselectable(before, relid);
 	precheck_change(stream, before, relid);
+}
+
+Datum
+cdc_bridge_add_table(PG_FUNCTION_ARGS)
+{
+	const Stream *stream = stream_lock(fcinfo);
+	const char *table = required_text_argument(fcinfo, 1, "table_name");
+
+	if (stream->direction->reads_wal)
+		add_table(stream, names_table(table), read_target_name(text_argument(fcinfo, 2)));
+	else
+		binlog_add_table(stream, table, text_argument(fcinfo, 2));
 	stream_changed(stream);
 	PG_RETURN_VOID();
 }
@@ -161,40 +171,35 @@ Datum
 cdc_bridge_remove_table(PG_FUNCTION_ARGS)
 {
 	const Stream *stream = stream_lock(fcinfo);
-	Oid relid = streamed_table(catalog_load_config(stream->name),
-							   required_text_argument(fcinfo, 1, "table_name"));
+	const char *table = required_text_argument(fcinfo, 1, "table_name");
 
-	catalog_query("INSERT INTO cdc_bridge.table_rules (stream, relid, removed)"
-				  " VALUES ($1, $2::oid, true)"
-				  " ON CONFLICT (stream, relid) DO UPDATE SET added = false, removed = true",
-				  stream->name, oid_text(relid));
+	if (!stream->direction->reads_wal)
+		binlog_remove_table(stream, table);
+	else
+		catalog_query("INSERT INTO cdc_bridge.table_rules (stream, relid, removed)"
+					  " VALUES ($1, $2::oid, true)"
+					  " ON CONFLICT (stream, relid) DO UPDATE SET added = false, removed = true",
+					  stream->name,
+					  oid_text(streamed_table(catalog_load_config(stream->name), table)));
 	stream_changed(stream);
 	PG_RETURN_VOID();
 }
 
-Datum
-cdc_bridge_set_column(PG_FUNCTION_ARGS)
+static void
+set_column(const Stream *stream, Oid relid, const char *column, ColumnSetting setting)
 {
-	const Stream *stream = stream_lock(fcinfo);
-	Oid relid = names_table(required_text_argument(fcinfo, 1, "table_name"));
-	AttrNumber attnum = names_column(relid, required_text_argument(fcinfo, 2, "column_name"));
-	const char *name = read_target_name(text_argument(fcinfo, 3));
-	const char *type = read_target_type(text_argument(fcinfo, 4), get_atttype(relid, attnum));
-	const char *unfit =
-		PG_ARGISNULL(5) ? NULL : options_unfit_name(options_parse_unfit(text_argument(fcinfo, 5)));
-	bool reset = !PG_ARGISNULL(6) && PG_GETARG_BOOL(6);
-	bool sets = name != NULL || type != NULL || unfit != NULL;
+	AttrNumber attnum = names_column(relid, column);
+	const char *name = read_target_name(setting.target_name);
+	const char *type = read_target_type(setting.target_type, get_atttype(relid, attnum));
+	const char *unfit = setting.unfit_values;
 	const StreamConfig *before = catalog_load_config(stream->name);
 
-	if (!sets && !reset)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("nothing to set"),
-				errhint("Give target_name, target_type, unfit_values or reset => true."));
 	refuse_streamed_partition(before, relid);
-	if (reset)
+	if (setting.reset)
 		catalog_query("DELETE FROM cdc_bridge.column_rules"
 					  " WHERE stream = $1 AND relid::oid = $2::oid AND attnum = $3::smallint",
 					  stream->name, oid_text(relid), psprintf("%d", attnum));
-	if (sets)
+	if (name != NULL || type != NULL || unfit != NULL)
 		catalog_query("INSERT INTO cdc_bridge.column_rules AS r"
 					  " (stream, relid, column_name, target_name, target_type, unfit_values)"
 					  " VALUES ($1, $2::oid, $3, $4, $5, $6) ON CONFLICT (stream, relid, attnum)"
@@ -207,6 +212,27 @@ cdc_bridge_set_column(PG_FUNCTION_ARGS)
 	if (!precheck_is_streamed(before, relid))
 		ereport(NOTICE, errmsg("table %s is not in stream \"%s\"; this applies once it is added",
 							   names_of_table(relid), stream->name));
+}
+
+Datum
+cdc_bridge_set_column(PG_FUNCTION_ARGS)
+{
+	const Stream *stream = stream_lock(fcinfo);
+	const char *table = required_text_argument(fcinfo, 1, "table_name");
+	const char *column = required_text_argument(fcinfo, 2, "column_name");
+	ColumnSetting setting = {.target_name = text_argument(fcinfo, 3),
+							 .target_type = text_argument(fcinfo, 4),
+							 .reset = !PG_ARGISNULL(6) && PG_GETARG_BOOL(6)};
+
+	if (!PG_ARGISNULL(5))
+		setting.unfit_values = options_unfit_name(options_parse_unfit(text_argument(fcinfo, 5)));
+	if (!setting.target_name && !setting.target_type && !setting.unfit_values && !setting.reset)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("nothing to set"),
+				errhint("Give target_name, target_type, unfit_values or reset => true."));
+	if (stream->direction->reads_wal)
+		set_column(stream, names_table(table), column, setting);
+	else
+		binlog_set_column(stream, table, column, setting);
 	stream_changed(stream);
 	PG_RETURN_VOID();
 }
@@ -214,12 +240,14 @@ cdc_bridge_set_column(PG_FUNCTION_ARGS)
 static void
 resync_table(const Stream *stream, const char *text)
 {
-	Oid relid = streamed_table(catalog_load_config(stream->name), text);
-
-	catalog_query("INSERT INTO cdc_bridge.table_rules AS r (stream, relid, resync)"
-				  " VALUES ($1, $2::oid, 1)"
-				  " ON CONFLICT (stream, relid) DO UPDATE SET resync = r.resync + 1",
-				  stream->name, oid_text(relid));
+	if (!stream->direction->reads_wal)
+		binlog_resync_table(stream, text);
+	else
+		catalog_query("INSERT INTO cdc_bridge.table_rules AS r (stream, relid, resync)"
+					  " VALUES ($1, $2::oid, 1)"
+					  " ON CONFLICT (stream, relid) DO UPDATE SET resync = r.resync + 1",
+					  stream->name,
+					  oid_text(streamed_table(catalog_load_config(stream->name), text)));
 	stream_changed(stream);
 }
 

@@ -20,6 +20,8 @@
 
 #include "core/batch.h"
 
+#define MAX_BATCH_BYTES (8 * 1024 * 1024)
+
 Batch *
 batch_create(int64 number)
 {
@@ -179,4 +181,29 @@ batch_merge(Batch *batch, List *earlier)
 			mark_late_rows(part, earlier);
 	}
 	MemoryContextSwitchTo(caller);
+}
+
+/*
+ * Batches get three eighths of the memory.  Besides those that run, one waits and one is open, and
+ * each may reach twice its size and is held once more in the form in which it is applied.
+ */
+Size
+batch_byte_limit(const StreamOptions *options)
+{
+	return Min(options->memory_limit * 3 / 8 / (options->workers + 2) / 4, MAX_BATCH_BYTES);
+}
+
+bool
+batch_exceeds(const Batch *batch, const StreamOptions *options, Size more_bytes, int times)
+{
+	return batch->nchanges >= times * options->batch_rows ||
+		   batch->bytes + more_bytes >= times * batch_byte_limit(options);
+}
+
+void
+batch_list_tables(const Batch *batch, WorkerStatus *status)
+{
+	status->ntables = Min(list_length(batch->parts), STATUS_MAX_TABLES);
+	for (int i = 0; i < status->ntables; i++)
+		status->tables[i] = ((const BatchPart *) list_nth(batch->parts, i))->sink->relid;
 }

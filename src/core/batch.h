@@ -7,7 +7,9 @@
 
 #include "nodes/pg_list.h"
 
+#include "core/config.h"
 #include "core/net_rows.h"
+#include "core/status.h"
 
 /* One table's share of a batch. */
 typedef struct BatchPart
@@ -46,5 +48,15 @@ extern void batch_add(Batch *batch, const Change *change);
 /* Works out the net rows, and which must wait for the earlier, unfinished batches (oldest first).
  */
 extern void batch_merge(Batch *batch, List *earlier);
+
+/* The size in bytes at which a batch is full. */
+extern Size batch_byte_limit(const StreamOptions *options);
+
+/* Whether it has reached so many times the limit in rows or, with what goes along, in bytes. */
+extern bool batch_exceeds(const Batch *batch, const StreamOptions *options, Size more_bytes,
+						  int times);
+
+/* Names its tables in the status. */
+extern void batch_list_tables(const Batch *batch, WorkerStatus *status);
 
 #endif

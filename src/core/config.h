@@ -39,6 +39,8 @@ typedef struct StreamOptions
 	int transaction_retries;
 	int64 heartbeat_interval;
 	char *heartbeat_table;
+	char *target_schema; /* NULL for the name of MySQL's database */
+	bool tinyint1_as_boolean;
 	int64 stall_threshold;
 	int64 stall_warning_interval;
 	SyncpointRules syncpoints;

@@ -52,6 +52,17 @@ json_put_string(StringInfo out, const char *key, const char *value)
 }
 
 void
+json_put_strings(StringInfo out, const char *key, List *values)
+{
+	ListCell *cell;
+
+	json_open(out, key, '[');
+	foreach(cell, values)
+		json_put_string(out, NULL, lfirst(cell));
+	json_close(out, ']');
+}
+
+void
 json_put_int(StringInfo out, const char *key, int64 value)
 {
 	put_key(out, key);

@@ -18,6 +18,7 @@ extern void json_open(StringInfo out, const char *key, char bracket);
 extern void json_close(StringInfo out, char bracket);
 extern void json_put_raw(StringInfo out, const char *key, const char *json);
 extern void json_put_string(StringInfo out, const char *key, const char *value);
+extern void json_put_strings(StringInfo out, const char *key, List *values); /* of char * */
 extern void json_put_int(StringInfo out, const char *key, int64 value);
 extern void json_put_bool(StringInfo out, const char *key, bool value);
 extern void json_put_lsn(StringInfo out, const char *key, XLogRecPtr value);

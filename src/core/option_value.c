@@ -339,6 +339,12 @@ option_value_read(const Option *option, const char *text, void *field)
 			return spelling;
 		case OPTION_COLUMNS:
 			return read_columns(text, field);
+		case OPTION_NAME:
+			if (*text == '\0' || strlen(text) >= NAMEDATALEN)
+				refuse(option, text);
+			*(const char **) field =
+				option->has_none && strcmp(text, option->default_value) == 0 ? NULL : text;
+			return text;
 		case OPTION_TABLE:
 			return *(char **) field = read_table(option, text);
 		default:

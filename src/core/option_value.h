@@ -18,6 +18,7 @@ typedef enum OptionKind
 	OPTION_RATE, /* int64: a size, which "/s" may follow */
 	OPTION_DURATION, /* int64 */
 	OPTION_COLUMNS, /* List of Pattern */
+	OPTION_NAME, /* char *, as it is; with has_none, NULL for the default */
 	OPTION_TABLE /* char *, qualified and quoted */
 } OptionKind;
 

@@ -64,6 +64,15 @@ static const Option known_options[] = {
 	{OPTION("heartbeat_table", OPTION_TABLE, heartbeat_table, "cdc_bridge.heartbeat",
 			"The table that heartbeats are written to; it is created if missing."),
 	 .direction = "to_mysql"},
+	{OPTION("heartbeat_table", OPTION_NAME, heartbeat_table, "_cdc_bridge_heartbeat",
+			"The table in MySQL that heartbeats are written to; it is created if missing."),
+	 .direction = "from_mysql"},
+	{OPTION("target_schema", OPTION_NAME, target_schema, "as in MySQL",
+			"The schema that the tables go into; it is created if missing."),
+	 .direction = "from_mysql", .has_none = true},
+	{OPTION("tinyint1_as_boolean", OPTION_BOOLEAN, tinyint1_as_boolean, "false",
+			"Whether TINYINT(1) becomes boolean instead of smallint."),
+	 .direction = "from_mysql"},
 	{OPTION("stall_threshold", OPTION_DURATION, stall_threshold, "1min",
 			"Time without progress after which the stream reconnects."),
 	 .min = 100 * MILLISECOND, .max = 30 * USECS_PER_DAY},
@@ -231,9 +240,9 @@ options_set(const Direction *direction, Jsonb *stored, const GivenOption *given)
 	{
 		const char *value = NULL;
 
-		if (option != changed)
+		if (option != changed && belongs_to(option, direction))
 			value = json_get_string(&stored->root, option->name);
-		else if (given->value.type != jbvNull)
+		else if (option == changed && given->value.type != jbvNull)
 			value = read_value(option, &given->value, &scratch);
 		if (value != NULL)
 			json_put_string(&json, option->name, value);

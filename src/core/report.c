@@ -121,8 +121,20 @@ report_number(const char *kind, const char *key, int64 value)
 	status_report(report.data);
 }
 
+void
+report_open_syncpoints(StringInfo json, const Schedule *schedule)
+{
+	initStringInfo(json);
+	json_open(json, NULL, '{');
+	json_put_string(json, "kind", "syncpoints");
+	json_put_int(json, "suppressed", schedule->suppressed);
+	json_put_int(json, "capped", schedule->capped);
+	json_put_int(json, "retention", stream_config->options.syncpoints.retention);
+	json_open(json, "syncpoints", '[');
+}
+
 char *
-rejected_record(const char *table_name, XLogRecPtr lsn, int64 ordinal, const char *action,
+rejected_record(const char *table_name, const char *position, int64 ordinal, const char *action,
 				const char *row_data, const char *error)
 {
 	StringInfoData record;
@@ -130,7 +142,7 @@ rejected_record(const char *table_name, XLogRecPtr lsn, int64 ordinal, const cha
 	initStringInfo(&record);
 	json_open(&record, NULL, '{');
 	json_put_string(&record, "table_name", table_name);
-	json_put_lsn(&record, "source_position", lsn);
+	json_put_string(&record, "source_position", position);
 	json_put_int(&record, "ordinal", ordinal);
 	json_put_string(&record, "action", action);
 	json_put_raw(&record, "row_data", row_data);

@@ -9,6 +9,8 @@
 #include "nodes/pg_list.h"
 
 #include "core/change.h"
+#include "core/json.h"
+#include "core/syncpoint.h"
 
 /* The least time between two reports on tables, unless someone waits for one. */
 #define TABLE_REPORT_MS 500
@@ -54,8 +56,11 @@ extern void report_tables(List *tables, bool complete);
 /* Sends a report that has one number. */
 extern void report_number(const char *kind, const char *key, int64 value);
 
+/* Begins a "syncpoints" report, and leaves its array open. */
+extern void report_open_syncpoints(StringInfo json, const Schedule *schedule);
+
 /* One row of a "rejected" report.  row_data is a JSON object. */
-extern char *rejected_record(const char *table_name, XLogRecPtr lsn, int64 ordinal,
+extern char *rejected_record(const char *table_name, const char *position, int64 ordinal,
 							 const char *action, const char *row_data, const char *error);
 
 #endif

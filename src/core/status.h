@@ -39,6 +39,7 @@ typedef struct WorkerStatus
 	 */
 	XLogRecPtr current_lsn;
 	TimestampTz oldest_unapplied; /* that change's commit time; 0 when the worker knows of none */
+	int64 lag_bytes; /* of binlog; the views measure WAL by themselves */
 	bool has_work; /* changes, a copy or DDL are outstanding */
 	uint64 commits; /* rises with each commit at the target: real progress */
 	uint64 effort; /* rises while a large transaction, a long read or an index build gets on */

@@ -71,6 +71,20 @@ stream_call(const char *function, const char *argument)
 					argument ? quote_literal_cstr(argument) : "");
 }
 
+char *
+stream_skip_hint(const char *position)
+{
+	char *all =
+		psprintf("To set aside all rejected rows: SELECT cdc_bridge.alter_stream(%s, options => "
+				 "'{\"on_error\": \"skip\"}');",
+				 quote_literal_cstr(stream_config->name));
+
+	if (position == NULL)
+		return all;
+	return psprintf("To pass over the transaction: %s  %s",
+					stream_call("skip_transaction", position), all);
+}
+
 void
 stream_prepare_failure(Oid relid, XLogRecPtr commit_lsn)
 {

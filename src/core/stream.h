@@ -35,6 +35,9 @@ extern void stream_event(const char *kind, const char *table_name, const char *k
 /* "SELECT cdc_bridge.function('stream', 'argument');" for a hint.  argument may be NULL. */
 extern char *stream_call(const char *function, const char *argument);
 
+/* The ways past a rejected row, for a hint.  position is NULL for a copied one. */
+extern char *stream_skip_hint(const char *position);
+
 /*
  * Call before failing over a change of the table.  Unless the worker was started for it, this
  * restarts the worker to commit all earlier transactions first, so that the stream stops just

@@ -140,9 +140,11 @@ lists(const ResultSet *result, const char *name)
 static void
 read_tables(Inspection *inspection)
 {
-	const ResultSet *result = select_rows(
-		inspection, "SELECT TABLE_NAME, ENGINE, TABLE_COMMENT FROM information_schema.TABLES",
-		"TABLE_SCHEMA", "TABLE_NAME", "");
+	const ResultSet *result =
+		select_rows(inspection,
+					"SELECT TABLE_NAME, ENGINE, TABLE_COMMENT, TABLE_TYPE = 'SEQUENCE', "
+					"TABLE_TYPE = 'SYSTEM VERSIONED', TABLE_ROWS FROM information_schema.TABLES",
+					"TABLE_SCHEMA", "TABLE_NAME", "");
 	const ResultSet *engines;
 
 	if (result->nrows == 0)
@@ -158,6 +160,10 @@ read_tables(Inspection *inspection)
 		table->name = result_cell(result, row, 0);
 		table->engine = result_cell(result, row, 1);
 		table->transactional = lists(engines, table->engine);
+		table->is_sequence = is_true(result_cell(result, row, 3));
+		table->is_versioned = is_true(result_cell(result, row, 4));
+		table->rows =
+			result_cell(result, row, 5) ? strtoi64(result_cell(result, row, 5), NULL, 10) : 0;
 		table->comment = result_cell(result, row, 2) ? result_cell(result, row, 2) : "";
 		entry = hash_search(inspection->by_name, inspect_table_key(inspection->server, table->name),
 							HASH_ENTER, NULL);
@@ -197,6 +203,7 @@ read_index_part(TargetTable *table, char **cells)
 		index->name = cells[1];
 		index->unique = is_true(cells[2]);
 		index->whole_columns = true;
+		index->is_plain = is_true(cells[5]);
 		table->indexes = lappend(table->indexes, index);
 	}
 	if (cells[3] != NULL)
@@ -257,6 +264,8 @@ read_foreign_keys(const Inspection *inspection)
 		char *parent = result_cell(result, row, 1);
 		const char *elsewhere = result_cell(result, row, 2);
 
+		if (find_table(inspection, child) != NULL)
+			find_table(inspection, child)->has_foreign_keys = true;
 		relate(find_table(inspection, child),
 			   elsewhere ? psprintf("%s.%s", elsewhere, parent) : parent);
 		if (elsewhere == NULL)
@@ -277,7 +286,8 @@ read_details(const Inspection *inspection)
 			  read_column);
 	read_rows(inspection,
 			  select_rows(inspection,
-						  "SELECT TABLE_NAME, INDEX_NAME, NON_UNIQUE = 0, COLUMN_NAME, SUB_PART "
+						  "SELECT TABLE_NAME, INDEX_NAME, NON_UNIQUE = 0, COLUMN_NAME, SUB_PART, "
+						  "INDEX_TYPE IN ('BTREE', 'HASH') "
 						  "FROM information_schema.STATISTICS",
 						  "TABLE_SCHEMA", "TABLE_NAME",
 						  "ORDER BY CAST(INDEX_NAME AS BINARY), SEQ_IN_INDEX"),
@@ -372,18 +382,22 @@ inspect_has_rows(Connection *connection, const char *database, const char *name)
 	return connection_query(connection, sql)->nrows > 0;
 }
 
+bool
+inspect_same_column(const char *a, const char *b)
+{
+	return pg_is_ascii(a) ? pg_strcasecmp(a, b) == 0 : strcmp(folded(a), folded(b)) == 0;
+}
+
 const TargetColumn *
 target_column(const TargetTable *table, const char *name)
 {
-	const char *lowered = pg_is_ascii(name) ? NULL : folded(name);
 	ListCell *cell;
 
 	foreach(cell, table->columns)
 	{
 		const TargetColumn *column = lfirst(cell);
 
-		if (lowered ? strcmp(folded(column->name), lowered) == 0
-					: pg_strcasecmp(column->name, name) == 0)
+		if (inspect_same_column(name, column->name))
 			return column;
 	}
 	return NULL;

@@ -26,6 +26,7 @@ typedef struct TargetIndex
 	char *name; /* PRIMARY for the primary key */
 	bool unique;
 	bool whole_columns; /* no prefixes and no expressions */
+	bool is_plain; /* neither full-text nor spatial */
 	List *columns; /* of char * */
 } TargetIndex;
 
@@ -34,10 +35,14 @@ typedef struct TargetTable
 	char *name;
 	char *engine; /* NULL for a view */
 	bool transactional;
+	bool is_sequence; /* MariaDB's, as is the next */
+	bool is_versioned;
+	int64 rows; /* an estimate */
 	char *comment;
 	List *columns; /* of TargetColumn */
 	List *indexes; /* of TargetIndex */
 	List *related_tables; /* of char *: the other ends of foreign keys, from and to this table */
+	bool has_foreign_keys; /* from this table */
 	bool has_triggers;
 } TargetTable;
 
@@ -60,7 +65,8 @@ extern TargetTable *inspect_table_fully(Connection *connection, const char *data
 
 extern bool inspect_has_rows(Connection *connection, const char *database, const char *name);
 
-/* Compares names as MySQL does; NULL if there is none. */
+/* Both compare names as MySQL does; the second returns NULL if there is none. */
+extern bool inspect_same_column(const char *a, const char *b);
 extern const TargetColumn *target_column(const TargetTable *table, const char *name);
 
 #endif

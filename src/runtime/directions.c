@@ -5,10 +5,11 @@
 #include "postgres.h"
 
 #include "core/spelling.h"
+#include "from_mysql/from_mysql.h"
 #include "runtime/directions.h"
 #include "to_mysql/to_mysql.h"
 
-static const Direction *const directions[] = {&to_mysql};
+static const Direction *const directions[] = {&to_mysql, &from_mysql};
 
 const Direction *
 direction_find(const char *text)
@@ -20,5 +21,5 @@ direction_find(const char *text)
 			return directions[i];
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("unknown direction \"%s\"", spelling_excerpt(text)),
-			errhint("Give direction => 'to_mysql'."));
+			errhint("Give direction => 'to_mysql' or 'from_mysql'."));
 }

@@ -90,7 +90,8 @@ copy_identity(const StreamConfig *config)
 	copy->is_cut_over = config->is_cut_over;
 	copy->options = config->options;
 	copy->options.exclude_columns = NIL;
-	copy->options.heartbeat_table = NULL;
+	copy->options.heartbeat_table = pstrdup(config->options.heartbeat_table);
+	copy->options.target_schema = NULL;
 	return copy;
 }
 

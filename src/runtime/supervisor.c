@@ -153,6 +153,7 @@ read_options(void *arg)
 	stream->reads_wal = direction_find(json_get_string(definition->row, "direction"))->reads_wal;
 	catalog_read_options(definition->row, &options);
 	options.exclude_columns = NIL;
+	options.target_schema = NULL;
 	options.heartbeat_table = MemoryContextStrdup(stream->context, options.heartbeat_table);
 	if (stream->options.heartbeat_table != NULL)
 		pfree(stream->options.heartbeat_table);

@@ -44,7 +44,8 @@ query_state(void *arg)
 		CATALOG_LATEST,
 		"SELECT f.slot_name, s.revision, f.state, f.waiting_on, f.last_error, f.hint,"
 		" t.error_code, t.error, t.error_detail,"
-		" pg_size_pretty(greatest($2::pg_lsn - f.current_lsn, 0)) AS remaining,"
+		" CASE f.direction WHEN 'from_mysql' THEN pg_size_pretty(f.binlog_lag_bytes) || ' of binlog'"
+		" ELSE pg_size_pretty(greatest($2::pg_lsn - f.current_lsn, 0)) || ' of WAL' END AS remaining,"
 		" pg_backend_pid() = ANY (pg_blocking_pids(CASE WHEN $3::boolean THEN f.pid END))"
 		" AS blocked"
 		" FROM cdc_bridge.stream_facts f JOIN cdc_bridge.streams s USING (name)"
@@ -142,7 +143,7 @@ describe_progress(Request *request, JsonbContainer *row)
 						 (long long) json_get_int(copy, "rows"));
 	}
 	else if (is_in_state(row, "streaming"))
-		appendStringInfo(&text, ", %s of WAL to go", json_get_string(row, "remaining"));
+		appendStringInfo(&text, ", %s to go", json_get_string(row, "remaining"));
 	if (waiting_on != NULL)
 		appendStringInfo(&text, ", waiting on %s", waiting_on);
 	if (error != NULL)

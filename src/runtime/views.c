@@ -31,6 +31,7 @@ enum
 	LIVE_APPLIED_LSN,
 	LIVE_CURRENT_LSN,
 	LIVE_LAG,
+	LIVE_LAG_BYTES,
 	LIVE_LAST_PROGRESS_AT,
 	LIVE_WAITING_ON,
 	LIVE_STALLED_FOR,
@@ -127,6 +128,7 @@ put_entry(LiveRow *row, StreamEntry *entry)
 	put_lsn(row, LIVE_APPLIED_LSN, status->applied_lsn);
 	put_lsn(row, LIVE_CURRENT_LSN, status->current_lsn);
 	put(row, LIVE_LAG, time_since(oldest_unapplied(status, assessment)), true);
+	put(row, LIVE_LAG_BYTES, Int64GetDatum(status->lag_bytes), status->phase != PHASE_STARTING);
 	put(row, LIVE_LAST_PROGRESS_AT, TimestampTzGetDatum(published.progress_at),
 		published.progress_at != 0);
 	put_text(row, LIVE_WAITING_ON, waiting_on);

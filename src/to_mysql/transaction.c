@@ -12,6 +12,7 @@
 #include "utils/rel.h"
 
 #include "compat.h"
+#include "core/echo.h"
 #include "core/stream.h"
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/apply/syncpoints.h"
@@ -19,6 +20,7 @@
 #include "to_mysql/decode/reader.h"
 #include "to_mysql/decode/spool.h"
 #include "to_mysql/tables/admit.h"
+#include "to_mysql/target/sessions.h"
 #include "to_mysql/transaction.h"
 #include "to_mysql/verify/observer.h"
 #include "to_mysql/follow/follow.h"
@@ -28,6 +30,7 @@
 #define GATE_SPINS 20
 
 static MemoryContext change_context;
+static const char *echo_origin; /* of the changes that came from the target */
 
 /* Of the transaction being decoded. */
 static int64 ordinal; /* of the current change, from 1 */
@@ -235,9 +238,18 @@ on_row(const ReorderBufferTXN *txn, Relation relation, const DecodedRow *decoded
 	if (!next_change())
 		return;
 	caller = MemoryContextSwitchTo(change_context);
-	take_row(txn, relation, decoded);
+	if (!echo_is_origin(decoded->origin_id, echo_origin))
+		take_row(txn, relation, decoded);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(change_context);
+}
+
+void
+transaction_start(void)
+{
+	const char *database = result_cell(target_query(ECHO_DATABASE_QUERY), 0, 0);
+
+	echo_origin = MemoryContextStrdup(TopMemoryContext, echo_origin_name(database));
 }
 
 static void

@@ -9,4 +9,7 @@
 
 extern const OutputPluginCallbacks transaction_callbacks;
 
+/* Once there is a session at the target. */
+extern void transaction_start(void);
+
 #endif

@@ -66,6 +66,7 @@ start(void)
 	watermark = watermark_claim(slot_lsn, &fresh);
 	pipeline_start(&watermark, &hooks);
 	syncpoints_start();
+	transaction_start();
 	table_store_load();
 	tables_locate();
 	follow_start(fresh);

@@ -19,14 +19,12 @@
 #include "to_mysql/target/rejected.h"
 #include "to_mysql/target/sessions.h"
 
-#define MAX_BATCH_BYTES (8 * 1024 * 1024)
 #define LINGER_MS 20 /* how long a batch waits for more while the target is idle */
 
 static PipelineHooks hooks;
 static Watermark position;
 static Watermark committed;
 static TimestampTz commit_time; /* of the transaction being read, or 0 */
-static Size batch_bytes;
 
 static Delivery *filling;
 static TimestampTz open_since; /* when it first had a reason to commit, or 0 */
@@ -73,13 +71,6 @@ finish_delivery(Delivery *delivery)
 void
 pipeline_start(const Watermark *watermark, const PipelineHooks *given_hooks)
 {
-	const StreamOptions *options = &stream_config->options;
-
-	/*
-	 * Batches get three eighths of the memory.  Besides those that run, one waits and one is open,
-	 * and each may reach twice its size and is held once more as statements.
-	 */
-	batch_bytes = Min(options->memory_limit * 3 / 8 / (options->workers + 2) / 4, MAX_BATCH_BYTES);
 	hooks = *given_hooks;
 	position = committed = *watermark;
 	stream_status.applied_lsn = stream_status.current_lsn = watermark->lsn;
@@ -91,7 +82,7 @@ pipeline_start(const Watermark *watermark, const PipelineHooks *given_hooks)
 Size
 pipeline_batch_bytes(void)
 {
-	return batch_bytes;
+	return batch_byte_limit(&stream_config->options);
 }
 
 bool
@@ -145,7 +136,6 @@ static void
 update_status(void)
 {
 	const Delivery *oldest = lanes_deliveries() ? linitial(lanes_deliveries()) : filling;
-	ListCell *cell;
 
 	stream_status.oldest_unapplied = pipeline_oldest_commit();
 	stream_status.current_lsn = pipeline_is_idle()
@@ -153,11 +143,7 @@ update_status(void)
 									: Max(stream_status.current_lsn, stream_status.applied_lsn);
 	stream_status.has_work =
 		!pipeline_is_idle() || commit_time != 0 || stream_status.phase != PHASE_STREAMING;
-	stream_status.ntables = 0;
-	foreach(cell, oldest->batch->parts)
-		if (stream_status.ntables < STATUS_MAX_TABLES)
-			stream_status.tables[stream_status.ntables++] =
-				((BatchPart *) lfirst(cell))->sink->relid;
+	batch_list_tables(oldest->batch, &stream_status);
 }
 
 void
@@ -241,8 +227,7 @@ seal(bool continues)
 static bool
 open_exceeds(int times)
 {
-	return filling->batch->nchanges >= times * stream_config->options.batch_rows ||
-		   filling->batch->bytes + open_record_bytes >= times * batch_bytes;
+	return batch_exceeds(filling->batch, &stream_config->options, open_record_bytes, times);
 }
 
 int64

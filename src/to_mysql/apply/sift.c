@@ -7,6 +7,7 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
+#include "core/query.h"
 #include "core/halving.h"
 #include "mysql/quote.h"
 #include "to_mysql/apply/render.h"
@@ -65,15 +66,8 @@ failure_words(const Failure *failure)
 static char *
 failure_hint(const Change *change, const Failure *failure, const char *table_name)
 {
-	char *skip =
-		psprintf("To set aside all rejected rows: SELECT cdc_bridge.alter_stream(%s, options => "
-				 "'{\"on_error\": \"skip\"}');",
-				 quote_literal_cstr(stream_config->name));
+	char *skip = stream_skip_hint(change->kind == CHANGE_COPY ? NULL : catalog_lsn(change->lsn));
 
-	if (change->kind != CHANGE_COPY)
-		skip = psprintf(
-			"To pass over the transaction: %s  %s",
-			stream_call("skip_transaction", psprintf("%X/%X", LSN_FORMAT_ARGS(change->lsn))), skip);
 	if (failure->kind == FAILURE_ROW_COUNT)
 		return psprintf("Copy the table again: %s  %s", stream_call("resync", table_name), skip);
 	return psprintf("Remove the cause at the target, then: %s  %s",
@@ -91,7 +85,7 @@ reject(Sift *sift, const Change *change)
 	if (about_row && stream_config->options.skip_rejected)
 	{
 		char *record =
-			rejected_record(binding->name, change->lsn, change->ordinal, "skipped",
+			rejected_record(binding->name, catalog_lsn(change->lsn), change->ordinal, "skipped",
 							encode_describe_row(binding, row, NIL), failure_words(failure));
 
 		MemoryContextSwitchTo(sift->batch->context);

@@ -11,6 +11,7 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "core/report.h"
 #include "mysql/quote.h"
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/apply/syncpoints.h"
@@ -81,13 +82,7 @@ report(const ResultSet *rows)
 	const Schedule *schedule = &pipeline_committed()->schedule;
 	StringInfoData json;
 
-	initStringInfo(&json);
-	json_open(&json, NULL, '{');
-	json_put_string(&json, "kind", "syncpoints");
-	json_put_int(&json, "suppressed", schedule->suppressed);
-	json_put_int(&json, "capped", schedule->capped);
-	json_put_int(&json, "retention", rules()->retention);
-	json_open(&json, "syncpoints", '[');
+	report_open_syncpoints(&json, schedule);
 	for (int row = 0; rows != NULL && row < rows->nrows; row++)
 	{
 		json_open(&json, NULL, '{');

@@ -43,6 +43,7 @@ typedef struct Entry
 	Oid relid;
 	TransactionId xid;
 	ReorderBufferChangeType action;
+	RepOriginId origin_id;
 	uint32 old_size;
 	uint32 new_size;
 } Entry;
@@ -53,6 +54,7 @@ DecodedRow
 decoded_row(ReorderBufferChange *change)
 {
 	return (DecodedRow){.action = change->action,
+						.origin_id = change->origin_id,
 						.lsn = change->lsn,
 						.old = compat_change_tuple(change->data.tp.oldtuple),
 						.new = compat_change_tuple(change->data.tp.newtuple)};
@@ -101,6 +103,7 @@ write_entry(Spool *spool, Oid relid, TransactionId xid, const DecodedRow *row)
 	Entry entry = {.relid = relid,
 				   .xid = xid,
 				   .action = row->action,
+				   .origin_id = row->origin_id,
 				   .old_size = row->old ? row->old->t_len : 0,
 				   .new_size = row->new ? row->new->t_len : 0};
 
@@ -200,6 +203,7 @@ spool_replay(const ReorderBufferTXN *txn,
 		CHECK_FOR_INTERRUPTS();
 		scratch_file_read(spool->file, &entry, sizeof(entry));
 		row.action = entry.action;
+		row.origin_id = entry.origin_id;
 		row.old = read_tuple(spool->file, entry.old_size, old_buffer, &old);
 		row.new = read_tuple(spool->file, entry.new_size, new_buffer, &new);
 		if (was_rolled_back(spool, entry.xid))

@@ -10,6 +10,7 @@
 typedef struct DecodedRow
 {
 	ReorderBufferChangeType action;
+	RepOriginId origin_id;
 	XLogRecPtr lsn;
 	HeapTuple old; /* either may be NULL */
 	HeapTuple new;

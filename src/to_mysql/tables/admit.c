@@ -8,6 +8,7 @@
 
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/tables/admit.h"
+#include "core/query.h"
 #include "core/stream.h"
 #include "to_mysql/target/rejected.h"
 
@@ -39,9 +40,9 @@ record(const Change *change, const char *action, const Row *row, List *unfits, c
 {
 	const Binding *binding = binding_of(change);
 
-	pipeline_add_record(rejected_record(binding->name, change->lsn, change->ordinal, action,
-										row ? encode_describe_row(binding, row, unfits) : "{}",
-										error));
+	pipeline_add_record(
+		rejected_record(binding->name, catalog_lsn(change->lsn), change->ordinal, action,
+						row ? encode_describe_row(binding, row, unfits) : "{}", error));
 }
 
 static char *

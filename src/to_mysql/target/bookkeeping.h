@@ -10,7 +10,9 @@
 
 #define FORMAT_VERSION 1
 
-#define STREAM_TABLE "_cdc_bridge_stream"
+#include "core/echo.h"
+
+#define STREAM_TABLE ECHO_TABLE
 #define TABLE_TABLE "_cdc_bridge_table"
 #define SYNCPOINT_TABLE "_cdc_bridge_syncpoint"
 #define REJECTED_TABLE "_cdc_bridge_rejected"

@@ -1,0 +1,158 @@
+
+-- Streams from MySQL: their rules, which name tables that this server does not have, and their
+-- state, which the worker commits with the rows.
+
+CREATE TABLE binlog_table_rules (
+    stream text REFERENCES streams ON DELETE CASCADE,
+    table_name text,
+    added boolean NOT NULL DEFAULT false,
+    removed boolean NOT NULL DEFAULT false,
+    target text,
+    resync bigint NOT NULL DEFAULT 0,
+    PRIMARY KEY (stream, table_name)
+);
+COMMENT ON TABLE binlog_table_rules IS 'What add_table, remove_table and resync said of MySQL''s tables.';
+
+CREATE TABLE binlog_column_rules (
+    stream text REFERENCES streams ON DELETE CASCADE,
+    table_name text,
+    column_name text,
+    target_name text,
+    target_type text,
+    unfit_values text,
+    PRIMARY KEY (stream, table_name, column_name)
+);
+COMMENT ON TABLE binlog_column_rules IS 'What set_column said of MySQL''s columns.';
+
+SELECT pg_catalog.pg_extension_config_dump('binlog_table_rules', '');
+SELECT pg_catalog.pg_extension_config_dump('binlog_column_rules', '');
+
+CREATE TABLE binlog_streams (
+    stream text PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
+    epoch bigint NOT NULL DEFAULT 0,
+    state jsonb
+) WITH (fillfactor = 10);
+COMMENT ON TABLE binlog_streams IS 'How far each stream from MySQL has applied the binlog.';
+COMMENT ON COLUMN binlog_streams.epoch IS 'Rises with each worker, so that an earlier one can commit nothing.';
+
+CREATE TABLE binlog_tables (
+    stream text REFERENCES binlog_streams ON DELETE CASCADE,
+    id bigint,
+    shape jsonb NOT NULL,
+    progress jsonb NOT NULL,
+    PRIMARY KEY (stream, id)
+);
+COMMENT ON TABLE binlog_tables IS 'Each table from MySQL as it is at that position, and how far it is copied.';
+
+CREATE TABLE binlog_prepared (
+    stream text REFERENCES binlog_streams ON DELETE CASCADE,
+    xid text,
+    part bigint,
+    lsn pg_lsn NOT NULL,
+    changes bytea NOT NULL,
+    PRIMARY KEY (stream, xid, part)
+);
+COMMENT ON TABLE binlog_prepared IS 'The changes of XA transactions that MySQL has prepared but not ended.';
+
+CREATE FUNCTION binlog_commit(name text, ending jsonb) RETURNS void
+SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE cdc_bridge.binlog_streams SET state = ending->'state'
+    WHERE stream = name AND epoch = (ending->>'epoch')::bigint;
+    IF NOT FOUND THEN
+        RAISE 'the stream has been dropped, or has another worker' USING ERRCODE = 'object_in_use';
+    END IF;
+    IF ending ? 'tables' THEN
+        DELETE FROM cdc_bridge.binlog_tables t
+        USING jsonb_to_recordset(ending->'tables') r (id bigint, progress jsonb)
+        WHERE t.stream = name AND t.id = r.id AND r.progress IS NULL;
+
+        INSERT INTO cdc_bridge.binlog_tables AS t
+        SELECT name, id, coalesce(shape, 'null'), progress
+        FROM jsonb_to_recordset(ending->'tables') r (id bigint, shape jsonb, progress jsonb)
+        WHERE progress IS NOT NULL
+        ON CONFLICT (stream, id) DO UPDATE
+        SET shape = coalesce(nullif(excluded.shape, 'null'), t.shape), progress = excluded.progress;
+    END IF;
+    IF ending ? 'ended_xids' THEN
+        DELETE FROM cdc_bridge.binlog_prepared
+        WHERE stream = name AND ending->'ended_xids' ? xid;
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION binlog_commit IS 'Internal: stores a stream''s position in the transaction that applies its rows.';
+
+CREATE FUNCTION table_columns(relid regclass)
+RETURNS TABLE (name text, type text, key_position integer, number smallint)
+SET search_path = pg_catalog, pg_temp LANGUAGE sql STABLE AS $$
+    SELECT attname, format_type(atttypid, atttypmod),
+           (SELECT array_position(conkey, attnum) FROM pg_constraint
+            WHERE conrelid = relid AND contype = 'p'),
+           attnum
+    FROM pg_attribute WHERE attrelid = relid AND attnum > 0 AND NOT attisdropped
+$$;
+COMMENT ON FUNCTION table_columns IS 'Internal: the columns of a table, with their places in its key.';
+
+CREATE FUNCTION refit_table(relid regclass, model regclass, made jsonb) RETURNS void
+SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+DECLARE
+    key_of text := 'SELECT string_agg(quote_ident(name), '', '' ORDER BY key_position)
+                    FROM cdc_bridge.table_columns($1) WHERE key_position > 0';
+    old_key text;
+    new_key text;
+    action text;
+BEGIN
+    EXECUTE key_of INTO old_key USING relid;
+    EXECUTE key_of INTO new_key USING model;
+    FOR action IN
+        SELECT format('DROP CONSTRAINT %I', conname) FROM pg_constraint
+        WHERE conrelid = relid AND contype = 'p' AND old_key IS DISTINCT FROM new_key
+        UNION ALL (
+        SELECT CASE WHEN o.name IS NULL THEN format('ADD %I %s', name, n.type)
+                    WHEN n.name IS NULL THEN format('DROP %I', name)
+                    ELSE format('ALTER %1$I TYPE %2$s USING NULL', name, n.type) END
+        FROM cdc_bridge.table_columns(relid) o FULL JOIN cdc_bridge.table_columns(model) n USING (name)
+        WHERE o.type IS DISTINCT FROM n.type AND (n.name IS NOT NULL OR made ? name)
+        ORDER BY n.number)
+        UNION ALL
+        SELECT format('ALTER %I DROP NOT NULL', name)
+        FROM cdc_bridge.table_columns(relid) o JOIN cdc_bridge.table_columns(model) n USING (name)
+        WHERE o.key_position > 0 AND n.key_position IS NULL
+        UNION ALL
+        SELECT format('ADD PRIMARY KEY (%s)', new_key) WHERE new_key <> coalesce(old_key, '')
+    LOOP
+        EXECUTE format('ALTER TABLE %s %s', relid, action);
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION refit_table IS 'Internal: gives an empty table the columns and the key of another; drops only columns that the bridge made.';
+
+-- An index is known by its comment, which holds what it was made of.
+CREATE FUNCTION match_indexes(relid regclass, wanted jsonb) RETURNS void
+SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+DECLARE
+    mark constant text := 'Made by cdc_bridge on ';
+    parts text;
+    index regclass;
+    known oid[];
+BEGIN
+    FOR index, parts IN
+        SELECT o.indexrelid, n.parts
+        FROM (SELECT indexrelid, obj_description(indexrelid, 'pg_class') AS comment
+              FROM pg_index WHERE indrelid = relid) o
+        FULL JOIN (SELECT DISTINCT jsonb_array_elements_text(wanted)) n (parts)
+            ON o.comment = mark || n.parts
+        WHERE o.indexrelid IS NULL OR (n.parts IS NULL AND starts_with(o.comment, mark))
+    LOOP
+        IF parts IS NULL THEN
+            EXECUTE format('DROP INDEX %s', index);
+            CONTINUE;
+        END IF;
+        known := ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = relid);
+        EXECUTE format('CREATE INDEX ON %s (%s)', relid, parts);
+        SELECT indexrelid INTO index FROM pg_index WHERE indrelid = relid AND indexrelid <> ALL (known);
+        EXECUTE format('COMMENT ON INDEX %s IS %L', index, mark || parts);
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION match_indexes IS 'Internal: creates the indexes that a table lacks, and drops those that the bridge made and no longer wants.';

@@ -1,0 +1,30 @@
+/*
+ * echo.h
+ *		Keeps two streams between the same two databases from sending changes back and forth.
+ *
+ * What comes from MySQL is written under a replication origin that names the MySQL database.  What
+ * goes to MySQL updates the stream's row there in every transaction.  Changes that only pass
+ * through, from one MySQL database to another or between two PostgreSQL servers, are not held back.
+ */
+#ifndef CDC_ECHO_H
+#define CDC_ECHO_H
+
+#include "replication/origin.h"
+
+/* The table of that row, whose first column is the stream's id; and how the comments of the tables
+ * that such a stream makes begin. */
+#define ECHO_TABLE "_cdc_bridge_stream"
+#define ECHO_COMMENT_PREFIX "cdc_bridge:"
+
+/* Its one value goes to echo_origin_name. */
+#define ECHO_DATABASE_QUERY "SELECT CONCAT_WS('/', @@server_id, @@hostname, @@port, DATABASE())"
+
+extern char *echo_origin_name(const char *mysql_database);
+
+/* Inside a transaction. */
+extern bool echo_is_origin(RepOriginId origin, const char *name);
+
+/* Whether this database has a stream of that id.  Inside a transaction, or not. */
+extern bool echo_is_own_stream(const char *id);
+
+#endif

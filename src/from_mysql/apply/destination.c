@@ -1,0 +1,154 @@
+/*
+ * destination.c
+ *		Opens a target table, and finds out what it is like now.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/table.h"
+#include "catalog/pg_am.h"
+#include "commands/trigger.h"
+#include "utils/lsyscache.h"
+
+#include "from_mysql/apply/destination.h"
+#include "from_mysql/tables/owner.h"
+
+static void
+map_columns(Destination *destination)
+{
+	const Definition *definition = destination->table->definition;
+	TupleDesc descriptor = RelationGetDescr(destination->relation);
+	int unmapped = -definition->nfields;
+
+	destination->conversions = palloc(definition->nfields * sizeof(Conversion));
+	for (int i = 0; i < definition->nfields; i++)
+	{
+		const Field *field = definition->fields[i];
+		AttrNumber attnum = get_attnum(RelationGetRelid(destination->relation), field->target_name);
+
+		if (attnum <= 0)
+			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+					errmsg("target table %s has no column \"%s\"", definition_target(definition),
+						   field->target_name));
+		conversion_prepare(&destination->conversions[i], field, descriptor, attnum - 1);
+	}
+	for (int i = 0; i < descriptor->natts; i++)
+		unmapped += !TupleDescAttr(descriptor, i)->attisdropped;
+	destination->has_own_columns = unmapped > 0;
+}
+
+static bool
+is_on_key(const Destination *destination, Relation index)
+{
+	const Sink *sink = &destination->table->sink;
+	const FormData_pg_index *form = index->rd_index;
+	int found = 0;
+
+	for (int i = 0; i < form->indnkeyatts; i++)
+		for (int key = 0; key < sink->nkeys; key++)
+			found +=
+				destination->conversions[sink->keys[key]].attribute == form->indkey.values[i] - 1;
+	return found == sink->nkeys && found == form->indnkeyatts && form->indisvalid &&
+		   index->rd_rel->relam == BTREE_AM_OID && RelationGetIndexPredicate(index) == NIL;
+}
+
+static void
+look_at_indexes(Destination *destination)
+{
+	List *indexes = RelationGetIndexList(destination->relation);
+	ListCell *cell;
+
+	foreach(cell, indexes)
+	{
+		Relation index = index_open(lfirst_oid(cell), RowExclusiveLock);
+
+		if (is_on_key(destination, index))
+			destination->key_index = lfirst_oid(cell);
+		else if (index->rd_index->indisunique || index->rd_index->indisexclusion)
+			destination->watches_changes = true;
+		index_close(index, NoLock);
+	}
+}
+
+/* Others do not fire under session_replication_role = replica. */
+static bool
+has_live_triggers(Relation relation)
+{
+	for (int i = 0; relation->trigdesc != NULL && i < relation->trigdesc->numtriggers; i++)
+	{
+		char enabled = relation->trigdesc->triggers[i].tgenabled;
+
+		if (enabled == TRIGGER_FIRES_ALWAYS || enabled == TRIGGER_FIRES_ON_REPLICA)
+			return true;
+	}
+	return false;
+}
+
+static bool
+is_plain(const Destination *destination)
+{
+	Relation relation = destination->relation;
+	const TupleConstr *constraints = RelationGetDescr(relation)->constr;
+
+	return relation->rd_rel->relkind == RELKIND_RELATION && !relation->rd_rel->relispartition &&
+		   !relation->rd_rel->relforcerowsecurity && !has_live_triggers(relation) &&
+		   !destination->has_own_columns && !(constraints && constraints->has_generated_stored) &&
+		   (destination->table->sink.nkeys == 0 || OidIsValid(destination->key_index));
+}
+
+Destination *
+destination_open(SourceTable *table)
+{
+	Destination *destination = palloc0(sizeof(Destination));
+
+	destination->table = table;
+	destination->relation = try_table_open(table_destination(table), RowExclusiveLock);
+	if (destination->relation == NULL)
+		relation_raise_dropped();
+	map_columns(destination);
+	look_at_indexes(destination);
+	destination->watches_changes |= has_live_triggers(destination->relation);
+	if (is_plain(destination))
+		destination->direct = direct_open(destination);
+	return destination;
+}
+
+void
+destination_close(Destination *destination)
+{
+	if (destination->direct != NULL)
+		direct_close(destination->direct);
+	table_close(destination->relation, NoLock);
+}
+
+void
+destination_describe(SourceTable *table)
+{
+	Destination *destination = destination_open(table);
+
+	table->sink.order_matters = destination->watches_changes;
+	table->sink.moves_in_place = destination->has_own_columns;
+	destination_close(destination);
+}
+
+void
+destination_convert(const Destination *destination, const Row *row, bool key_only, Datum *values,
+					bool *nulls)
+{
+	const Sink *sink = &destination->table->sink;
+	int count = key_only ? sink->nkeys : row->ncolumns;
+
+	memset(nulls, true, RelationGetDescr(destination->relation)->natts);
+	for (int i = 0; i < count; i++)
+	{
+		int column = key_only ? sink->keys[i] : i;
+		Conversion *conversion = &destination->conversions[column];
+		uint32 length;
+		const char *value = row_field(row, column, &length);
+
+		if (value == NULL)
+			continue;
+		values[conversion->attribute] = conversion->convert(conversion, value, length);
+		nulls[conversion->attribute] = false;
+	}
+}

@@ -1,0 +1,289 @@
+/*
+ * job.c
+ *		Applies a batch in a transaction, and finds the change at fault when that fails.
+ *
+ * The origin is on each row's WAL record but not on the commit.  That is all that decoding needs to
+ * tell the rows apart, and it takes no replication state, of which only one process could hold one.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "mb/pg_wchar.h"
+#include "pgstat.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+
+#include "core/halving.h"
+#include "core/query.h"
+#include "core/stream.h"
+#include "from_mysql/apply/job.h"
+#include "from_mysql/apply/writing.h"
+#include "from_mysql/source/position.h"
+
+/* A commit that a crash takes back takes its position along, so none need wait for the disk. */
+static const char *const pinned_settings[][2] = {
+	{"session_replication_role", "replica"},
+	{"synchronous_commit", "off"},
+	{"TimeZone", "UTC"},
+	{"DateStyle", "ISO, MDY"},
+	{"IntervalStyle", "postgres"},
+	{"extra_float_digits", "1"},
+	{"array_nulls", "on"},
+	{"row_security", "off"},
+};
+
+typedef struct Attempt
+{
+	const Job *job;
+	JobResult *result;
+	Op *ops; /* all of them, while sifting */
+	int count;
+	ErrorData *error; /* of the last try */
+	StringInfoData records;
+} Attempt;
+
+static RepOriginId my_origin;
+static MemoryContext job_context;
+
+void
+job_prepare_process(RepOriginId origin)
+{
+	my_origin = origin;
+	job_context = AllocSetContextCreate(TopMemoryContext, "cdc_bridge job", ALLOCSET_DEFAULT_SIZES);
+	for (size_t i = 0; i < lengthof(pinned_settings); i++)
+		SetConfigOption(pinned_settings[i][0], pinned_settings[i][1], PGC_SUSET, PGC_S_OVERRIDE);
+}
+
+void
+job_mark_rows(bool on)
+{
+	replorigin_session_origin = on ? my_origin : InvalidRepOriginId;
+}
+
+static void
+write_ops(OpCursor cursor)
+{
+	Op op;
+
+	while (ops_next(&cursor, &op))
+		writing_apply(&op);
+}
+
+/* With a count of -1, the job's own parts. */
+static void
+write_range(const Attempt *attempt, int first, int count)
+{
+	job_mark_rows(true);
+	writing_begin();
+	if (count < 0)
+	{
+		write_ops(attempt->job->early);
+		write_ops(attempt->job->late);
+	}
+	for (int i = first; i < first + count; i++)
+		writing_apply(&attempt->ops[i]);
+	writing_end();
+	job_mark_rows(false);
+}
+
+static StepOutcome
+outcome_of(ErrorData *error)
+{
+	int category = ERRCODE_TO_CATEGORY(error->sqlerrcode);
+
+	if (category == ERRCODE_OPERATOR_INTERVENTION || category == ERRCODE_INSUFFICIENT_RESOURCES ||
+		category == ERRCODE_SYSTEM_ERROR)
+		ReThrowError(error);
+	if (category == ERRCODE_TRANSACTION_ROLLBACK || error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
+		return OUTCOME_CONFLICT;
+	return OUTCOME_REJECTED;
+}
+
+static StepOutcome
+try_range(void *argument, int first, int count)
+{
+	Attempt *attempt = argument;
+	ResourceOwner owner = CurrentResourceOwner;
+
+	if (attempt->error != NULL)
+		FreeErrorData(attempt->error);
+	attempt->error = NULL;
+	BeginInternalSubTransaction(NULL);
+	PG_TRY();
+	{
+		write_range(attempt, first, count);
+		ReleaseCurrentSubTransaction();
+	}
+	PG_CATCH();
+	{
+		job_mark_rows(false);
+		MemoryContextSwitchTo(job_context);
+		attempt->error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(job_context);
+	CurrentResourceOwner = owner;
+	if (attempt->error == NULL)
+		return OUTCOME_DONE;
+	attempt->result->code = attempt->error->sqlerrcode;
+	return outcome_of(attempt->error);
+}
+
+static bool
+is_about_row(const ErrorData *error)
+{
+	int category = ERRCODE_TO_CATEGORY(error->sqlerrcode);
+
+	return category == ERRCODE_DATA_EXCEPTION ||
+		   category == ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION ||
+		   category == ERRCODE_PROGRAM_LIMIT_EXCEEDED || category == ERRCODE_PLPGSQL_ERROR;
+}
+
+static void
+raise_rejection(const Attempt *attempt, const Change *change, const Row *row)
+{
+	const Definition *definition = table_of(change)->definition;
+	const ErrorData *error = attempt->error;
+	const char *position = position_text(change->lsn);
+
+	attempt->result->table = change->sink->relid;
+	attempt->result->lsn = change->kind == CHANGE_COPY ? InvalidXLogRecPtr : change->lsn;
+	if (!is_about_row(error))
+		ereport(ERROR, errcode(error->sqlerrcode),
+				errmsg("could not apply a change of table %s at %s", definition->name, position),
+				errdetail("%s.", error->message),
+				errhint("Repair the target and run: %s  Or copy the table again: %s",
+						stream_call("start_stream", NULL),
+						stream_call("resync", definition->name)));
+	ereport(
+		ERROR, errcode(error->sqlerrcode),
+		errmsg("PostgreSQL rejected a %s of table %s at %s",
+			   change->kind == CHANGE_COPY ? "copied row" : "change", definition->name, position),
+		errdetail("Key %s: %s.", row ? row_describe(definition, row, true) : "of a cascade",
+				  error->message),
+		errhint("Remove the cause at the target, then: %s  %s", stream_call("start_stream", NULL),
+				stream_skip_hint(change->kind == CHANGE_COPY ? NULL : position)));
+}
+
+/* A second try passes over a concurrent update, and overwrites a row that should not be there. */
+static bool
+settle_change(void *argument, int index)
+{
+	Attempt *attempt = argument;
+	Change *change = &attempt->ops[index].change;
+	const Row *row = change->kind == CHANGE_STATEMENT ? NULL
+					 : change->new                    ? change->new
+													  : change->old;
+	const Definition *definition = table_of(change)->definition;
+	StepOutcome outcome;
+
+	change->lenient |= change->kind != CHANGE_COPY;
+	outcome = try_range(attempt, index, 1);
+	if (outcome != OUTCOME_REJECTED)
+		return outcome == OUTCOME_DONE;
+	if (row == NULL || !is_about_row(attempt->error) || !stream_config->options.skip_rejected)
+		raise_rejection(attempt, change, row);
+	json_put_raw(&attempt->records, NULL,
+				 rejected_record(definition->name, position_text(change->lsn), change->ordinal,
+								 "skipped", row_describe(definition, row, false),
+								 attempt->error->message));
+	return true;
+}
+
+static void
+store_records(const char *report)
+{
+	if (report[0] != '\0')
+		catalog_query("SELECT cdc_bridge.record_rejected($1, $2::jsonb)", stream_config->name,
+					  report);
+}
+
+static StepOutcome
+sift(Attempt *attempt)
+{
+	OpCursor cursor = attempt->job->early;
+	Op op;
+
+	while (ops_next(&cursor, &op))
+		attempt->count++;
+	attempt->ops = MemoryContextAllocHuge(job_context, attempt->count * sizeof(Op));
+	cursor = attempt->job->early;
+	for (int i = 0; i < attempt->count; i++)
+		ops_next(&cursor, &attempt->ops[i]);
+	initStringInfo(&attempt->records);
+	json_open(&attempt->records, NULL, '[');
+	if (!halving_apply(attempt->count, try_range, settle_change, attempt))
+		return OUTCOME_CONFLICT;
+	if (attempt->records.len > 1)
+		store_records(psprintf("{\"rows\": %s]}", attempt->records.data));
+	return OUTCOME_DONE;
+}
+
+static void
+run(const Job *job, JobResult *result)
+{
+	Attempt attempt = {.job = job, .result = result};
+
+	/* A later piece has no early step, and its failed attempt has left nothing behind. */
+	if (job->kind == STEP_ROLLBACK || (job->kind == STEP_SIFT && job->is_first_piece))
+		AbortOutOfAnyTransaction();
+	if (job->kind == STEP_ROLLBACK)
+		return;
+	if (!IsTransactionState())
+	{
+		SetCurrentStatementStartTimestamp();
+		StartTransactionCommand();
+	}
+	MemoryContextSwitchTo(job_context);
+	if (job->kind == STEP_SIFT)
+		result->outcome = sift(&attempt);
+	else if (job->early.at < job->early.end || job->late.at < job->late.end)
+		result->outcome = try_range(&attempt, 0, -1);
+	if (result->outcome != OUTCOME_DONE)
+		return;
+	store_records(job->records);
+	if (job->ending[0] == '\0')
+		return;
+	position_store(stream_config->name, job->ending);
+	CommitTransactionCommand();
+	pgstat_report_stat(false);
+}
+
+static void
+keep_text(char *buffer, size_t size, const char *text)
+{
+	text = text != NULL ? text : "";
+	strlcpy(buffer, text, pg_mbcliplen(text, (int) strlen(text), (int) size - 1) + 1);
+}
+
+void
+job_run(const Job *job, JobResult *result)
+{
+	MemoryContext caller = CurrentMemoryContext;
+
+	memset(result, 0, sizeof(JobResult));
+	PG_TRY();
+	{
+		run(job, result);
+	}
+	PG_CATCH();
+	{
+		const ErrorData *error;
+
+		MemoryContextSwitchTo(job_context);
+		error = CopyErrorData();
+		FlushErrorState();
+		result->is_fatal = true;
+		result->code = error->sqlerrcode;
+		keep_text(result->message, sizeof(result->message), error->message);
+		keep_text(result->detail, sizeof(result->detail), error->detail);
+		keep_text(result->hint, sizeof(result->hint), error->hint);
+		AbortOutOfAnyTransaction();
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(caller);
+	MemoryContextReset(job_context);
+}

@@ -1,0 +1,196 @@
+/*
+ * check.c
+ *		Finds what would keep a stream from MySQL from working, and what it would take.
+ */
+#include "postgres.h"
+
+#include "catalog/catalog.h"
+#include "common/string.h"
+
+#include "core/attempt.h"
+#include "core/pattern.h"
+#include "core/problem.h"
+#include "from_mysql/from_mysql.h"
+#include "from_mysql/source/server.h"
+#include "from_mysql/tables/survey.h"
+#include "from_mysql/tables/target.h"
+#include "mysql/quote.h"
+
+#define ANSWER_TIMEOUT_MS 10000
+#define SURVEY_TIMEOUT_MS 120000
+#define PLAN_TIMEOUT_MS 2000
+
+typedef struct Check
+{
+	const Scope *scope;
+	List *tables; /* of Surveyed: all that MySQL has */
+	List *problems;
+} Check;
+
+static const Surveyed *
+find_table(const Check *check, const Reference *reference)
+{
+	ListCell *cell;
+
+	if (strcmp(reference->parent_database, check->scope->database) != 0)
+		return NULL;
+	foreach(cell, check->tables)
+		if (strcmp(((const Surveyed *) lfirst(cell))->definition->name, reference->parent) == 0)
+			return lfirst(cell);
+	return NULL;
+}
+
+static void
+check_reference(Check *check, const Definition *definition, const Reference *reference)
+{
+	const Surveyed *parent = find_table(check, reference);
+	ListCell *cell;
+
+	if (parent != NULL && !survey_includes(check->scope, parent) &&
+		definition_has_actions(parent->definition))
+		problem_warning(&check->problems, definition->name,
+						psprintf("Add table %s to the stream.", reference->parent),
+						"table %s is copied afresh whenever a cascade passes through its parent %s",
+						definition->name, reference->parent);
+	foreach(cell, reference->columns)
+		if (definition_position(definition, lfirst(cell)) < 0)
+			problem_warning(
+				&check->problems, definition->name, "Take the column out of exclude_columns.",
+				"table %s is copied afresh at each cascade, because its column %s is withheld",
+				definition->name, (char *) lfirst(cell));
+}
+
+static void
+check_table(Check *check, const Surveyed *table, Connection *connection)
+{
+	const Definition *definition = table->definition;
+	const char *name = definition->name;
+	ListCell *cell;
+
+	survey_check(check->scope, table, &check->problems);
+	target_check(check->scope, definition, InvalidOid, check->scope->config->options.copy,
+				 &check->problems);
+	if (definition->key == NIL)
+		problem_warning(
+			&check->problems, name, "Give it a primary key.",
+			"table %s has no key: the stream waits for its whole copy, and each batch of updates "
+			"or deletes reads all of it",
+			name);
+	if (!definition->transactional)
+		problem_warning(
+			&check->problems, name, psprintf("ALTER TABLE %s ENGINE = InnoDB;", quoted_name(name)),
+			"table %s has no snapshots, so its copy locks it for a second at a time and needs the "
+			"privilege LOCK TABLES",
+			name);
+	foreach(cell, definition->references)
+		if (reference_has_action(lfirst(cell)))
+			check_reference(check, definition, lfirst(cell));
+	if (connection_try_query(connection, psprintf("SELECT * FROM %s LIMIT 0", quoted_name(name))) ==
+		NULL)
+		connection_raise(connection, connection_failure(connection),
+						 psprintf("read table %s", name));
+}
+
+static void
+check_patterns(Check *check)
+{
+	ListCell *pattern;
+	ListCell *cell;
+
+	foreach(pattern, check->scope->config->tables)
+	{
+		bool matches = pattern_has_wildcard(lfirst(pattern));
+
+		foreach(cell, matches ? NIL : check->tables)
+			matches |= scope_matches(check->scope, list_make1(lfirst(pattern)),
+									 ((const Surveyed *) lfirst(cell))->definition->name, NULL);
+		if (!matches)
+			problem_error(&check->problems, ERRCODE_UNDEFINED_TABLE, pattern_text(lfirst(pattern)),
+						  "SHOW TABLES lists those that the account may see.",
+						  "MySQL's database \"%s\" has no table %s", check->scope->database,
+						  pattern_text(lfirst(pattern)));
+	}
+}
+
+static void *
+check_server(void *argument)
+{
+	Check *check = argument;
+	Connection *connection =
+		connection_open(check->scope->url, CONNECT_NO_DATABASE, ANSWER_TIMEOUT_MS);
+
+	binlog_check_server(connection, check->scope->url, ANSWER_TIMEOUT_MS, &check->problems);
+	connection_close(connection);
+	return check;
+}
+
+static void *
+check_tables(void *argument)
+{
+	Check *check = argument;
+	Connection *connection = connection_open(check->scope->url, 0, SURVEY_TIMEOUT_MS);
+	ListCell *cell;
+
+	check->tables = survey_tables(check->scope, connection);
+	check_patterns(check);
+	foreach(cell, check->tables)
+		if (survey_includes(check->scope, lfirst(cell)))
+			check_table(check, lfirst(cell), connection);
+	connection_close(connection);
+	return check;
+}
+
+List *
+from_mysql_check(const StreamConfig *config)
+{
+	Check check = {.scope = scope_load(config)};
+	const char *schema =
+		config->options.target_schema ? config->options.target_schema : check.scope->database;
+
+	if (config->publication != NULL)
+		problem_error(&check.problems, ERRCODE_INVALID_PARAMETER_VALUE, "publication",
+					  "Choose the tables with the arguments tables and exclude.",
+					  "a stream from MySQL takes no publication");
+	if (strlen(schema) >= NAMEDATALEN || IsReservedName(schema) ||
+		strcmp(schema, "cdc_bridge") == 0 || strcmp(schema, "information_schema") == 0)
+		problem_error(&check.problems, ERRCODE_INVALID_SCHEMA_NAME, "target_schema",
+					  "Name another in the option target_schema.",
+					  "\"%s\" cannot be the tables' schema here", schema);
+	if (attempt(check_server, &check, "url", &check.problems) != NULL)
+		attempt(check_tables, &check, "url", &check.problems);
+	return check.problems;
+}
+
+static void *
+survey(void *scope)
+{
+	Connection *connection = connection_open(((Scope *) scope)->url, 0, PLAN_TIMEOUT_MS);
+	List *tables = survey_tables(scope, connection);
+
+	connection_close(connection);
+	return tables;
+}
+
+/* The views show no tables for a draft whose MySQL does not answer. */
+List *
+from_mysql_plan(const StreamConfig *config)
+{
+	Scope *scope = scope_load(config);
+	List *problems = NIL;
+	List *tables = attempt(survey, scope, "url", &problems);
+	List *reports = NIL;
+	ListCell *cell;
+
+	foreach(cell, tables)
+	{
+		const Definition *definition = ((const Surveyed *) lfirst(cell))->definition;
+		TableReport *report = palloc0(sizeof(TableReport));
+
+		report->name = definition->name;
+		report->target = definition_target(definition);
+		registry_report_columns(report, definition);
+		if (survey_includes(scope, lfirst(cell)))
+			reports = lappend(reports, report);
+	}
+	return reports;
+}

@@ -1,0 +1,393 @@
+/*
+ * copy.c
+ *		Takes a snapshot, lets the stream come up to it, and reads from it for a second.
+ *
+ * The stream stands still during such a turn, so every row that is read is current.  Between turns
+ * a table that is being copied takes all its changes, whatever their key.  So the rows that it has
+ * are always current, the copy adds only those that it lacks, and no key is ever compared here.
+ * Each chunk commits with its cursor, and no snapshot outlasts a turn.
+ *
+ * A table without a key to resume at has one turn, however long.  Parents go before their children,
+ * because a cascade can only be followed through rows that are here.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "core/stream.h"
+#include "from_mysql/apply/relay.h"
+#include "from_mysql/copy/copy.h"
+#include "from_mysql/copy/scan.h"
+#include "from_mysql/copy/snapshot.h"
+#include "from_mysql/source/source.h"
+#include "from_mysql/tables/lifecycle.h"
+#include "mysql/quote.h"
+
+#define TURN_MS 1000
+#define RETRY_MS 50
+#define TABLES_PER_TURN 50
+#define ROWS_PER_TURN 100000 /* expected, past which no further table is begun */
+#define CHUNKS_PER_STATEMENT 8
+#define MAX_FAILURES 3
+
+typedef enum Ending
+{
+	ENDED_TABLE,
+	ENDED_STATEMENT,
+	ENDED_EARLY /* the session is in the middle of a result, or has failed */
+} Ending;
+
+static SourceSnapshot *snapshot;
+static bool is_activated;
+static XLogRecPtr next_turn_lsn;
+static TimestampTz next_turn_at;
+static TimestampTz turn_began;
+static bool turn_is_endless;
+static int failures;
+
+static bool
+needs_copy(const SourceTable *table)
+{
+	return table->stage == STAGE_PENDING || table->stage == STAGE_COPYING;
+}
+
+static int
+count_uncopied(void)
+{
+	static uint64 version;
+	static int count;
+	ListCell *cell;
+
+	if (version == registry_version)
+		return count;
+	version = registry_version;
+	count = 0;
+	foreach(cell, registry_tables())
+		count += needs_copy(lfirst(cell));
+	return count;
+}
+
+bool
+binlog_copy_is_done(void)
+{
+	return count_uncopied() == 0;
+}
+
+static bool
+awaits_parent(const SourceTable *table, List *chosen)
+{
+	ListCell *cell;
+
+	foreach(cell, table->definition->references)
+	{
+		const Reference *reference = lfirst(cell);
+		const SourceTable *parent = registry_by_name(reference->parent);
+
+		if (reference_has_action(reference) && parent != NULL && parent != table &&
+			needs_copy(parent) && !list_member_ptr(chosen, parent))
+			return true;
+	}
+	return false;
+}
+
+/* First those that have begun, then those whose parents have; in a cycle, any. */
+static List *
+choose_tables(void)
+{
+	List *chosen = NIL;
+	double rows = 0;
+	ListCell *cell;
+
+	for (int pass = 0; pass < 3 && (pass < 2 || chosen == NIL); pass++)
+		foreach(cell, registry_tables())
+		{
+			SourceTable *table = lfirst(cell);
+
+			if (table->stage != (pass == 0 ? STAGE_COPYING : STAGE_PENDING) ||
+				(pass == 1 && awaits_parent(table, chosen)))
+				continue;
+			if (snapshot_needs_lock(table) && chosen == NIL)
+				return list_make1(table);
+			if (snapshot_needs_lock(table) || rows > ROWS_PER_TURN ||
+				list_length(chosen) == TABLES_PER_TURN)
+				continue;
+			chosen = lappend(chosen, table);
+			rows += table->copy_at_once ? 0 : table->report.rows_expected;
+		}
+	return chosen;
+}
+
+/* One that MySQL no longer has, with no DDL to say so, went while nothing was logged. */
+static void
+activate(Member *member)
+{
+	SourceTable *table = member->table;
+
+	relay_open_state();
+	if (member->surveyed == NULL)
+		table_forget(table);
+	else if (member->surveyed->definition->transactional != table->definition->transactional)
+		table_renew(member->surveyed->definition->name, member->surveyed, NULL);
+	else
+		table_activate(table, member->surveyed, true);
+	relay_commit_state();
+}
+
+static bool
+turn_is_over(int times)
+{
+	return !turn_is_endless &&
+		   TimestampDifferenceExceeds(turn_began, GetCurrentTimestamp(), times * TURN_MS);
+}
+
+static void
+keep_to_rate(Size bytes)
+{
+	static TimestampTz paid_until;
+	int64 rate = stream_config->options.copy_rate_limit;
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (rate == 0)
+		return;
+	paid_until = Max(paid_until, now - USECS_PER_SEC / 4) + (int64) bytes * USECS_PER_SEC / rate;
+	for (; now < paid_until; now = GetCurrentTimestamp())
+	{
+		stream_status.effort++;
+		relay_sleep(Min(TimestampDifferenceMilliseconds(now, paid_until), TURN_MS / 4));
+	}
+}
+
+typedef struct Chunk
+{
+	SourceTable *table;
+	StringInfoData ops;
+	int rows;
+	Size bytes;
+} Chunk;
+
+static bool
+chunk_is_full(const Chunk *chunk)
+{
+	const StreamOptions *options = &stream_config->options;
+
+	return chunk->rows >= options->batch_rows || chunk->bytes >= batch_byte_limit(options) ||
+		   (options->copy_rate_limit > 0 && (int64) chunk->bytes >= options->copy_rate_limit / 4);
+}
+
+/* DDL up to read_until may already have shown in the rows, so it is never followed directly. */
+static void
+send_chunk(Chunk *chunk, const SourceScan *scan, bool is_full)
+{
+	SourceTable *table = chunk->table;
+
+	if (is_full && scan_can_resume(table->definition))
+		registry_set_text(&table->cursor, scan_cursor(scan));
+	table->rows_copied += chunk->rows;
+	table->is_unreported = true;
+	relay_add_chunk(table, &chunk->ops, is_full);
+	registry_report(false);
+	keep_to_rate(chunk->bytes);
+	resetStringInfo(&chunk->ops);
+	chunk->rows = 0;
+	chunk->bytes = 0;
+}
+
+static void
+add_row(Chunk *chunk, const SourceScan *scan, const Row *row)
+{
+	SourceTable *table = chunk->table;
+	Change change = {.sink = &table->sink,
+					 .kind = CHANGE_COPY,
+					 .lenient = table->has_changes,
+					 .new = row,
+					 .lsn = snapshot->high,
+					 .ordinal = table->rows_copied + ++chunk->rows};
+
+	chunk->bytes += scan->row_bytes;
+	if (scan->maker.unfit != NULL)
+		relay_add_record(row_admit_unfit(&scan->maker, table, change.lsn, change.ordinal, true));
+	if (!snapshot_row_is_gone(snapshot, table, row))
+		ops_add(&chunk->ops, &change, false);
+}
+
+/* DDL after the snapshot fails the SELECT, and the stream is about to come upon that DDL. */
+static void
+note_failure(const SourceTable *table)
+{
+	const Failure *failure = connection_failure(snapshot->connection);
+
+	if (failure->kind == FAILURE_CONFLICT)
+		stream_set_waiting(WAIT_FOR_COPIER, "lock at the source, on a table that is to be copied");
+	else if (failure->kind == FAILURE_CONNECTION || ++failures > MAX_FAILURES)
+	{
+		status_blame_table(table->sink.relid);
+		connection_raise(snapshot->connection, failure,
+						 psprintf("copy table %s", table->definition->name));
+	}
+}
+
+/* The statement's limit is a whole number of chunks only if they fill by rows, so it counts its
+ * own. */
+static Ending
+copy_statement(SourceTable *table)
+{
+	bool can_pause = scan_can_resume(table->definition);
+	int64 limit = can_pause ? (int64) stream_config->options.batch_rows * CHUNKS_PER_STATEMENT : 0;
+	Chunk chunk = {.table = table};
+	int64 count = 0;
+	SourceScan scan;
+	const Row *row;
+
+	initStringInfo(&chunk.ops);
+	scan_begin(&scan, snapshot->connection, table->definition, table->cursor, limit);
+	while ((row = scan_next(&scan)) != NULL)
+	{
+		add_row(&chunk, &scan, row);
+		if (++count != limit && !chunk_is_full(&chunk))
+			continue;
+		send_chunk(&chunk, &scan, true);
+		if (can_pause && count != limit && turn_is_over(2))
+			return ENDED_EARLY;
+	}
+	if (scan.has_failed)
+	{
+		note_failure(table);
+		return ENDED_EARLY;
+	}
+	failures = 0;
+	stream_set_waiting(WAIT_FOR_COPIER, NULL);
+	if (chunk.rows > 0)
+		send_chunk(&chunk, &scan, false);
+	return count == limit && limit > 0 ? ENDED_STATEMENT : ENDED_TABLE;
+}
+
+static Ending
+copy_table(SourceTable *table)
+{
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "cdc_bridge copy", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	Ending ending;
+
+	if (table->report.copy_since == 0)
+	{
+		table->report.copy_since = GetCurrentTimestamp();
+		table->report.rows_at_copy_since = table->rows_copied;
+	}
+	do
+	{
+		ending = copy_statement(table);
+		MemoryContextReset(context);
+	} while (ending == ENDED_STATEMENT && !turn_is_over(1));
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(context);
+	return ending;
+}
+
+/* Opening the table keeps DDL out until the snapshot ends, so the binlog's end covers all that got
+ * in. */
+static bool
+pin_table(SourceTable *table)
+{
+	if (connection_try_query(
+			snapshot->connection,
+			psprintf("SELECT 1 FROM %s LIMIT 1", quoted_name(table->definition->name))) == NULL)
+	{
+		note_failure(table);
+		return false;
+	}
+	table->read_until = source_ask_end();
+	return true;
+}
+
+static void
+take_turn(void)
+{
+	Ending ending = ENDED_TABLE;
+	List *finished = NIL;
+	SourceTable *last = NULL;
+	ListCell *cell;
+
+	relay_drain();
+	turn_began = GetCurrentTimestamp();
+	turn_is_endless = false;
+	foreach(cell, snapshot->members)
+		turn_is_endless |=
+			((Member *) lfirst(cell))->table && ((Member *) lfirst(cell))->table->copy_at_once;
+	foreach(cell, snapshot_is_sound(snapshot) ? snapshot->members : NIL)
+	{
+		const Member *member = lfirst(cell);
+
+		if (member->table == NULL || member->table->stage != STAGE_COPYING ||
+			!(member->table->definition->transactional || snapshot->holds_lock))
+			continue;
+		member->table->spoiled_snapshots += member->is_spoiled;
+		if (member->is_spoiled || !pin_table(member->table))
+			continue;
+		ending = copy_table(last = member->table);
+		if (ending == ENDED_TABLE)
+			finished = lappend(finished, last);
+		if (ending != ENDED_TABLE || turn_is_over(1))
+			break;
+	}
+	snapshot_close(snapshot, ending == ENDED_EARLY || list_length(finished) == count_uncopied());
+	snapshot = NULL;
+	if (last == NULL)
+		next_turn_at = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), RETRY_MS);
+	else if (ending == ENDED_EARLY && !scan_can_resume(last->definition))
+		finished = lappend(finished, last);
+	foreach(cell, finished)
+	{
+		relay_open_state();
+		if (lfirst(cell) == last && ending == ENDED_EARLY)
+			table_restart(last, "its copy was interrupted, and it has no key to resume at");
+		else
+			table_finish_copy(lfirst(cell));
+		relay_commit_state();
+	}
+	next_turn_lsn = source_ask_end();
+}
+
+static void
+open_snapshot(void)
+{
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (next_turn_lsn == InvalidXLogRecPtr)
+		next_turn_lsn = source_ask_end();
+	if (relay_position()->lsn < next_turn_lsn || now < next_turn_at)
+		return;
+	snapshot = snapshot_open(choose_tables());
+	is_activated = false;
+	stream_set_waiting(WAIT_FOR_INDEXES,
+					   snapshot ? NULL
+								: "the source: a commit is in the binlog, but not visible yet");
+	if (snapshot == NULL)
+		next_turn_at = TimestampTzPlusMilliseconds(now, RETRY_MS);
+}
+
+XLogRecPtr
+binlog_copy_step(void)
+{
+	ListCell *cell;
+
+	if (snapshot == NULL && binlog_copy_is_done())
+		next_turn_lsn = InvalidXLogRecPtr;
+	else if (snapshot == NULL)
+		open_snapshot();
+	if (snapshot == NULL)
+		return next_turn_lsn > relay_position()->lsn ? next_turn_lsn : PG_UINT64_MAX;
+	if (relay_position()->lsn < snapshot->low)
+		return snapshot->low;
+	foreach(cell, is_activated ? NIL : snapshot->members)
+		if (((Member *) lfirst(cell))->table != NULL &&
+			((Member *) lfirst(cell))->table->stage == STAGE_PENDING)
+			activate(lfirst(cell));
+	is_activated = true;
+	if (relay_position()->lsn < snapshot->high)
+		return snapshot->high;
+	take_turn();
+	return next_turn_lsn;
+}

@@ -1,0 +1,15 @@
+/*
+ * copy.h
+ *		Copies the tables that need it, in turns with the stream.
+ */
+#ifndef CDC_FROM_MYSQL_COPY_H
+#define CDC_FROM_MYSQL_COPY_H
+
+#include "access/xlogdefs.h"
+
+/* Between groups.  Does what is due, and returns the position that reading must not pass. */
+extern XLogRecPtr binlog_copy_step(void);
+
+extern bool binlog_copy_is_done(void);
+
+#endif

@@ -1,0 +1,139 @@
+/*
+ * scan.c
+ *		Selects rows a page at a time, and writes the condition that resumes after one.
+ *
+ * Only MySQL compares keys, under its own collations.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+
+#include "from_mysql/copy/scan.h"
+#include "mysql/quote.h"
+
+/* The other kinds are not ordered as their text compares. */
+bool
+scan_can_resume(const Definition *definition)
+{
+	for (int i = 0; i < definition->nkeys; i++)
+	{
+		ValueKind kind = definition->fields[definition->keys[i]]->mapping.kind;
+
+		if (kind == VALUE_FLOAT || kind == VALUE_DOUBLE || kind == VALUE_BITS ||
+			kind == VALUE_LABELS || kind >= VALUE_INET4)
+			return false;
+	}
+	return definition->nkeys > 0 && !definition->key_has_prefix;
+}
+
+/* Qualified, so that ORDER BY means the column and not what was selected. */
+static char *
+key_name(const Definition *definition, int key)
+{
+	return psprintf("t.%s", quoted_name(definition->fields[definition->keys[key]]->name));
+}
+
+void
+scan_begin(SourceScan *scan, Connection *connection, const Definition *definition,
+		   const char *cursor, int64 limit)
+{
+	StringInfoData sql;
+	int length;
+
+	*scan = (SourceScan){.definition = definition,
+						 .connection = connection,
+						 .feeds = palloc(definition->nfields * sizeof(Feed)),
+						 .cells = palloc(definition->nfields * sizeof(ByteSpan))};
+	initStringInfo(&scan->maker.buffer);
+	initStringInfo(&sql);
+	for (int i = 0; i < definition->nfields; i++)
+	{
+		scan->feeds[i] = (Feed){definition->fields[i], value_charset(definition->fields[i]), i};
+		appendStringInfo(&sql, "%s%s", i == 0 ? "SELECT " : ", ",
+						 value_expression(definition->fields[i]));
+	}
+	appendStringInfo(&sql, " FROM %s t", quoted_name(definition->name));
+	if (cursor != NULL)
+		appendStringInfo(&sql, " WHERE %s", text_to_utf8(cursor, (int) strlen(cursor), &length));
+	for (int i = 0; scan_can_resume(definition) && i < definition->nkeys; i++)
+		appendStringInfo(&sql, "%s%s", i == 0 ? " ORDER BY " : ", ", key_name(definition, i));
+	if (limit > 0)
+		appendStringInfo(&sql, " LIMIT " INT64_FORMAT, limit);
+	scan->sql = sql.data;
+}
+
+static bool
+turn_page(SourceScan *scan)
+{
+	while (scan->page == NULL || scan->offset == scan->page->size)
+	{
+		if (scan->page != NULL && scan->page->is_last)
+			return false;
+		scan->page = connection_read_page(scan->connection, scan->sql);
+		scan->offset = 0;
+		scan->has_failed = scan->page == NULL;
+		if (scan->has_failed)
+			return false;
+		if (scan->page->ncolumns != scan->definition->nfields)
+			ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+					errmsg("MySQL sent other columns than were selected"));
+	}
+	return true;
+}
+
+const Row *
+scan_next(SourceScan *scan)
+{
+	size_t start;
+
+	if (!turn_page(scan))
+		return NULL;
+	start = scan->offset;
+	for (int i = 0; i < scan->definition->nfields; i++)
+	{
+		uint32 length;
+
+		memcpy(&length, scan->page->cells + scan->offset, sizeof(length));
+		scan->offset += sizeof(length);
+		scan->cells[i] = length == PAGE_NULL ? (ByteSpan){0}
+											 : (ByteSpan){scan->page->cells + scan->offset, length};
+		scan->offset += scan->cells[i].length + 1;
+	}
+	scan->row_bytes = scan->offset - start;
+	return row_from_cells(&scan->maker, scan->feeds, scan->definition->nfields, scan->cells);
+}
+
+static char *
+key_literal(const SourceScan *scan, int key)
+{
+	const Field *field = scan->definition->fields[scan->definition->keys[key]];
+	ByteSpan cell = scan->cells[scan->definition->keys[key]];
+	char *hex = palloc0(2 * cell.length + 1);
+
+	if (field->mapping.kind <= VALUE_DECIMAL)
+		return pnstrdup(cell.data, strspn(cell.data, "-.0123456789"));
+	if (field->mapping.kind != VALUE_TEXT && field->mapping.kind != VALUE_BYTES)
+		return quoted_string(text_from_utf8(cell.data, (int) cell.length));
+	hex_encode(cell.data, cell.length, hex);
+	if (field->collation == NULL)
+		return psprintf("X'%s'", hex);
+	return psprintf("_%.*s X'%s'", (int) strcspn(field->collation, "_"), field->collation, hex);
+}
+
+/* Spelled out, because neither server makes a range of a comparison of rows. */
+char *
+scan_cursor(const SourceScan *scan)
+{
+	const char *condition = NULL;
+
+	for (int key = scan->definition->nkeys - 1; key >= 0; key--)
+	{
+		const char *name = key_name(scan->definition, key);
+		const char *value = key_literal(scan, key);
+
+		condition = condition == NULL ? psprintf("%s > %s", name, value)
+									  : psprintf("%1$s > %2$s OR (%1$s = %2$s AND (%3$s))", name,
+												 value, condition);
+	}
+	return text_from_utf8(condition, (int) strlen(condition));
+}

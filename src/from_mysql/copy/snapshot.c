@@ -1,0 +1,262 @@
+/*
+ * snapshot.c
+ *		Takes a snapshot without a global lock, and finds its place in the binlog.
+ *
+ * MariaDB tells that place exactly.  MySQL does not, and a commit is in its binlog before it is
+ * visible: for as long as a sync, or a semi-synchronous replica, takes.  But it counts the commits
+ * in that state, and finishes them in the binlog's order.  So if it counts n after its binlog has
+ * grown by n groups or more since low, all up to low are visible.
+ *
+ * What lies between low and high may or may not be seen.  That is harmless for rows with a key: the
+ * stream has written them, and the copy leaves alone those and the deleted ones.  A cascade, or a
+ * change of a table without a key, spoils the snapshot for its table.  If that keeps happening, the
+ * table is locked against writes for the moment that taking the snapshot takes.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "from_mysql/apply/relay.h"
+#include "from_mysql/copy/snapshot.h"
+#include "from_mysql/source/source.h"
+#include "mysql/errors.h"
+#include "mysql/quote.h"
+
+#define GATE_TRIES 20
+#define SPOILS_BEFORE_LOCK 3
+
+static Connection *reader;
+static SourceSnapshot *current;
+
+bool
+snapshot_needs_lock(const SourceTable *table)
+{
+	return !table->definition->transactional || table->spoiled_snapshots >= SPOILS_BEFORE_LOCK;
+}
+
+static int64
+count_unfinished_commits(void)
+{
+	const ResultSet *anonymous = connection_query(
+		source_control(), "SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'");
+	const ResultSet *owned = connection_query(source_control(), "SELECT @@global.gtid_owned");
+	int64 count = anonymous->nrows > 0 ? strtoi64(result_cell(anonymous, 0, 1), NULL, 10) : 0;
+
+	for (const char *at = result_cell(owned, 0, 0); at != NULL && *at != '\0'; at++)
+		count += *at == '#';
+	return count;
+}
+
+/* Returns false if there is no telling yet what is visible. */
+static bool
+pass_gate(SourceSnapshot *snapshot)
+{
+	snapshot->low = source_ask_end();
+	for (int tries = 0; tries < GATE_TRIES; tries++)
+	{
+		snapshot->counted_until = source_ask_end();
+		snapshot->in_doubt = count_unfinished_commits();
+		if (snapshot->in_doubt == 0)
+			return true;
+		pg_usleep(1000);
+	}
+	return snapshot->counted_until > snapshot->low &&
+		   strcmp(result_cell(connection_query(source_control(), "SELECT @@binlog_order_commits"),
+							  0, 0),
+				  "1") == 0;
+}
+
+static XLogRecPtr
+exact_position(void)
+{
+	const ResultSet *status = connection_query(reader, "SHOW STATUS LIKE 'binlog_snapshot_%'");
+
+	if (status->nrows != 2)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("MariaDB does not tell a snapshot's place in the binlog"),
+				errhint("Start it with log_bin."));
+	return position_of(result_cell(status, 0, 1), strtou64(result_cell(status, 1, 1), NULL, 10));
+}
+
+/* Returns false if writers have kept the table for a second. */
+static bool
+lock_table(Connection *connection, const SourceTable *table)
+{
+	const Failure *failure;
+
+	connection_query(connection, "SET lock_wait_timeout = 1");
+	if (connection_try_query(connection, psprintf("LOCK TABLES %s READ",
+												  quoted_name(table->definition->name))) != NULL)
+		return true;
+	failure = connection_failure(connection);
+	if (failure->kind != FAILURE_CONFLICT && failure->code != ERROR_NO_SUCH_TABLE)
+		connection_raise(connection, failure,
+						 psprintf("lock table %s for its copy", table->definition->name));
+	return false;
+}
+
+static void
+survey_members(SourceSnapshot *snapshot, List *tables)
+{
+	ListCell *cell;
+
+	foreach(cell, tables)
+	{
+		Member *member = palloc0(sizeof(Member));
+
+		member->table = lfirst(cell);
+		if (member->table->stage == STAGE_PENDING)
+			member->surveyed =
+				survey_table(source_scope, source_control(), member->table->definition->name);
+		snapshot->members = lappend(snapshot->members, member);
+	}
+}
+
+static void
+begin_transaction(SourceSnapshot *snapshot)
+{
+	connection_query(reader, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
+	if (source_server()->mariadb)
+		snapshot->low = snapshot->high = exact_position();
+	else
+		snapshot->high = source_ask_end();
+}
+
+/* A table without transactions has no snapshot, so the session that reads it keeps the lock. */
+static bool
+take(SourceSnapshot *snapshot, List *tables)
+{
+	const SourceTable *first = linitial(tables);
+	Connection *locker;
+
+	if (!source_server()->mariadb && !pass_gate(snapshot))
+		return false;
+	survey_members(snapshot, tables);
+	if (!first->definition->transactional && (snapshot->holds_lock = lock_table(reader, first)))
+		snapshot->high = source_ask_end();
+	else if (snapshot_needs_lock(first))
+	{
+		locker = source_connect();
+		snapshot->is_exact = first->definition->transactional && lock_table(locker, first);
+		begin_transaction(snapshot);
+		connection_close(locker);
+	}
+	else
+		begin_transaction(snapshot);
+	if (snapshot->holds_lock && source_server()->mariadb)
+		snapshot->low = snapshot->high;
+	snapshot->is_exact |= snapshot->holds_lock;
+	return snapshot->low >= relay_position()->lsn;
+}
+
+SourceSnapshot *
+snapshot_open(List *tables)
+{
+	MemoryContext context =
+		AllocSetContextCreate(TopMemoryContext, "cdc_bridge snapshot", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	bool taken;
+
+	if (reader == NULL)
+	{
+		reader = source_connect();
+		connection_query(reader, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+		connection_query(reader, "SET character_set_results = NULL, lock_wait_timeout = 1");
+	}
+	current = palloc0(sizeof(SourceSnapshot));
+	current->context = context;
+	current->connection = reader;
+	current->deleted = net_rows_create(0);
+	taken = take(current, tables);
+	MemoryContextSwitchTo(caller);
+	if (!taken)
+		snapshot_close(current, false);
+	return current;
+}
+
+void
+snapshot_close(SourceSnapshot *snapshot, bool disconnect)
+{
+	if (disconnect)
+	{
+		connection_close(reader);
+		reader = NULL;
+	}
+	else
+		connection_query(reader, snapshot->holds_lock ? "UNLOCK TABLES" : "COMMIT");
+	MemoryContextDelete(snapshot->context);
+	current = NULL;
+}
+
+bool
+snapshot_is_sound(const SourceSnapshot *snapshot)
+{
+	return snapshot->in_doubt <= 0;
+}
+
+bool
+snapshot_row_is_gone(const SourceSnapshot *snapshot, const SourceTable *table, const Row *row)
+{
+	return snapshot->has_deleted && table->sink.nkeys > 0 &&
+		   net_rows_find(snapshot->deleted, &table->sink, row) != NULL;
+}
+
+static Member *
+member_of(const SourceTable *table)
+{
+	ListCell *cell;
+
+	foreach(cell, current != NULL ? current->members : NIL)
+		if (((Member *) lfirst(cell))->table == table)
+			return lfirst(cell);
+	return NULL;
+}
+
+/* Under a lock, all that changed the table was visible. */
+static bool
+may_be_unseen(XLogRecPtr end)
+{
+	return current != NULL && end > current->low && !current->is_exact;
+}
+
+void
+snapshot_note_group(XLogRecPtr end)
+{
+	if (current != NULL && end > current->low && end <= current->counted_until)
+		current->in_doubt--;
+}
+
+void
+snapshot_note_cascade(const SourceTable *table, XLogRecPtr end)
+{
+	Member *member = may_be_unseen(end) ? member_of(table) : NULL;
+
+	if (member != NULL)
+		member->is_spoiled = true;
+}
+
+void
+snapshot_note_change(const Change *change, XLogRecPtr end)
+{
+	MemoryContext caller;
+	bool found;
+
+	if (change->sink->nkeys == 0)
+		snapshot_note_cascade(table_of(change), end);
+	else if (change->old != NULL && may_be_unseen(end))
+	{
+		caller = MemoryContextSwitchTo(current->context);
+		net_rows_enter(current->deleted, change->sink, row_copy(change->old), &found);
+		current->has_deleted = true;
+		MemoryContextSwitchTo(caller);
+	}
+}
+
+void
+snapshot_drop_table(const SourceTable *table)
+{
+	Member *member = member_of(table);
+
+	if (member != NULL)
+		member->table = NULL;
+}

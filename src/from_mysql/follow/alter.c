@@ -1,0 +1,390 @@
+/*
+ * alter.c
+ *		Works out the definition after an ALTER TABLE, and the same change here.
+ *
+ * The new definition comes from the statement.  information_schema would give that of now, which
+ * may be several statements later.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+
+#include "core/problem.h"
+#include "core/stream.h"
+#include "from_mysql/apply/destination.h"
+#include "from_mysql/apply/relay.h"
+#include "from_mysql/follow/alter.h"
+#include "from_mysql/follow/column_change.h"
+#include "from_mysql/source/source.h"
+#include "from_mysql/tables/target.h"
+
+#define STRICT_MODES (UINT64_C(1) << 21 | UINT64_C(1) << 22)
+
+typedef struct Draft
+{
+	const SourceTable *table;
+	Definition *definition;
+	bool is_strict;
+	List *touched; /* names of columns */
+	List *actions; /* for ALTER TABLE here */
+} Draft;
+
+static void
+rename_in(List *names, const char *old, const char *new)
+{
+	int position = names_position(names, old);
+
+	if (position >= 0)
+		lfirst(list_nth_cell(names, position)) = pstrdup(new);
+}
+
+static const char *
+new_column_name(const SqlAction *action)
+{
+	if (action->kind == SQL_RENAME_COLUMN)
+		return action->new_name;
+	return action->kind == SQL_CHANGE_COLUMN ? action->column.name : NULL;
+}
+
+void
+alter_refuse_exposure(const Definition *old, const Definition *new)
+{
+	for (int i = 0; i < list_length(old->all_fields); i++)
+	{
+		const Field *before = list_nth(old->all_fields, i);
+		const Field *after = list_nth(new->all_fields, i);
+
+		if (before->target_name == NULL && after->target_name != NULL)
+			ereport(
+				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg(
+					"withheld column %s.%s has become %s.%s, which exclude_columns does not match",
+					old->name, before->name, new->name, after->name),
+				errhint("Make the option exclude_columns match both names, or neither."));
+	}
+}
+
+static void
+check_exposure(const SourceTable *table, const SqlAction *action)
+{
+	Definition *renamed = definition_copy(table->definition);
+	Field *field = definition_field(renamed, action->name);
+
+	if (field == NULL)
+		return;
+	field->name = pstrdup(new_column_name(action));
+	scope_map(source_scope, renamed);
+	alter_refuse_exposure(table->definition, renamed);
+}
+
+/* A statement's old names all mean the table as it was, so each is looked for in a copy. */
+void
+alter_rename_referred_columns(const SourceTable *table, const SqlStatement *statement)
+{
+	List *links = registry_links_to(statement->tables[0].database, statement->tables[0].name);
+	const SqlAction *end = statement->actions + statement->nactions;
+	ListCell *cell;
+
+	for (const SqlAction *action = statement->actions; action < end; action++)
+		if (table != NULL && table->stage != STAGE_OUTSIDE && new_column_name(action) != NULL)
+			check_exposure(table, action);
+	foreach(cell, links)
+	{
+		const Link *link = lfirst(cell);
+		List *before = list_copy(link->reference->parent_columns);
+
+		for (const SqlAction *action = statement->actions; action < end; action++)
+		{
+			int position = new_column_name(action) ? names_position(before, action->name) : -1;
+
+			if (position < 0)
+				continue;
+			lfirst(list_nth_cell(link->reference->parent_columns, position)) =
+				MemoryContextStrdup(link->child->context, new_column_name(action));
+			registry_touch(link->child);
+		}
+	}
+}
+
+/* Two actions on one column may mean each other's names. */
+static bool
+touch(Draft *draft, const char *name)
+{
+	bool is_first = names_position(draft->touched, name) < 0;
+
+	draft->touched = lappend(draft->touched, pstrdup(name));
+	return is_first;
+}
+
+static void
+add_index(Draft *draft, const char *name, bool unique, List *columns)
+{
+	KeyDefinition *index = palloc(sizeof(KeyDefinition));
+
+	*index = (KeyDefinition){pstrdup(name ? name : linitial(columns)), unique, columns};
+	draft->definition->indexes = lappend(draft->definition->indexes, index);
+}
+
+static bool
+add_column(Draft *draft, const SqlColumn *column)
+{
+	Field *field = palloc0(sizeof(Field));
+	const char *value;
+	const char *name;
+
+	if (!touch(draft, column->name) || definition_field(draft->definition, column->name) != NULL ||
+		!column_initial_value(column, &value))
+		return false;
+	field->name = pstrdup(column->name);
+	field->source_type = pstrdup(column->type);
+	draft->definition->all_fields = lappend(draft->definition->all_fields, field);
+	scope_map(source_scope, draft->definition);
+	if (column->unique)
+		add_index(draft, NULL, true, list_make1(field->name));
+	if (field->target_name == NULL)
+		return true;
+	if (value != NULL && (field->has_own_type || field->mapping.kind == VALUE_FLAG ||
+						  !target_is_alterable(draft->table)))
+		return false;
+	name = quote_identifier(field->target_name);
+	draft->actions =
+		lappend(draft->actions, psprintf("ADD %s %s DEFAULT %s", name, field->target_type,
+										 value ? quote_literal_cstr(value) : "NULL"));
+	draft->actions = lappend(draft->actions, psprintf("ALTER %s DROP DEFAULT", name));
+	return true;
+}
+
+static bool
+drop_column(Draft *draft, const char *name)
+{
+	Definition *definition = draft->definition;
+	Field *field = definition_field(definition, name);
+	ListCell *cell;
+
+	if (!touch(draft, name) || field == NULL || names_position(definition->key, name) >= 0)
+		return false;
+	definition->all_fields = list_delete_ptr(definition->all_fields, field);
+	foreach(cell, definition->indexes)
+	{
+		KeyDefinition *index = lfirst(cell);
+		int position = names_position(index->columns, name);
+
+		if (position >= 0)
+			index->columns = list_delete_nth_cell(index->columns, position);
+		if (index->columns == NIL)
+			definition->indexes = foreach_delete_current(definition->indexes, cell);
+	}
+	if (field->target_name != NULL)
+		draft->actions =
+			lappend(draft->actions, psprintf("DROP %s", quote_identifier(field->target_name)));
+	return true;
+}
+
+static void
+rename_everywhere(Definition *definition, const char *old, const char *new)
+{
+	ListCell *cell;
+
+	rename_in(definition->key, old, new);
+	foreach(cell, definition->indexes)
+		rename_in(((KeyDefinition *) lfirst(cell))->columns, old, new);
+	foreach(cell, definition->references)
+		rename_in(((Reference *) lfirst(cell))->columns, old, new);
+}
+
+static bool
+change_column(Draft *draft, const SqlAction *action)
+{
+	Field *field = definition_field(draft->definition, action->name);
+	const char *name = new_column_name(action);
+	Field old;
+
+	if (field == NULL || !touch(draft, action->name) ||
+		(!inspect_same_column(name, action->name) && !touch(draft, name)) ||
+		(action->kind == SQL_CHANGE_COLUMN &&
+		 !column_keeps_values(field->source_type, &action->column, draft->is_strict)))
+		return false;
+	old = *field;
+	field->name = pstrdup(name);
+	if (action->kind == SQL_CHANGE_COLUMN)
+		field->source_type = pstrdup(action->column.type);
+	rename_everywhere(draft->definition, old.name, name);
+	scope_map(source_scope, draft->definition);
+	if (old.target_name == NULL || field->target_name == NULL)
+		return old.target_name == field->target_name;
+	if (old.mapping.kind != field->mapping.kind || old.has_own_type != field->has_own_type)
+		return false;
+	name = quote_identifier(field->target_name);
+	if (strcmp(old.target_name, field->target_name) != 0)
+		draft->actions = lappend(
+			draft->actions, psprintf("RENAME %s TO %s", quote_identifier(old.target_name), name));
+	if (strcmp(old.target_type, field->target_type) != 0)
+		draft->actions =
+			lappend(draft->actions, psprintf("ALTER %s TYPE %s", name, field->target_type));
+	return true;
+}
+
+/* NIL if one is an expression or a prefix. */
+static List *
+part_names(const SqlKeyPart *parts, int count)
+{
+	List *names = NIL;
+
+	for (int i = 0; i < count; i++)
+	{
+		if (parts[i].column == NULL || parts[i].prefix != 0)
+			return NIL;
+		names = lappend(names, pstrdup(parts[i].column));
+	}
+	return names;
+}
+
+static bool
+add_key(Draft *draft, const SqlAction *action)
+{
+	SqlKeyKind kind = action->key.kind;
+	List *columns = part_names(action->key.parts, action->key.nparts);
+
+	if (kind == SQL_PRIMARY_KEY || (kind == SQL_UNIQUE_KEY && draft->definition->key == NIL))
+		return false;
+	if (columns != NIL && (kind == SQL_PLAIN_KEY || kind == SQL_UNIQUE_KEY))
+		add_index(draft, action->name, kind == SQL_UNIQUE_KEY, columns);
+	return true;
+}
+
+static ReferenceAction
+action_for(SqlReaction reaction)
+{
+	return reaction == SQL_CASCADE    ? ACTION_CASCADE
+		   : reaction == SQL_SET_NULL ? ACTION_SET_NULL
+									  : ACTION_NONE;
+}
+
+/* Matching children needs their columns' collation, which a statement may have changed unsaid. */
+static bool
+add_reference(Draft *draft, const SqlAction *action)
+{
+	Reference *reference = palloc(sizeof(Reference));
+	ListCell *cell;
+
+	*reference =
+		(Reference){.name = pstrdup(action->name ? action->name : ""),
+					.parent_database = pstrdup(action->table.database),
+					.parent = pstrdup(action->table.name),
+					.columns = part_names(action->key.parts, action->key.nparts),
+					.parent_columns = part_names(action->key.referenced, action->key.nreferenced),
+					.on_delete = action_for(action->key.on_delete),
+					.on_update = action_for(action->key.on_update)};
+	foreach(cell, reference->columns)
+	{
+		const Field *field = definition_field(draft->definition, lfirst(cell));
+
+		if (field == NULL || (field->mapping.kind == VALUE_TEXT && reference_has_action(reference)))
+			return false;
+	}
+	draft->definition->references = lappend(draft->definition->references, reference);
+	return reference->columns != NIL &&
+		   list_length(reference->columns) == list_length(reference->parent_columns);
+}
+
+/* new_name is NULL to drop it. */
+static bool
+change_key(Draft *draft, const char *name, const char *new_name)
+{
+	Definition *definition = draft->definition;
+	ListCell *cell;
+
+	if (definition->key_name != NULL && inspect_same_column(definition->key_name, name))
+		return false;
+	foreach(cell, definition->indexes)
+	{
+		KeyDefinition *index = lfirst(cell);
+
+		if (inspect_same_column(index->name, name) && new_name != NULL)
+			index->name = pstrdup(new_name);
+		else if (inspect_same_column(index->name, name))
+			definition->indexes = foreach_delete_current(definition->indexes, cell);
+	}
+	return true;
+}
+
+/* The server makes up and changes names, so one that is not found could be any. */
+static bool
+drop_reference(Draft *draft, const char *name)
+{
+	Definition *definition = draft->definition;
+	ListCell *cell;
+
+	foreach(cell, definition->references)
+		if (inspect_same_column(((Reference *) lfirst(cell))->name, name))
+		{
+			definition->references = foreach_delete_current(definition->references, cell);
+			return true;
+		}
+	return definition->references == NIL;
+}
+
+static bool
+take_action(Draft *draft, const SqlAction *action)
+{
+	switch (action->kind)
+	{
+		case SQL_HARMLESS:
+		case SQL_REPARTITION:
+		case SQL_RENAME_TO:
+			return true;
+		case SQL_DEFAULT_CHARSET:
+			return action->column.character_set == NULL ||
+				   pg_strcasecmp(action->column.character_set, "binary") != 0;
+		case SQL_SET_COLUMN_DEFAULT:
+			return touch(draft, action->name);
+		case SQL_ADD_COLUMN:
+			return add_column(draft, &action->column);
+		case SQL_DROP_COLUMN:
+			return drop_column(draft, action->name);
+		case SQL_RENAME_COLUMN:
+		case SQL_CHANGE_COLUMN:
+			return change_column(draft, action);
+		case SQL_ADD_KEY:
+			return add_key(draft, action);
+		case SQL_DROP_KEY:
+		case SQL_RENAME_KEY:
+			return change_key(draft, action->name, action->new_name);
+		case SQL_ADD_FOREIGN_KEY:
+			return !action->conditional && add_reference(draft, action);
+		case SQL_DROP_FOREIGN_KEY:
+			return drop_reference(draft, action->name);
+		case SQL_DROP_CONSTRAINT:
+			return change_key(draft, action->name, NULL) && drop_reference(draft, action->name);
+		default:
+			return false;
+	}
+}
+
+bool
+alter_directly(SourceTable *table, const BinlogQuery *query, const SqlStatement *statement)
+{
+	Draft draft = {.table = table,
+				   .definition = definition_copy(table->definition),
+				   .is_strict = (query->sql_mode & STRICT_MODES) != 0};
+	List *problems = NIL;
+	ListCell *cell;
+
+	if (statement->ignore || query->error_code != 0)
+		return false;
+	for (int i = 0; i < statement->nactions; i++)
+		if (!take_action(&draft, &statement->actions[i]))
+			return false;
+	scope_map(source_scope, draft.definition);
+	scope_check(source_scope, draft.definition, &problems);
+	problems_raise(problems);
+	foreach(cell, target_is_alterable(table) ? draft.actions : NIL)
+		target_alter(table, lfirst(cell));
+	registry_redefine(table, draft.definition);
+	table->defined_at = relay_position()->lsn;
+	target_settle(source_scope, table);
+	destination_describe(table);
+	stream_event("schema_changed", table->definition->name, "target_table",
+				 definition_target(table->definition));
+	return true;
+}

@@ -1,0 +1,24 @@
+/*
+ * alter.h
+ *		Follows the common forms of ALTER TABLE without a fresh copy.
+ *
+ * All of this runs between relay_open_state and relay_commit_state.
+ */
+#ifndef CDC_FROM_MYSQL_ALTER_H
+#define CDC_FROM_MYSQL_ALTER_H
+
+#include "from_mysql/tables/registry.h"
+#include "mysql/binlog/statement.h"
+
+/* Returns false, having changed nothing, unless the result is sure to be MySQL's. */
+extern bool alter_directly(SourceTable *table, const BinlogQuery *query,
+						   const SqlStatement *statement);
+
+/* Whatever becomes of the table, which is NULL if it is not in the registry. */
+extern void alter_rename_referred_columns(const SourceTable *table, const SqlStatement *statement);
+
+/* Throws if a new name would let a withheld column's values out.  The two have their columns in the
+ * same order. */
+extern void alter_refuse_exposure(const Definition *old, const Definition *new);
+
+#endif

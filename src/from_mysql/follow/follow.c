@@ -1,0 +1,315 @@
+/*
+ * follow.c
+ *		Creates, drops, empties and renames tables as MySQL did, and refuses changes by statement.
+ *
+ * Whatever cannot be done here exactly becomes a fresh copy.  A statement commits here as one, with
+ * its position, so a swap of tables is one moment for readers too.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+
+#include "core/stream.h"
+#include "from_mysql/apply/destination.h"
+#include "from_mysql/apply/relay.h"
+#include "from_mysql/follow/alter.h"
+#include "from_mysql/follow/follow.h"
+#include "from_mysql/read/commit.h"
+#include "from_mysql/source/source.h"
+#include "from_mysql/tables/lifecycle.h"
+#include "from_mysql/tables/target.h"
+
+static const EventGroup *current;
+static List *renewals; /* names whose tables are to be looked up and copied */
+
+static SourceTable *
+find(const SqlTable *name)
+{
+	return registry_is_database(name->database) ? registry_by_name(name->name) : NULL;
+}
+
+static void
+renew(const SqlTable *name)
+{
+	SourceTable *table = find(name);
+
+	if (table != NULL)
+		table_restart(table, "its definition changed in a way that cannot be followed directly");
+	if (registry_is_database(name->database))
+		renewals = lappend(renewals, pstrdup(name->name));
+}
+
+/* Its rows are as of this statement, and not of some later time that the copy ran into. */
+static bool
+is_current(const SourceTable *table)
+{
+	return table != NULL && table->stage == STAGE_STREAMING && current->start >= table->read_until;
+}
+
+static void
+drop(SourceTable *table)
+{
+	if (table == NULL)
+		return;
+	status_blame_table(table->sink.relid);
+	if (table->stage != STAGE_OUTSIDE)
+		stream_event("table_dropped", table->definition->name, "target_table",
+					 definition_target(table->definition));
+	target_drop(table);
+	table_forget(table);
+}
+
+static void
+empty(const SqlTable *name)
+{
+	const SourceTable *table = find(name);
+
+	if (table == NULL || table->stage != STAGE_STREAMING)
+	{
+		renew(name);
+		return;
+	}
+	job_mark_rows(true);
+	target_delete_rows(table);
+	job_mark_rows(false);
+}
+
+/* Foreign keys go with the table that they name. */
+static void
+rename_parent(const SqlTable *from, const SqlTable *to)
+{
+	ListCell *cell;
+	ListCell *key;
+
+	foreach(cell, registry_tables())
+	{
+		SourceTable *child = lfirst(cell);
+
+		foreach(key, child->definition->references)
+		{
+			Reference *reference = lfirst(key);
+
+			if (!registry_same_name(reference->parent, from->name) ||
+				!registry_same_name(reference->parent_database, from->database))
+				continue;
+			reference->parent = MemoryContextStrdup(child->context, to->name);
+			reference->parent_database = MemoryContextStrdup(child->context, to->database);
+			registry_touch(child);
+		}
+	}
+}
+
+/* Returns false if its target cannot go along. */
+static bool
+move(SourceTable *table, const char *name)
+{
+	Definition *renamed = definition_copy(table->definition);
+	SourceTable *foreseen = registry_by_name(name);
+	bool is_exact;
+
+	renamed->name = pstrdup(name);
+	scope_map(source_scope, renamed);
+	alter_refuse_exposure(table->definition, renamed);
+	if (!target_rename(table, renamed))
+		return false;
+	if (foreseen != NULL && foreseen != table)
+		table_forget(foreseen);
+	is_exact = is_current(table) && definitions_have_same_fields(table->definition, renamed);
+	stream_event("table_renamed", name, "target_table", definition_target(renamed));
+	registry_redefine(table, renamed);
+	table->resync = scope_resync_count(source_scope, name);
+	if (!is_exact)
+		renew(&(SqlTable){source_scope->database, name});
+	return true;
+}
+
+/*
+ * If another table takes the name in the same statement, views and privileges here are about the
+ * name.  The target then stays, and gets that table's rows by a fresh copy.
+ */
+static void
+rename_table(const SqlTable *from, const SqlTable *to, bool is_replaced)
+{
+	SourceTable *table = find(from);
+	const SourceTable *holder = find(to);
+	bool is_wanted = registry_is_database(to->database) && scope_includes(source_scope, to->name);
+	bool is_held = holder != NULL && holder != table && OidIsValid(holder->target);
+
+	rename_parent(from, to);
+	if (table != NULL && table->stage != STAGE_OUTSIDE)
+	{
+		status_blame_table(table->sink.relid);
+		if (is_wanted && !is_held && !(is_replaced && target_has_dependents(table)) &&
+			move(table, to->name))
+			return;
+		if (is_replaced)
+			renew(from);
+		else if (is_held)
+			drop(table);
+		else
+			table_forget(table);
+	}
+	else if (table != NULL)
+		table_forget(table);
+	renew(to);
+}
+
+static void
+rename_tables(const SqlStatement *statement)
+{
+	for (int i = 0; i + 1 < statement->ntables; i += 2)
+	{
+		const SqlTable *from = &statement->tables[i];
+		bool is_replaced = false;
+
+		for (int later = i + 3; later < statement->ntables; later += 2)
+			is_replaced |= registry_same_name(statement->tables[later].name, from->name) &&
+						   registry_same_name(statement->tables[later].database, from->database);
+		rename_table(from, from + 1, is_replaced);
+	}
+}
+
+static void
+alter(const BinlogQuery *query, const SqlStatement *statement)
+{
+	const SqlTable *name = &statement->tables[0];
+	SourceTable *table = find(name);
+
+	if (table != NULL)
+		status_blame_table(table->sink.relid);
+	alter_rename_referred_columns(table, statement);
+	if (!is_current(table) || !alter_directly(table, query, statement))
+		renew(name);
+	for (const SqlAction *action = statement->actions;
+		 action < statement->actions + statement->nactions; action++)
+	{
+		if (action->kind == SQL_RENAME_TO)
+			rename_table(name, &action->table, false);
+		else if (action->kind == SQL_PARTITION_ROWS && action->table.name != NULL)
+			renew(&action->table);
+	}
+}
+
+/* Each in a transaction of its own, which could not lock them all. */
+static void
+drop_all(void)
+{
+	while (registry_tables() != NIL)
+	{
+		drop(linitial(registry_tables()));
+		relay_commit_state();
+		relay_open_state();
+	}
+}
+
+static void
+follow_ddl(const BinlogQuery *query, const SqlStatement *statement)
+{
+	switch (statement->kind)
+	{
+		case SQL_CREATE_TABLE:
+			if (!statement->conditional || find(&statement->tables[0]) == NULL)
+				renew(&statement->tables[0]);
+			break;
+		case SQL_DROP_TABLE:
+			for (int i = 0; i < statement->ntables; i++)
+				drop(find(&statement->tables[i]));
+			break;
+		case SQL_TRUNCATE:
+			empty(&statement->tables[0]);
+			break;
+		case SQL_RENAME_TABLE:
+			rename_tables(statement);
+			break;
+		case SQL_ALTER_TABLE:
+			alter(query, statement);
+			break;
+		default:
+			drop_all();
+	}
+}
+
+static bool
+is_of_concern(const SqlTable *name)
+{
+	return name->name != NULL && (registry_is_database(name->database) ||
+								  registry_links_to(name->database, name->name) != NIL);
+}
+
+static bool
+concerns_stream(const SqlStatement *statement)
+{
+	if (statement->kind == SQL_DROP_DATABASE)
+		return registry_is_database(statement->name);
+	for (int i = 0; i < statement->ntables; i++)
+		if (is_of_concern(&statement->tables[i]))
+			return true;
+	for (int i = 0; i < statement->nactions; i++)
+		if (statement->actions[i].kind != SQL_ADD_FOREIGN_KEY &&
+			is_of_concern(&statement->actions[i].table))
+			return true;
+	return false;
+}
+
+/* Even one that names an excluded table can change others, through a view or a trigger. */
+static void
+refuse_if_it_matters(const BinlogQuery *query, const SqlStatement *statement)
+{
+	bool names_database =
+		strstr(pnstrdup(query->text.data, query->text.length), source_scope->database) != NULL ||
+		registry_is_database(pnstrdup(query->database.data, query->database.length));
+	BinlogError error;
+
+	if (statement->ntables > 0 ? !concerns_stream(statement) : !names_database)
+		return;
+	if (statement->kind == SQL_DML)
+		binlog_fail(&error, BINLOG_INEXACT, "binlog_format = ROW",
+					"it has a change in statement format");
+	else
+		binlog_fail(&error, BINLOG_UNSUPPORTED, NULL,
+					"it has a statement whose effect is not known");
+	rows_raise(&error, current->start, InvalidOid);
+}
+
+/* After the statement's own commit, from which the worker's start would do the same. */
+static void
+look_up_renewals(void)
+{
+	ListCell *cell;
+
+	foreach(cell, renewals)
+	{
+		const Surveyed *surveyed;
+
+		if (registry_by_name(lfirst(cell)) != NULL &&
+			table_is_active(registry_by_name(lfirst(cell))))
+			continue;
+		surveyed = survey_table(source_scope, source_control(), lfirst(cell));
+		relay_open_state();
+		table_renew(lfirst(cell), surveyed, NULL);
+		relay_commit_state();
+	}
+}
+
+void
+follow_statement(const EventGroup *group, const BinlogQuery *query, const SqlStatement *statement,
+				 XLogRecPtr end)
+{
+	bool counts = !group->is_skipped && !query->without_effect;
+	bool is_ddl = counts && statement->kind >= SQL_CREATE_TABLE && concerns_stream(statement);
+
+	current = group;
+	renewals = NIL;
+	if (counts && (statement->kind == SQL_DML || statement->kind == SQL_UNKNOWN))
+		refuse_if_it_matters(query, statement);
+	if (is_ddl)
+	{
+		relay_open_state();
+		follow_ddl(query, statement);
+	}
+	if (end != InvalidXLogRecPtr)
+		group_commit(group, end);
+	if (is_ddl)
+		relay_commit_state();
+	look_up_renewals();
+}

@@ -1,0 +1,199 @@
+/*
+ * commit.c
+ *		Passes a committed transaction's changes on to the relay.
+ *
+ * A table that the transaction would make wrong is first set to be copied afresh, in a commit of
+ * its own.  So it is never shown as streaming while it is wrong.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "utils/builtins.h"
+
+#include "core/stream.h"
+#include "from_mysql/apply/relay.h"
+#include "from_mysql/copy/snapshot.h"
+#include "from_mysql/read/commit.h"
+#include "from_mysql/read/reach.h"
+#include "from_mysql/read/spool.h"
+#include "from_mysql/source/position.h"
+#include "from_mysql/tables/lifecycle.h"
+
+static const EventGroup *current;
+static XLogRecPtr current_end;
+static XLogRecPtr prepared_at; /* of the changes in the spool; the highest LSN if they are new */
+static List *doubted;
+
+/* A table that has no rows yet cannot be wrong. */
+static void
+doubt(SourceTable *table, bool is_exact)
+{
+	if (!is_exact &&
+		(table->stage == STAGE_STREAMING || table->rows_copied > 0 || table->has_changes))
+		doubted = list_append_unique_ptr(doubted, table);
+}
+
+static bool
+is_outdated(const Change *change)
+{
+	return table_of(change)->defined_at > prepared_at;
+}
+
+static void
+look_for_doubts(Change *change)
+{
+	if (is_outdated(change) || (change->kind == CHANGE_STATEMENT && change->ordinal == MARK_DOUBT))
+	{
+		change->ordinal = MARK_DOUBT;
+		if (table_is_active(table_of(change)))
+			doubted = list_append_unique_ptr(doubted, change->sink);
+		reach_visit(change, doubt);
+	}
+	else if (change->kind == CHANGE_STATEMENT && change->ordinal >= 0)
+		reach_visit(change, doubt);
+}
+
+static void
+restart_doubted(const char *reason)
+{
+	ListCell *cell;
+
+	foreach(cell, doubted)
+	{
+		SourceTable *table = lfirst(cell);
+
+		table->copy_at_once |= table->stage == STAGE_COPYING;
+		relay_open_state();
+		table_restart(table, reason);
+		relay_commit_state();
+	}
+}
+
+static void
+keep_in_order(SourceTable *table, bool is_exact)
+{
+	snapshot_note_cascade(table, current_end);
+	relay_add_mark(
+		&(Change){.sink = &table->sink, .kind = CHANGE_STATEMENT, .ordinal = MARK_ORDER});
+}
+
+static void
+note_blindness(SourceTable *table, bool is_exact)
+{
+	snapshot_note_cascade(table, current_end);
+}
+
+static void
+pass_statement(const Change *change)
+{
+	const SourceTable *table = table_of(change);
+	uint32 length;
+
+	if (change->ordinal == MARK_RECORD)
+		relay_add_record(row_field(change->new, 0, &length));
+	else if (change->ordinal == MARK_DOUBT)
+		reach_visit(change, note_blindness);
+	else if (change->ordinal >= 0)
+	{
+		if (table->stage == STAGE_STREAMING ||
+			(table->stage == STAGE_COPYING && (table->rows_copied > 0 || table->has_changes)))
+			relay_add(change);
+		reach_visit(change, keep_in_order);
+	}
+}
+
+static void
+pass_on(Change *change)
+{
+	SourceTable *table = table_of(change);
+
+	if (is_outdated(change))
+		return;
+	change->lsn = current->start;
+	if (change->kind == CHANGE_STATEMENT)
+		pass_statement(change);
+	else if (table->stage == STAGE_STREAMING)
+		relay_add(change);
+	else if (table->stage == STAGE_COPYING)
+	{
+		snapshot_note_change(change, current_end);
+		change->lenient = true;
+
+		/* Rows without a key all come from one snapshot, and the stream waits for them. */
+		table->has_changes |= table->sink.nkeys > 0;
+		if (table->sink.nkeys > 0)
+			relay_add(change);
+	}
+}
+
+static void
+pass_spool(const EventGroup *group, XLogRecPtr prepared, XLogRecPtr end)
+{
+	current = group;
+	current_end = end;
+	prepared_at = prepared;
+	doubted = NIL;
+	if (spool_has_statements())
+		spool_visit(look_for_doubts);
+	restart_doubted("its rows changed in a way that the binlog does not show");
+	spool_visit(pass_on);
+}
+
+void
+group_discard(const EventGroup *group, XLogRecPtr end)
+{
+	spool_reset();
+	snapshot_note_group(end);
+	relay_end(&group->header, end);
+}
+
+void
+group_commit(const EventGroup *group, XLogRecPtr end)
+{
+	if (!group->is_echo && !spool_is_empty())
+		pass_spool(group, PG_UINT64_MAX, end);
+	if (group->is_skipped)
+		stream_event("transaction_skipped", NULL, "source_position", position_text(group->start));
+	group_discard(group, end);
+}
+
+static char *
+xid_text(const XaId *xid)
+{
+	char hex[2 * sizeof(xid->data) + 1] = "";
+
+	hex_encode(xid->data, Min(xid->gtrid_length + xid->bqual_length, sizeof(xid->data)), hex);
+	return psprintf("%u:%u:%s", xid->format, xid->gtrid_length, hex);
+}
+
+void
+group_prepare(const EventGroup *group, const XaId *xid, XLogRecPtr end)
+{
+	relay_open_state();
+	spool_store(xid_text(xid), group->start);
+	group_discard(group, end);
+	relay_commit_state();
+}
+
+void
+group_end_prepared(const EventGroup *group, const XaId *xid, bool commits, XLogRecPtr end)
+{
+	XLogRecPtr prepared = InvalidXLogRecPtr;
+	bool was_seen = true;
+	ListCell *cell;
+
+	if (commits && !group->is_skipped)
+	{
+		relay_open_state();
+		was_seen = spool_load(xid_text(xid), &prepared);
+		relay_commit_state();
+		pass_spool(group, prepared, end);
+	}
+	doubted = NIL;
+	foreach(cell, was_seen ? NIL : registry_tables())
+		if (table_is_active(lfirst(cell)))
+			doubted = lappend(doubted, lfirst(cell));
+	restart_doubted("an XA transaction committed that was prepared before the stream began");
+	relay_end_prepared(xid_text(xid));
+	group_discard(group, end);
+}

@@ -1,0 +1,396 @@
+/*
+ * reader.c
+ *		Starts the dump, and follows its events from group to group.
+ *
+ * On the server that the position is from, the dump starts at its file and offset.  On any other it
+ * starts at its GTIDs, and goes on doing so until the stream has passed all that they skip.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "core/query.h"
+#include "core/stream.h"
+#include "from_mysql/apply/relay.h"
+#include "from_mysql/apply/syncpoints.h"
+#include "from_mysql/follow/follow.h"
+#include "from_mysql/read/commit.h"
+#include "from_mysql/read/reader.h"
+#include "from_mysql/read/spool.h"
+#include "from_mysql/source/charset.h"
+#include "from_mysql/source/source.h"
+#include "mysql/binlog/parser.h"
+#include "mysql/dump.h"
+#include "mysql/quote.h"
+
+#define EVENTS_AT_ONCE 4096
+#define DUMP_HEARTBEAT_MS 1000
+#define UNIX_EPOCH ((TimestampTz) (UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY)
+
+static Connection *connection;
+static Dump *dump;
+static BinlogParser *parser;
+static MemoryContext event_context;
+
+static char *new_server; /* the server's identity, while the position is not yet its own */
+static XLogRecPtr new_server_from;
+
+static EventGroup group;
+static bool in_group;
+static bool in_transaction; /* the group lasts until a commit */
+
+static void
+fail_with_gap(const char *message)
+{
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE), errmsg("%s", message),
+			errhint("Copy all tables again: %s", stream_call("resync", NULL)));
+}
+
+static void
+require_gtids(const Position *position)
+{
+	ByteBuffer text = {0};
+
+	if (gtid_set_kind(&position->gtids) != (source_server()->mariadb ? GTID_MARIADB : GTID_MYSQL))
+		fail_with_gap(
+			"MySQL is another server than before, and without GTIDs the stream cannot find its place there");
+	gtid_set_print(&position->gtids, &text);
+	if (!source_server()->mariadb && !text.failed &&
+		strcmp(result_cell(
+				   connection_query(
+					   source_control(),
+					   psprintf("SELECT GTID_SUBSET('%s', @@global.gtid_executed)", text.data)),
+				   0, 0),
+			   "1") != 0)
+		fail_with_gap(
+			"MySQL is another server than before, and lacks transactions that the stream has applied");
+	bytes_free(&text);
+}
+
+/* Places in the old server's binlog mean nothing in the new one's. */
+static void
+change_server(Position *position)
+{
+	ListCell *cell;
+
+	require_gtids(position);
+	new_server_from = source_ask_end();
+	relay_open_state();
+	foreach(cell, registry_tables())
+	{
+		SourceTable *table = lfirst(cell);
+
+		table->defined_at = Min(table->defined_at, 2);
+		table->read_until = new_server_from;
+		registry_touch(table);
+	}
+	catalog_query("UPDATE cdc_bridge.binlog_prepared SET lsn = '0/1' WHERE stream = $1",
+				  stream_config->name);
+	position->lsn = 1;
+	position->file_time = 0;
+	relay_commit_state();
+}
+
+void
+binlog_reader_start(void)
+{
+	Position *position = relay_position();
+	const char *server = binlog_server_identity(source_control());
+	DumpRequest request = {.server_id = source_replica_id(stream_config),
+						   .heartbeat_ms = DUMP_HEARTBEAT_MS};
+
+	request.file = position_file(position->lsn);
+	request.offset = (uint32) position->lsn;
+	if (strcmp(server, position->server) != 0)
+	{
+		new_server = MemoryContextStrdup(TopMemoryContext, server);
+		position->server = "";
+		change_server(position);
+		request.gtids = &position->gtids;
+	}
+	event_context =
+		AllocSetContextCreate(TopMemoryContext, "cdc_bridge event", ALLOCSET_DEFAULT_SIZES);
+	dump = dump_create(&request);
+	parser = binlog_parser_create();
+	if (dump == NULL || parser == NULL)
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
+	connection = source_connect();
+	connection_submit_task(connection, dump_task(dump));
+	spool_reset();
+}
+
+static void
+raise_dump_failure(const Failure *failure)
+{
+	const char *position = position_text(relay_position()->lsn);
+
+	relay_drain();
+	switch (dump_trouble(failure))
+	{
+		case DUMP_PURGED:
+			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("MySQL has purged its binlog at %s, which the stream has yet to read",
+						   position),
+					errhint("Raise binlog_expire_logs_seconds, and copy all tables again: %s",
+							stream_call("resync", NULL)));
+			break;
+		case DUMP_DIVERGED:
+			fail_with_gap(psprintf(
+				"MySQL's binlog does not reach %s: it was reset, or restored from a backup",
+				position));
+			break;
+		case DUMP_NO_GTIDS:
+			fail_with_gap("MySQL is another server than before, and its gtid_mode is not ON");
+			break;
+		case DUMP_SAME_SERVER_ID:
+			ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+					errmsg("a copy of this stream on another server is reading the same binlog"),
+					errhint("Drop one of the two, and create it anew if both are wanted."));
+		default:
+			break;
+	}
+	connection_raise(connection, failure, "read the binlog");
+}
+
+static bool
+is_to_be_skipped(XLogRecPtr start)
+{
+	ListCell *cell;
+
+	foreach(cell, stream_config->skipped_transactions)
+		if (*(XLogRecPtr *) lfirst(cell) == start)
+			return true;
+	return false;
+}
+
+static void
+begin_group(const BinlogEvent *event)
+{
+	TimestampTz time =
+		UNIX_EPOCH + (event->group.commit_time != 0 ? event->group.commit_time
+													: event->timestamp * USECS_PER_SEC);
+
+	/* One that never ended was cut short by a crash, and did not commit. */
+	spool_reset();
+	group = (EventGroup){.header = event->group,
+						 .start = relay_position()->lsn,
+						 .may_be_prepared = event->group.prepares_xa};
+	group.is_skipped = is_to_be_skipped(group.start);
+	in_group = true;
+	in_transaction = binlog_parser_mariadb(parser) && !event->group.standalone;
+	if (group.start == status_isolated_lsn())
+		relay_store();
+	binlog_syncpoints_before_transaction(time);
+	relay_begin(&event->group, time);
+}
+
+static void
+take_statement(const BinlogQuery *query, const SqlStatement *statement, XLogRecPtr end)
+{
+	switch (statement->kind)
+	{
+		case SQL_XA_START:
+			group.may_be_prepared = in_transaction = true;
+			return;
+		case SQL_BEGIN:
+			in_transaction = true;
+			return;
+		case SQL_SAVEPOINT:
+			spool_set_savepoint(statement->name);
+			return;
+		case SQL_ROLLBACK_TO:
+			spool_roll_back_to(statement->name);
+			return;
+		case SQL_COMMIT:
+			group_commit(&group, end);
+			break;
+		case SQL_ROLLBACK:
+			group_discard(&group, end);
+			break;
+		case SQL_XA_COMMIT:
+		case SQL_XA_ROLLBACK:
+			if (statement->one_phase)
+				group_commit(&group, end);
+			else
+				group_end_prepared(&group, &statement->xa, statement->kind == SQL_XA_COMMIT, end);
+			break;
+		default:
+			in_transaction |= statement->starts_transaction;
+			follow_statement(&group, query, statement, in_transaction ? InvalidXLogRecPtr : end);
+			if (in_transaction)
+				return;
+	}
+	in_group = false;
+}
+
+/* Names must come out in the database's encoding, and only ASCII is the same in all. */
+static void
+take_query(const BinlogEvent *event, XLogRecPtr end)
+{
+	BinlogQuery query = event->query;
+	SqlStatement statement;
+	BinlogError error;
+	StringInfoData text;
+
+	if (query.text.length > strlen("COMMIT"))
+	{
+		char *database = text_from_utf8(query.database.data, (int) query.database.length);
+
+		initStringInfo(&text);
+		if (!charset_append(charset_numbered(query.client_collation), &text, query.text.data,
+							query.text.length))
+			query.error_code = PG_UINT16_MAX; /* so that no default is taken from it */
+		query.text = (ByteSpan){text.data, text.len};
+		query.database = (ByteSpan){database, strlen(database)};
+	}
+	if (!sql_classify(&query, binlog_parser_mariadb(parser), &statement, &error))
+		rows_raise(&error, group.start, InvalidOid);
+	take_statement(&query, &statement, end);
+	sql_statement_free(&statement);
+}
+
+static void
+take_format(const BinlogEvent *event)
+{
+	Position *position = relay_position();
+
+	if (position->file_time != 0 && position->file_time != event->timestamp)
+		fail_with_gap(psprintf("MySQL's file %s is not the one that the stream has read from: its "
+							   "binlog was reset, or it was restored from a backup",
+							   position_file(position->lsn)));
+	position->file_time = event->timestamp;
+}
+
+/* Outside groups. */
+static void
+move_to(XLogRecPtr lsn)
+{
+	if (lsn >> 32 > relay_position()->lsn >> 32)
+	{
+		spool_reset();
+		in_group = false;
+		relay_rotate(lsn);
+	}
+	else if (!in_group)
+		relay_advance(lsn);
+}
+
+static void
+take_incident(XLogRecPtr end)
+{
+	BinlogError error;
+
+	binlog_fail(&error, BINLOG_INEXACT, NULL, "MySQL has noted that changes are missing from it");
+	if (!is_to_be_skipped(relay_position()->lsn))
+		rows_raise(&error, relay_position()->lsn, InvalidOid);
+	if (in_group && !in_transaction)
+		group_discard(&group, end);
+	in_group &= in_transaction;
+}
+
+static void
+take_event(const BinlogEvent *event)
+{
+	XLogRecPtr end;
+
+	if (event->kind == BINLOG_TABLE_MAP || event->kind == BINLOG_STATEMENT_DATA)
+		return;
+	if (event->kind == BINLOG_ROWS)
+	{
+		rows_take(&group, &event->rows);
+		return;
+	}
+	end = position_of(event->file, event->offset);
+	stream_status.received_lsn = end;
+	switch (event->kind)
+	{
+		case BINLOG_GTID:
+			begin_group(event);
+			return;
+		case BINLOG_QUERY:
+			take_query(event, end);
+			return;
+		case BINLOG_XID:
+		case BINLOG_XA_PREPARE:
+			if (event->kind == BINLOG_XID || event->prepare.one_phase)
+				group_commit(&group, end);
+			else
+				group_prepare(&group, &event->prepare.xa, end);
+			in_group = false;
+			return;
+		case BINLOG_INCIDENT:
+			take_incident(end);
+			break;
+		case BINLOG_FORMAT:
+			take_format(event);
+			break;
+		case BINLOG_HEARTBEAT:
+			if (new_server != NULL && event->heartbeat.file.length > 0)
+				end =
+					position_of(pnstrdup(event->heartbeat.file.data, event->heartbeat.file.length),
+								event->heartbeat.offset);
+			break;
+		default:
+			break;
+	}
+	move_to(end);
+}
+
+/* A commit that was under way when the stream began is missing from the set that it began with. */
+static void
+complete_position(void)
+{
+	static bool has_all_gtids;
+	static XLogRecPtr first_lsn;
+	Position *position = relay_position();
+
+	if (new_server != NULL && position->lsn >= new_server_from)
+	{
+		position->server = new_server;
+		new_server = NULL;
+		relay_request_commit();
+	}
+	if (first_lsn == InvalidXLogRecPtr)
+		first_lsn = position->lsn;
+	if (!has_all_gtids && source_end.lsn > first_lsn && position->lsn >= source_end.lsn)
+		has_all_gtids = gtid_set_parse(&position->gtids, source_end.gtids);
+}
+
+bool
+binlog_reader_read(XLogRecPtr until)
+{
+	MemoryContext caller = MemoryContextSwitchTo(event_context);
+	bool ended = !connection_busy(connection);
+	bool more = true;
+
+	for (int events = 0;
+		 more && events < EVENTS_AT_ONCE && (in_group || relay_position()->lsn < until); events++)
+	{
+		BinlogEvent event;
+		BinlogError error;
+		ByteSpan raw;
+		BinlogStep step = binlog_parser_next(parser, &event, &error);
+
+		if (step == BINLOG_FAILED)
+			rows_raise(&error, relay_position()->lsn, InvalidOid);
+		if (step == BINLOG_FOUND)
+			take_event(&event);
+		else if ((more = dump_next(dump, &raw)))
+			binlog_parser_feed(parser, raw);
+		MemoryContextReset(event_context);
+	}
+	MemoryContextSwitchTo(caller);
+	if (!more && ended)
+		raise_dump_failure(connection_failure(connection));
+	if (more && crew_parcels() == NIL)
+		stream_status.effort++;
+	complete_position();
+	return more;
+}
+
+bool
+binlog_reader_is_between_groups(void)
+{
+	return !in_group;
+}

@@ -1,0 +1,19 @@
+/*
+ * reader.h
+ *		Reads the binlog from the stream's position on.
+ */
+#ifndef CDC_FROM_MYSQL_READER_H
+#define CDC_FROM_MYSQL_READER_H
+
+#include "access/xlogdefs.h"
+
+/* Finds the position in the binlog of the server that answers, which may be another than before. */
+extern void binlog_reader_start(void);
+
+/* Reads for a short while, and stops between groups at or past until.  Returns whether there may be
+ * more. */
+extern bool binlog_reader_read(XLogRecPtr until);
+
+extern bool binlog_reader_is_between_groups(void);
+
+#endif

@@ -1,0 +1,29 @@
+/*
+ * rows.h
+ *		Takes a row event's changes, and the cascades that they set off, into the spool.
+ */
+#ifndef CDC_FROM_MYSQL_ROWS_H
+#define CDC_FROM_MYSQL_ROWS_H
+
+#include "access/xlogdefs.h"
+
+#include "mysql/binlog/event.h"
+
+/* The transaction that is being read. */
+typedef struct EventGroup
+{
+	BinlogGroup header;
+	XLogRecPtr start;
+	int64 ordinal; /* of its last row */
+	bool is_skipped; /* skip_transaction named it */
+	bool is_echo; /* a stream of this database wrote it */
+	bool may_be_prepared;
+} EventGroup;
+
+extern void rows_take(EventGroup *group, const BinlogRows *rows);
+
+/* Fails the stream at the transaction; table is InvalidOid if it is about none. */
+extern void rows_raise(const BinlogError *error, XLogRecPtr start, Oid table)
+	__attribute__((noreturn));
+
+#endif

@@ -1,0 +1,160 @@
+/*
+ * heartbeat.c
+ *		Writes beats on a session of their own, so that a locked table holds up nothing else.
+ *
+ * A beat that fails is reported once, and the stream goes on.
+ */
+#include "postgres.h"
+
+#include <limits.h>
+
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "core/stream.h"
+#include "from_mysql/source/heartbeat.h"
+#include "from_mysql/source/source.h"
+#include "mysql/errors.h"
+#include "mysql/quote.h"
+
+#define FORGET_TIMEOUT_MS 2000
+#define PLACE_COLUMNS(prefix)                                                                      \
+	prefix "_binlog_filename VARCHAR(512), " prefix                                                \
+		   "_next_event_position BIGINT UNSIGNED, " prefix "_timestamp DATETIME(6)"
+
+typedef enum BeatJob
+{
+	JOB_NONE,
+	JOB_CONNECT,
+	JOB_CREATE,
+	JOB_WRITE
+} BeatJob;
+
+/* A position, and when it last moved. */
+typedef struct Mark
+{
+	XLogRecPtr lsn;
+	TimestampTz moved_at;
+} Mark;
+
+static Connection *connection;
+static BeatJob job;
+static TimestampTz due;
+static bool is_failing;
+static Mark received;
+static Mark flushed;
+
+static void
+update_mark(Mark *mark, XLogRecPtr lsn, TimestampTz now)
+{
+	if (mark->lsn != lsn)
+		*mark = (Mark){lsn, now};
+}
+
+static char *
+mark_values(const Mark *mark)
+{
+	return psprintf("%s, %u, '2000-01-01' + INTERVAL " INT64_FORMAT " MICROSECOND",
+					quoted_string(position_file(mark->lsn)), (uint32) mark->lsn, mark->moved_at);
+}
+
+static void
+submit(BeatJob next)
+{
+	const char *table = quoted_name(stream_config->options.heartbeat_table);
+
+	job = next;
+	connection_submit_query(
+		connection,
+		next == JOB_CREATE
+			? psprintf("CREATE TABLE IF NOT EXISTS %s (server_id INT UNSIGNED NOT NULL PRIMARY KEY,"
+					   " update_timestamp DATETIME(6), " PLACE_COLUMNS(
+						   "received") ", " PLACE_COLUMNS("flushed") ")",
+					   table)
+			: psprintf("REPLACE INTO %s (server_id, update_timestamp, received_binlog_filename,"
+					   " received_next_event_position, received_timestamp, flushed_binlog_filename,"
+					   " flushed_next_event_position, flushed_timestamp)"
+					   " VALUES (%u, UTC_TIMESTAMP(6), %s, %s)",
+					   table, source_replica_id(stream_config), mark_values(&received),
+					   mark_values(&flushed)));
+}
+
+static void
+note_failure(const Failure *failure)
+{
+	const char *reason = connection_explain(connection, failure).reason;
+
+	if (!is_failing)
+	{
+		ereport(
+			WARNING,
+			errmsg("heartbeat of cdc_bridge stream \"%s\" failed: %s", stream_config->name, reason),
+			errhint("The stream goes on. Let the account write the table, or set the option "
+					"heartbeat_interval to 0."));
+		stream_event("heartbeat_failed", stream_config->options.heartbeat_table, "error", reason);
+	}
+	is_failing = true;
+	connection_close(connection);
+	connection = NULL;
+}
+
+static void
+finish_job(void)
+{
+	const Failure *failure = connection_failure(connection);
+	BeatJob finished = job;
+
+	job = JOB_NONE;
+	if (failure != NULL && finished == JOB_WRITE && failure->code == ERROR_NO_SUCH_TABLE)
+		submit(JOB_CREATE);
+	else if (failure != NULL)
+		note_failure(failure);
+	else if (finished != JOB_WRITE)
+		submit(JOB_WRITE);
+	else
+		is_failing = false;
+}
+
+void
+beat_step(void)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	MemoryContext caller;
+
+	update_mark(&received, stream_status.received_lsn, now);
+	update_mark(&flushed, stream_status.applied_lsn, now);
+	if (job != JOB_NONE && !connection_busy(connection))
+		finish_job();
+	if (stream_config->options.heartbeat_interval == 0 || job != JOB_NONE || now < due)
+		return;
+	due = now + stream_config->options.heartbeat_interval;
+	if (connection != NULL)
+	{
+		submit(JOB_WRITE);
+		return;
+	}
+	caller = MemoryContextSwitchTo(TopMemoryContext);
+	connection = connection_start(source_scope->url, 0, 0);
+	MemoryContextSwitchTo(caller);
+	job = JOB_CONNECT;
+}
+
+long
+beat_timeout(void)
+{
+	if (stream_config->options.heartbeat_interval == 0 || job != JOB_NONE)
+		return INT_MAX;
+	return TimestampDifferenceMilliseconds(GetCurrentTimestamp(), due);
+}
+
+void
+beat_forget(const StreamConfig *config)
+{
+	Connection *last = connection_start(url_parse(config->url), 0, FORGET_TIMEOUT_MS);
+
+	if (connection_wait(last) == NULL)
+		connection_try_query(last, psprintf("DELETE FROM %s WHERE server_id = %u",
+											quoted_name(config->options.heartbeat_table),
+											source_replica_id(config)));
+	connection_close(last);
+}

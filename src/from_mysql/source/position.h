@@ -1,0 +1,45 @@
+/*
+ * position.h
+ *		A place in the binlog, and the stream's stored state.
+ *
+ * A place travels as an LSN: the number of its file above, and its offset below.
+ */
+#ifndef CDC_FROM_MYSQL_POSITION_H
+#define CDC_FROM_MYSQL_POSITION_H
+
+#include "access/xlogdefs.h"
+
+#include "core/json.h"
+#include "core/syncpoint.h"
+#include "mysql/binlog/gtid.h"
+
+typedef struct Position
+{
+	int64 generation; /* 0 until a worker has begun one */
+	char *server; /* whose binlog lsn is in; NULL before the first start */
+	XLogRecPtr lsn;
+	uint32
+		file_time; /* when its file was begun, which tells it from a later one of that name; or 0 */
+	GtidSet gtids; /* of all before it; empty if the server has none */
+	Schedule schedule;
+} Position;
+
+/* The files' name up to the dot. */
+extern char *position_log_name;
+
+/* position_of also sets position_log_name. */
+extern XLogRecPtr position_of(const char *file, uint64 offset);
+extern char *position_file(XLogRecPtr lsn);
+
+/* "binlog.000012:345", and back; InvalidXLogRecPtr for other text. */
+extern char *position_text(XLogRecPtr lsn);
+extern XLogRecPtr position_parse(const char *text);
+
+/* Inside a transaction.  Fences off earlier workers, and returns this one's epoch. */
+extern int64 position_claim(const char *stream_name, Position *position);
+
+/* Opens the JSON object that position_store takes, and leaves it open for more. */
+extern void position_open_ending(StringInfo ending, const Position *position, int64 epoch);
+extern void position_store(const char *stream_name, const char *ending);
+
+#endif

@@ -1,0 +1,217 @@
+/*
+ * server.c
+ *		Asks MySQL where its binlog ends, and whether that binlog will do.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "core/problem.h"
+#include "from_mysql/source/server.h"
+#include "mysql/dump.h"
+#include "mysql/quote.h"
+
+#define FIRST_WITH_NEW_WORDS 80200
+#define CHECK_SERVER_ID 0x7FFFCDC0
+#define SHORT_RETENTION_SECONDS (24 * 3600)
+
+static const char *
+single_value(Connection *connection, const char *sql)
+{
+	const ResultSet *result = connection_query(connection, sql);
+
+	return result->nrows > 0 && result_cell(result, 0, 0) ? result_cell(result, 0, 0) : "";
+}
+
+char *
+binlog_server_identity(Connection *connection)
+{
+	return pstrdup(single_value(connection, connection_server(connection)->mariadb
+												? "SELECT @@server_id"
+												: "SELECT @@server_uuid"));
+}
+
+static const char *
+status_statement(const Connection *connection)
+{
+	const ServerInfo *server = connection_server(connection);
+
+	return server->mariadb || server->version < FIRST_WITH_NEW_WORDS ? "SHOW MASTER STATUS"
+																	 : "SHOW BINARY LOG STATUS";
+}
+
+XLogRecPtr
+binlog_end(Connection *connection, const char **gtids)
+{
+	const ResultSet *result = connection_query(connection, status_statement(connection));
+
+	if (result->nrows == 0 || result->ncolumns < 2 || !result_cell(result, 0, 0) ||
+		!result_cell(result, 0, 1))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("MySQL writes no binlog"), errhint("Start it with log_bin."));
+	if (gtids != NULL)
+		*gtids = result->ncolumns > 4 && result_cell(result, 0, 4) ? result_cell(result, 0, 4) : "";
+	return position_of(result_cell(result, 0, 0), strtou64(result_cell(result, 0, 1), NULL, 10));
+}
+
+int64
+binlog_bytes_after(Connection *connection, XLogRecPtr lsn)
+{
+	const ResultSet *files = connection_query(connection, "SHOW BINARY LOGS");
+	int64 bytes = -(int64) (uint32) lsn;
+
+	for (int row = 0; row < files->nrows && files->ncolumns >= 2; row++)
+		if (result_cell(files, row, 0) && result_cell(files, row, 1) &&
+			position_of(result_cell(files, row, 0), 0) >> 32 >= lsn >> 32)
+			bytes += strtoi64(result_cell(files, row, 1), NULL, 10);
+	return Max(bytes, 0);
+}
+
+void
+binlog_start_at_end(Connection *connection, Position *position)
+{
+	const char *gtids;
+
+	position->server = MemoryContextStrdup(TopMemoryContext, binlog_server_identity(connection));
+	position->lsn = binlog_end(connection, &gtids);
+	position->file_time = 0;
+	if (connection_server(connection)->mariadb)
+		gtids = single_value(connection, psprintf("SELECT BINLOG_GTID_POS(%s, %u)",
+												  quoted_string(position_file(position->lsn)),
+												  (uint32) position->lsn));
+	gtid_set_free(&position->gtids);
+	position->gtids = (GtidSet){0};
+	gtid_set_parse(&position->gtids, gtids);
+}
+
+static void
+require_setting(Connection *connection, const char *name, const char *wanted, List **problems)
+{
+	const char *value = single_value(connection, psprintf("SELECT @@global.%s", name));
+	bool mariadb = connection_server(connection)->mariadb;
+
+	if (pg_strcasecmp(value, wanted) != 0)
+		problem_error(problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, name,
+					  psprintf("SET %s %s = '%s';%s and have the applications reconnect.",
+							   mariadb ? "GLOBAL" : "PERSIST", name, wanted,
+							   mariadb ? " set it in the option file too," : ""),
+					  "MySQL's %s is %s, not %s", name, value, wanted[0] ? wanted : "empty");
+}
+
+static bool
+names_database(const char *list, const char *database)
+{
+	return strstr(psprintf(",%s,", list), psprintf(",%s,", database)) != NULL;
+}
+
+static void
+lack_privilege(const Connection *connection, const char *privilege, List **problems)
+{
+	const char *account = connection_server(connection)->account;
+	char *user = text_from_utf8(account, (int) strlen(account));
+	char *host = strrchr(user, '@');
+
+	if (host != NULL)
+		*host++ = '\0';
+	problem_error(problems, ERRCODE_INSUFFICIENT_PRIVILEGE, "privileges",
+				  psprintf("GRANT %s ON *.* TO %s@%s;", privilege, quoted_string(user),
+						   quoted_string(host ? host : "%")),
+				  "the MySQL account lacks the privilege %s", privilege);
+}
+
+static void
+check_status(Connection *connection, const char *database, List **problems)
+{
+	const ResultSet *status = connection_try_query(connection, status_statement(connection));
+	const char *only;
+	const char *ignored;
+
+	if (status == NULL)
+		lack_privilege(connection, "REPLICATION CLIENT", problems);
+	if (status == NULL || status->nrows == 0 || status->ncolumns < 4)
+		return;
+	only = result_cell(status, 0, 2) ? result_cell(status, 0, 2) : "";
+	ignored = result_cell(status, 0, 3) ? result_cell(status, 0, 3) : "";
+	if (only[0] != '\0' ? !names_database(only, database) : names_database(ignored, database))
+		problem_error(problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "binlog_do_db",
+					  "Change binlog_do_db or binlog_ignore_db, and restart MySQL.",
+					  "MySQL keeps database \"%s\" out of its binlog", database);
+}
+
+static void
+free_dump(void *dump)
+{
+	dump_free(dump);
+}
+
+/* Privileges can come by roles, so only trying tells.  The file is one that no server has. */
+static void
+check_dump(const MysqlUrl *url, int timeout_ms, List **problems)
+{
+	Dump *dump = dump_create(&(DumpRequest){.server_id = CHECK_SERVER_ID,
+											.file = "cdc_bridge_check.000000",
+											.offset = 4,
+											.stop_at_end = true});
+	MemoryContextCallback *callback = palloc(sizeof(MemoryContextCallback));
+	Connection *connection;
+	const Failure *failure;
+
+	if (dump == NULL)
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
+	*callback = (MemoryContextCallback){.func = free_dump, .arg = dump};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, callback);
+	connection = connection_open(url, CONNECT_NO_DATABASE, timeout_ms);
+	connection_submit_task(connection, dump_task(dump));
+	failure = connection_wait(connection);
+	if (failure != NULL && dump_trouble(failure) == DUMP_NO_PRIVILEGE)
+		lack_privilege(connection, "REPLICATION SLAVE", problems);
+	connection_close(connection);
+}
+
+static void
+check_retention(Connection *connection, List **problems)
+{
+	const ResultSet *result =
+		connection_try_query(connection, "SELECT @@binlog_expire_logs_seconds");
+	int64 seconds = result && result->nrows > 0 && result_cell(result, 0, 0)
+						? strtoi64(result_cell(result, 0, 0), NULL, 10)
+						: 0;
+
+	if (seconds > 0 && seconds < SHORT_RETENTION_SECONDS)
+		problem_warning(problems, "binlog_expire_logs_seconds",
+						"A stream that is stopped for longer needs a resync.",
+						"MySQL keeps its binlog for only %d seconds", (int) seconds);
+}
+
+/* A replica's own binlog holds its source's changes only on request. */
+static void
+check_replica(Connection *connection, List **problems)
+{
+	const ResultSet *sources = connection_try_query(connection, "SHOW REPLICA STATUS");
+	const ResultSet *logs =
+		connection_query(connection, "SHOW GLOBAL VARIABLES WHERE Value = 'ON' AND Variable_name"
+									 " IN ('log_slave_updates', 'log_replica_updates')");
+
+	if (sources != NULL && sources->nrows > 0 && logs->nrows == 0)
+		problem_error(problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "log_slave_updates",
+					  "Restart it with log_slave_updates, or stream from its source.",
+					  "the MySQL server is a replica that does not log what it applies");
+}
+
+void
+binlog_check_server(Connection *connection, const MysqlUrl *url, int timeout_ms, List **problems)
+{
+	if (strcmp(single_value(connection, "SELECT @@log_bin"), "1") != 0)
+		problem_error(problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "log_bin",
+					  "Put log_bin and server_id into its option file, and restart it.",
+					  "MySQL writes no binlog");
+	require_setting(connection, "binlog_format", "ROW", problems);
+	require_setting(connection, "binlog_row_image", "FULL", problems);
+	require_setting(connection, "binlog_row_metadata", "FULL", problems);
+	if (!connection_server(connection)->mariadb)
+		require_setting(connection, "binlog_row_value_options", "", problems);
+	check_status(connection, text_from_utf8(url->database, (int) strlen(url->database)), problems);
+	check_dump(url, timeout_ms, problems);
+	check_retention(connection, problems);
+	check_replica(connection, problems);
+}

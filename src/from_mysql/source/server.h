@@ -1,0 +1,27 @@
+/*
+ * server.h
+ *		What a MySQL server says of itself and its binlog.  These throw if it does not answer.
+ */
+#ifndef CDC_FROM_MYSQL_SERVER_H
+#define CDC_FROM_MYSQL_SERVER_H
+
+#include "from_mysql/source/position.h"
+#include "mysql/connection.h"
+
+/* Differs between a server and its replicas. */
+extern char *binlog_server_identity(Connection *connection);
+
+/* Where the binlog ends.  gtids, unless NULL, gets those that MySQL has committed. */
+extern XLogRecPtr binlog_end(Connection *connection, const char **gtids);
+
+/* The bytes of binlog from that place on. */
+extern int64 binlog_bytes_after(Connection *connection, XLogRecPtr lsn);
+
+/* Makes the position the binlog's end. */
+extern void binlog_start_at_end(Connection *connection, Position *position);
+
+/* Appends a Problem for each setting or privilege that a stream would lack. */
+extern void binlog_check_server(Connection *connection, const MysqlUrl *url, int timeout_ms,
+								List **problems);
+
+#endif

@@ -1,0 +1,235 @@
+/*
+ * definition.c
+ *		Looks into, stores and compares tables' definitions.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+
+#include "from_mysql/tables/definition.h"
+#include "mysql/inspect.h"
+
+Field *
+definition_field(const Definition *definition, const char *name)
+{
+	ListCell *cell;
+
+	foreach(cell, definition->all_fields)
+		if (inspect_same_column(((Field *) lfirst(cell))->name, name))
+			return lfirst(cell);
+	return NULL;
+}
+
+int
+definition_position(const Definition *definition, const char *name)
+{
+	for (int i = 0; i < definition->nfields; i++)
+		if (inspect_same_column(definition->fields[i]->name, name))
+			return i;
+	return -1;
+}
+
+int
+names_position(List *names, const char *name)
+{
+	for (int i = 0; i < list_length(names); i++)
+		if (inspect_same_column(list_nth(names, i), name))
+			return i;
+	return -1;
+}
+
+void
+definition_derive(Definition *definition)
+{
+	ListCell *cell;
+
+	definition->fields = palloc(list_length(definition->all_fields) * sizeof(Field *));
+	definition->keys = palloc(list_length(definition->key) * sizeof(int));
+	definition->nfields = definition->nkeys = 0;
+	foreach(cell, definition->all_fields)
+		if (((Field *) lfirst(cell))->target_name != NULL)
+			definition->fields[definition->nfields++] = lfirst(cell);
+	foreach(cell, definition->key)
+	{
+		int position = definition_position(definition, lfirst(cell));
+
+		if (position >= 0)
+			definition->keys[definition->nkeys++] = position;
+	}
+}
+
+bool
+definition_has_actions(const Definition *definition)
+{
+	ListCell *cell;
+
+	foreach(cell, definition->references)
+		if (reference_has_action(lfirst(cell)))
+			return true;
+	return false;
+}
+
+char *
+definition_target(const Definition *definition)
+{
+	return quote_qualified_identifier(definition->target_schema, definition->target_name);
+}
+
+static void
+put_field(StringInfo out, const Field *field)
+{
+	json_open(out, NULL, '{');
+	json_put_string(out, "name", field->name);
+	json_put_string(out, "source_type", field->source_type);
+	json_put_string(out, "collation", field->collation);
+	json_put_string(out, "target_name", field->target_name);
+	json_put_string(out, "target_type", field->target_type);
+	json_put_bool(out, "has_own_type", field->has_own_type);
+	json_put_bool(out, "is_flag", field->mapping.kind == VALUE_FLAG);
+	json_put_int(out, "unfit", field->unfit);
+	json_close(out, '}');
+}
+
+static Field *
+get_field(JsonbContainer *json, bool mariadb)
+{
+	Field *field = palloc(sizeof(Field));
+
+	*field = (Field){.name = json_get_string(json, "name"),
+					 .source_type = json_get_string(json, "source_type"),
+					 .collation = json_get_string(json, "collation"),
+					 .target_name = json_get_string(json, "target_name"),
+					 .target_type = json_get_string(json, "target_type"),
+					 .has_own_type = json_get_bool(json, "has_own_type"),
+					 .unfit = (UnfitPolicy) json_get_int(json, "unfit")};
+	field->mapping = type_mapping(field->source_type, mariadb, json_get_bool(json, "is_flag"));
+	return field;
+}
+
+static void
+put_index(StringInfo out, const KeyDefinition *index)
+{
+	json_open(out, NULL, '{');
+	json_put_string(out, "name", index->name);
+	json_put_bool(out, "unique", index->unique);
+	json_put_strings(out, "columns", index->columns);
+	json_close(out, '}');
+}
+
+static KeyDefinition *
+get_index(JsonbContainer *json)
+{
+	KeyDefinition *index = palloc(sizeof(KeyDefinition));
+
+	*index = (KeyDefinition){.name = json_get_string(json, "name"),
+							 .unique = json_get_bool(json, "unique"),
+							 .columns = json_get_strings(json, "columns")};
+	return index;
+}
+
+static void
+put_reference(StringInfo out, const Reference *reference)
+{
+	json_open(out, NULL, '{');
+	json_put_string(out, "name", reference->name);
+	json_put_string(out, "parent_database", reference->parent_database);
+	json_put_string(out, "parent", reference->parent);
+	json_put_strings(out, "columns", reference->columns);
+	json_put_strings(out, "parent_columns", reference->parent_columns);
+	json_put_int(out, "on_delete", reference->on_delete);
+	json_put_int(out, "on_update", reference->on_update);
+	json_close(out, '}');
+}
+
+static Reference *
+get_reference(JsonbContainer *json)
+{
+	Reference *reference = palloc(sizeof(Reference));
+
+	*reference = (Reference){.name = json_get_string(json, "name"),
+							 .parent_database = json_get_string(json, "parent_database"),
+							 .parent = json_get_string(json, "parent"),
+							 .columns = json_get_strings(json, "columns"),
+							 .parent_columns = json_get_strings(json, "parent_columns"),
+							 .on_delete = (ReferenceAction) json_get_int(json, "on_delete"),
+							 .on_update = (ReferenceAction) json_get_int(json, "on_update")};
+	return reference;
+}
+
+char *
+definition_to_json(const Definition *definition)
+{
+	StringInfoData out;
+	ListCell *cell;
+
+	initStringInfo(&out);
+	json_open(&out, NULL, '{');
+	json_put_string(&out, "name", definition->name);
+	json_put_bool(&out, "mariadb", definition->mariadb);
+	json_put_bool(&out, "transactional", definition->transactional);
+	json_put_string(&out, "target_schema", definition->target_schema);
+	json_put_string(&out, "target_name", definition->target_name);
+	json_put_string(&out, "key_name", definition->key_name);
+	json_put_bool(&out, "key_has_prefix", definition->key_has_prefix);
+	json_put_strings(&out, "key", definition->key);
+	json_open(&out, "fields", '[');
+	foreach(cell, definition->all_fields)
+		put_field(&out, lfirst(cell));
+	json_close(&out, ']');
+	json_open(&out, "indexes", '[');
+	foreach(cell, definition->indexes)
+		put_index(&out, lfirst(cell));
+	json_close(&out, ']');
+	json_open(&out, "references", '[');
+	foreach(cell, definition->references)
+		put_reference(&out, lfirst(cell));
+	json_close(&out, ']');
+	json_close(&out, '}');
+	return out.data;
+}
+
+Definition *
+definition_from_json(JsonbContainer *json)
+{
+	Definition *definition = palloc(sizeof(Definition));
+	ListCell *cell;
+
+	*definition = (Definition){.name = json_get_string(json, "name"),
+							   .mariadb = json_get_bool(json, "mariadb"),
+							   .transactional = json_get_bool(json, "transactional"),
+							   .target_schema = json_get_string(json, "target_schema"),
+							   .target_name = json_get_string(json, "target_name"),
+							   .key_name = json_get_string(json, "key_name"),
+							   .key_has_prefix = json_get_bool(json, "key_has_prefix"),
+							   .key = json_get_strings(json, "key"),
+							   .all_fields = json_get_objects(json, "fields"),
+							   .indexes = json_get_objects(json, "indexes"),
+							   .references = json_get_objects(json, "references")};
+	foreach(cell, definition->all_fields)
+		lfirst(cell) = get_field(lfirst(cell), definition->mariadb);
+	foreach(cell, definition->indexes)
+		lfirst(cell) = get_index(lfirst(cell));
+	foreach(cell, definition->references)
+		lfirst(cell) = get_reference(lfirst(cell));
+	definition_derive(definition);
+	return definition;
+}
+
+Definition *
+definition_copy(const Definition *definition)
+{
+	return definition_from_json(json_parse(definition_to_json(definition)));
+}
+
+bool
+definitions_have_same_fields(const Definition *a, const Definition *b)
+{
+	if (a->nfields != b->nfields)
+		return false;
+	for (int i = 0; i < a->nfields; i++)
+		if (strcmp(a->fields[i]->name, b->fields[i]->name) != 0 ||
+			strcmp(a->fields[i]->target_name, b->fields[i]->target_name) != 0 ||
+			strcmp(a->fields[i]->target_type, b->fields[i]->target_type) != 0)
+			return false;
+	return true;
+}

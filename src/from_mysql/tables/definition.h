@@ -1,0 +1,104 @@
+/*
+ * definition.h
+ *		What a MySQL table is made of at some point of the binlog, and what that becomes here.
+ *
+ * All strings are in the database's encoding.
+ */
+#ifndef CDC_FROM_MYSQL_DEFINITION_H
+#define CDC_FROM_MYSQL_DEFINITION_H
+
+#include "core/config.h"
+#include "core/json.h"
+#include "from_mysql/tables/types.h"
+#include "mysql/inspect.h"
+
+typedef struct Field
+{
+	char *name;
+	char *source_type;
+	char *collation; /* or NULL */
+
+	/* Set by scope_map. */
+	char *target_name; /* NULL if it is withheld */
+	const char *target_type;
+	bool has_own_type; /* set_column chose it */
+	TypeMapping mapping;
+	UnfitPolicy unfit;
+} Field;
+
+typedef struct KeyDefinition
+{
+	char *name;
+	bool unique;
+	List *columns; /* of char * */
+} KeyDefinition;
+
+typedef enum ReferenceAction
+{
+	ACTION_NONE,
+	ACTION_CASCADE,
+	ACTION_SET_NULL
+} ReferenceAction;
+
+/* A foreign key of this table. */
+typedef struct Reference
+{
+	char *name;
+	char *parent_database;
+	char *parent;
+	List *columns; /* of char * */
+	List *parent_columns;
+	ReferenceAction on_delete;
+	ReferenceAction on_update;
+} Reference;
+
+typedef struct Definition
+{
+	char *name;
+	bool mariadb;
+	bool transactional;
+	List *all_fields; /* of Field */
+	char *key_name; /* the index that tells its rows apart; or NULL */
+	bool key_has_prefix;
+	List *key; /* of char * */
+	List *indexes; /* of KeyDefinition, without the key */
+	List *references;
+
+	/* Set by scope_map. */
+	char *target_schema;
+	char *target_name;
+
+	/* Set by definition_derive: the columns of a Row, and the key's among them. */
+	Field **fields;
+	int nfields;
+	int *keys;
+	int nkeys;
+} Definition;
+
+extern void definition_derive(Definition *definition);
+
+/* Compare names as MySQL does.  NULL for a column that there is not; -1 also for one withheld. */
+extern Field *definition_field(const Definition *definition, const char *name);
+extern int definition_position(const Definition *definition, const char *name);
+extern int names_position(List *names, const char *name);
+
+/* Qualified, and quoted for PostgreSQL. */
+extern char *definition_target(const Definition *definition);
+
+extern char *definition_to_json(const Definition *definition);
+extern Definition *definition_from_json(JsonbContainer *json);
+extern Definition *definition_copy(const Definition *definition);
+
+/* Whether rows copied under the one are what the other would have given. */
+extern bool definitions_have_same_fields(const Definition *a, const Definition *b);
+
+/* Whether a change of the parent changes rows: by this foreign key, or by any of the table's. */
+static inline bool
+reference_has_action(const Reference *reference)
+{
+	return reference->on_delete != ACTION_NONE || reference->on_update != ACTION_NONE;
+}
+
+extern bool definition_has_actions(const Definition *definition);
+
+#endif

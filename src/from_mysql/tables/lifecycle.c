@@ -1,0 +1,184 @@
+/*
+ * lifecycle.c
+ *		The stages of a table.
+ */
+#include "postgres.h"
+
+#include "utils/timestamp.h"
+
+#include "core/problem.h"
+#include "core/query.h"
+#include "core/stream.h"
+#include "from_mysql/apply/destination.h"
+#include "from_mysql/apply/relay.h"
+#include "from_mysql/copy/snapshot.h"
+#include "from_mysql/source/source.h"
+#include "from_mysql/tables/lifecycle.h"
+#include "from_mysql/tables/target.h"
+
+#define TABLES_PER_COMMIT 100
+
+void
+table_restart(SourceTable *table, const char *reason)
+{
+	snapshot_drop_table(table);
+	if (!table_is_active(table))
+		return;
+	stream_event("copy_required", table->definition->name, "reason", reason);
+	target_drop_shadow(table);
+	table->stage = STAGE_PENDING;
+	table->rows_copied = 0;
+	registry_set_text(&table->cursor, NULL);
+	registry_touch(table);
+}
+
+void
+table_forget(SourceTable *table)
+{
+	snapshot_drop_table(table);
+	target_drop_shadow(table);
+	registry_remove(table);
+}
+
+void
+table_renew(const char *name, const Surveyed *surveyed, const char *reason)
+{
+	SourceTable *table = registry_by_name(name);
+	Stage stage;
+
+	if (table != NULL)
+		table_restart(table, reason);
+	if (surveyed == NULL)
+		return;
+	stage = survey_includes(source_scope, surveyed) ? STAGE_PENDING : STAGE_OUTSIDE;
+	if (table != NULL)
+		registry_redefine(table, surveyed->definition);
+	else if (stage == STAGE_PENDING || definition_has_actions(surveyed->definition))
+		table = registry_add(surveyed->definition, stage);
+	else
+		return;
+	table->stage = stage;
+	table->report.rows_expected = (double) surveyed->inspected->rows;
+}
+
+void
+table_activate(SourceTable *table, const Surveyed *surveyed, bool copies)
+{
+	List *problems = NIL;
+
+	status_blame_table(table->sink.relid);
+	survey_check(source_scope, surveyed, &problems);
+	problems_raise(problems);
+	registry_redefine(table, surveyed->definition);
+	target_begin(source_scope, table, copies);
+	destination_describe(table);
+	table->stage = copies ? STAGE_COPYING : STAGE_STREAMING;
+	table->resync = scope_resync_count(source_scope, table->definition->name);
+	table->defined_at = relay_position()->lsn;
+	table->has_changes = false;
+	table->report.rows_expected = (double) surveyed->inspected->rows;
+	table->report.copy_since = 0;
+	if (copies)
+		stream_event("copy_started", table->definition->name, NULL, NULL);
+	else
+		table->read_until = source_end.lsn;
+}
+
+void
+table_finish_copy(SourceTable *table)
+{
+	status_blame_table(table->sink.relid);
+	job_mark_rows(true);
+	target_finish_copy(table);
+	job_mark_rows(false);
+	destination_describe(table);
+	table->stage = STAGE_STREAMING;
+	table->copy_at_once = false;
+	table->spoiled_snapshots = 0;
+	registry_set_text(&table->cursor, NULL);
+	registry_touch(table);
+	stream_event("copy_finished", table->definition->name, "rows", catalog_int(table->rows_copied));
+}
+
+static const char *
+reason_to_restart(const SourceTable *table, const Definition *remapped, bool is_new_generation)
+{
+	if (is_new_generation || table->resync != scope_resync_count(source_scope, remapped->name))
+		return "resync asked for it";
+	if (!definitions_have_same_fields(table->definition, remapped) ||
+		strcmp(definition_target(table->definition), definition_target(remapped)) != 0)
+		return "its columns or its target are mapped differently now";
+	if (table->stage == STAGE_COPYING && table->sink.nkeys == 0)
+		return "its copy was interrupted, and it has no key to resume at";
+	return NULL;
+}
+
+static void
+reconcile_stored(SourceTable *table, bool is_new_generation)
+{
+	Definition *remapped = definition_copy(table->definition);
+	const char *reason;
+
+	scope_map(source_scope, remapped);
+	reason = reason_to_restart(table, remapped, is_new_generation);
+	status_blame_table(table->sink.relid);
+	if (table->stage != STAGE_OUTSIDE && !scope_includes(source_scope, remapped->name))
+	{
+		stream_event("table_removed", remapped->name, "target_table",
+					 definition_target(table->definition));
+		table_forget(table);
+		return;
+	}
+	if (reason != NULL)
+		table_restart(table, reason);
+	registry_redefine(table, remapped);
+	if (table_is_active(table))
+		destination_describe(table);
+}
+
+/* A transaction can lock only so many tables. */
+static void
+pause_after(int count)
+{
+	if (count % TABLES_PER_COMMIT != 0)
+		return;
+	relay_commit_state();
+	relay_open_state();
+}
+
+void
+tables_reconcile(bool is_new_generation)
+{
+	List *found = survey_tables(source_scope, source_control());
+	List *stored = list_copy(registry_tables());
+	bool copies =
+		stream_config->options.copy || stream_config->generation > 1 || !is_new_generation;
+	int count = 0;
+	ListCell *cell;
+
+	source_ask_end();
+	relay_open_state();
+	foreach(cell, stored)
+	{
+		reconcile_stored(lfirst(cell), is_new_generation && copies);
+		pause_after(++count);
+	}
+	foreach(cell, found)
+	{
+		const Surveyed *surveyed = lfirst(cell);
+		const char *name = surveyed->definition->name;
+		SourceTable *table = registry_by_name(name);
+
+		if (table != NULL && table_is_active(table))
+		{
+			table->report.rows_expected = (double) surveyed->inspected->rows;
+			continue;
+		}
+		table_renew(name, surveyed, NULL);
+		if (!copies && (table = registry_by_name(name)) != NULL && table->stage == STAGE_PENDING)
+			table_activate(table, surveyed, false);
+		pause_after(++count);
+	}
+	relay_position()->generation = stream_config->generation;
+	relay_commit_state();
+}

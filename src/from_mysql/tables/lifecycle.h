@@ -1,0 +1,30 @@
+/*
+ * lifecycle.h
+ *		Takes tables into the stream, from stage to stage, and out of it.
+ *
+ * All but tables_reconcile run between relay_open_state and relay_commit_state.
+ */
+#ifndef CDC_FROM_MYSQL_LIFECYCLE_H
+#define CDC_FROM_MYSQL_LIFECYCLE_H
+
+#include "from_mysql/tables/registry.h"
+#include "from_mysql/tables/survey.h"
+
+/* At the worker's start: follows the rules as they are now, and finds tables that are new to them.
+ */
+extern void tables_reconcile(bool is_new_generation);
+
+/* Has the table copied afresh.  The reason goes into an event if it had rows. */
+extern void table_restart(SourceTable *table, const char *reason);
+
+/* The same by what MySQL has under that name now, which the caller has looked up; or NULL. */
+extern void table_renew(const char *name, const Surveyed *surveyed, const char *reason);
+
+/* From pending to copying, or without a copy to streaming; and from copying to streaming. */
+extern void table_activate(SourceTable *table, const Surveyed *surveyed, bool copies);
+extern void table_finish_copy(SourceTable *table);
+
+/* Leaves its target as it is. */
+extern void table_forget(SourceTable *table);
+
+#endif

@@ -1,0 +1,82 @@
+/*
+ * owner.c
+ *		Gives up superuser rights for the time that a user's table is written.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "core/query.h"
+#include "from_mysql/tables/owner.h"
+
+SavedUser
+owner_become(Oid owner)
+{
+	SavedUser saved = {.guc_level = NewGUCNestLevel()};
+
+	GetUserIdAndSecContext(&saved.user, &saved.security);
+	SetUserIdAndSecContext(owner, saved.security | SECURITY_LOCAL_USERID_CHANGE |
+									  SECURITY_RESTRICTED_OPERATION);
+	return saved;
+}
+
+void
+owner_restore(SavedUser saved)
+{
+	AtEOXact_GUC(false, saved.guc_level);
+	SetUserIdAndSecContext(saved.user, saved.security);
+}
+
+List *
+owner_query(Oid relid, const char *sql)
+{
+	SavedUser saved = owner_become(relation_owner(relid));
+	List *rows = catalog_query_with(CATALOG_CALLER, sql);
+
+	owner_restore(saved);
+	return rows;
+}
+
+void
+relation_raise_dropped(void)
+{
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE), errmsg("a target table has been dropped"),
+			errhint("table_status shows which. Copy it again with cdc_bridge.resync, or take it "
+					"out with cdc_bridge.remove_table."));
+}
+
+Oid
+relation_owner(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+	Oid owner;
+
+	if (!HeapTupleIsValid(tuple))
+		relation_raise_dropped();
+	owner = ((Form_pg_class) GETSTRUCT(tuple))->relowner;
+	ReleaseSysCache(tuple);
+	return owner;
+}
+
+char *
+relation_name(Oid relid)
+{
+	const char *name = get_rel_name(relid);
+
+	if (name == NULL)
+		relation_raise_dropped();
+	return quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)), name);
+}
+
+char *
+relation_rows(Oid relid)
+{
+	return psprintf("%s%s", get_rel_relkind(relid) == RELKIND_RELATION ? "ONLY " : "",
+					relation_name(relid));
+}

@@ -1,0 +1,30 @@
+/*
+ * owner.h
+ *		Acts on a table as its owner, whose triggers, constraints and index expressions may run.
+ */
+#ifndef CDC_FROM_MYSQL_OWNER_H
+#define CDC_FROM_MYSQL_OWNER_H
+
+#include "nodes/pg_list.h"
+
+typedef struct SavedUser
+{
+	Oid user;
+	int security;
+	int guc_level;
+} SavedUser;
+
+/* An error restores the user as it aborts the transaction or subtransaction. */
+extern SavedUser owner_become(Oid owner);
+extern void owner_restore(SavedUser saved);
+
+/* As catalog_query. */
+extern List *owner_query(Oid relid, const char *sql);
+
+/* These throw if the table has been dropped.  relation_rows leaves out inheriting tables. */
+extern Oid relation_owner(Oid relid);
+extern char *relation_name(Oid relid);
+extern char *relation_rows(Oid relid);
+extern void relation_raise_dropped(void) __attribute__((noreturn));
+
+#endif

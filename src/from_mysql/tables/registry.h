@@ -1,0 +1,117 @@
+/*
+ * registry.h
+ *		The stream's tables as they are at its position, in the worker and in its appliers.
+ *
+ * What an applier uses of a table changes only while no batch is open, in a commit of its own.
+ */
+#ifndef CDC_FROM_MYSQL_REGISTRY_H
+#define CDC_FROM_MYSQL_REGISTRY_H
+
+#include "core/report.h"
+#include "from_mysql/tables/definition.h"
+
+typedef enum Stage
+{
+	STAGE_OUTSIDE, /* not in the stream, but cascades may pass through it */
+	STAGE_PENDING, /* its changes are passed over, and its definition may be of a later time */
+	STAGE_COPYING, /* the rows that it has are current, but it lacks some */
+	STAGE_STREAMING
+} Stage;
+
+typedef struct SourceTable
+{
+	Sink sink; /* relid is the table's number within the stream */
+	MemoryContext context; /* holds the definition */
+	Definition *definition;
+	List *children; /* behind registry_children */
+
+	/* Stored. */
+	Stage stage;
+	Oid target; /* InvalidOid before there is one */
+	Oid shadow; /* takes the rows of a copy that is to replace the target's; or InvalidOid */
+	bool is_ours; /* the bridge made the target */
+	char *made_columns; /* JSON: the names of the target's columns that it made */
+	char *cursor; /* a condition for the rows that are still to be copied; or NULL */
+	int64 rows_copied;
+	int64 resync;
+	XLogRecPtr defined_at; /* since when its rows have had this form */
+	XLogRecPtr read_until; /* the binlog's end when the copy last read from it */
+
+	/* The worker's. */
+	bool is_gone;
+	bool is_unsaved;
+	bool is_unreported;
+	bool has_changes; /* it may hold rows beyond the cursor */
+	bool copy_at_once; /* under one snapshot, because cascades keep undoing its copy */
+	int spoiled_snapshots;
+	int mismatches; /* transactions in a row whose table map was not of its definition */
+	XLogRecPtr mismatched_at;
+	uint64 reached_in; /* the last walk along cascades that came by */
+	int reached_how;
+	TableReport report;
+	bool are_columns_reported;
+
+	/* Valid while open_in is the current attempt. */
+	struct Destination *destination;
+	uint64 open_in;
+} SourceTable;
+
+/* A foreign key with an action. */
+typedef struct Link
+{
+	SourceTable *child;
+	int number; /* among the child's references */
+	const Reference *reference;
+} Link;
+
+/* Rises whenever the set of tables, a stage or a definition changes. */
+extern uint64 registry_version;
+
+/* Inside a transaction.  Replaces all tables with the stored ones. */
+extern void registry_load(const char *stream_name, const char *database, bool folds_names);
+
+extern List *registry_tables(void);
+
+/* Both return NULL if there is none. */
+extern SourceTable *registry_by_number(Oid number);
+extern SourceTable *registry_by_name(const char *name);
+extern bool registry_same_name(const char *a, const char *b);
+extern bool registry_is_database(const char *database);
+
+/* The Links to a table of the registry; and, in the current memory context, to any table. */
+extern List *registry_children(const SourceTable *parent);
+extern List *registry_links_to(const char *database, const char *name);
+
+/* Both copy the definition. */
+extern SourceTable *registry_add(const Definition *definition, Stage stage);
+extern void registry_redefine(SourceTable *table, const Definition *definition);
+extern void registry_remove(SourceTable *table);
+
+/* Says that the stored fields have changed. */
+extern void registry_touch(SourceTable *table);
+extern void registry_set_text(char **field, const char *text);
+
+/* Adds "tables" to a commit's ending: what has changed, or only the progress of one's copy. */
+extern void registry_put_changes(StringInfo ending);
+extern void registry_put_progress(StringInfo ending, const SourceTable *table);
+
+/* Tells the supervisor of the tables that have changed.  Only committed state may be in memory. */
+extern void registry_report(bool force);
+
+static inline bool
+table_is_active(const SourceTable *table)
+{
+	return table->stage >= STAGE_COPYING;
+}
+
+/* Where its changes go. */
+static inline Oid
+table_destination(const SourceTable *table)
+{
+	return OidIsValid(table->shadow) ? table->shadow : table->target;
+}
+
+/* The list of columns, for column_map. */
+extern void registry_report_columns(TableReport *report, const Definition *definition);
+
+#endif

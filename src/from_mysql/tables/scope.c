@@ -1,0 +1,223 @@
+/*
+ * scope.c
+ *		Applies a stream's patterns, rules and options to MySQL's names.
+ *
+ * Patterns fold to lower case, as PostgreSQL's names do.  MySQL's names do not, so each is tried as
+ * it is and in lower case.
+ */
+#include "postgres.h"
+
+#include "catalog/heap.h"
+#include "common/string.h"
+#include "utils/builtins.h"
+#include "utils/formatting.h"
+
+#include "core/options.h"
+#include "core/pattern.h"
+#include "core/problem.h"
+#include "core/query.h"
+#include "from_mysql/tables/scope.h"
+#include "mysql/quote.h"
+
+#define OWN_PREFIX "_cdc_bridge"
+
+Scope *
+scope_load(const StreamConfig *config)
+{
+	Scope *scope = palloc(sizeof(Scope));
+
+	scope->config = config;
+	scope->url = url_parse(config->url);
+	scope->database = text_from_utf8(scope->url->database, (int) strlen(scope->url->database));
+	scope->table_rules = catalog_query(
+		"SELECT * FROM cdc_bridge.binlog_table_rules WHERE stream = $1", config->name);
+	scope->column_rules = catalog_query(
+		"SELECT * FROM cdc_bridge.binlog_column_rules WHERE stream = $1", config->name);
+	return scope;
+}
+
+/* column is NULL among the rules for tables. */
+static JsonbContainer *
+find_rule(List *rules, const char *table, const char *column)
+{
+	ListCell *cell;
+
+	foreach(cell, rules)
+		if (strcmp(json_get_string(lfirst(cell), "table_name"), table) == 0 &&
+			(column == NULL ||
+			 inspect_same_column(json_get_string(lfirst(cell), "column_name"), column)))
+			return lfirst(cell);
+	return NULL;
+}
+
+static char *
+rule_text(JsonbContainer *rule, const char *key)
+{
+	return rule != NULL ? json_get_string(rule, key) : NULL;
+}
+
+static const char *
+lowered(const char *name)
+{
+	return name != NULL ? asc_tolower(name, strlen(name)) : NULL;
+}
+
+bool
+scope_matches(const Scope *scope, List *patterns, const char *table, const char *column)
+{
+	const char *databases[] = {scope->database, lowered(scope->database)};
+	const char *tables[] = {table, lowered(table)};
+	const char *columns[] = {column, lowered(column)};
+	ListCell *cell;
+
+	foreach(cell, patterns)
+		for (int way = 0; way < 8; way++)
+			if (pattern_matches(lfirst(cell), databases[way / 4], tables[way / 2 % 2],
+								columns[way % 2]))
+				return true;
+	return false;
+}
+
+/* The table that an online schema change is building this one for, or has replaced; else itself. */
+static const char *
+original_of(const char *table)
+{
+	static const char *const suffixes[] = {"_gho", "_del", "_new", "_old"};
+	const char *start = table + strspn(table, "_");
+
+	for (size_t i = 0; start > table && i < lengthof(suffixes); i++)
+		if (pg_str_endswith(start, suffixes[i]))
+			return pnstrdup(start, strlen(start) - strlen(suffixes[i]));
+	return table;
+}
+
+/* What is kept back of a table is kept back of such copies of it. */
+static bool
+keeps_back(const Scope *scope, List *patterns, const char *table, const char *column)
+{
+	return patterns != NIL && (scope_matches(scope, patterns, table, column) ||
+							   scope_matches(scope, patterns, original_of(table), column));
+}
+
+bool
+scope_includes(const Scope *scope, const char *table)
+{
+	const StreamConfig *config = scope->config;
+	JsonbContainer *rule = find_rule(scope->table_rules, table, NULL);
+
+	if (strncmp(table, OWN_PREFIX, strlen(OWN_PREFIX)) == 0 ||
+		strcmp(table, config->options.heartbeat_table) == 0)
+		return false;
+	if (rule != NULL && (json_get_bool(rule, "added") || json_get_bool(rule, "removed")))
+		return json_get_bool(rule, "added");
+	rule = find_rule(scope->table_rules, original_of(table), NULL);
+	return !(rule != NULL && json_get_bool(rule, "removed")) &&
+		   scope_matches(scope, config->tables, table, NULL) &&
+		   !keeps_back(scope, config->exclude, table, NULL);
+}
+
+int64
+scope_resync_count(const Scope *scope, const char *table)
+{
+	JsonbContainer *rule = find_rule(scope->table_rules, table, NULL);
+
+	return rule != NULL ? json_get_int(rule, "resync") : 0;
+}
+
+static JsonbContainer *
+rule_for(const Scope *scope, const char *table, const char *column)
+{
+	JsonbContainer *rule = find_rule(scope->column_rules, table, column);
+
+	return rule != NULL ? rule : find_rule(scope->column_rules, original_of(table), column);
+}
+
+static void
+map_field(const Scope *scope, const Definition *definition, Field *field)
+{
+	const StreamOptions *options = &scope->config->options;
+	JsonbContainer *rule = rule_for(scope, definition->name, field->name);
+	char *name = rule_text(rule, "target_name");
+	const char *type = rule_text(rule, "target_type");
+	const char *unfit = rule_text(rule, "unfit_values");
+
+	field->mapping =
+		type_mapping(field->source_type, definition->mariadb,
+					 type ? strcmp(type, "boolean") == 0 : options->tinyint1_as_boolean);
+	field->target_name = name ? name : field->name;
+	field->target_type = type ? type : field->mapping.target_type;
+	field->has_own_type = type != NULL;
+	field->unfit = unfit ? options_parse_unfit(unfit) : options->unfit_values;
+	if (keeps_back(scope, options->exclude_columns, definition->name, field->name))
+		field->target_name = NULL;
+
+	/* Two keys could become one. */
+	if (names_position(definition->key, field->name) >= 0)
+		field->unfit = UNFIT_STOP;
+}
+
+void
+scope_map(const Scope *scope, Definition *definition)
+{
+	char *schema = scope->config->options.target_schema;
+	char *target = rule_text(find_rule(scope->table_rules, definition->name, NULL), "target");
+	ListCell *cell;
+
+	definition->target_schema = schema ? schema : scope->database;
+	definition->target_name = target ? target : definition->name;
+	foreach(cell, definition->all_fields)
+		map_field(scope, definition, lfirst(cell));
+	definition_derive(definition);
+}
+
+char *
+scope_call(const Scope *scope, const char *function, const char *table, const char *more)
+{
+	return psprintf("SELECT cdc_bridge.%s(%s, %s%s);", function,
+					quote_literal_cstr(scope->config->name), quote_literal_cstr(table), more);
+}
+
+static void
+check_field(const Scope *scope, const Definition *definition, int position, List **problems)
+{
+	const Field *field = definition->fields[position];
+	const char *object = psprintf("%s.%s", definition->name, field->name);
+	const char *rename = scope_call(
+		scope, "set_column", definition->name,
+		psprintf(", %s, target_name => 'another_name'", quote_literal_cstr(field->name)));
+
+	if (strlen(field->target_name) >= NAMEDATALEN)
+		problem_error(problems, ERRCODE_NAME_TOO_LONG, object, rename,
+					  "PostgreSQL would cut the name of column %s to %d bytes", object,
+					  NAMEDATALEN - 1);
+	if (SystemAttributeByName(field->target_name) != NULL)
+		problem_error(problems, ERRCODE_DUPLICATE_COLUMN, object, rename,
+					  "column %s has the name of one of PostgreSQL's system columns", object);
+	for (int i = 0; i < position; i++)
+		if (strcmp(definition->fields[i]->target_name, field->target_name) == 0)
+			problem_error(problems, ERRCODE_DUPLICATE_COLUMN, object, rename,
+						  "column %s would have the same name as column %s", object,
+						  definition->fields[i]->name);
+	if (field->mapping.kind == VALUE_UNKNOWN)
+		problem_error(problems, ERRCODE_FEATURE_NOT_SUPPORTED, object,
+					  "Leave it out with the option exclude_columns.",
+					  "column %s has the unknown type %s", object, field->source_type);
+}
+
+void
+scope_check(const Scope *scope, const Definition *definition, List **problems)
+{
+	const char *name = definition->name;
+
+	if (strlen(definition->target_name) >= NAMEDATALEN)
+		problem_error(problems, ERRCODE_NAME_TOO_LONG, name,
+					  scope_call(scope, "add_table", name, ", target => 'a_shorter_name'"),
+					  "PostgreSQL would cut the name of table %s to %d bytes", name,
+					  NAMEDATALEN - 1);
+	if (definition->nfields == 0 || definition->nkeys < list_length(definition->key))
+		problem_error(problems, ERRCODE_INVALID_PARAMETER_VALUE, name,
+					  "Change the option exclude_columns, or exclude the table.",
+					  "exclude_columns leaves nothing that tells the rows of table %s apart", name);
+	for (int i = 0; i < definition->nfields; i++)
+		check_field(scope, definition, i, problems);
+}

@@ -1,0 +1,237 @@
+/*
+ * survey.c
+ *		Turns what information_schema says into definitions.
+ *
+ * MariaDB shows the actions of foreign keys only to an account that may write, and both servers are
+ * slow to list them.  SHOW CREATE TABLE has neither fault.
+ */
+#include "postgres.h"
+
+#include "core/echo.h"
+#include "core/problem.h"
+#include "from_mysql/tables/survey.h"
+#include "mysql/errors.h"
+#include "mysql/quote.h"
+
+#define CONSTRAINT_START "\n  CONSTRAINT `"
+
+/* Reads the name in backticks at *at, and passes it. */
+static char *
+take_name(const char **at)
+{
+	StringInfoData name;
+	const char *next = *at + (**at == '`');
+
+	initStringInfo(&name);
+	for (; *next != '\0' && (*next != '`' || *++next == '`'); next++)
+		appendStringInfoChar(&name, *next);
+	*at = next;
+	return name.data;
+}
+
+static bool
+take_words(const char **at, const char *words)
+{
+	bool found = strncmp(*at, words, strlen(words)) == 0;
+
+	if (found)
+		*at += strlen(words);
+	return found;
+}
+
+static List *
+take_names(const char **at)
+{
+	List *names = NIL;
+
+	while (take_words(at, names == NIL ? " (" : ", "))
+		names = lappend(names, take_name(at));
+	take_words(at, ")");
+	return names;
+}
+
+static ReferenceAction
+take_action(const char **at, const char *clause)
+{
+	if (!take_words(at, clause) || take_words(at, "RESTRICT") || take_words(at, "NO ACTION") ||
+		take_words(at, "SET DEFAULT"))
+		return ACTION_NONE;
+	if (take_words(at, "SET NULL"))
+		return ACTION_SET_NULL;
+	return take_words(at, "CASCADE") ? ACTION_CASCADE : ACTION_NONE;
+}
+
+/* NULL for a constraint of another kind. */
+static Reference *
+take_reference(const Scope *scope, const char **at)
+{
+	Reference *reference = palloc0(sizeof(Reference));
+
+	reference->name = take_name(at);
+	if (!take_words(at, " FOREIGN KEY"))
+		return NULL;
+	reference->columns = take_names(at);
+	take_words(at, " REFERENCES ");
+	reference->parent_database = scope->database;
+	reference->parent = take_name(at);
+	if (take_words(at, "."))
+	{
+		reference->parent_database = reference->parent;
+		reference->parent = take_name(at);
+	}
+	reference->parent_columns = take_names(at);
+	reference->on_delete = take_action(at, " ON DELETE ");
+	reference->on_update = take_action(at, " ON UPDATE ");
+	return reference;
+}
+
+/* A table that has just been dropped has none, and the binlog will say so. */
+static List *
+read_references(const Scope *scope, Connection *connection, const char *name)
+{
+	const ResultSet *result = connection_try_query(
+		connection,
+		psprintf("SHOW CREATE TABLE %s", inspect_quoted_table(scope->url->database, name)));
+	List *references = NIL;
+
+	if (result == NULL && connection_failure(connection)->code != ERROR_NO_SUCH_TABLE)
+		connection_raise(connection, connection_failure(connection),
+						 psprintf("read the foreign keys of table %s", name));
+	if (result == NULL || result->nrows == 0 || result->ncolumns < 2)
+		return NIL;
+	for (const char *at = result_cell(result, 0, 1); at && (at = strstr(at, CONSTRAINT_START));)
+	{
+		Reference *reference;
+
+		at += strlen(CONSTRAINT_START) - 1;
+		if ((reference = take_reference(scope, &at)) != NULL)
+			references = lappend(references, reference);
+	}
+	return references;
+}
+
+static bool
+tells_rows_apart(const TargetTable *table, const TargetIndex *index)
+{
+	ListCell *cell;
+
+	if (strcmp(index->name, "PRIMARY") == 0)
+		return true;
+	if (!index->unique || !index->whole_columns)
+		return false;
+	foreach(cell, index->columns)
+	{
+		const TargetColumn *column = target_column(table, lfirst(cell));
+
+		if (column == NULL || column->nullable)
+			return false;
+	}
+	return true;
+}
+
+static void
+read_indexes(Definition *definition, const TargetTable *table)
+{
+	const TargetIndex *key = NULL;
+	ListCell *cell;
+
+	foreach(cell, table->indexes)
+	{
+		const TargetIndex *index = lfirst(cell);
+
+		if (tells_rows_apart(table, index) && (key == NULL || strcmp(index->name, "PRIMARY") == 0))
+			key = index;
+	}
+	definition->key_name = key ? key->name : NULL;
+	definition->key_has_prefix = key != NULL && !key->whole_columns;
+	definition->key = key ? key->columns : NIL;
+	foreach(cell, table->indexes)
+	{
+		const TargetIndex *index = lfirst(cell);
+		KeyDefinition *plain = palloc(sizeof(KeyDefinition));
+
+		*plain = (KeyDefinition){index->name, index->unique, index->columns};
+		if (index != key && index->whole_columns && index->is_plain)
+			definition->indexes = lappend(definition->indexes, plain);
+	}
+}
+
+static Surveyed *
+describe(const Scope *scope, Connection *connection, const TargetTable *table)
+{
+	Surveyed *surveyed;
+	Definition *definition;
+	ListCell *cell;
+
+	if (table == NULL || table->engine == NULL || table->is_sequence || table->columns == NIL)
+		return NULL;
+	definition = palloc0(sizeof(Definition));
+	definition->name = table->name;
+	definition->mariadb = connection_server(connection)->mariadb;
+	definition->transactional = table->transactional;
+	foreach(cell, table->columns)
+	{
+		const TargetColumn *column = lfirst(cell);
+		Field *field = palloc(sizeof(Field));
+
+		*field = (Field){
+			.name = column->name, .source_type = column->type, .collation = column->collation};
+		definition->all_fields = lappend(definition->all_fields, field);
+	}
+	read_indexes(definition, table);
+	if (table->has_foreign_keys)
+		definition->references = read_references(scope, connection, table->name);
+	scope_map(scope, definition);
+
+	surveyed = palloc(sizeof(Surveyed));
+	*surveyed = (Surveyed){definition, table};
+	return surveyed;
+}
+
+List *
+survey_tables(const Scope *scope, Connection *connection)
+{
+	List *inspected = inspect_tables(connection, scope->url->database);
+	List *tables = NIL;
+	ListCell *cell;
+
+	foreach(cell, inspected)
+	{
+		Surveyed *table = describe(scope, connection, lfirst(cell));
+
+		if (table != NULL)
+			tables = lappend(tables, table);
+	}
+	return tables;
+}
+
+Surveyed *
+survey_table(const Scope *scope, Connection *connection, const char *name)
+{
+	return describe(scope, connection, inspect_table(connection, scope->url->database, name));
+}
+
+/* Copying back what a stream of this database has made would make ever more tables. */
+bool
+survey_includes(const Scope *scope, const Surveyed *table)
+{
+	const char *comment = table->inspected->comment;
+	bool is_marked = take_words(&comment, ECHO_COMMENT_PREFIX);
+
+	return scope_includes(scope, table->definition->name) &&
+		   !(is_marked && scope->config->options.copy &&
+			 echo_is_own_stream(pnstrdup(comment, strcspn(comment, ":"))));
+}
+
+void
+survey_check(const Scope *scope, const Surveyed *table, List **problems)
+{
+	const char *name = table->definition->name;
+
+	scope_check(scope, table->definition, problems);
+	if (table->inspected->is_versioned)
+		problem_error(problems, ERRCODE_FEATURE_NOT_SUPPORTED, name,
+					  "Exclude it, or end that on MariaDB with ALTER TABLE ... DROP SYSTEM "
+					  "VERSIONING.",
+					  "table %s is system-versioned, so the binlog holds its history too", name);
+}

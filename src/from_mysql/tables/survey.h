@@ -1,0 +1,28 @@
+/*
+ * survey.h
+ *		Reads the definitions that MySQL's tables have now.
+ */
+#ifndef CDC_FROM_MYSQL_SURVEY_H
+#define CDC_FROM_MYSQL_SURVEY_H
+
+#include "from_mysql/tables/scope.h"
+#include "mysql/inspect.h"
+
+typedef struct Surveyed
+{
+	Definition *definition; /* mapped */
+	const TargetTable *inspected;
+} Surveyed;
+
+/* Of Surveyed: every table of the database, in the stream or not, but no view or sequence. */
+extern List *survey_tables(const Scope *scope, Connection *connection);
+
+/* NULL if there is no such table. */
+extern Surveyed *survey_table(const Scope *scope, Connection *connection, const char *name);
+
+extern bool survey_includes(const Scope *scope, const Surveyed *table);
+
+/* scope_check, and what only MySQL's own description shows. */
+extern void survey_check(const Scope *scope, const Surveyed *table, List **problems);
+
+#endif

@@ -1,0 +1,162 @@
+/*
+ * worker.c
+ *		The main loop of a worker that reads from MySQL.
+ *
+ * It decodes no WAL, so it may write.  Like the other direction's it never recovers from an error:
+ * it ends, and its successor reads all state from the catalog.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "core/background.h"
+#include "core/echo.h"
+#include "core/query.h"
+#include "core/stream.h"
+#include "from_mysql/apply/relay.h"
+#include "from_mysql/apply/syncpoints.h"
+#include "from_mysql/copy/copy.h"
+#include "from_mysql/from_mysql.h"
+#include "from_mysql/read/reader.h"
+#include "from_mysql/source/heartbeat.h"
+#include "from_mysql/source/source.h"
+#include "from_mysql/tables/lifecycle.h"
+#include "mysql/quote.h"
+
+#define IDLE_POLL_MS 500
+#define BUSY_POLL_MS 10
+
+/* With nothing to apply, the position is still stored this often. */
+#define STORE_MS 1000
+
+static RepOriginId
+load_state(Position *position)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	const char *origin_name = echo_origin_name(
+		result_cell(connection_query(source_control(), ECHO_DATABASE_QUERY), 0, 0));
+	RepOriginId origin;
+
+	StartTransactionCommand();
+	stream_status.epoch = position_claim(stream_config->name, position);
+	registry_load(stream_config->name, source_scope->database, source_server()->folds_table_names);
+	origin = replorigin_by_name(origin_name, true);
+	if (origin == InvalidRepOriginId)
+		origin = replorigin_create(origin_name);
+	CommitTransactionCommand();
+	MemoryContextSwitchTo(caller);
+	return origin;
+}
+
+static void
+start(void)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	const Scope *scope;
+	Position position;
+	RepOriginId origin;
+	bool is_new_generation;
+
+	stream_status.has_work = true;
+	StartTransactionCommand();
+	MemoryContextSwitchTo(TopMemoryContext);
+	quote_prepare();
+	scope = scope_load(stream_config);
+	CommitTransactionCommand();
+	MemoryContextSwitchTo(caller);
+
+	source_start(scope);
+	origin = load_state(&position);
+	job_prepare_process(origin);
+	is_new_generation = position.generation != stream_config->generation;
+	if (position.server == NULL || (is_new_generation && stream_config->generation > 1))
+		binlog_start_at_end(source_control(), &position);
+	relay_start(&position, origin);
+	tables_reconcile(is_new_generation);
+	registry_report(true);
+	binlog_reader_start();
+}
+
+static void
+keep_position_stored(void)
+{
+	static TimestampTz last_stored;
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (relay_is_idle() && stream_status.applied_lsn < relay_position()->lsn &&
+		TimestampDifferenceExceeds(last_stored, now, STORE_MS))
+	{
+		relay_request_commit();
+		last_stored = now;
+	}
+}
+
+/* Finishes one request before it takes up a newer.  Returns whether one is waiting. */
+static bool
+serve_sync_request(void)
+{
+	static uint64 served;
+	static uint64 ticket;
+	static XLogRecPtr goal;
+
+	if (ticket <= served && (ticket = status_sync_request(&goal)) > served)
+		goal = source_ask_end();
+	if (ticket <= served)
+		return false;
+	if (relay_position()->lsn < goal || !binlog_copy_is_done())
+		return true;
+	if (stream_status.applied_lsn < goal)
+		relay_store();
+	relay_pump();
+	registry_report(true);
+	report_number("synced", "ticket", (int64) ticket);
+	served = ticket;
+	return false;
+}
+
+static void
+note_phase(void)
+{
+	stream_status.phase = binlog_copy_is_done() ? PHASE_STREAMING : PHASE_COPYING;
+}
+
+void
+from_mysql_run(const StreamConfig *config)
+{
+	MemoryContext round =
+		AllocSetContextCreate(TopMemoryContext, "cdc_bridge round", ALLOCSET_DEFAULT_SIZES);
+	XLogRecPtr until = InvalidXLogRecPtr;
+
+	stream_config = config;
+	MemoryContextSwitchTo(round);
+	start();
+	for (;;)
+	{
+		bool busy = status_flush_reports() > 0;
+		bool more;
+
+		MemoryContextReset(round);
+		background_process_interrupts();
+		more = binlog_reader_read(until);
+		note_phase();
+		source_poll();
+		if (binlog_reader_is_between_groups())
+		{
+			until = binlog_copy_step();
+			note_phase();
+			binlog_syncpoints_step();
+			busy |= calls_serve(binlog_syncpoints_serve);
+			busy |= serve_sync_request();
+			keep_position_stored();
+		}
+		relay_flush_if_idle(!more);
+		relay_pump();
+		registry_report(false);
+		beat_step();
+		if (!more && until > relay_position()->lsn)
+			relay_sleep(
+				Min(busy || !binlog_copy_is_done() ? BUSY_POLL_MS : IDLE_POLL_MS, beat_timeout()));
+	}
+}
