@@ -84,6 +84,7 @@ adopt(Table *table, const Shape *shape)
 	table->natts = RelationGetNumberOfAttributes(relation);
 	RelationClose(relation);
 	table_set_shape(table, json_of(shape));
+	table_reconsider_swap(table);
 	table->shape_lsn = pipeline_position()->lsn;
 	table->shape_unsaved = table->shape_verified = true;
 	table_changed(table);

@@ -186,6 +186,20 @@ table_add_statement(Table *table, const char *verb, const char *rest)
 					  .lsn = pipeline_position()->lsn});
 }
 
+static bool
+can_be_replaced(const Table *table, const TargetTable *target)
+{
+	return target == NULL ||
+		   (table_is_ours(table, target) && binding_target_is_plain(table->shape, target));
+}
+
+void
+table_reconsider_swap(Table *table)
+{
+	if (table->phase == TABLE_PENDING && table->target != NULL && !table->swappable)
+		table->swappable = can_be_replaced(table, target_inspect_fully(table->target));
+}
+
 void
 table_require_copy(Table *table, const char *why)
 {
@@ -196,8 +210,7 @@ table_require_copy(Table *table, const char *why)
 		const TargetTable *target =
 			just_inspected ? table->inspected : target_inspect_fully(table->target);
 
-		table->swappable = target == NULL || (table_is_ours(table, target) &&
-											  binding_target_is_plain(table->shape, target));
+		table->swappable = can_be_replaced(table, target);
 	}
 	if (table->phase != TABLE_PENDING)
 		stream_event("copy_required", table->shape->name, "reason", why);

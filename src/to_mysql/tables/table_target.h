@@ -46,6 +46,12 @@ extern void table_add_statement(Table *table, const char *verb, const char *rest
 /* Has all the table's rows copied again.  why follows "because" in the event. */
 extern void table_require_copy(Table *table, const char *why);
 
+/*
+ * Call with each new shape.  After a crash the target table may be ahead of the shape on record,
+ * and its new columns look like the user's until the replay reaches the shape that they came with.
+ */
+extern void table_reconsider_swap(Table *table);
+
 /* After loading: finds each table at the target, wherever a crash has left it. */
 extern void tables_locate(void);
 
