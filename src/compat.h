@@ -17,7 +17,7 @@
 
 #if PG_VERSION_NUM >= 170000
 #define compat_create_slot(name)                                                                   \
-	ReplicationSlotCreate(name, true, RS_EPHEMERAL, false, false, false)
+	ReplicationSlotCreate(name, true, RS_EPHEMERAL, false, /* failover */ true, false)
 #define compat_holds_lock(tag, mode) LockHeldByMe(tag, mode, false)
 #else
 #define compat_create_slot(name) ReplicationSlotCreate(name, true, RS_EPHEMERAL, false)

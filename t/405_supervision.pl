@@ -40,7 +40,7 @@ $bridge->sql($write);
 $bridge->is_equal('a streaming database can serve as a template');
 my $twin = $bridge->with(database => 'twin');
 like($twin->error(q{SELECT cdc_bridge.wait_for_sync('s')}),
-	qr/belongs to another database/, "the copy's stream fails");
+	qr/owned by another server/, "the copy's stream does not run");
 $twin->call('drop_stream');
 $bridge->sql($write);
 $bridge->is_equal('and dropping it leaves the original alone');

@@ -29,12 +29,14 @@ CREATE TABLE streams (
     wanted text NOT NULL CHECK (wanted IN ('draft', 'running', 'stopped', 'cut_over')),
     revision bigint NOT NULL DEFAULT 1,
     generation bigint NOT NULL DEFAULT 1,
-    created_at timestamptz NOT NULL DEFAULT now()
+    created_at timestamptz NOT NULL DEFAULT now(),
+    origin_id text
 );
 COMMENT ON TABLE streams IS 'Definitions of the streams. Change them through the functions only.';
 COMMENT ON COLUMN streams.url IS 'Without the password, which is in secrets.';
 COMMENT ON COLUMN streams.revision IS 'Rises with each change, which restarts the worker and retries a failed stream.';
 COMMENT ON COLUMN streams.generation IS 'Rises with each resync of all tables.';
+COMMENT ON COLUMN streams.origin_id IS 'In a draft from a dump: the id of the stream that take_over replaces.';
 
 CREATE TABLE secrets (
     stream text PRIMARY KEY REFERENCES streams ON DELETE CASCADE,

@@ -99,6 +99,8 @@ BEGIN
             PERFORM cdc_bridge.record_rejected(stream, report);
         WHEN 'syncpoints' THEN
             PERFORM cdc_bridge.record_syncpoints(stream, report);
+        WHEN 'owned', 'deposed' THEN
+            PERFORM cdc_bridge.record_owner(stream, report);
         WHEN 'generation' THEN
             UPDATE cdc_bridge.stream_states s SET begun_generation = (report->>'generation')::bigint
             WHERE s.stream = record_report.stream;

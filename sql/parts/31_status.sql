@@ -22,7 +22,7 @@ SELECT s.name, s.direction, s.slot_name, s.wanted,
        CASE WHEN s.wanted = 'cut_over' THEN 'cut_over'
             WHEN e.failed THEN 'failed'
             WHEN s.wanted <> 'running' THEN 'stopped'
-            WHEN pg_is_in_recovery() THEN 'standby'
+            WHEN pg_is_in_recovery() OR w.is_anothers THEN 'standby'
             WHEN l.obstacle IS NOT NULL THEN 'retrying'
             WHEN l.revision IS DISTINCT FROM s.revision AND coalesce(e.retry_count, 0) = 0
                 THEN 'starting'
@@ -35,7 +35,7 @@ SELECT s.name, s.direction, s.slot_name, s.wanted,
        coalesce(l.received_lsn, t.received_lsn) AS received_lsn,
        coalesce(l.applied_lsn, t.applied_lsn) AS applied_lsn,
        coalesce(l.current_lsn, t.current_lsn) AS current_lsn,
-       CASE WHEN s.wanted IN ('running', 'stopped')
+       CASE WHEN s.wanted IN ('running', 'stopped') AND w.is_anothers IS NOT TRUE
             THEN coalesce(l.lag, clock_timestamp() - t.behind_since, '0') END AS lag,
        l.lag_bytes AS binlog_lag_bytes,
        greatest(l.last_progress_at, t.last_progress_at) AS last_progress_at,
@@ -47,18 +47,27 @@ SELECT s.name, s.direction, s.slot_name, s.wanted,
                 e.error || CASE WHEN current_setting('is_superuser')::boolean
                                 THEN coalesce(': ' || e.error_detail, '') ELSE '' END,
                 l.beat_error) AS last_error,
-       CASE WHEN o.message IS NOT NULL THEN l.obstacle_hint
+       CASE WHEN w.awaits_upgrade
+                THEN format('After the upgrade, run: SELECT cdc_bridge.finish_upgrade(%L);', s.name)
+            WHEN w.is_anothers
+                THEN format('If this server is to replace the owner, run: SELECT cdc_bridge.take_over(%L);', s.name)
+            WHEN o.message IS NOT NULL THEN l.obstacle_hint
             WHEN e.error IS NOT NULL THEN e.hint
             WHEN l.beat_error IS NOT NULL
                 THEN 'The stream goes on. Repair the table, or name another in the option heartbeat_table.'
             WHEN l.stalled_for IS NOT NULL
                 THEN 'See waiting_on. At stall_threshold the stream reconnects by itself.'
        END AS hint,
-       e.error_relid
+       e.error_relid, w.owner, w.is_anothers, w.awaits_upgrade
 FROM streams s
 CROSS JOIN LATERAL live_status(s.slot_name) l
 LEFT JOIN stream_states t ON t.stream = s.name
-LEFT JOIN stream_states e ON e.stream = s.name AND e.revision = s.revision
+LEFT JOIN (SELECT stream, server->>'name', kinship = 'stranger' AND NOT pg_is_in_recovery(),
+                  fingerprints IS NOT NULL
+           FROM tenures) w (stream, owner, is_anothers, awaits_upgrade)
+    ON w.stream = s.name AND s.wanted IN ('running', 'stopped')
+LEFT JOIN stream_states e
+    ON e.stream = s.name AND e.revision = s.revision AND w.is_anothers IS NOT TRUE
 CROSS JOIN LATERAL (
     SELECT CASE WHEN s.wanted = 'running' AND e.failed IS NOT TRUE THEN l.obstacle END) o (message);
 COMMENT ON VIEW stream_facts IS 'Internal: what stream_status and table_status are made of.';
@@ -74,7 +83,12 @@ SELECT f.name, f.direction, f.state, f.waiting_on, f.slot_name, f.received_lsn, 
        END AS lag_bytes,
        greatest(w.lsn - r.restart_lsn, 0)::bigint AS retained_wal_bytes,
        f.last_progress_at, f.stalled_for, f.no_progress_count, f.retry_count, f.last_error, f.hint,
-       f.epoch, f.rejected_count, f.pid,
+       f.owner, f.epoch,
+       CASE WHEN f.wanted NOT IN ('running', 'stopped') THEN NULL
+            WHEN f.direction <> 'to_mysql' THEN 'yes'
+            ELSE (SELECT coalesce('no: ' || string_agg(message, '; '), 'yes')
+                  FROM failover_gaps(f.slot_name)) END AS failover_ready,
+       f.rejected_count, f.pid,
        clock_timestamp() - (SELECT max(scheduled_at) FROM syncpoints WHERE stream = f.name)
            AS syncpoint_lag,
        f.syncpoints_suppressed, f.scans_capped
@@ -125,5 +139,5 @@ CROSS JOIN LATERAL jsonb_to_recordset(t.columns)
 COMMENT ON VIEW column_map IS 'The name and type that each column has at the target.';
 
 REVOKE ALL ON FUNCTION live_status, planned_tables FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION live_status, planned_tables TO pg_monitor;
+GRANT EXECUTE ON FUNCTION live_status, planned_tables, kinship, failover_gaps TO pg_monitor;
 GRANT SELECT ON stream_status, table_status, column_map TO pg_monitor;

@@ -35,6 +35,18 @@ RETURNS void SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_bridge_stop_stream';
 COMMENT ON FUNCTION stop_stream IS 'Stops a stream; its slot keeps the changes. Safe to grant.';
 
+CREATE FUNCTION take_over(name text)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_bridge_take_over';
+COMMENT ON FUNCTION take_over IS 'Makes this server the stream''s owner, in place of whichever is.';
+
+CREATE FUNCTION prepare_upgrade(name text, check_rows boolean DEFAULT true)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_bridge_prepare_upgrade';
+COMMENT ON FUNCTION prepare_upgrade IS 'Before pg_upgrade: drains and stops a stream, and gives up its slot.';
+
+CREATE FUNCTION finish_upgrade(name text)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_bridge_finish_upgrade';
+COMMENT ON FUNCTION finish_upgrade IS 'After pg_upgrade: starts the stream on a new slot, with no fresh copy.';
+
 CREATE FUNCTION wait_for_sync(name text, timeout interval DEFAULT NULL)
 RETURNS void SECURITY DEFINER SET search_path = pg_catalog, pg_temp
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_bridge_wait_for_sync';

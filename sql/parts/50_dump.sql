@@ -16,6 +16,7 @@ DECLARE
     id text := left(encode(sha256(uuid_send(gen_random_uuid())), 'hex'), 16);
 BEGIN
     NEW.slot_name := cdc_bridge.slot_name_for(NEW.name, id);
+    NEW.origin_id := CASE WHEN NEW.wanted = 'draft' THEN NEW.origin_id ELSE NEW.id END;
     NEW.id := id;
     NEW.wanted := CASE NEW.wanted WHEN 'cut_over' THEN 'cut_over' ELSE 'draft' END;
     NEW.generation := 1;

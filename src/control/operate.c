@@ -11,36 +11,16 @@
 
 #include "control/guard.h"
 #include "control/stream.h"
-#include "core/attempt.h"
 #include "core/option_value.h"
 #include "core/spelling.h"
 #include "from_mysql/source/position.h"
 #include "runtime/catalog.h"
-#include "runtime/identity.h"
 #include "runtime/runtime.h"
 
 PG_FUNCTION_INFO_V1(cdc_bridge_start_stream);
 PG_FUNCTION_INFO_V1(cdc_bridge_stop_stream);
 PG_FUNCTION_INFO_V1(cdc_bridge_wait_for_sync);
 PG_FUNCTION_INFO_V1(cdc_bridge_skip_transaction);
-
-static void
-prepare_draft(const Stream *stream)
-{
-	const StreamConfig *config = catalog_load_config(stream->name);
-	List *problems = NIL;
-
-	runtime_check(&problems, config->direction->reads_wal);
-	problems_enforce(list_concat(problems, config->direction->check(config)));
-	stream_make_slot(config);
-	identity_adopt(stream->name);
-	if (config->direction->begin != NULL)
-		config->direction->begin(config);
-
-	/* A restored draft has no secret, and may need none. */
-	catalog_query("INSERT INTO cdc_bridge.secrets VALUES ($1, $2) ON CONFLICT DO NOTHING",
-				  stream->name, config->url);
-}
 
 Datum
 cdc_bridge_start_stream(PG_FUNCTION_ARGS)
@@ -50,8 +30,9 @@ cdc_bridge_start_stream(PG_FUNCTION_ARGS)
 	if (stream->is_running && strcmp(stream->state, "failed") != 0 &&
 		strcmp(stream->state, "retrying") != 0)
 		PG_RETURN_VOID();
+	stream_refuse_during_upgrade(stream);
 	if (stream->is_draft)
-		prepare_draft(stream);
+		stream_prepare_draft(stream, catalog_load_config(stream->name));
 	stream_set_running(stream, true);
 	PG_RETURN_VOID();
 }

@@ -274,13 +274,16 @@ cdc_bridge_resync(PG_FUNCTION_ARGS)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("stream \"%s\" has not been started yet", stream->name),
 				errhint("%s", start));
+	stream_refuse_during_upgrade(stream);
+	if (stream->is_anothers)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("stream \"%s\" is owned by another server", stream->name),
+				errhint("To replace that server, first run: SELECT cdc_bridge.take_over(%s);",
+						quote_literal_cstr(stream->name)));
 	if (PG_ARGISNULL(1))
 		resync_all(stream);
 	else
 		resync_table(stream, text_argument(fcinfo, 1));
-	if (!stream->is_running)
-		ereport(NOTICE,
-				errmsg("stream \"%s\" is stopped; the copy begins when it starts", stream->name),
-				errhint("%s", start));
+	stream_notice_if_stopped(stream, "the copy begins");
 	PG_RETURN_VOID();
 }

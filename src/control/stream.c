@@ -4,11 +4,15 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+
 #include "control/guard.h"
 #include "control/stream.h"
+#include "core/attempt.h"
 #include "core/spelling.h"
 #include "runtime/catalog.h"
 #include "runtime/directions.h"
+#include "runtime/identity.h"
 #include "runtime/runtime.h"
 
 #define MAX_NAME_BYTES 63
@@ -47,7 +51,8 @@ find_any(FunctionCallInfo fcinfo)
 	stream_check_name(stream->name);
 	row = catalog_row("SELECT s.slot_name, s.direction, s.revision,"
 					  " s.wanted = 'draft' AS is_draft,"
-					  " s.wanted = 'running' AS is_running, f.state, s.options::text"
+					  " s.wanted = 'running' AS is_running, f.state, s.options::text,"
+					  " f.is_anothers OR f.state = 'standby' AS is_anothers, f.awaits_upgrade"
 					  " FROM cdc_bridge.streams s JOIN cdc_bridge.stream_facts f USING (name)"
 					  " WHERE name = $1",
 					  stream->name);
@@ -57,6 +62,8 @@ find_any(FunctionCallInfo fcinfo)
 	stream->direction = direction_find(json_get_string(row, "direction"));
 	stream->is_draft = json_get_bool(row, "is_draft");
 	stream->is_running = json_get_bool(row, "is_running");
+	stream->is_anothers = json_get_bool(row, "is_anothers");
+	stream->awaits_upgrade = json_get_bool(row, "awaits_upgrade");
 	stream->state = json_get_string(row, "state");
 	stream->options = json_get_string(row, "options");
 	stream->revision = json_get_int(row, "revision");
@@ -144,4 +151,42 @@ char *
 stream_peek_name(FunctionCallInfo fcinfo)
 {
 	return catalog_peek(find_name, fcinfo);
+}
+
+void
+stream_prepare_draft(const Stream *stream, const StreamConfig *config)
+{
+	List *problems = NIL;
+
+	runtime_check(&problems, config->direction->reads_wal);
+	problems_enforce(list_concat(problems, config->direction->check(config)));
+	stream_make_slot(config);
+	identity_adopt(stream->name);
+	if (config->direction->begin != NULL)
+		config->direction->begin(config);
+
+	/* A restored draft has no secret, and may need none. */
+	catalog_query("INSERT INTO cdc_bridge.secrets VALUES ($1, $2) ON CONFLICT DO NOTHING",
+				  stream->name, config->url);
+}
+
+void
+stream_refuse_during_upgrade(const Stream *stream)
+{
+	if (stream->awaits_upgrade)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("stream \"%s\" is prepared for an upgrade", stream->name),
+				errhint("After the upgrade, or to go on without one, run: "
+						"SELECT cdc_bridge.finish_upgrade(%s);",
+						quote_literal_cstr(stream->name)));
+}
+
+void
+stream_notice_if_stopped(const Stream *stream, const char *what_happens)
+{
+	if (!stream->is_running)
+		ereport(
+			NOTICE,
+			errmsg("stream \"%s\" is stopped; %s when it starts", stream->name, what_happens),
+			errhint("Run: SELECT cdc_bridge.start_stream(%s);", quote_literal_cstr(stream->name)));
 }

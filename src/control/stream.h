@@ -18,6 +18,8 @@ typedef struct Stream
 	bool is_draft;
 	bool is_cut_over;
 	bool is_running; /* as the user wants it */
+	bool is_anothers; /* it is in standby, or would be if it were started */
+	bool awaits_upgrade; /* between prepare_upgrade and finish_upgrade */
 	char *state; /* as stream_status shows it */
 	char *options; /* JSON */
 } Stream;
@@ -45,5 +47,14 @@ extern void stream_set_running(const Stream *stream, bool running);
 
 /* Makes the slot that a first start needs, or leaves that to the worker where it safely can. */
 extern void stream_make_slot(const StreamConfig *config);
+
+/* Checks a draft, and makes what its first start needs. */
+extern void stream_prepare_draft(const Stream *stream, const StreamConfig *config);
+
+/* Throws between prepare_upgrade and finish_upgrade. */
+extern void stream_refuse_during_upgrade(const Stream *stream);
+
+/* Tells the caller that what was asked for waits for start_stream, if it does. */
+extern void stream_notice_if_stopped(const Stream *stream, const char *what_happens);
 
 #endif

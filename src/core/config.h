@@ -11,7 +11,11 @@
 #include "access/attnum.h"
 #include "nodes/pg_list.h"
 
+#include "core/server.h"
+
 #include "core/syncpoint.h"
+
+#define UUID_TEXT_SIZE 37
 
 typedef enum UnfitPolicy
 {
@@ -41,6 +45,7 @@ typedef struct StreamOptions
 	char *heartbeat_table;
 	char *target_schema; /* NULL for the name of MySQL's database */
 	bool tinyint1_as_boolean;
+	int64 checkin_interval;
 	int64 stall_threshold;
 	int64 stall_warning_interval;
 	SyncpointRules syncpoints;
@@ -66,6 +71,19 @@ typedef struct ColumnRule
 	UnfitPolicy unfit_values;
 } ColumnRule;
 
+/* This server's right to the stream, by its own record: a row of cdc_bridge.owners. */
+typedef struct Tenure
+{
+	Kinship kinship; /* to the last owner that it knows of */
+	char claim[UUID_TEXT_SIZE];
+	char former_claim[UUID_TEXT_SIZE]; /* or empty */
+	bool seizing;
+	XLogRecPtr forked_lsn;
+	XLogRecPtr drained_lsn;
+	XLogRecPtr resumed_lsn;
+	XLogRecPtr wal_at_start; /* where the WAL ended when the server came up */
+} Tenure;
+
 typedef struct StreamConfig
 {
 	char *name;
@@ -77,6 +95,7 @@ typedef struct StreamConfig
 	List *exclude; /* of Pattern */
 	char *publication; /* replaces the patterns; or NULL */
 	StreamOptions options;
+	Tenure tenure;
 	Oid heartbeat_relid; /* never streamed; InvalidOid while it does not exist */
 	List *table_rules; /* of TableRule, sorted by relid */
 	List *column_rules; /* of ColumnRule, sorted by relid and attnum */

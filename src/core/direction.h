@@ -28,6 +28,12 @@ typedef struct Direction
 	void (*begin)(const StreamConfig *config);
 
 	/*
+	 * In the worker of a server that is to replace the owner, before its slot is looked at: returns
+	 * when it may.  NULL where this server is the target, and so needs nobody's leave.
+	 */
+	void (*await_turn)(const StreamConfig *config);
+
+	/*
 	 * The stream worker's whole life.  Called outside a transaction, in a background worker with no
 	 * statement or lock timeout.  Ends only by throwing, or by exiting.
 	 */

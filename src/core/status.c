@@ -183,11 +183,17 @@ status_blame_table(Oid relid)
 }
 
 void
+status_end_quietly(void)
+{
+	my_channel->restart_at_once = true;
+	proc_exit(0);
+}
+
+void
 status_restart_isolating(XLogRecPtr commit_lsn)
 {
 	my_channel->isolated_lsn = commit_lsn;
-	my_channel->restart_at_once = true;
-	proc_exit(0);
+	status_end_quietly();
 }
 
 XLogRecPtr

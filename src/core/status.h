@@ -22,6 +22,7 @@
 typedef enum WorkerPhase
 {
 	PHASE_STARTING,
+	PHASE_STANDBY, /* it waits for the owner to fall silent */
 	PHASE_COPYING, /* some table is not yet streaming */
 	PHASE_STREAMING
 } WorkerPhase;
@@ -64,6 +65,8 @@ extern void status_publish(const WorkerStatus *status);
  * syncpoints {suppressed, capped, retention, syncpoints: [{scheduled_at, source_lsn,
  *            target_position, copy_complete, created_at}]}.  Totals, and times in UTC.  May repeat.
  * generation {generation}: the target has begun it.
+ * owned      {claim, seized, server}: the target names this server as the owner.
+ * deposed    {claim, server, forked_lsn}: it names another, which this one does not succeed.
  * synced     {ticket}: releases wait_for_sync, once all earlier reports are recorded.
  */
 extern void status_report(const char *json);
@@ -90,6 +93,9 @@ extern XLogRecPtr status_beat_lsn(void);
 
 /* Names the table that the coming error is about; InvalidOid for none. */
 extern void status_blame_table(Oid relid);
+
+/* Ends the worker with no error recorded.  Its reports say whether another is started. */
+extern void status_end_quietly(void) __attribute__((noreturn));
 
 /*
  * Ends the worker, to be started again at once and with no error recorded.  The next worker gets

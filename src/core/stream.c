@@ -11,6 +11,7 @@
 
 const StreamConfig *stream_config;
 WorkerStatus stream_status;
+void (*stream_publish_hook)(void);
 
 static char waits[WAIT_CAUSES][STATUS_TEXT_SIZE];
 
@@ -52,6 +53,8 @@ stream_publish(void)
 	strlcpy(stream_status.waiting_on, waits[cause], STATUS_TEXT_SIZE);
 	status_publish(&stream_status);
 	report_activity();
+	if (stream_publish_hook != NULL)
+		stream_publish_hook();
 }
 
 void

@@ -28,6 +28,9 @@ typedef enum WaitCause
 extern void stream_set_waiting(WaitCause cause, const char *words);
 extern void stream_publish(void);
 
+/* Called by stream_publish, which the worker passes through wherever it works or waits. */
+extern void (*stream_publish_hook)(void);
+
 /* Records an event about a table, with one more detail unless key is NULL. */
 extern void stream_event(const char *kind, const char *table_name, const char *key,
 						 const char *value);

@@ -6,6 +6,7 @@
 
 #include "access/xlog.h"
 #include "access/xlog_internal.h"
+#include "access/xlogrecovery.h"
 
 #include "core/wal.h"
 
@@ -21,4 +22,13 @@ wal_flush_inserted(void)
 		end -= SizeOfXLogShortPHD;
 	XLogFlush(end);
 	return end;
+}
+
+/* After a clean shutdown nothing is replayed, and the last record is the checkpoint. */
+XLogRecPtr
+wal_end_at_start(void)
+{
+	XLogRecPtr replayed = GetXLogReplayRecPtr(NULL);
+
+	return replayed != InvalidXLogRecPtr ? replayed : GetRedoRecPtr();
 }

@@ -15,6 +15,7 @@
 #define ERROR_OPTION_FILE 2998
 #define ERROR_OLD_SERVER 2999
 
+#define ERROR_NO_DATABASE_CHOSEN 1046
 #define ERROR_NO_SUCH_TABLE 1146
 
 /* Errors with the same remedy. */

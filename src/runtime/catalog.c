@@ -15,6 +15,7 @@
 #include "core/pattern.h"
 #include "runtime/catalog.h"
 #include "runtime/directions.h"
+#include "runtime/identity.h"
 
 bool
 catalog_is_installed(void)
@@ -176,6 +177,7 @@ catalog_load_config(const char *stream_name)
 	config->table_rules = load_table_rules(stream_name);
 	config->column_rules = load_column_rules(stream_name);
 	config->skipped_transactions = load_skipped_transactions(stream_name);
+	config->tenure = identity_tenure(stream_name);
 	config->generation = json_get_int(row, "generation");
 	config->generation_begun = json_get_bool(row, "generation_begun");
 	return config;

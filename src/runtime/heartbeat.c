@@ -136,7 +136,7 @@ heartbeat_beat(Supervised *stream, TimestampTz now)
 	TimestampTz began;
 
 	if (stream->options.heartbeat_interval == 0 || now < stream->beat_at ||
-		stream->worker.handle == NULL || stream->progress.seen.status.phase == PHASE_STARTING)
+		stream->worker.handle == NULL || stream->progress.seen.status.phase < PHASE_COPYING)
 		return;
 	began = GetCurrentTimestamp();
 	error = transact(write_beat, &beat);

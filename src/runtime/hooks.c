@@ -88,6 +88,7 @@ copy_identity(const StreamConfig *config)
 	copy->generation = config->generation;
 	copy->generation_begun = config->generation_begun;
 	copy->is_cut_over = config->is_cut_over;
+	copy->tenure = config->tenure;
 	copy->options = config->options;
 	copy->options.exclude_columns = NIL;
 	copy->options.heartbeat_table = pstrdup(config->options.heartbeat_table);
@@ -114,10 +115,11 @@ static void
 finish_drop(const PendingDrop *drop)
 {
 	if (catalog_is_installed() &&
-		catalog_query_with(CATALOG_LATEST,
-						   "SELECT FROM cdc_bridge.streams"
-						   " WHERE slot_name = $1 AND wanted <> 'cut_over'",
-						   drop->slot_name) != NIL)
+		catalog_query_with(
+			CATALOG_LATEST,
+			"SELECT FROM cdc_bridge.streams LEFT JOIN cdc_bridge.owners ON stream = name"
+			" WHERE slot_name = $1 AND wanted <> 'cut_over' AND fingerprints IS NULL",
+			drop->slot_name) != NIL)
 		return;
 
 	/* In a copy of a database, the slot and the target are still the original's. */

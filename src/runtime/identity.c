@@ -7,9 +7,12 @@
 #include "fmgr.h"
 #include "utils/builtins.h"
 
+#include "core/direction.h"
 #include "core/query.h"
 #include "core/server.h"
+#include "runtime/directions.h"
 #include "runtime/identity.h"
+#include "runtime/shared.h"
 
 static const char *const kinship_names[] = {
 	[KIN_STRANGER] = "stranger", [KIN_SUCCESSOR] = "successor", [KIN_SELF] = "self"};
@@ -35,4 +38,76 @@ identity_adopt(const char *stream_name)
 	catalog_query("DELETE FROM cdc_bridge.owners WHERE stream = $1", stream_name);
 	catalog_query("INSERT INTO cdc_bridge.owners (stream, server) VALUES ($1, $2::jsonb)",
 				  stream_name, server_describe());
+}
+
+/*
+ * A copy must note in its first run where its WAL parts from the original's.  The owner notes its
+ * host name and mount, so that these may change one after the other.
+ */
+static void
+settle(const char *stream_name, const Direction *direction)
+{
+	catalog_query("UPDATE cdc_bridge.owners SET deposed = true, seizing = false,"
+				  " forked_lsn = $2::pg_lsn"
+				  " WHERE stream = $1 AND NOT deposed AND cdc_bridge.kinship(server) = 'stranger'",
+				  stream_name, catalog_lsn(shared->wal_at_start));
+	catalog_query("UPDATE cdc_bridge.owners SET server = $2::jsonb"
+				  " WHERE stream = $1 AND NOT deposed AND server <> $2::jsonb"
+				  " AND (cdc_bridge.kinship(server) = 'self' OR $3::boolean)",
+				  stream_name, server_describe(), catalog_int(direction->await_turn == NULL));
+}
+
+void
+identity_settle(void)
+{
+	List *rows = catalog_query("SELECT name, direction FROM cdc_bridge.streams");
+	ListCell *cell;
+
+	foreach(cell, rows)
+		settle(json_get_string(lfirst(cell), "name"),
+			   direction_find(json_get_string(lfirst(cell), "direction")));
+}
+
+Tenure
+identity_tenure(const char *stream_name)
+{
+	JsonbContainer *row = catalog_row(
+		"SELECT kinship, claim, coalesce(former_claim::text, '') AS former_claim, seizing,"
+		" forked_lsn - '0/0' AS forked, drained_lsn - '0/0' AS drained,"
+		" resumed_lsn - '0/0' AS resumed FROM cdc_bridge.tenures WHERE stream = $1",
+		stream_name);
+	Tenure tenure = {.wal_at_start = shared != NULL ? shared->wal_at_start : InvalidXLogRecPtr};
+
+	if (row == NULL)
+		return tenure;
+	for (size_t i = 0; i < lengthof(kinship_names); i++)
+		if (strcmp(json_get_string(row, "kinship"), kinship_names[i]) == 0)
+			tenure.kinship = (Kinship) i;
+	strlcpy(tenure.claim, json_get_string(row, "claim"), sizeof(tenure.claim));
+	strlcpy(tenure.former_claim, json_get_string(row, "former_claim"), sizeof(tenure.former_claim));
+
+	/* A take_over that is still pending was not meant for this server's standbys. */
+	tenure.seizing = json_get_bool(row, "seizing") && tenure.kinship == KIN_SELF;
+	tenure.forked_lsn = json_get_int(row, "forked");
+	tenure.drained_lsn = json_get_int(row, "drained");
+	tenure.resumed_lsn = json_get_int(row, "resumed");
+	return tenure;
+}
+
+void
+identity_seize(const char *stream_name, bool force)
+{
+	Tenure tenure = identity_tenure(stream_name);
+	XLogRecPtr forked_lsn =
+		tenure.kinship == KIN_SUCCESSOR ? server_timeline().start : tenure.wal_at_start;
+
+	/* A server that was deposed has noted its fork by then. */
+	if (tenure.kinship != KIN_SELF || !force)
+		catalog_query("UPDATE cdc_bridge.owners SET former_claim = claim, claim = DEFAULT,"
+					  " forked_lsn = CASE WHEN deposed THEN forked_lsn ELSE $2::pg_lsn END,"
+					  " resumed_lsn = NULL WHERE stream = $1",
+					  stream_name, catalog_lsn(forked_lsn));
+	catalog_query("UPDATE cdc_bridge.owners SET server = $2::jsonb, deposed = false,"
+				  " seizing = $3::boolean WHERE stream = $1",
+				  stream_name, server_describe(), catalog_int(force));
 }

@@ -19,4 +19,16 @@ extern bool identity_owns_stream(const char *stream_name);
 /* Records this server as the owner of a stream that has never run. */
 extern void identity_adopt(const char *stream_name);
 
+/* Brings the records up to date with what this server is, once after each start. */
+extern void identity_settle(void);
+
+/* A stream with no record has KIN_STRANGER. */
+extern Tenure identity_tenure(const char *stream_name);
+
+/*
+ * Records this server as the owner of a stream that has run, under a new claim.  With force, its
+ * worker takes the target from whoever has it, and a server that is the owner keeps its claim.
+ */
+extern void identity_seize(const char *stream_name, bool force);
+
 #endif

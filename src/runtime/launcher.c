@@ -21,6 +21,7 @@
 
 #include "core/background.h"
 #include "core/backoff.h"
+#include "core/wal.h"
 #include "runtime/launcher.h"
 #include "runtime/shared.h"
 
@@ -199,6 +200,8 @@ cdc_bridge_launcher_main(Datum arg)
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
 	shared->launcher_latch = MyLatch;
 	shared->rescan = true;
+	if (shared->wal_at_start == InvalidXLogRecPtr)
+		shared->wal_at_start = wal_end_at_start();
 	LWLockRelease(shared->lock);
 
 	for (;;)

@@ -17,6 +17,7 @@
 #include "utils/varlena.h"
 
 #include "core/problem.h"
+#include "core/query.h"
 #include "runtime/prerequisites.h"
 #include "runtime/runtime.h"
 #include "runtime/shared.h"
@@ -130,6 +131,20 @@ count_needed_processes(void)
 	return PROCESSES_PER_STREAM + !supervised;
 }
 
+/* A server without standbys has no failover to be ready for. */
+static void
+check_failover(List **problems)
+{
+	List *gaps =
+		catalog_query("SELECT * FROM cdc_bridge.failover_gaps(NULL) WHERE setting <> 'standby'");
+	ListCell *cell;
+
+	foreach(cell, gaps)
+		problem_warning(problems, json_get_string(lfirst(cell), "setting"),
+						json_get_string(lfirst(cell), "hint"), "not ready for a failover: %s",
+						json_get_string(lfirst(cell), "message"));
+}
+
 void
 runtime_check(List **problems, bool reads_wal)
 {
@@ -145,6 +160,8 @@ runtime_check(List **problems, bool reads_wal)
 					  restart_hint("wal_level", "logical"), "wal_level is not logical");
 	if (reads_wal)
 		check_plugin_allowed(problems);
+	if (reads_wal && !RecoveryInProgress())
+		check_failover(problems);
 	if (reads_wal && slot_count_free() == 0)
 		problem_error(
 			problems, ERRCODE_CONFIGURATION_LIMIT_EXCEEDED, "max_replication_slots",

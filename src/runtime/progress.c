@@ -28,6 +28,9 @@ owes_work(Supervised *stream, const WorkerStatus *status, XLogRecPtr last_commit
 {
 	StatusChannel *channel = &stream->entry->channel;
 
+	if (status->phase == PHASE_STANDBY)
+		return false;
+
 	/* Only the worker sees whether MySQL is ahead, so it owes at least a sign of life. */
 	if (!stream->reads_wal &&
 		TimestampDifferenceExceeds(stream->progress.seen_at, GetCurrentTimestamp(), SILENCE_MS))
@@ -178,7 +181,7 @@ progress_observe(Supervised *stream, XLogRecPtr last_commit_lsn, TimestampTz now
 			progress->received_at = now;
 		if (latest.status.applied_lsn != progress->seen.status.applied_lsn)
 			progress->applied_at = now;
-		if (stream->wanted && !stream->failed)
+		if (stream->wanted && !stream->failed && !stream->is_anothers)
 			check_stall(stream, &latest, last_commit_lsn, now);
 		progress->seen = latest;
 		progress->furthest_lsn = Max(progress->furthest_lsn, latest.status.current_lsn);

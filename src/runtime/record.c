@@ -56,6 +56,8 @@ write_report(Round *round, const char *json)
 			stream_note_progress(stream);
 		return;
 	}
+	if (kind != NULL && strcmp(kind, "deposed") == 0)
+		stream->is_anothers = true;
 	catalog_query("SELECT cdc_bridge.record_report($1, $2::jsonb)", stream->name, json);
 	round->batch = Max(round->batch, json_get_int(report, "batch"));
 }

@@ -36,8 +36,8 @@ extern bool runtime_ensure_slot(const char *slot_name);
 extern void runtime_stop_worker(const char *slot_name);
 
 /*
- * Just before this transaction commits, if the stream is gone or cut over by then: stops its
- * worker, drops its slot and has the target forget it.  config is NULL if it could not be read.
+ * Just before this transaction commits, if the stream is gone, cut over or awaits an upgrade by
+ * then: stops its worker, drops its slot and, unless config is NULL, has the target forget it.
  */
 extern void runtime_drop_at_commit(const char *slot_name, const StreamConfig *config);
 

@@ -62,6 +62,7 @@ typedef struct Shared
 	Latch *launcher_latch;
 	bool rescan; /* a database may need a supervisor but has no entry */
 	uint64 serial;
+	XLogRecPtr wal_at_start; /* set by the first launcher, and then read without the lock */
 	ConditionVariable news; /* wakes wait_for_sync */
 	pg_atomic_uint32 news_count;
 	int ndatabases; /* no entry past these has ever been used */

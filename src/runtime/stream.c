@@ -18,7 +18,7 @@
 static bool
 should_run(const Supervised *stream)
 {
-	return stream->wanted && !stream->failed && !stream->dropped;
+	return stream->wanted && !stream->failed && !stream->dropped && !stream->is_anothers;
 }
 
 static void

@@ -58,6 +58,7 @@ typedef struct Supervised
 	int64 revision;
 	bool wanted; /* it should run */
 	bool dropped;
+	bool is_anothers; /* another server owns it, and only take_over changes that */
 	StreamOptions options; /* without exclude_columns */
 
 	bool started; /* the latest of its started, stopped and failed events is started */

@@ -18,6 +18,7 @@
 #include "core/background.h"
 #include "runtime/catalog.h"
 #include "runtime/directions.h"
+#include "runtime/identity.h"
 #include "runtime/slot.h"
 #include "runtime/stream.h"
 
@@ -168,6 +169,7 @@ apply_definition(Supervised *stream, JsonbContainer *row)
 	const ErrorData *caught;
 
 	stream->wanted = json_get_bool(row, "wanted");
+	stream->is_anothers = json_get_bool(row, "is_anothers");
 	if (revision != stream->revision)
 		stream_forget_trouble(stream);
 	else if (stream->options.heartbeat_table != NULL || stream->options.max_retained_wal != 0)
@@ -192,9 +194,12 @@ query_definitions(void *arg)
 	ListCell *cell;
 
 	if (catalog_is_installed())
-		*rows = catalog_query("SELECT name, slot_name, revision, wanted = 'running' AS wanted,"
-							  " direction, options::text, default_max_retained_wal"
-							  " FROM cdc_bridge.streams WHERE wanted IN ('running', 'stopped')");
+		*rows =
+			catalog_query("SELECT name, slot_name, revision, wanted = 'running' AS wanted,"
+						  " direction, options::text, default_max_retained_wal,"
+						  " kinship = 'stranger' AS is_anothers"
+						  " FROM cdc_bridge.streams LEFT JOIN cdc_bridge.tenures ON stream = name"
+						  " WHERE wanted IN ('running', 'stopped')");
 	foreach(cell, *rows)
 	{
 		const char *slot_name = json_get_string(lfirst(cell), "slot_name");
@@ -202,6 +207,29 @@ query_definitions(void *arg)
 		if (find_stream(slot_name) == NULL)
 			add_stream(json_get_string(lfirst(cell), "name"), slot_name);
 	}
+}
+
+static void
+settle_identity(void *arg)
+{
+	if (catalog_is_installed())
+		identity_settle();
+}
+
+/* No worker starts before this has worked once. */
+static bool
+know_identity(void)
+{
+	static bool known;
+
+	if (!known)
+	{
+		const ErrorData *caught = transact(settle_identity, NULL);
+
+		transact_warn(caught, "update table", "cdc_bridge.owners");
+		known = caught == NULL;
+	}
+	return known;
 }
 
 static bool
@@ -331,7 +359,7 @@ cdc_bridge_supervisor_main(Datum arg)
 		{
 			if (shared_database_is_claimed(MyDatabaseId))
 				proc_exit(0);
-			settled = read_definitions() && remove_orphans();
+			settled = know_identity() && read_definitions() && remove_orphans();
 			retention_offer_restart_point();
 			next_tick = now + SUPERVISOR_TICK;
 		}

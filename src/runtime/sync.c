@@ -43,6 +43,7 @@ query_state(void *arg)
 	return catalog_first(catalog_query_with(
 		CATALOG_LATEST,
 		"SELECT f.slot_name, s.revision, f.state, f.waiting_on, f.last_error, f.hint,"
+		" f.is_anothers, f.owner,"
 		" t.error_code, t.error, t.error_detail,"
 		" CASE f.direction WHEN 'from_mysql' THEN pg_size_pretty(f.binlog_lag_bytes) || ' of binlog'"
 		" ELSE pg_size_pretty(greatest($2::pg_lsn - f.current_lsn, 0)) || ' of WAL' END AS remaining,"
@@ -114,6 +115,11 @@ check_state(const Request *request, JsonbContainer *row)
 		raise_failure(request, row);
 	if (is_in_state(row, "cut_over"))
 		runtime_refuse_cut_over(name);
+	if (json_get_bool(row, "is_anothers") && is_in_state(row, "standby"))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("stream \"%s\" is owned by another server, %s", name,
+					   json_get_string(row, "owner")),
+				errhint("%s", json_get_string(row, "hint")));
 	if (is_in_state(row, "stopped"))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("stream \"%s\" is stopped", name),

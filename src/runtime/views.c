@@ -50,8 +50,10 @@ typedef struct LiveRow
 	bool nulls[LIVE_COLUMNS];
 } LiveRow;
 
-static const char *const phase_names[] = {
-	[PHASE_STARTING] = "starting", [PHASE_COPYING] = "copying", [PHASE_STREAMING] = "streaming"};
+static const char *const phase_names[] = {[PHASE_STARTING] = "starting",
+										  [PHASE_STANDBY] = "standby",
+										  [PHASE_COPYING] = "copying",
+										  [PHASE_STREAMING] = "streaming"};
 
 static void
 put(LiveRow *row, int column, Datum value, bool known)

@@ -114,16 +114,10 @@ prepare_slot(const StreamConfig *config)
 
 	if (state == SLOT_USABLE)
 		return;
-	if (state == SLOT_FOREIGN)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("replication slot \"%s\" belongs to another database", config->slot_name),
-				errhint("This database is a copy of that one. Remove the copied stream: "
-						"SELECT cdc_bridge.drop_stream(%s);",
-						quote_literal_cstr(config->name)));
 	if (config->generation_begun)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("replication slot \"%s\" is lost: it was %s", config->slot_name,
-					   state == SLOT_LOST ? "invalidated" : "dropped"),
+					   state == SLOT_LOST ? "invalidated" : "dropped, or not kept in a failover"),
 				errhint("Changes are missing, so copy the tables again: "
 						"SELECT cdc_bridge.resync(%s);",
 						quote_literal_cstr(config->name)));
@@ -138,10 +132,12 @@ run(void)
 	background_connect(my_entry->database);
 	config = load_config();
 	if (config == NULL)
-	{
-		my_entry->channel.restart_at_once = true;
-		return;
-	}
+		status_end_quietly();
+	if (config->tenure.kinship == KIN_STRANGER)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE), errmsg("another server owns the stream"));
+	if (config->direction->await_turn != NULL &&
+		(config->tenure.kinship == KIN_SUCCESSOR || config->tenure.seizing))
+		config->direction->await_turn(config);
 	if (config->direction->reads_wal)
 		prepare_slot(config);
 	config->direction->run(config);

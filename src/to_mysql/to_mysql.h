@@ -18,6 +18,9 @@ extern List *to_mysql_check(const StreamConfig *config);
 /* The Shapes of the tables that the stream would take now, leaving out those that it cannot. */
 extern List *to_mysql_plan(const StreamConfig *config);
 
+/* Waits until the old primary is silent; after take_over, takes the stream at once. */
+extern void to_mysql_await_turn(const StreamConfig *config);
+
 /*
  * The stream worker's whole life.  Called outside a transaction, in a background worker with no
  * statement or lock timeout whose slot should exist.  Ends only by throwing, or by exiting.

@@ -25,6 +25,7 @@
 #include "to_mysql/tables/table_report.h"
 #include "to_mysql/tables/table_store.h"
 #include "to_mysql/tables/table_target.h"
+#include "to_mysql/target/owner.h"
 #include "to_mysql/target/rejected.h"
 #include "to_mysql/target/sessions.h"
 #include "to_mysql/to_mysql.h"
@@ -46,23 +47,43 @@ write_state(Writer *ending)
 }
 
 static void
-start(void)
+connect_to_target(void)
 {
-	static const PipelineHooks hooks = {.sealing = write_state, .finished = table_report_count};
+	static bool connected;
 	MemoryContext context = CurrentMemoryContext;
-	XLogRecPtr slot_lsn;
-	Watermark watermark;
-	bool fresh;
 
+	if (connected)
+		return;
 	StartTransactionCommand();
 	quote_prepare();
 	encode_pin_settings(GUC_ACTION_SET);
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(context);
+	sessions_start();
+	connected = true;
+}
+
+void
+to_mysql_await_turn(const StreamConfig *config)
+{
+	stream_config = config;
+	connect_to_target();
+	do
+		(void) owner_await_turn();
+	while (config->tenure.seizing && !owner_take());
+}
+
+static void
+start(void)
+{
+	static const PipelineHooks hooks = {.sealing = write_state, .finished = table_report_count};
+	XLogRecPtr slot_lsn;
+	Watermark watermark;
+	bool fresh;
 
 	stream_status.has_work = true;
 	slot_lsn = reader_acquire_slot();
-	sessions_start();
+	connect_to_target();
 	watermark = watermark_claim(slot_lsn, &fresh);
 	pipeline_start(&watermark, &hooks);
 	syncpoints_start();

@@ -12,6 +12,7 @@
 #include "to_mysql/cutover/cutover.h"
 #include "to_mysql/cutover/plan.h"
 #include "to_mysql/target/bookkeeping.h"
+#include "to_mysql/target/owner.h"
 
 #define LOOK_TIMEOUT_MS 10000
 
@@ -53,7 +54,7 @@ read_position(const Plan *plan)
 													config->id, catalog_int(config->generation)));
 	XLogRecPtr lsn = row->nrows > 0 ? strtou64(result_cell(row, 0, 0), NULL, 10) : 0;
 
-	if (!bookkeeping_is_owned(plan->connection, config))
+	if (!owner_is_this_server(plan->connection, config))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("this server does not own the target of stream \"%s\"", config->name),
 				errhint("Call cutover on the server that does."));

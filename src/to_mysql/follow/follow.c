@@ -172,6 +172,8 @@ look_at(Oid relid, ReshapeCause cause, bool final)
 	shape = describe(relid, final);
 	if (shape == NULL)
 		return false;
+	if (table != NULL && first_look_due && watermark_follows_upgrade())
+		reshape_after_upgrade(table, shape);
 	if (table == NULL)
 		join(shape);
 	else

@@ -366,6 +366,28 @@ follow_directly(Table *table, const Shape *new, ReshapeCause cause)
 }
 
 void
+reshape_after_upgrade(Table *table, const Shape *shape)
+{
+	Shape *stored = shape_from_json(json_parse(table->shape_json));
+	ListCell *cell;
+
+	foreach(cell, stored->leaves)
+	{
+		ShapeLeaf *leaf = lfirst(cell);
+		const ShapeLeaf *now = shape_leaf(shape, leaf->relid);
+
+		if (now != NULL)
+			leaf->attachment = now->attachment;
+	}
+	if (stored->row_filter != NULL && shape->row_filter != NULL)
+		stored->row_filter = shape->row_filter;
+	table_set_shape(table, json_of(stored));
+	table->shape_lsn = pipeline_position()->lsn;
+	table->shape_unsaved = true;
+	table_changed(table);
+}
+
+void
 reshape_table(Table *table, const Shape *shape, ReshapeCause cause)
 {
 	const char *why;

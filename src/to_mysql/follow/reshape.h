@@ -15,4 +15,10 @@ extern void reshape_by_copy(Table *table, const Shape *shape, const char *why);
 
 extern bool reshape_same_columns(const Shape *a, const Shape *b);
 
+/*
+ * Takes from the shape what pg_upgrade changes with no change of meaning.  finish_upgrade has made
+ * sure that rows and filter are the same.
+ */
+extern void reshape_after_upgrade(Table *table, const Shape *shape);
+
 #endif

@@ -4,15 +4,15 @@
  */
 #include "postgres.h"
 
-#include "access/xlog.h"
-
 #include "mysql/quote.h"
 #include "to_mysql/target/bookkeeping.h"
+#include "to_mysql/target/owner.h"
 #include "to_mysql/target/sessions.h"
 #include "to_mysql/to_mysql.h"
 
 #define FORGET_TIMEOUT_MS 2000
 #define STREAM_ID "stream_id CHAR(16) CHARACTER SET ascii COLLATE ascii_bin NOT NULL"
+#define CLAIM "claim CHAR(36) CHARACTER SET ascii NOT NULL DEFAULT ''"
 #define COUNTER " BIGINT UNSIGNED NOT NULL DEFAULT 0"
 
 static const struct
@@ -29,12 +29,15 @@ static const struct
 			   " target_position LONGTEXT, copy_complete BOOL NOT NULL,"
 			   " created_at DATETIME(6) NOT NULL, batch" COUNTER ","
 			   " PRIMARY KEY (stream_id, scheduled_at), KEY (stream_id, batch)"},
-	{STREAM_TABLE,
-	 STREAM_ID " PRIMARY KEY, format_version INT NOT NULL, name TEXT NOT NULL,"
-			   " generation" COUNTER ", system_id" COUNTER ", timeline" COUNTER ", epoch" COUNTER
-			   ", batch" COUNTER ", lsn" COUNTER ", ordinal" COUNTER ", data_lsn" COUNTER
-			   ", stream_time" COUNTER ", last_syncpoint" COUNTER ", suppressing" COUNTER
-			   ", suppressed" COUNTER ", capped" COUNTER ", sealed" COUNTER},
+	{STREAM_TABLE, STREAM_ID
+	 " PRIMARY KEY, format_version INT NOT NULL, name TEXT NOT NULL,"
+	 " generation" COUNTER ", system_id" COUNTER ", timeline" COUNTER ", timeline_start" COUNTER
+	 ", " CLAIM ", epoch" COUNTER ", batch" COUNTER ", lsn" COUNTER ", ordinal" COUNTER
+	 ", data_lsn" COUNTER ", stream_time" COUNTER ", last_syncpoint" COUNTER ", suppressing" COUNTER
+	 ", suppressed" COUNTER ", capped" COUNTER ", sealed" COUNTER},
+	{OWNER_TABLE, STREAM_ID " PRIMARY KEY, epoch" COUNTER ", " CLAIM ", server TEXT NOT NULL,"
+							" read_lsn" COUNTER ", checked_in_at DATETIME(6) NOT NULL,"
+							" checkin_interval" COUNTER},
 };
 
 char *
@@ -79,20 +82,6 @@ bookkeeping_is_scratch(const char *stream_id, const char *name)
 		   strncmp(name, replaced, strlen(replaced)) == 0;
 }
 
-bool
-bookkeeping_is_owned(Connection *connection, const StreamConfig *config)
-{
-	TimeLineID timeline;
-	const ResultSet *result;
-
-	GetFlushRecPtr(&timeline);
-	result = connection_try_query(
-		connection, psprintf("SELECT 1 FROM " STREAM_TABLE " WHERE stream_id = '%s' AND (generation"
-							 " = 0 OR (system_id = " UINT64_FORMAT " AND timeline = %u))",
-							 config->id, GetSystemIdentifier(), timeline));
-	return result != NULL && result->nrows > 0;
-}
-
 /* Stops at the first failure, which stays the connection's. */
 static void
 remove_traces(Connection *connection, const StreamConfig *config)
@@ -126,10 +115,13 @@ drop_tables_if_unused(Connection *connection)
 void
 to_mysql_forget(const StreamConfig *config)
 {
-	Connection *connection = connection_start(url_parse(config->url), 0, FORGET_TIMEOUT_MS);
+	Connection *connection;
 	const Failure *failure;
 
-	if (connection_wait(connection) == NULL && bookkeeping_is_owned(connection, config))
+	if (config->tenure.kinship != KIN_SELF)
+		return;
+	connection = connection_start(url_parse(config->url), 0, FORGET_TIMEOUT_MS);
+	if (connection_wait(connection) == NULL && owner_is_this_server(connection, config))
 	{
 		remove_traces(connection, config);
 		if (config->is_cut_over && connection_failure(connection) == NULL)

@@ -13,6 +13,7 @@
 #include "core/echo.h"
 
 #define STREAM_TABLE ECHO_TABLE
+#define OWNER_TABLE "_cdc_bridge_owner"
 #define TABLE_TABLE "_cdc_bridge_table"
 #define SYNCPOINT_TABLE "_cdc_bridge_syncpoint"
 #define REJECTED_TABLE "_cdc_bridge_rejected"
@@ -27,9 +28,6 @@ extern void bookkeeping_prepare(void);
 
 /* A query that has a row if a cutover has sealed the target. */
 extern char *bookkeeping_sealed_query(const StreamConfig *config);
-
-/* Whether this server was the last to write the stream's row. */
-extern bool bookkeeping_is_owned(Connection *connection, const StreamConfig *config);
 
 /* Whether this is one of the stream's shadow tables, or a table that one of them replaced. */
 extern bool bookkeeping_is_scratch(const char *stream_id, const char *name);

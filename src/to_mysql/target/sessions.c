@@ -4,7 +4,8 @@
  *
  * Each session holds a named lock, by which the next worker finds it.  A worker that was cut off
  * may have left a session behind that holds row locks, is about to commit, or runs DDL, which no
- * epoch can fence.  So nothing is read from the target before all of them are gone.
+ * epoch can fence.  So nothing is read from the target before all of them are gone, and a session
+ * makes sure of its epoch once it can be found.
  */
 #include "postgres.h"
 
@@ -13,6 +14,7 @@
 
 #include "mysql/quote.h"
 #include "mysql/watch.h"
+#include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/target/sessions.h"
 
 #define SESSIONS (SESSION_CONTROL + 1)
@@ -29,21 +31,45 @@ static const Connection *awaited;
 static uint64 awaited_statement;
 static TimestampTz awaited_since;
 
-static char *
-lock_name(int number)
+char *
+session_lock_name(const char *stream_id, int number)
 {
-	return psprintf("'cdc_bridge:%s:%d'", stream_config->id, number);
+	return psprintf("'cdc_bridge:%s:%d'", stream_id, number);
 }
 
+void
+sessions_refuse_replaced(void)
+{
+	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("another worker has taken the stream at the target"));
+}
+
+/* Throws unless the epoch is still this worker's. */
+static const ResultSet *
+select_as_owner(Connection *connection, const char *columns)
+{
+	const ResultSet *result =
+		connection_query(connection, psprintf("SELECT %s FROM " OWNER_TABLE
+											  " WHERE stream_id = '%s' AND epoch = " INT64_FORMAT,
+											  columns, stream_config->id, stream_status.epoch));
+
+	if (result->nrows == 0)
+		sessions_refuse_replaced();
+	return result;
+}
+
+/* One statement would read the epoch as it was before the lock. */
 static void
 take_lock(Connection *connection, int number)
 {
-	const char *taken = result_cell(
-		connection_query(connection, psprintf("SELECT GET_LOCK(%s, 0)", lock_name(number))), 0, 0);
+	const char *get_lock =
+		psprintf("GET_LOCK(%s, 0)", session_lock_name(stream_config->id, number));
+	const char *taken = result_cell(select_as_owner(connection, get_lock), 0, 0);
 
 	if (taken == NULL || strcmp(taken, "1") != 0)
 		ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
 				errmsg("another worker of this stream is connected to MySQL"));
+	(void) select_as_owner(connection, "1");
 }
 
 static Connection *
@@ -65,6 +91,12 @@ session_get(int number)
 		take_lock(sessions[number], number);
 	}
 	return sessions[number];
+}
+
+Connection *
+session_open_unfenced(void)
+{
+	return open_session(0);
 }
 
 void
@@ -103,12 +135,23 @@ while_waiting(Connection *connection)
 	stream_set_waiting(WAIT_FOR_QUERY, NULL);
 }
 
+static char *
+database_name(void)
+{
+	return quoted_name(text_from_utf8(url->database, (int) strlen(url->database)));
+}
+
+static bool
+use_database(void)
+{
+	return connection_try_query(sessions[SESSION_CONTROL], psprintf("USE %s", database_name())) !=
+		   NULL;
+}
+
 void
 sessions_start(void)
 {
 	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-	Connection *control;
-	char *database;
 
 	url = url_parse(stream_config->url);
 	for (int cause = 0; cause < WAIT_CAUSES; cause++)
@@ -116,12 +159,18 @@ sessions_start(void)
 	MemoryContextSwitchTo(caller);
 	connection_wait_hook = while_waiting;
 
-	control = sessions[SESSION_CONTROL] = open_session(CONNECT_NO_DATABASE);
-	database = quoted_name(text_from_utf8(url->database, (int) strlen(url->database)));
-	if (connection_try_query(control, psprintf("USE %s", database)) != NULL)
+	sessions[SESSION_CONTROL] = open_session(CONNECT_NO_DATABASE);
+	(void) use_database();
+}
+
+void
+sessions_create_database(void)
+{
+	if (use_database())
 		return;
-	target_query(psprintf("CREATE DATABASE IF NOT EXISTS %s CHARACTER SET utf8mb4", database));
-	target_query(psprintf("USE %s", database));
+	target_query(
+		psprintf("CREATE DATABASE IF NOT EXISTS %s CHARACTER SET utf8mb4", database_name()));
+	target_query(psprintf("USE %s", database_name()));
 }
 
 void
@@ -137,11 +186,12 @@ sessions_evict_predecessors(void)
 
 	initStringInfo(&sql);
 	for (int number = 0; number < SESSIONS; number++)
-		appendStringInfo(&sql, "%s IS_USED_LOCK(%s)", number ? "," : "SELECT", lock_name(number));
+		appendStringInfo(&sql, "%s IS_USED_LOCK(%s)", number ? "," : "",
+						 session_lock_name(stream_config->id, number));
 
 	for (int round = 0;; round++)
 	{
-		const ResultSet *holders = target_query(sql.data);
+		const ResultSet *holders = select_as_owner(sessions[SESSION_CONTROL], sql.data);
 		bool gone = true;
 
 		for (int number = 0; number < SESSIONS; number++)

@@ -13,8 +13,15 @@
 #define SESSION_INDEXES ORDER_MAX_CONNECTIONS
 #define SESSION_CONTROL (ORDER_MAX_CONNECTIONS + 1)
 
-/* Opens the control session, and creates the database if it is missing. */
+/* The first opens the control session; the second creates the database if it is missing. */
 extern void sessions_start(void);
+extern void sessions_create_database(void);
+
+/* The named lock that a session holds, as a literal. */
+extern char *session_lock_name(const char *stream_id, int number);
+
+/* Throws what a worker ends with once another has raised the epoch. */
+extern void sessions_refuse_replaced(void) __attribute__((noreturn));
 
 /* Ends a session of the stream's account, if it is still there. */
 extern void session_kill(uint64 session_id);
@@ -24,6 +31,9 @@ extern void sessions_evict_predecessors(void);
 
 /* The session with that number, which is opened on first use and lasts as long as the process. */
 extern Connection *session_get(int number);
+
+/* One more, which no later worker ends.  Each of its statements must name the epoch. */
+extern Connection *session_open_unfenced(void);
 
 /* All through the control session, which commits each statement by itself. */
 extern const ServerInfo *target_server(void);

@@ -7,12 +7,11 @@
  */
 #include "postgres.h"
 
-#include "access/timeline.h"
-#include "access/xlog.h"
 #include "utils/timestamp.h"
 
 #include "mysql/quote.h"
 #include "to_mysql/target/bookkeeping.h"
+#include "to_mysql/target/owner.h"
 #include "to_mysql/target/sessions.h"
 #include "to_mysql/target/watermark.h"
 
@@ -20,14 +19,15 @@ typedef struct StreamRow
 {
 	Watermark watermark;
 	int64 generation; /* 0 until the first commit */
-	uint64 system_id;
-	TimeLineID timeline;
-	int64 epoch;
+	const char *claim; /* these two say whose WAL the positions are in */
+	Timeline timeline;
 	int64 batch;
 } StreamRow;
 
 static int64 last_batch;
-static TimeLineID timeline;
+static Timeline timeline;
+static bool follows_upgrade;
+static const StreamRow no_row = {.claim = ""};
 
 static uint64
 number_at(const ResultSet *result, int column)
@@ -37,31 +37,30 @@ number_at(const ResultSet *result, int column)
 	return cell ? strtou64(cell, NULL, 10) : 0;
 }
 
-/* All zeroes if there is none. */
 static StreamRow
 read_row(void)
 {
-	const ResultSet *result = target_query(
-		psprintf("SELECT lsn, ordinal, data_lsn, generation, system_id, timeline, epoch, batch,"
-				 " stream_time, last_syncpoint, suppressing, suppressed, capped"
-				 " FROM " STREAM_TABLE " WHERE stream_id = '%s'",
-				 stream_config->id));
+	const ResultSet *result = target_query(psprintf(
+		"SELECT lsn, ordinal, data_lsn, generation, system_id, timeline, timeline_start, batch,"
+		" stream_time, last_syncpoint, suppressing, suppressed, capped, claim"
+		" FROM " STREAM_TABLE " WHERE stream_id = '%s'",
+		stream_config->id));
 
-	if (result->nrows == 0)
-		return (StreamRow){0};
-	return (StreamRow){.watermark = {.lsn = number_at(result, 0),
-									 .ordinal = (int64) number_at(result, 1),
-									 .data_lsn = number_at(result, 2),
-									 .schedule = {.time = (int64) number_at(result, 8),
-												  .passed = (int64) number_at(result, 9),
-												  .suppressing = number_at(result, 10) != 0,
-												  .suppressed = (int64) number_at(result, 11),
-												  .capped = (int64) number_at(result, 12)}},
-					   .generation = (int64) number_at(result, 3),
-					   .system_id = number_at(result, 4),
-					   .timeline = (TimeLineID) number_at(result, 5),
-					   .epoch = (int64) number_at(result, 6),
-					   .batch = (int64) number_at(result, 7)};
+	if (result->nrows == 0 || result_cell(result, 0, 13) == NULL)
+		return no_row;
+	return (StreamRow){
+		.watermark = {.lsn = number_at(result, 0),
+					  .ordinal = (int64) number_at(result, 1),
+					  .data_lsn = number_at(result, 2),
+					  .schedule = {.time = (int64) number_at(result, 8),
+								   .passed = (int64) number_at(result, 9),
+								   .suppressing = number_at(result, 10) != 0,
+								   .suppressed = (int64) number_at(result, 11),
+								   .capped = (int64) number_at(result, 12)}},
+		.generation = (int64) number_at(result, 3),
+		.claim = result_cell(result, 0, 13),
+		.timeline = {number_at(result, 4), (TimeLineID) number_at(result, 5), number_at(result, 6)},
+		.batch = (int64) number_at(result, 7)};
 }
 
 static void
@@ -75,20 +74,27 @@ fail_with_gap(const char *message)
 static XLogRecPtr
 end_of_common_history(const StreamRow *row)
 {
-	ListCell *cell;
+	const Tenure *tenure = &stream_config->tenure;
+	XLogRecPtr common = server_common_wal(&row->timeline);
 
-	if (row->system_id != GetSystemIdentifier())
+	if (strcmp(row->claim, tenure->claim) == 0)
+		return common;
+	if (strcmp(row->claim, tenure->former_claim) != 0)
 		return InvalidXLogRecPtr;
-	if (row->timeline == timeline)
-		return GetFlushRecPtr(NULL);
-	foreach(cell, readTimeLineHistory(timeline))
-	{
-		const TimeLineHistoryEntry *entry = lfirst(cell);
 
-		if (entry->tli == row->timeline)
-			return entry->end;
-	}
-	return InvalidXLogRecPtr;
+	/* A copy goes on along the same timeline, but with WAL of its own. */
+	return tenure->forked_lsn != InvalidXLogRecPtr ? Min(common, tenure->forked_lsn) : common;
+}
+
+/* Whether the row is as prepare_upgrade left it. */
+static bool
+is_drained_for_upgrade(const StreamRow *row)
+{
+	const Tenure *tenure = &stream_config->tenure;
+
+	return tenure->resumed_lsn != InvalidXLogRecPtr &&
+		   strcmp(row->claim, tenure->former_claim) == 0 &&
+		   row->watermark.lsn >= tenure->drained_lsn && row->watermark.ordinal == 0;
 }
 
 static Watermark
@@ -103,6 +109,9 @@ continue_from(const StreamRow *row, XLogRecPtr slot_lsn)
 	if (row->generation != stream_config->generation)
 		fail_with_gap("the target's record is not of the stream's latest resync: the target or the "
 					  "source was restored from a backup");
+	follows_upgrade = is_drained_for_upgrade(row);
+	if (follows_upgrade)
+		watermark.lsn = watermark.data_lsn = common = stream_config->tenure.resumed_lsn;
 	if (common == InvalidXLogRecPtr || watermark.data_lsn > common)
 		fail_with_gap(psprintf("the target holds changes up to %X/%X that this server's history "
 							   "lacks: the source was restored, replaced or failed over",
@@ -122,28 +131,62 @@ judge_row(const StreamRow *row, XLogRecPtr slot_lsn, bool *fresh)
 {
 	Schedule schedule = row->watermark.schedule;
 
-	*fresh = !stream_config->generation_begun && row->generation < stream_config->generation;
+	/* Another owner has counted its own resyncs. */
+	*fresh =
+		!stream_config->generation_begun &&
+		(row->generation < stream_config->generation ||
+		 (stream_config->generation > 1 && strcmp(row->claim, stream_config->tenure.claim) != 0));
 	if (!*fresh)
 		return continue_from(row, slot_lsn);
 	schedule.time = Max(schedule.time, GetCurrentTimestamp());
 	return (Watermark){.lsn = slot_lsn, .data_lsn = slot_lsn, .schedule = schedule};
 }
 
+/* A server that could not go on leaves the target as it is, to an owner that may come back. */
+static void
+take_stream(XLogRecPtr slot_lsn)
+{
+	while (!owner_has_taken())
+	{
+		Turn turn = owner_await_turn();
+		StreamRow row = turn == TURN_SUCCESSION ? read_row() : no_row;
+		bool fresh;
+
+		if (turn != TURN_OWN)
+			(void) judge_row(&row, slot_lsn, &fresh);
+		(void) owner_take();
+	}
+}
+
 Watermark
 watermark_claim(XLogRecPtr slot_lsn, bool *fresh)
 {
+	Watermark watermark;
 	StreamRow row;
 
-	GetFlushRecPtr(&timeline);
-	bookkeeping_prepare();
-	sessions_evict_predecessors();
+	timeline = server_timeline();
+	take_stream(slot_lsn);
 	target_query(psprintf("INSERT INTO " STREAM_TABLE " (stream_id, format_version, name, epoch)"
-						  " VALUES ('%s', %d, %s, 1) ON DUPLICATE KEY UPDATE epoch = epoch + 1",
-						  stream_config->id, FORMAT_VERSION, quoted_string(stream_config->name)));
+						  " VALUES ('%s', %d, %s, " INT64_FORMAT ")"
+						  " ON DUPLICATE KEY UPDATE epoch = " INT64_FORMAT,
+						  stream_config->id, FORMAT_VERSION, quoted_string(stream_config->name),
+						  stream_status.epoch, stream_status.epoch));
 	row = read_row();
-	stream_status.epoch = row.epoch;
 	last_batch = row.batch;
-	return judge_row(&row, slot_lsn, fresh);
+	watermark = judge_row(&row, slot_lsn, fresh);
+
+	/* In a database that was restored from a dump, the same OIDs are other tables. */
+	if (*fresh && row.generation != 0 && strcmp(row.claim, stream_config->tenure.claim) != 0 &&
+		strcmp(row.claim, stream_config->tenure.former_claim) != 0)
+		target_query(
+			psprintf("DELETE FROM " TABLE_TABLE " WHERE stream_id = '%s'", stream_config->id));
+	return watermark;
+}
+
+bool
+watermark_follows_upgrade(void)
+{
+	return follows_upgrade;
 }
 
 static void
@@ -162,8 +205,10 @@ watermark_write(Writer *writer, const Watermark *watermark)
 	assign(sql, "ordinal", watermark->ordinal);
 	assign(sql, "data_lsn", watermark->data_lsn);
 	assign(sql, "generation", stream_config->generation);
-	assign(sql, "system_id", GetSystemIdentifier());
-	assign(sql, "timeline", timeline);
+	assign(sql, "system_id", timeline.system_id);
+	assign(sql, "timeline", timeline.id);
+	assign(sql, "timeline_start", timeline.start);
+	appendStringInfo(sql, ",claim='%s'", stream_config->tenure.claim);
 	assign(sql, "stream_time", watermark->schedule.time);
 	assign(sql, "last_syncpoint", watermark->schedule.passed);
 	assign(sql, "suppressing", watermark->schedule.suppressing);

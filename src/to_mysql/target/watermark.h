@@ -24,11 +24,14 @@ typedef struct Watermark
 } Watermark;
 
 /*
- * Creates the bookkeeping if need be, raises the epoch and returns where to go on from.  Throws if
+ * Takes the stream, when owner.h allows that, and returns where to go on from.  Throws if
  * the slot, confirmed up to slot_lsn, cannot go on from there without a gap.  Sets *fresh if this
  * begins a generation, which the next commit then records.
  */
 extern Watermark watermark_claim(XLogRecPtr slot_lsn, bool *fresh);
+
+/* Whether the tables' stored shapes were read before pg_upgrade made the catalogs anew. */
+extern bool watermark_follows_upgrade(void);
 
 /*
  * The statement that moves the watermark, for the next commit in order.  It matches no row unless

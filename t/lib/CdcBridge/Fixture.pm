@@ -20,9 +20,10 @@ All strings are UTF-8 bytes, as in PostgreSQL's own tests: do not C<use utf8>.
 =head1 METHODS
 
   new(%params)          pg_conf => 'more settings', initdb => [arguments], name => 'node name',
+                        install_path => 'the prefix of another PostgreSQL',
                         mysql => { parameters of CdcBridge::MySQL }, or 0 for no MySQL
   pg, mysql, url        the PostgreSQL::Test::Cluster, the CdcBridge::MySQL and its URL
-  with(%names)          the same servers through another stream, database or mysql_database
+  with(%names)          the same servers through another stream, database, mysql_database or pg
   reset($clauses)       drops streams and both databases, and creates them with the extension;
                         the clauses go to PostgreSQL's CREATE DATABASE
 
@@ -83,10 +84,12 @@ sub new
 	my ($class, %params) = @_;
 	my $self = bless { stream => 's', database => 'src' }, $class;
 
-	my $pg = $self->{pg} = PostgreSQL::Test::Cluster->new($params{name} // 'source');
+	my $pg = $self->{pg} =
+	  PostgreSQL::Test::Cluster->new($params{name} // 'source', install_path => $params{install_path});
 	$pg->init(extra => [ qw(--encoding=UTF8 --locale=C.UTF-8), @{ $params{initdb} // [] } ]);
 	$pg->append_conf('postgresql.conf', $SETTINGS);
-	IPC::Run::run([qw(postgres --describe-config)], '>', \my $known_settings);
+	IPC::Run::run([ $pg->installed_command('postgres'), '--describe-config' ],
+		'>', \my $known_settings);
 	$pg->append_conf('postgresql.conf', q{output_plugin_libraries = 'pgoutput, cdc_bridge'})
 	  if $known_settings =~ /^output_plugin_libraries/m;
 	$pg->append_conf('postgresql.conf', $params{pg_conf} // q{});

@@ -1,0 +1,182 @@
+/*
+ * ownership.c
+ *		The SQL functions that move a stream to another server: take_over, and those for pg_upgrade.
+ *
+ * A slot does not survive pg_upgrade before 17, and from 17 on only if nothing at all was written
+ * after the stream stopped.  So the stream is drained, gives up its slot and gets a new one.  What
+ * is written in between is in no slot; fingerprints find those tables, and they are copied again.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+#include "control/guard.h"
+#include "control/stream.h"
+#include "core/wal.h"
+#include "runtime/catalog.h"
+#include "runtime/identity.h"
+#include "runtime/runtime.h"
+#include "runtime/shared.h"
+#include "runtime/slot.h"
+
+PG_FUNCTION_INFO_V1(cdc_bridge_take_over);
+PG_FUNCTION_INFO_V1(cdc_bridge_prepare_upgrade);
+PG_FUNCTION_INFO_V1(cdc_bridge_finish_upgrade);
+
+/* The dump has no position, so this is a resync under the original's id. */
+static void
+take_over_from_dump(const Stream *stream)
+{
+	StreamConfig *config = catalog_load_config(stream->name);
+
+	config->id = json_get_string(
+		catalog_row("SELECT origin_id FROM cdc_bridge.streams WHERE name = $1", stream->name),
+		"origin_id");
+	if (config->id == NULL || !stream->direction->reads_wal)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("stream \"%s\" has no owner to replace", stream->name),
+			errhint("Run: SELECT cdc_bridge.start_stream(%s);", quote_literal_cstr(stream->name)));
+	stream_prepare_draft(stream, config);
+	catalog_query("UPDATE cdc_bridge.streams SET id = origin_id, generation = 2 WHERE name = $1",
+				  stream->name);
+	identity_seize(stream->name, true);
+	stream_set_running(stream, true);
+}
+
+Datum
+cdc_bridge_take_over(PG_FUNCTION_ARGS)
+{
+	const Stream *stream = stream_lock(fcinfo);
+
+	stream_refuse_during_upgrade(stream);
+	if (slot_inspect(stream->slot_name, NULL) == SLOT_FOREIGN)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+			errmsg("the slot of stream \"%s\" belongs to the database that this one is a copy of",
+				   stream->name),
+			errhint("Drop the stream there first."));
+	if (stream->is_draft)
+		take_over_from_dump(stream);
+	else
+	{
+		identity_seize(stream->name, true);
+		stream_changed(stream);
+		stream_notice_if_stopped(stream, "it replaces the owner");
+	}
+	PG_RETURN_VOID();
+}
+
+/* A fingerprint must see all that is committed when it is taken. */
+static void
+guard_fresh_snapshots(void)
+{
+	if (IsolationUsesXactSnapshot())
+		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+				errmsg("an upgrade needs isolation level READ COMMITTED"),
+				errhint("SET default_transaction_isolation = 'read committed';"));
+}
+
+static XLogRecPtr
+last_application_commit(void)
+{
+	DatabaseEntry *database;
+	XLogRecPtr lsn;
+
+	LWLockAcquire(shared->lock, LW_SHARED);
+	database = shared_find_database(MyDatabaseId);
+	lsn = database != NULL ? pg_atomic_read_u64(&database->last_commit_lsn) : InvalidXLogRecPtr;
+	LWLockRelease(shared->lock);
+	return lsn;
+}
+
+static const char *
+take_fingerprints(const char *name)
+{
+	return json_get_string(catalog_row("SELECT cdc_bridge.fingerprints($1)::text AS marks", name),
+						   "marks");
+}
+
+Datum
+cdc_bridge_prepare_upgrade(PG_FUNCTION_ARGS)
+{
+	const char *fingerprints = "{}";
+	XLogRecPtr last_commit;
+	XLogRecPtr drained_lsn;
+	const Stream *stream;
+
+	guard_writable(fcinfo);
+	guard_not_null(fcinfo, 1, "check_rows");
+	guard_fresh_snapshots();
+	stream = stream_find(fcinfo);
+	stream_refuse_during_upgrade(stream);
+	runtime_wait_for_sync(stream->name, PG_INT64_MAX);
+
+	last_commit = last_application_commit();
+	if (PG_GETARG_BOOL(1) && stream->direction->reads_wal)
+		fingerprints = take_fingerprints(stream->name);
+	drained_lsn = wal_flush_inserted();
+	runtime_wait_for_sync(stream->name, PG_INT64_MAX);
+	stream = stream_lock(fcinfo);
+	runtime_stop_worker(stream->slot_name);
+
+	/* The target would not be what the fingerprints describe. */
+	if (stream->direction->reads_wal && last_application_commit() != last_commit)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_IN_USE), errmsg("the database is still being written"),
+			errhint("Stop the applications, and call prepare_upgrade again. The stream goes on."));
+	catalog_query("UPDATE cdc_bridge.owners SET fingerprints = $2::jsonb, drained_lsn = $3::pg_lsn"
+				  " WHERE stream = $1",
+				  stream->name, fingerprints, catalog_lsn(drained_lsn));
+	stream_set_running(stream, false);
+	runtime_drop_at_commit(stream->slot_name, NULL);
+	PG_RETURN_VOID();
+}
+
+/* With the new slot in place, so that no write is missed by both. */
+static void
+resync_written_tables(const Stream *stream)
+{
+	List *rows = catalog_query(
+		"WITH written AS (INSERT INTO cdc_bridge.table_rules AS r (stream, relid, resync)"
+		" SELECT $1, key::oid, 1 FROM cdc_bridge.owners o, jsonb_each(CASE WHEN o.fingerprints"
+		" <> '{}' THEN cdc_bridge.fingerprints($1) END)"
+		" WHERE o.stream = $1 AND value IS DISTINCT FROM o.fingerprints->key"
+		" ON CONFLICT (stream, relid) DO UPDATE SET resync = r.resync + 1 RETURNING relid)"
+		" SELECT relid::text FROM written ORDER BY 1",
+		stream->name);
+	ListCell *cell;
+
+	foreach(cell, rows)
+		ereport(WARNING, errmsg("table %s was written after prepare_upgrade, and is copied again",
+								json_get_string(lfirst(cell), "relid")));
+}
+
+Datum
+cdc_bridge_finish_upgrade(PG_FUNCTION_ARGS)
+{
+	const Stream *stream = stream_lock(fcinfo);
+
+	guard_fresh_snapshots();
+	if (!stream->awaits_upgrade)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("stream \"%s\" is not prepared for an upgrade", stream->name),
+			errhint(
+				"If the server was upgraded without prepare_upgrade, call take_over and then resync."));
+	if (stream->direction->reads_wal && !runtime_ensure_slot(stream->slot_name))
+		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
+				errmsg("cannot finish an upgrade in a transaction that has written"),
+				errhint("Call finish_upgrade for each stream in a transaction of its own."));
+	resync_written_tables(stream);
+	identity_seize(stream->name, false);
+	catalog_query(
+		"UPDATE cdc_bridge.owners SET fingerprints = NULL, forked_lsn = NULL, resumed_lsn ="
+		" (SELECT confirmed_flush_lsn FROM pg_replication_slots WHERE slot_name = $2)"
+		" WHERE stream = $1",
+		stream->name, stream->slot_name);
+	stream_set_running(stream, true);
+	PG_RETURN_VOID();
+}

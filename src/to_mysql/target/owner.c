@@ -1,0 +1,314 @@
+/*
+ * owner.c
+ *		The owner's row at the target: who may write, in which epoch, and when it was last heard of.
+ *
+ * The servers that hold a stream share nothing but its target, so that is where they agree.  The
+ * row is apart from the watermark and only ever written by single statements, so a frozen owner
+ * cannot hold a lock on it, and a long batch does not make a live one look silent.  Silence is
+ * measured by the target's clock alone.
+ *
+ * Nothing rests on timing, though.  A taker raises the epoch here first, then ends every session
+ * of the stream, and only then reads the watermark.  A session that opens later sees the epoch and
+ * gives up, and each commit names its epoch.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "core/stream.h"
+#include "mysql/errors.h"
+#include "mysql/quote.h"
+#include "to_mysql/target/bookkeeping.h"
+#include "to_mysql/target/owner.h"
+#include "to_mysql/target/sessions.h"
+
+#define CHECKINS_PER_INTERVAL 4
+#define LOOK_MS 200
+#define CHECKED_IN "TIMESTAMPDIFF(MICROSECOND, '2000-01-01', checked_in_at)"
+
+typedef struct OwnerRow
+{
+	int64 epoch; /* 0 if there is no row */
+	const char *claim;
+	const char *server_json;
+	JsonbContainer *server;
+	XLogRecPtr read_lsn; /* how far it had read its WAL at its last check-in */
+	int64 checked_in_at; /* this and the next two are in microseconds */
+	int64 silence;
+	int64 interval;
+	bool connected;
+} OwnerRow;
+
+/* Of the row that owner_await_turn saw last. */
+static struct
+{
+	int64 epoch;
+	int64 checked_in_at;
+	Turn turn;
+} seen;
+
+static Connection *check_in_session; /* set once this worker has taken the stream */
+
+static int64
+number_at(const ResultSet *result, int column)
+{
+	const char *cell = result_cell(result, 0, column);
+
+	return cell ? strtoi64(cell, NULL, 10) : 0;
+}
+
+static OwnerRow
+read_row(Connection *connection, const char *stream_id)
+{
+	const ResultSet *result = connection_try_query(
+		connection, psprintf("SELECT epoch, claim, server, read_lsn, " CHECKED_IN ","
+							 " TIMESTAMPDIFF(MICROSECOND, checked_in_at, NOW(6)), checkin_interval,"
+							 " IS_USED_LOCK(%s) FROM " OWNER_TABLE " WHERE stream_id = '%s'",
+							 session_lock_name(stream_id, SESSION_CONTROL), stream_id));
+
+	if (result == NULL || result->nrows == 0 || result_cell(result, 0, 1) == NULL ||
+		result_cell(result, 0, 2) == NULL)
+		return (OwnerRow){0};
+	return (OwnerRow){.epoch = number_at(result, 0),
+					  .claim = result_cell(result, 0, 1),
+					  .server_json = result_cell(result, 0, 2),
+					  .server = json_parse(result_cell(result, 0, 2)),
+					  .read_lsn = (XLogRecPtr) number_at(result, 3),
+					  .checked_in_at = number_at(result, 4),
+					  .silence = number_at(result, 5),
+					  .interval = number_at(result, 6),
+					  .connected = number_at(result, 7) != 0};
+}
+
+/*
+ * A snapshot of the owner's disk may look like the owner in all else.  But the owner has read WAL
+ * since, which the snapshot did not have when it started.
+ */
+static bool
+is_older_self(const OwnerRow *row, const Tenure *tenure)
+{
+	return server_kinship_of_files(row->server) == KIN_SELF && !server_is_this_run(row->server) &&
+		   row->read_lsn > tenure->wal_at_start;
+}
+
+static Kinship
+kinship_to(const OwnerRow *row, const Tenure *tenure)
+{
+	if (strcmp(row->claim, tenure->claim) != 0 || is_older_self(row, tenure))
+		return KIN_STRANGER;
+	return server_kinship_of_files(row->server);
+}
+
+bool
+owner_is_this_server(Connection *connection, const StreamConfig *config)
+{
+	OwnerRow row = read_row(connection, config->id);
+
+	return row.epoch != 0 && kinship_to(&row, &config->tenure) == KIN_SELF;
+}
+
+static void
+report(const char *kind, const char *server_json, XLogRecPtr forked_lsn)
+{
+	StringInfoData json;
+
+	initStringInfo(&json);
+	json_open(&json, NULL, '{');
+	json_put_string(&json, "kind", kind);
+	json_put_string(&json, "claim", stream_config->tenure.claim);
+	json_put_bool(&json, "seized", stream_config->tenure.seizing);
+	json_put_raw(&json, "server", server_json);
+	json_put_lsn(&json, "forked_lsn", forked_lsn);
+	json_close(&json, '}');
+	status_report(json.data);
+}
+
+static void
+stand_down(const OwnerRow *row)
+{
+	const Tenure *tenure = &stream_config->tenure;
+	XLogRecPtr forked_lsn = InvalidXLogRecPtr;
+
+	if (tenure->kinship == KIN_SUCCESSOR)
+		forked_lsn = server_timeline().start;
+	else if (is_older_self(row, tenure))
+		forked_lsn = tenure->wal_at_start;
+	ereport(LOG, errmsg("cdc_bridge stream \"%s\" is owned by %s, so this server stands by",
+						stream_config->name, json_get_string(row->server, "name")));
+	report("deposed", row->server_json, forked_lsn);
+	status_end_quietly();
+}
+
+/* Whether the row is of the cluster that pg_upgrade made this one from. */
+static bool
+is_handed_over(const OwnerRow *row)
+{
+	const Tenure *tenure = &stream_config->tenure;
+
+	return tenure->resumed_lsn != InvalidXLogRecPtr &&
+		   strcmp(row->claim, tenure->former_claim) == 0;
+}
+
+/* Sets seen.turn if it returns true. */
+static bool
+may_take(const OwnerRow *row)
+{
+	bool has_checked_in = seen.epoch != 0 && row->checked_in_at != seen.checked_in_at;
+	bool silent = row->silence >= Max(row->interval, stream_config->options.checkin_interval);
+	Kinship kinship;
+
+	seen.turn = row->epoch == 0 ? TURN_VACANT : TURN_OWN;
+	if (row->epoch == 0 || stream_config->tenure.seizing || is_handed_over(row))
+		return true;
+	kinship = kinship_to(row, &stream_config->tenure);
+
+	/* A session from before a restart soon closes.  One that checks in is another server's. */
+	if (kinship == KIN_SELF && (server_is_this_run(row->server) || !row->connected || silent))
+		return true;
+
+	/* Nor may a resync lie in wait, to overwrite the target at the owner's next restart. */
+	if (kinship == KIN_STRANGER ||
+		(has_checked_in && kinship == KIN_SUCCESSOR && !stream_config->generation_begun))
+		stand_down(row);
+	seen.turn = TURN_SUCCESSION;
+	return silent;
+}
+
+/* A database or table that is missing has no owner. */
+static OwnerRow
+look(void)
+{
+	Connection *control = session_get(SESSION_CONTROL);
+	OwnerRow row = read_row(control, stream_config->id);
+	const Failure *failure = connection_failure(control);
+
+	if (failure != NULL && failure->code != ERROR_NO_DATABASE_CHOSEN &&
+		failure->code != ERROR_NO_SUCH_TABLE)
+		connection_raise(control, failure, "read the stream's owner");
+	return row;
+}
+
+Turn
+owner_await_turn(void)
+{
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "cdc_bridge owner", ALLOCSET_SMALL_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+
+	for (;;)
+	{
+		OwnerRow row = look();
+		bool ready = may_take(&row);
+
+		seen.epoch = row.epoch;
+		seen.checked_in_at = row.checked_in_at;
+		if (ready)
+			break;
+		stream_status.phase = PHASE_STANDBY;
+		stream_set_waiting(WAIT_FOR_SOURCE,
+						   psprintf("the owner, %s, which last checked in %d s ago",
+									json_get_string(row.server, "name"),
+									(int) (row.silence / USECS_PER_SEC)));
+		stream_publish();
+		MemoryContextReset(scratch);
+
+		/* The query's own wake-up would end the first sleep at once. */
+		connection_sleep(0);
+		connection_sleep(LOOK_MS);
+	}
+	stream_status.phase = PHASE_STARTING;
+	stream_set_waiting(WAIT_FOR_SOURCE, NULL);
+	stream_publish();
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(scratch);
+	return seen.turn;
+}
+
+static bool
+raise_epoch(const char *server_json)
+{
+	const char *values =
+		psprintf("epoch = " INT64_FORMAT ", claim = '%s', server = %s, read_lsn = " UINT64_FORMAT
+				 ", checked_in_at = NOW(6), checkin_interval = " INT64_FORMAT,
+				 seen.epoch + 1, stream_config->tenure.claim, quoted_string(server_json),
+				 stream_config->tenure.wal_at_start, stream_config->options.checkin_interval);
+	const char *sql;
+
+	if (seen.epoch == 0)
+		sql = psprintf("INSERT IGNORE INTO " OWNER_TABLE " SET stream_id = '%s', %s",
+					   stream_config->id, values);
+	else
+		sql = psprintf("UPDATE " OWNER_TABLE
+					   " SET %s WHERE stream_id = '%s' AND epoch = " INT64_FORMAT,
+					   values, stream_config->id, seen.epoch);
+	if (seen.turn == TURN_SUCCESSION)
+		sql = psprintf("%s AND " CHECKED_IN " = " INT64_FORMAT, sql, seen.checked_in_at);
+	return target_query(sql)->matched_rows == 1;
+}
+
+/* Being kept waiting by a lock is no reason to stop: a taker would have to wait too. */
+static void
+finish_check_in(Connection *connection)
+{
+	const Failure *failure = connection_failure(connection);
+
+	if (failure != NULL && failure->kind != FAILURE_CONFLICT)
+		connection_raise(connection, failure, "check in at the target");
+	if (failure == NULL && connection_result(connection)->matched_rows != 1)
+		sessions_refuse_replaced();
+}
+
+/* Never waits. */
+static void
+check_in(void)
+{
+	Connection *connection = check_in_session;
+	static TimestampTz sent_at;
+	static bool pending;
+	TimestampTz now = GetCurrentTimestamp();
+	char *sql;
+
+	if (connection_busy(connection))
+		return;
+	if (pending)
+		finish_check_in(connection);
+	pending = false;
+	if (now >= sent_at &&
+		now - sent_at < stream_config->options.checkin_interval / CHECKINS_PER_INTERVAL)
+		return;
+
+	sql = psprintf("UPDATE " OWNER_TABLE
+				   " SET checked_in_at = NOW(6), read_lsn = GREATEST(read_lsn, " UINT64_FORMAT
+				   ") WHERE stream_id = '%s' AND epoch = " INT64_FORMAT,
+				   stream_status.received_lsn, stream_config->id, stream_status.epoch);
+	connection_submit_query(connection, sql);
+	pfree(sql);
+	sent_at = now;
+	pending = true;
+}
+
+bool
+owner_take(void)
+{
+	const char *server_json = server_describe();
+
+	sessions_create_database();
+	bookkeeping_prepare();
+	if (!raise_epoch(server_json))
+		return false;
+	stream_status.epoch = seen.epoch + 1;
+	report("owned", server_json, InvalidXLogRecPtr);
+
+	/* The rollback of an earlier worker's batch may outlast checkin_interval. */
+	check_in_session = session_open_unfenced();
+	stream_publish_hook = check_in;
+	sessions_evict_predecessors();
+	return true;
+}
+
+bool
+owner_has_taken(void)
+{
+	return check_in_session != NULL;
+}
