@@ -53,7 +53,7 @@ for my $direction (qw(to_mysql from_mysql))
 	my $text    = $direction eq 'to_mysql' ? $common : $common . $from_mysql;
 	my %default = $text =~ /^\| `(\w+)` \| `?([^|`]+)`? \|/mg;
 	$default{max_retained_wal} &&= '1MB';
-	delete @default{ $text =~ /neither `(\w+)` nor `(\w+)`/ };
+	delete @default{ map { /`(\w+)`/g } $text =~ /^It lacks (.*)/m };
 	is_deeply(
 		\%default,
 		{

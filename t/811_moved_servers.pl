@@ -55,10 +55,14 @@ is(target_record($bridge),   $record,   'before it has touched the target');
 $bridge->call($_) for qw(take_over resync);
 $bridge->sync->sql($write);
 my $moved = disk_clone_of($bridge->sync, 'moved');
-$bridge->pg->stop;
+$bridge->call('stop_stream');
 $moved->pg->start;
 $moved->sql($write);
 $moved->call('take_over');
 $moved->is_equal('a data directory that was moved goes on after take_over');
+
+$record = target_record($bridge);
+$bridge->call('drop_stream');
+is(target_record($bridge), $record, 'a stopped owner that does not know of that cleans nothing up');
 
 done_testing();

@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 
+use DBD::Pg        qw(:async);
 use File::Basename qw(dirname);
 use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
@@ -29,6 +30,18 @@ $bridge->sql(
 	  INSERT INTO parts VALUES (1), (101); INSERT INTO late VALUES (1, 1)});
 $bridge->create_stream->sync;
 $filtered->create_stream(publication => 'odd')->sync;
+
+# The writer's lock holds the call up until the write commits.
+my ($writer, $caller) = ($bridge->session, $bridge->session(RaiseError => 0));
+$writer->do('BEGIN; LOCK late');
+$caller->do(q{SELECT cdc_bridge.prepare_upgrade('s')}, { pg_async => PG_ASYNC });
+$bridge->wait_until(
+	q{SELECT true FROM pg_locks WHERE pid = $1 AND relation = 'late'::regclass AND NOT granted},
+	$caller->{pg_pid});
+$writer->do('INSERT INTO late VALUES (2, 2); COMMIT');
+$caller->pg_result;
+like($caller->errstr, qr/still being written/, 'prepare_upgrade refuses while writes go on');
+$_->disconnect for $writer, $caller;
 
 $bridge->sql(q{BEGIN; SELECT cdc_bridge.prepare_upgrade('s'); ROLLBACK; INSERT INTO parts VALUES (2)});
 $bridge->is_equal('a prepare_upgrade that is rolled back loses nothing');

@@ -36,7 +36,7 @@ static void
 forget(const StreamConfig *config)
 {
 	target_forget(config);
-	if (config->options.heartbeat_interval > 0)
+	if (config->options.heartbeat_interval > 0 && config->tenure.kinship == KIN_SELF)
 		beat_forget(config);
 }
 
