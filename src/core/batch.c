@@ -22,6 +22,9 @@
 
 #define MAX_BATCH_BYTES (8 * 1024 * 1024)
 
+/* What merging adds for each change, in a net row and its slot. */
+#define NET_ROW_BYTES (sizeof(NetRow) + 64)
+
 Batch *
 batch_create(int64 number)
 {
@@ -69,7 +72,7 @@ copy_change(Batch *batch, const Change *change)
 		copy->new = memcpy(rows + INTALIGN(old_size), change->new, new_size);
 	if (change->statement)
 		copy->statement = MemoryContextStrdup(batch->context, change->statement);
-	batch->bytes += size;
+	batch->bytes += size + NET_ROW_BYTES;
 	return copy;
 }
 
@@ -179,25 +182,35 @@ batch_merge(Batch *batch, List *earlier)
 			(sink->nkeys > 0 ? merge_keyed : merge_keyless)(batch, part, change);
 		if (!part->late)
 			mark_late_rows(part, earlier);
+		for (const NetRow *net = part->rows; net; net = net->next)
+		{
+			batch->nrows++;
+			batch->nlate += part->late || net->late;
+		}
 	}
 	MemoryContextSwitchTo(caller);
 }
 
-/*
- * Batches get three eighths of the memory.  Besides those that run, one waits and one is open, and
- * each may reach twice its size and is held once more in the form in which it is applied.
- */
+/* A quarter is for reading the source, and each batch is held once more as statements. */
+Size
+batch_byte_budget(const StreamOptions *options)
+{
+	return options->memory_limit * 3 / 4 / 2;
+}
+
+/* Besides those that run, one batch waits and one is open, and each may be overfilled. */
 Size
 batch_byte_limit(const StreamOptions *options)
 {
-	return Min(options->memory_limit * 3 / 8 / (options->workers + 2) / 4, MAX_BATCH_BYTES);
+	return Min(batch_byte_budget(options) / (options->workers + 2) / 2, MAX_BATCH_BYTES);
 }
 
 bool
 batch_exceeds(const Batch *batch, const StreamOptions *options, Size more_bytes, int times)
 {
 	return batch->nchanges >= times * options->batch_rows ||
-		   batch->bytes + more_bytes >= times * batch_byte_limit(options);
+		   batch->bytes + more_bytes >=
+			   Min(times * batch_byte_limit(options), batch_byte_budget(options) / 3);
 }
 
 void

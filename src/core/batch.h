@@ -37,7 +37,11 @@ typedef struct Batch
 	int nchanges;
 	Size bytes;
 	List *parts;
+
+	/* Set by batch_merge. */
 	NetRows *net_rows;
+	int nrows;
+	int nlate; /* of them */
 } Batch;
 
 extern Batch *batch_create(int64 number);
@@ -49,7 +53,8 @@ extern void batch_add(Batch *batch, const Change *change);
  */
 extern void batch_merge(Batch *batch, List *earlier);
 
-/* The size in bytes at which a batch is full. */
+/* The bytes that all batches together may hold, and the size at which one is full. */
+extern Size batch_byte_budget(const StreamOptions *options);
 extern Size batch_byte_limit(const StreamOptions *options);
 
 /* Whether it has reached so many times the limit in rows or, with what goes along, in bytes. */

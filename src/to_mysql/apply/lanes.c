@@ -44,6 +44,8 @@ void
 lanes_start(void (*finished)(Delivery *delivery))
 {
 	finished_hook = finished;
+	for (int i = 0; i < stream_config->options.workers; i++)
+		session_prepare(i);
 	pump_context =
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge lanes", ALLOCSET_SMALL_SIZES);
 	order = MemoryContextAllocZero(TopMemoryContext, commit_order_size());

@@ -3,8 +3,11 @@
  *		Gathers changes into batches, and decides when one goes to the target.
  *
  * A batch ends between source transactions: at once if the target is idle and there is no more to
- * read, otherwise when it is full.  So batches grow only under load.  A transaction that takes a
- * batch to twice its size goes out in pieces, which share one target transaction.
+ * read, otherwise when it is full.  So batches grow only under load.  A transaction that overfills
+ * a batch goes out in pieces, which share one target transaction.
+ *
+ * Where batches keep waiting for each other's rows, more connections gain nothing, but a larger
+ * batch saves the target those rows altogether.  So such crowded batches may grow many times over.
  */
 #include "postgres.h"
 
@@ -19,16 +22,22 @@
 #include "to_mysql/target/rejected.h"
 #include "to_mysql/target/sessions.h"
 
+#define CROWDED_PERCENT 5 /* of a batch's rows had to wait */
+#define CROWDED_GROWTH 16
 #define LINGER_MS 20 /* how long a batch waits for more while the target is idle */
 
 static PipelineHooks hooks;
 static Watermark position;
 static Watermark committed;
 static TimestampTz commit_time; /* of the transaction being read, or 0 */
+static Size sealed_bytes;
+static bool crowded;
 
 static Delivery *filling;
 static TimestampTz open_since; /* when it first had a reason to commit, or 0 */
 static Size open_record_bytes;
+static int changes_at_boundary; /* its size when the last transaction ended */
+static Size bytes_at_boundary;
 static bool carries_data; /* something was added since data_lsn was set */
 
 static int64 committed_batch;
@@ -44,7 +53,7 @@ open_batch(int64 number, bool is_first_piece)
 	filling->batch = batch;
 	filling->is_first_piece = is_first_piece;
 	open_since = is_first_piece ? 0 : GetCurrentTimestamp();
-	open_record_bytes = 0;
+	open_record_bytes = bytes_at_boundary = changes_at_boundary = 0;
 }
 
 static void
@@ -52,6 +61,7 @@ finish_delivery(Delivery *delivery)
 {
 	finished_batch = delivery->batch->number;
 	uncommitted_records |= delivery->records != NIL || delivery->sifted_records != NIL;
+	sealed_bytes -= delivery->batch->bytes;
 	hooks.finished(delivery->batch);
 	if (delivery->continues)
 		stream_status.effort++;
@@ -183,6 +193,8 @@ render_delivery(Delivery *delivery)
 	foreach(cell, lanes_deliveries())
 		earlier = lappend(earlier, ((Delivery *) lfirst(cell))->batch);
 	batch_merge(delivery->batch, earlier);
+	if (earlier != NIL)
+		crowded = delivery->batch->nlate * 100 > delivery->batch->nrows * CROWDED_PERCENT;
 
 	writer_init(&delivery->early);
 	writer_init(&delivery->late);
@@ -197,13 +209,22 @@ render_delivery(Delivery *delivery)
 	writer_add(&delivery->ending, "COMMIT", true);
 }
 
+/* For the open batch to be sealed, and for the next to fill. */
+static bool
+has_room(void)
+{
+	return lanes_deliveries() == NIL ||
+		   (lanes_have_room() &&
+			sealed_bytes + 2 * filling->batch->bytes <= batch_byte_budget(&stream_config->options));
+}
+
 static void
 seal(bool continues)
 {
 	Delivery *delivery = filling;
 	MemoryContext caller;
 
-	while (!lanes_have_room())
+	while (!has_room())
 		pipeline_sleep(INT_MAX);
 
 	/* Within a transaction, its commit record counts as written. */
@@ -220,6 +241,7 @@ seal(bool continues)
 	MemoryContextSwitchTo(caller);
 
 	open_batch(delivery->batch->number + 1, !continues);
+	sealed_bytes += delivery->batch->bytes;
 	lanes_add(delivery);
 	pipeline_pump();
 }
@@ -228,6 +250,23 @@ static bool
 open_exceeds(int times)
 {
 	return batch_exceeds(filling->batch, &stream_config->options, open_record_bytes, times);
+}
+
+/* How many times its usual size the open batch may reach. */
+static int
+growth(void)
+{
+	return crowded && filling->is_first_piece && lanes_deliveries() != NIL ? CROWDED_GROWTH : 1;
+}
+
+/* Whether the current transaction, or chunk, has by itself brought twice a batch's worth. */
+static bool
+is_overfilled(void)
+{
+	return filling->batch->nchanges - changes_at_boundary >=
+			   2 * stream_config->options.batch_rows ||
+		   filling->batch->bytes + open_record_bytes - bytes_at_boundary >=
+			   2 * pipeline_batch_bytes();
 }
 
 int64
@@ -257,7 +296,7 @@ pipeline_store_past(XLogRecPtr lsn)
 static void
 make_room(void)
 {
-	if (open_exceeds(2))
+	if (is_overfilled())
 		seal(true);
 	pipeline_request_state_commit();
 }
@@ -314,15 +353,30 @@ pipeline_advance(XLogRecPtr lsn)
 {
 	if (position.ordinal == 0)
 		position.lsn = Max(position.lsn, lsn);
-	if (open_exceeds(1) || !filling->is_first_piece)
+	if (open_exceeds(growth()) || !filling->is_first_piece)
 		seal(false);
+	changes_at_boundary = filling->batch->nchanges;
+	bytes_at_boundary = filling->batch->bytes + open_record_bytes;
 }
 
 void
 pipeline_flush_if_idle(bool caught_up)
 {
-	if (open_since != 0 && lanes_deliveries() == NIL &&
-		(caught_up || TimestampDifferenceExceeds(open_since, GetCurrentTimestamp(), LINGER_MS)))
+	bool idle = lanes_deliveries() == NIL;
+
+	if (open_since == 0)
+		return;
+	if (caught_up
+			? idle ||
+				  (has_room() && filling->batch->nchanges >= stream_config->options.batch_rows / 4)
+			: idle && TimestampDifferenceExceeds(open_since, GetCurrentTimestamp(), LINGER_MS))
+		seal(false);
+}
+
+void
+pipeline_flush_if_full(void)
+{
+	if (open_exceeds(1))
 		seal(false);
 }
 

@@ -58,8 +58,11 @@ extern void pipeline_store_past(XLogRecPtr lsn);
 /* Deletes the memory context once no batch can point into it. */
 extern void pipeline_retire(MemoryContext context);
 
-/* Between transactions: sends the open batch if the target is idle and a batch is due. */
+/* Between transactions: sends the open batch if the target should have it now. */
 extern void pipeline_flush_if_idle(bool caught_up);
+
+/* After a chunk, which gains nothing from a larger batch, and must not run ahead of the target. */
+extern void pipeline_flush_if_full(void);
 
 /* Commits all that was added, also within a source transaction, and waits for that. */
 extern void pipeline_drain(void);

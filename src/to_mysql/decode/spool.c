@@ -236,7 +236,7 @@ ddl_in_progress(const LogicalDecodingContext *decoding)
 void
 spool_steer(LogicalDecodingContext *decoding)
 {
-	int64 kilobytes = stream_config->options.memory_limit * 5 / 8 / 1024;
+	int64 kilobytes = stream_config->options.memory_limit / 4 / 1024;
 
 	/* A transaction that has begun to be spooled must end that way. */
 	decoding->streaming = spools > 0 || (decoding->reader->EndRecPtr > status_isolated_lsn() &&

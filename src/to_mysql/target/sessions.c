@@ -82,13 +82,30 @@ open_session(int flags)
 	return connection;
 }
 
+void
+session_prepare(int number)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+
+	if (sessions[number] == NULL)
+		sessions[number] =
+			connection_start(url, number < SESSION_INDEXES ? CONNECT_NO_AUTOCOMMIT : 0, 0);
+	MemoryContextSwitchTo(caller);
+}
+
 Connection *
 session_get(int number)
 {
-	if (sessions[number] == NULL)
+	static bool ready[SESSIONS] = {[SESSION_CONTROL] = true};
+
+	if (!ready[number])
 	{
-		sessions[number] = open_session(number < SESSION_INDEXES ? CONNECT_NO_AUTOCOMMIT : 0);
+		session_prepare(number);
+		if (connection_wait(sessions[number]) != NULL)
+			connection_raise(sessions[number], connection_failure(sessions[number]),
+							 "connect to MySQL");
 		take_lock(sessions[number], number);
+		ready[number] = true;
 	}
 	return sessions[number];
 }

@@ -29,6 +29,9 @@ extern void session_kill(uint64 session_id);
 /* Ends every session of this stream's earlier workers, and waits until they are gone. */
 extern void sessions_evict_predecessors(void);
 
+/* Starts to open a session, so that session_get need not wait for it. */
+extern void session_prepare(int number);
+
 /* The session with that number, which is opened on first use and lasts as long as the process. */
 extern Connection *session_get(int number);
 
