@@ -2,34 +2,18 @@
 use strict;
 use warnings;
 
-use Carp     qw(croak);
-use IPC::Run ();
 use PostgreSQL::Test::Utils;
 use Test::More;
 
+use CdcBridge::Certificate qw(make_certificate);
 use CdcBridge::Fixture;
 use CdcBridge::Login qw(login_errors);
 
 my $dir = PostgreSQL::Test::Utils::tempdir_short();
 
-sub make_certificate
-{
-	my ($name, $issuer, @extensions) = @_;
-	my @signing = $issuer ? ('-CA', "$dir/$issuer.pem", '-CAkey', "$dir/$issuer.key") : ();
-	push @extensions, 'basicConstraints=CA:' . ($issuer ? 'FALSE' : 'TRUE');
-	my @command = (
-		qw(openssl req -x509 -config /dev/null -nodes -days 2),
-		qw(-newkey ec -pkeyopt ec_paramgen_curve:P-256),
-		'-subj', "/CN=$name", '-keyout', "$dir/$name.key", '-out', "$dir/$name.pem",
-		@signing, map { ('-addext', $_) } @extensions);
-	my $output;
-	IPC::Run::run(\@command, '>&', \$output) or croak $output;
-	return;
-}
-
-make_certificate($_) for qw(authority stranger);
-make_certificate('server', 'authority', 'subjectAltName=DNS:localhost');
-make_certificate('client', 'authority');
+make_certificate($dir, $_) for qw(authority stranger);
+make_certificate($dir, 'server', 'authority', 'subjectAltName=DNS:localhost');
+make_certificate($dir, 'client', 'authority');
 
 my $bridge = CdcBridge::Fixture->new(
 	mysql => {

@@ -28,7 +28,7 @@ is_deeply(
 	[ sort map { s/\s+/ /gr } $section{Functions} =~ /^```\n(\w+\(.*?\))[^()]*?\n```/msg ],
 	column(
 		qq{SELECT DISTINCT format('%s(%s)', proname, regexp_replace(regexp_replace(
-		     pg_get_function_arguments(oid), '(::| )(text|jsonb|boolean|interval|pg_lsn)(\\[])?', '', 'g'),
+		     pg_get_function_arguments(oid), '(::| )(text|jsonb|boolean|interval|pg_lsn|integer|bigint)(\\[])?', '', 'g'),
 		     'DEFAULT', '=', 'g'))
 		   FROM ($members) m JOIN pg_proc ON oid = objid WHERE comment !~ '^Internal'}),
 	'the functions, with their arguments and defaults');

@@ -1,6 +1,6 @@
 /*
  * secrecy.c
- *		Keeps the text of a statement that holds a password from other people's eyes.
+ *		Keeps the text of a statement that holds a password or a webhook from other people's eyes.
  *
  * The server logs the statement with each error.  While one of our functions runs, a context
  * callback turns that off.  But a statement also fails before it gets that far, over a slip in the
@@ -35,6 +35,22 @@ passes_url(const char *statement)
 	return find_url(statement) != NULL && strcasestr(statement, "_stream") != NULL;
 }
 
+static bool
+passes_webhook(const char *statement)
+{
+	const char *call = statement ? strcasestr(statement, "subscribe") : NULL;
+
+	return call != NULL && (strstr(call, "://") != NULL || strcasestr(call, "secret") != NULL);
+}
+
+/* Any of its arguments may be the one that the parser quotes. */
+static void
+remove_quotation(char *message)
+{
+	if (message != NULL)
+		message[strcspn(message, "\"")] = '\0';
+}
+
 /* The parser quotes what it cannot read, and may have cut it short before the "@". */
 static void
 remove_password(char *message)
@@ -54,7 +70,16 @@ remove_password(char *message)
 static void
 hide_from_log(ErrorData *error)
 {
-	if (passes_url(debug_query_string) || passes_url(error->context) ||
+	bool has_webhook = passes_webhook(debug_query_string) || passes_webhook(error->context) ||
+					   passes_webhook(error->internalquery);
+
+	if (has_webhook && (error->sqlerrcode == ERRCODE_SYNTAX_ERROR ||
+						ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_DATA_EXCEPTION))
+	{
+		remove_quotation(error->message);
+		remove_quotation(error->detail);
+	}
+	if (has_webhook || passes_url(debug_query_string) || passes_url(error->context) ||
 		passes_url(error->internalquery))
 	{
 		error->hide_stmt = true;

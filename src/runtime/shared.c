@@ -309,3 +309,11 @@ shared_holds_stream_lock(const char *slot_name)
 
 	return compat_holds_lock(&tag, ExclusiveLock);
 }
+
+bool
+shared_try_lock_notifier(void)
+{
+	LOCKTAG tag = stream_lock_tag("notifier");
+
+	return LockAcquire(&tag, ExclusiveLock, true, true) != LOCKACQUIRE_NOT_AVAIL;
+}

@@ -108,4 +108,7 @@ extern void shared_lock_stream(const char *slot_name);
 extern bool shared_try_lock_stream(const char *slot_name);
 extern bool shared_holds_stream_lock(const char *slot_name);
 
+/* Makes this process the database's only notifier, for as long as it lives. */
+extern bool shared_try_lock_notifier(void);
+
 #endif

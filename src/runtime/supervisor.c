@@ -19,6 +19,7 @@
 #include "runtime/catalog.h"
 #include "runtime/directions.h"
 #include "runtime/identity.h"
+#include "runtime/notifier.h"
 #include "runtime/slot.h"
 #include "runtime/stream.h"
 
@@ -342,6 +343,7 @@ cdc_bridge_supervisor_main(Datum arg)
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge supervisor", ALLOCSET_DEFAULT_SIZES);
 	TimestampTz next_tick = 0;
 	bool settled = false;
+	bool has_webhooks = false;
 
 	background_handle_signals();
 	background_connect(DatumGetObjectId(arg));
@@ -360,11 +362,12 @@ cdc_bridge_supervisor_main(Datum arg)
 			if (shared_database_is_claimed(MyDatabaseId))
 				proc_exit(0);
 			settled = know_identity() && read_definitions() && remove_orphans();
+			has_webhooks = notifier_tend();
 			retention_offer_restart_point();
 			next_tick = now + SUPERVISOR_TICK;
 		}
 		due = supervise_streams(next_tick);
-		if (settled && streams == NIL)
+		if (settled && streams == NIL && !has_webhooks)
 			retire();
 		pgstat_report_activity(STATE_IDLE, psprintf("supervising %d stream%s", list_length(streams),
 													list_length(streams) == 1 ? "" : "s"));
