@@ -87,10 +87,12 @@ $bridge->error("SELECT cdc_bridge.subscribe($_)")
   "'q', secret => 1 'k3y'";
 IPC::Run::run([ 'pg_dump', $bridge->pg->connstr('src') ], '>', \my $dump);
 my $readable = $bridge->sql(
-	q{SET ROLE pg_read_all_data; TABLE cdc_bridge.subscription_status; TABLE cdc_bridge.webhooks;
-	  TABLE cdc_bridge.subscriptions});
+	q{TABLE cdc_bridge.subscription_status; TABLE cdc_bridge.due_webhooks;
+	  SET ROLE pg_read_all_data; TABLE cdc_bridge.webhooks; TABLE cdc_bridge.subscriptions});
 unlike(slurp_file($bridge->pg->logfile) . $dump . $readable,
 	qr/t0ken|k3y/, 'no URL or secret is in the log, a dump or a view');
+like($bridge->error(q{SELECT 'http://x'::int AS subscribed}),
+	qr{"http://x"}, 'an application\'s own errors stay whole');
 
 $bridge->sql(qq{SELECT cdc_bridge.unsubscribe('$_')}) for qw(misnamed untrusted);
 is($bridge->value('SELECT count(DISTINCT subscription) FROM cdc_bridge.queued_events'),

@@ -77,19 +77,22 @@ END
 $$;
 COMMENT ON FUNCTION deliverable_events IS 'Internal: the first events of a queue that this server may deliver.';
 
--- Whichever server takes over a stream takes over the subscriptions of that stream's last owner.
+-- A server that takes over a stream takes over all subscriptions.  One that only describes itself
+-- anew, as a copy does for a stream of its own, keeps those that it had.
 CREATE FUNCTION follow_owner() RETURNS trigger
 SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+DECLARE
+    files jsonb := OLD.server - '{name, run, path, mount}'::text[];
 BEGIN
     UPDATE cdc_bridge.subscriptions SET server = NEW.server
-    WHERE server @> (OLD.server - '{name, run, path, mount}'::text[]) AND server <> NEW.server;
+    WHERE server <> NEW.server AND (server @> files OR NOT NEW.server @> files);
     RETURN NULL;
 END
 $$;
 COMMENT ON FUNCTION follow_owner IS 'Internal: hands the subscriptions to a stream''s new owner.';
 
 CREATE TRIGGER follow_owner AFTER UPDATE ON owners
-FOR EACH ROW WHEN (OLD.server <> NEW.server) EXECUTE FUNCTION follow_owner();
+FOR EACH ROW WHEN (OLD.server <> NEW.server AND NOT NEW.deposed) EXECUTE FUNCTION follow_owner();
 ALTER TABLE owners ENABLE ALWAYS TRIGGER follow_owner;
 
 CREATE FUNCTION event_json(

@@ -25,8 +25,8 @@ BEGIN
     END LOOP;
 END
 $$;
-REVOKE ALL ON streams, secrets, stream_states, rejected_rows, binlog_tables, binlog_prepared
-    FROM pg_monitor;
+REVOKE ALL ON streams, secrets, stream_states, rejected_rows, binlog_tables, binlog_prepared,
+    webhooks FROM pg_monitor;
 
 GRANT SELECT ON stream_options, stream_metrics, state_metrics, table_metrics TO pg_monitor;
 GRANT EXECUTE ON FUNCTION describe_options, metrics TO pg_monitor;

@@ -40,7 +40,16 @@ passes_webhook(const char *statement)
 {
 	const char *call = statement ? strcasestr(statement, "subscribe") : NULL;
 
-	return call != NULL && (strstr(call, "://") != NULL || strcasestr(call, "secret") != NULL);
+	/* An application's own statements about subscribers must keep their messages. */
+	if (call == NULL || (!strcasestr(statement, "cdc_bridge") && !strcasestr(call, "webhook")))
+		return false;
+	for (; call != NULL; call = strcasestr(call, "subscribe"))
+	{
+		call += strlen("subscribe");
+		if (call[strspn(call, "\" \t\r\n")] == '(')
+			return strstr(call, "://") != NULL || strcasestr(call, "secret") != NULL;
+	}
+	return false;
 }
 
 /* Any of its arguments may be the one that the parser quotes. */

@@ -64,7 +64,7 @@ static const char *const event_kinds[] = {
 	"started",        "stopped",       "copy_started",  "copy_finished", "copy_required",
 	"schema_changed", "table_renamed", "table_dropped", "table_removed", "table_set_aside",
 	"stalled",        "retrying",      "recovered",     "failed",        "heartbeat_failed",
-	"wal_warning",    "cut_over"};
+	"wal_warning",    "cut_over",      "standby",       "took_over",     "transaction_skipped"};
 
 /* A misplaced argument must not put a webhook's URL where names are shown. */
 static char *
