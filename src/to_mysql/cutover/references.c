@@ -81,8 +81,6 @@ why_omitted(const Reference *reference)
 	ListCell *own;
 	ListCell *other;
 
-	if (reference->parent == NULL)
-		return "the table that it refers to is not in the stream";
 	if (reference->columns == NIL ||
 		list_length(reference->columns) != list_length(reference->parent_columns))
 		return "one of its columns is not streamed";
@@ -144,12 +142,14 @@ plan_references(Plan *plan, PlannedTable *table)
 								   plan_object(table, "foreign key", json_get_string(row, "name")),
 							   .parent = plan_find_table(plan, (Oid) json_get_int(row, "parent")),
 							   .columns = plan_columns(table, json_get_strings(row, "attnums"))};
-		const char *reason;
+		const char *reason = "the table that it refers to is not in the stream";
 
 		if (reference.parent != NULL)
+		{
 			reference.parent_columns =
 				plan_columns(reference.parent, json_get_strings(row, "parent_attnums"));
-		reason = why_omitted(&reference);
+			reason = why_omitted(&reference);
+		}
 		if (reason != NULL)
 			plan_omit(plan, reference.object,
 					  psprintf("%s: %s", reason, json_get_string(row, "definition")));
