@@ -38,6 +38,17 @@ $bridge->sql(q{COMMIT PREPARED 'large'});
 $bridge->is_equal('three at once, of which one rolls back and one is prepared');
 is($bridge->worker_pid, $worker, 'none of that restarted the worker');
 
+# While other DDL is in progress the decoder spills, and it hands those rows over only later.
+$second->do('BEGIN; CREATE TABLE later (id int)');
+$first->do('BEGIN; INSERT INTO late VALUES (2); SAVEPOINT a;' . rows_from(800_000));
+$bridge->sync;
+$second->do('COMMIT');
+$bridge->sync;
+$first->do('SAVEPOINT b;' . rows_from(900_000));
+$bridge->sync;
+$first->do('ROLLBACK TO a; COMMIT');
+$bridge->is_equal('a subtransaction that was spilled, then handed over, then rolled back');
+
 $bridge->sql('BEGIN; TRUNCATE t;' . rows_from(1) . rows_from(100_000) . 'COMMIT');
 $bridge->is_equal('one that starts with DDL');
 is($bridge->worker_pid, $worker, 'nor did that');

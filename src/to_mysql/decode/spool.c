@@ -8,8 +8,8 @@
  * leaves the stream's logic the same for all transactions.
  *
  * A transaction's locks keep its tables' columns as they are, so the catalogs at its commit can
- *read its tuples, unless it ran DDL itself.  Such a transaction is left to the decoder: from the
- *start if its DDL comes early, as it mostly does, and else by decoding it again.
+ * read its tuples, unless it ran DDL itself.  Such a transaction is left to the decoder: from the
+ * start if its DDL comes early, as it mostly does, and else by decoding it again.
  */
 #include "postgres.h"
 
@@ -34,7 +34,6 @@ typedef struct Spool
 {
 	BufFile *file;
 	int64 rows;
-	List *aborted; /* the XIDs of its subtransactions that were rolled back, as OIDs */
 } Spool;
 
 /* Followed by the old tuple and the new. */
@@ -76,7 +75,6 @@ static void
 free_spool(Spool *spool)
 {
 	BufFileClose(spool->file);
-	list_free(spool->aborted);
 	pfree(spool);
 	spools--;
 }
@@ -139,17 +137,10 @@ spool_change(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, Relation r
 void
 spool_abort(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, XLogRecPtr lsn)
 {
-	Spool *spool = (txn->toptxn ? txn->toptxn : txn)->output_plugin_private;
-	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-
-	if (spool != NULL && txn->toptxn != NULL)
-		spool->aborted = lappend_oid(spool->aborted, txn->xid);
-	else if (spool != NULL)
-	{
-		free_spool(spool);
-		txn->output_plugin_private = NULL;
-	}
-	MemoryContextSwitchTo(caller);
+	if (txn->toptxn != NULL || txn->output_plugin_private == NULL)
+		return;
+	free_spool(txn->output_plugin_private);
+	txn->output_plugin_private = NULL;
 }
 
 void
@@ -170,13 +161,28 @@ read_tuple(BufFile *file, uint32 size, StringInfo buffer, HeapTuple tuple)
 	return tuple;
 }
 
+/*
+ * Sorted, as OIDs.  The decoder's word on rollbacks is not enough: it says nothing of a
+ * subtransaction whose rows it had spilled before it handed them over.
+ */
+static List *
+committed_xids(const ReorderBufferTXN *txn)
+{
+	List *xids = list_make1_oid(txn->xid);
+	dlist_iter iter;
+
+	dlist_foreach(iter, unconstify(dlist_head *, &txn->subtxns))
+		xids = lappend_oid(xids, dlist_container(ReorderBufferTXN, node, iter.cur)->xid);
+	list_sort(xids, list_oid_cmp);
+	return xids;
+}
+
 static bool
-was_rolled_back(const Spool *spool, TransactionId xid)
+has_xid(List *xids, TransactionId xid)
 {
 	ListCell key = {.oid_value = xid};
 
-	return spool->aborted != NIL &&
-		   bsearch(&key, list_head(spool->aborted), list_length(spool->aborted), sizeof(ListCell),
+	return bsearch(&key, list_head(xids), list_length(xids), sizeof(ListCell),
 				   (int (*)(const void *, const void *)) list_oid_cmp) != NULL;
 }
 
@@ -188,10 +194,11 @@ spool_replay(const ReorderBufferTXN *txn,
 	StringInfo old_buffer = makeStringInfo();
 	StringInfo new_buffer = makeStringInfo();
 	Relation relation = NULL;
+	List *committed;
 
 	if (spool == NULL)
 		return;
-	list_sort(spool->aborted, list_oid_cmp);
+	committed = committed_xids(txn);
 	scratch_file_rewind(spool->file);
 	for (int64 i = 0; i < spool->rows; i++)
 	{
@@ -206,7 +213,7 @@ spool_replay(const ReorderBufferTXN *txn,
 		row.origin_id = entry.origin_id;
 		row.old = read_tuple(spool->file, entry.old_size, old_buffer, &old);
 		row.new = read_tuple(spool->file, entry.new_size, new_buffer, &new);
-		if (was_rolled_back(spool, entry.xid))
+		if (!has_xid(committed, entry.xid))
 			continue;
 		if (relation != NULL && RelationGetRelid(relation) != entry.relid)
 		{
