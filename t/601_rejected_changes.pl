@@ -49,6 +49,23 @@ while_stopped('UPDATE t SET v = 0 WHERE v < 0; INSERT INTO t VALUES (7, -1); DEL
 $bridge->sql('DELETE FROM t WHERE id = 7');
 $bridge->is_equal('rows that were set aside arrive once they are mended');
 
+for my $key ('PRIMARY KEY', q{})
+{
+	$bridge->reset->sql(
+		"CREATE TABLE t (id int $key, v float8); ALTER TABLE t REPLICA IDENTITY FULL; INSERT INTO t VALUES (1, 1), (2, 2)");
+	$bridge->create_stream(options => { on_error => 'skip' })->sync;
+	$mysql->sql('ALTER TABLE t ADD CHECK (v >= 0)');
+	$bridge->sql(q{UPDATE t SET id = id + 10, v = CASE id WHEN 1 THEN -1 ELSE 'NaN'::float8 END});
+	$bridge->sync->sql('UPDATE t SET v = 5; INSERT INTO t VALUES (1, 6)');
+	$bridge->is_equal('a row that is set aside as it moves leaves nothing behind, ' . ($key ? 'with a key' : 'without one'));
+}
+
+$bridge->call('alter_stream', undef, { on_error => 'stop', unfit_values => 'null' });
+$bridge->sql(q{INSERT INTO t VALUES (3, 'Infinity')});
+$bridge->sync->call('alter_stream', undef, { unfit_values => 'nearest' });
+$bridge->sql('DELETE FROM t WHERE id = 3');
+$bridge->is_equal('without a key, a row is found although its substitute would be another now');
+
 $bridge->reset->sql('CREATE TABLE t (id int, v int); INSERT INTO t VALUES (1, 1)');
 $bridge->create_stream->sync;
 $bridge->sql('INSERT INTO t VALUES (2, 2); UPDATE t SET v = 5');

@@ -135,7 +135,8 @@ table_wanting(const ReorderBufferTXN *txn, Relation relation, Leaf *leaf, XLogRe
 		follow_rewrite(table);
 		return NULL;
 	}
-	if (table->shape_suspect && rbtxn_has_catalog_changes(txn) && !follow_before_row(table, lsn))
+	if ((!table->shape_verified || (table->shape_suspect && rbtxn_has_catalog_changes(txn))) &&
+		!follow_before_row(table, lsn))
 		return NULL;
 	if (table->phase == TABLE_PENDING || table_sink(table) == NULL)
 		return NULL;
@@ -161,31 +162,29 @@ fail_without_identity(const Table *table, Relation relation, const Change *chang
 }
 
 /*
- * Encodes the rows of a change, which crossing the row filter may turn into an insert or a delete.
- * Returns false if nothing is left of it.
+ * Encodes the rows of a change.  An update becomes an insert or a delete if one of its rows fails
+ * the row filter or is set aside; but a row that keeps its key stays as it was.  Returns false if
+ * nothing is left of the change.
  */
 static bool
 encode_change(Change *change, const Leaf *leaf, bool has_old, bool has_new)
 {
-	bool new_passes = has_new && leaf_accepts(leaf, &leaf->new);
-	bool old_passes = has_old ? leaf_accepts(leaf, &leaf->old) : new_passes;
+	const Sink *sink = change->sink;
+	const Row *old = NULL;
+	const Row *new = NULL;
+	bool arrives =
+		has_new && leaf_accepts(leaf, &leaf->new) && admit_new_row(change, &leaf->new, &new);
+	bool leaves =
+		has_old && leaf_accepts(leaf, &leaf->old) && admit_old_row(change, &leaf->old, &old);
 
-	if (!old_passes && !new_passes)
-		return false;
-	if (old_passes != new_passes)
-		change->kind = new_passes ? CHANGE_INSERT : CHANGE_DELETE;
-	if (new_passes && (change->new = admit_new_row(change, &leaf->new)) == NULL)
-		return false;
-	if (has_old && old_passes && (change->old = admit_old_row(change, &leaf->old)) == NULL)
-	{
-		/* The old row was set aside when it came. */
-		change->kind = CHANGE_INSERT;
-		return new_passes;
-	}
-	if (change->old && change->new && change->sink->nkeys > 0 &&
-		row_keys_equal(change->old, change->new, change->sink->keys, change->sink->nkeys))
-		change->old = NULL;
-	return true;
+	change->new = arrives ? new : NULL;
+	if (leaves && new != NULL && sink->nkeys > 0 &&
+		row_keys_equal(old, new, sink->keys, sink->nkeys))
+		return arrives;
+	change->old = leaves ? old : NULL;
+	if (has_old && arrives != leaves)
+		change->kind = arrives ? CHANGE_INSERT : CHANGE_DELETE;
+	return arrives || leaves;
 }
 
 static ChangeKind

@@ -75,11 +75,10 @@ failure_hint(const Change *change, const Failure *failure, const char *table_nam
 }
 
 static void
-reject(Sift *sift, const Change *change)
+reject(Sift *sift, const Change *change, const Row *row)
 {
 	const Binding *binding = ((const TargetSink *) change->sink)->binding;
 	const Failure *failure = &sift->failure;
-	const Row *row = change->new ? change->new : change->old;
 	bool about_row = row != NULL && failure->kind != FAILURE_OTHER;
 
 	if (about_row && stream_config->options.skip_rejected)
@@ -109,6 +108,22 @@ reject(Sift *sift, const Change *change)
 		errhint("%s", failure_hint(change, failure, binding->name)));
 }
 
+/* Applies the change whether or not its old row is there; without its new one, unless with_new. */
+static FailureKind
+attempt_leniently(Sift *sift, const Change *change, bool with_new)
+{
+	Change lenient = *change;
+	const Change *retry = &lenient;
+
+	lenient.lenient = true;
+	if (!with_new)
+	{
+		lenient.kind = CHANGE_DELETE;
+		lenient.new = NULL;
+	}
+	return attempt(sift, &retry, 1);
+}
+
 /* Returns false after a conflict. */
 static bool
 settle_change(void *argument, int index)
@@ -116,19 +131,25 @@ settle_change(void *argument, int index)
 	Sift *sift = argument;
 	const Change *change = sift->changes[index];
 	FailureKind outcome = sift->failure.kind;
+	bool keyed = change->sink->nkeys > 0;
 
 	/* An update that brings the whole row can put back a row that is missing. */
-	if (outcome == FAILURE_ROW_COUNT && change->sink->nkeys > 0 && !change->new->partial)
-	{
-		Change lenient = *change;
-		const Change *retry = &lenient;
+	if (outcome == FAILURE_ROW_COUNT && change->new && !change->new->partial &&
+		(keyed || stream_config->options.skip_rejected))
+		outcome = attempt_leniently(sift, change, true);
+	if (outcome == FAILURE_CONFLICT)
+		return false;
 
-		lenient.lenient = true;
-		outcome = attempt(sift, &retry, 1);
-	}
-	if (outcome != FAILURE_NONE && outcome != FAILURE_CONFLICT)
-		reject(sift, change);
-	return outcome != FAILURE_CONFLICT;
+	/* Without a key, the old row may be there with other values, so that half goes on record. */
+	if (outcome == FAILURE_NONE && !keyed)
+		reject(sift, change, change->old);
+	if (outcome == FAILURE_NONE)
+		return true;
+	reject(sift, change, change->new ? change->new : change->old);
+
+	/* No later change would remove a row from the place that it has left. */
+	return !(change->old && change->new) ||
+		   attempt_leniently(sift, change, false) != FAILURE_CONFLICT;
 }
 
 static StepOutcome

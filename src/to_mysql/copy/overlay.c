@@ -65,18 +65,19 @@ read_rows(Overlay *overlay, const Chunk *chunk)
 	{
 		HeapTupleData tuple = {.t_len = *(const uint32 *) next,
 							   .t_data = (HeapTupleHeader) (next + TUPLE_PREFIX)};
-		const Row *row = NULL;
+		const Row *row;
+		bool admitted;
 
 		next += TUPLE_PREFIX + MAXALIGN(tuple.t_len);
 		pipeline_tick();
 		MemoryContextSwitchTo(scratch);
 		leaf_read_new(leaf, relation, &tuple, false);
 		overlay->change.ordinal = next_ordinal();
-		if (leaf_accepts(leaf, &leaf->new))
-			row = admit_new_row(&overlay->change, &leaf->new);
+		admitted =
+			leaf_accepts(leaf, &leaf->new) && admit_new_row(&overlay->change, &leaf->new, &row);
 		MemoryContextSwitchTo(caller);
 		MemoryContextReset(scratch);
-		if (row != NULL)
+		if (admitted)
 			(overlay->by_key ? hold_row : add_row)(overlay, row);
 	}
 	RelationClose(relation);

@@ -77,7 +77,7 @@ fail_unfit(const Change *change, const Row *row, List *unfits, const Unfit *unfi
 			errhint("%s", unfit->hint));
 }
 
-static const Row *
+static bool
 settle(const Change *change, const Row *row, List *unfits, bool record_replaced)
 {
 	ListCell *cell;
@@ -91,37 +91,36 @@ settle(const Change *change, const Row *row, List *unfits, bool record_replaced)
 		if (!stream_config->options.skip_rejected)
 			fail_unfit(change, row, unfits, unfit);
 		record(change, "skipped", row, unfits, reasons(binding_of(change), unfits));
-		return NULL;
+		return false;
 	}
 	if (record_replaced)
 		record(change, ((Unfit *) linitial(unfits))->action, row, unfits,
 			   reasons(binding_of(change), unfits));
-	return row;
+	return true;
 }
 
-const Row *
-admit_new_row(const Change *change, const Values *row)
+bool
+admit_new_row(const Change *change, const Values *row, const Row **encoded)
 {
 	static StringInfoData buffer;
 	List *unfits = NIL;
-	const Row *encoded = encode_into(&buffer, change, row, &unfits);
 
-	return unfits == NIL ? encoded : settle(change, encoded, unfits, true);
+	*encoded = encode_into(&buffer, change, row, &unfits);
+	return unfits == NIL || settle(change, *encoded, unfits, true);
 }
 
-const Row *
-admit_old_row(const Change *change, const Values *row)
+bool
+admit_old_row(const Change *change, const Values *row, const Row **encoded)
 {
 	static StringInfoData buffer;
 	const Binding *binding = binding_of(change);
 	List *unfits = NIL;
-	const Row *encoded;
 
 	for (int i = 0; binding->nkeys > 0 && i < binding->ncolumns; i++)
 		if (!binding->columns[i].in_key)
 			row->states[i] = VALUE_ABSENT;
-	encoded = encode_into(&buffer, change, row, &unfits);
-	return unfits == NIL ? encoded : settle(change, encoded, unfits, false);
+	*encoded = encode_into(&buffer, change, row, &unfits);
+	return unfits == NIL || settle(change, *encoded, unfits, false);
 }
 
 void

@@ -10,11 +10,11 @@
 /*
  * Both give the row in a buffer that the next call of the same function reuses.  change says
  * which table and where in the stream.  Values that were replaced are recorded.  For one that
- * cannot be, they fail the stream or, with on_error = skip, record the row and return NULL.
+ * cannot be, they fail the stream or, with on_error = skip, record the row and return false.
  * In a table with a key, an old row keeps just that.
  */
-extern const Row *admit_new_row(const Change *change, const Values *row);
-extern const Row *admit_old_row(const Change *change, const Values *row);
+extern bool admit_new_row(const Change *change, const Values *row, const Row **encoded);
+extern bool admit_old_row(const Change *change, const Values *row, const Row **encoded);
 
 /* Records a change that the user asked to pass over.  row may be NULL. */
 extern void admit_record_skipped(const Change *change, const Values *row);
