@@ -88,7 +88,7 @@ start(void)
 	pipeline_start(&watermark, &hooks);
 	syncpoints_start();
 	transaction_start();
-	table_store_load();
+	table_store_load(fresh);
 	tables_locate();
 	follow_start(fresh);
 	reader_start(watermark.lsn, &transaction_callbacks);

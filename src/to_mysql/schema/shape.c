@@ -176,8 +176,7 @@ require(bool holds, const char *key)
 {
 	if (!holds)
 		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-				errmsg("the stored description of a table is damaged at \"%s\"", key),
-				errhint("Call cdc_bridge.resync for the whole stream."));
+				errmsg("the stored description of a table is damaged at \"%s\"", key));
 }
 
 static char *

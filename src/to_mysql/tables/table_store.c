@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "access/xlog.h"
+
 #include "core/json.h"
 #include "mysql/quote.h"
 #include "to_mysql/tables/table.h"
@@ -81,15 +83,73 @@ progress_from_json(Table *table, JsonbContainer *json)
 	table->leaf.range_done = json_get_bool(json, "range_done");
 	table->leaf.debts = json_get_strings(json, "debts");
 	MemoryContextSwitchTo(caller);
+}
+
+/* Whether the copier would be sent to the table's own leaves, and to each just once. */
+static bool
+uncopied_are_leaves(const Table *table)
+{
+	List *sorted = list_copy(table->uncopied);
+
+	list_sort(sorted, list_oid_cmp);
+	for (int i = 0; i < list_length(sorted); i++)
+		if (shape_leaf(table->shape, list_nth_oid(sorted, i)) == NULL ||
+			(i > 0 && list_nth_oid(sorted, i) == list_nth_oid(sorted, i - 1)))
+			return false;
+	return true;
+}
+
+static void
+load_table(Table *table, const char *shape, const char *progress)
+{
+	table_set_shape(table, shape);
+	if (table->shape->relid != table->relid)
+		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED), errmsg("it describes another table"));
+	progress_from_json(table, json_parse(progress));
 
 	/* State that contradicts itself is mended by a copy. */
 	if ((table->phase == TABLE_COPYING) != (table->uncopied != NIL) ||
+		!uncopied_are_leaves(table) ||
 		(table->target == NULL && !(table->in_shadow && table->swappable)))
 		table->phase = TABLE_PENDING;
+	if (table->phase == TABLE_PENDING)
+	{
+		table->uncopied = NIL;
+		table->in_shadow = false;
+		table->leaf = (LeafProgress){0};
+
+		/* What the user has mended at the source since must be decoded before the copy begins. */
+		table->copy_not_before = GetFlushRecPtr(NULL);
+	}
+	table_touch(table);
+}
+
+/* Returns what is wrong with the stored state, or NULL.  Loading holds nothing but memory. */
+static const char *
+try_load_table(Table *table, const char *shape, const char *progress)
+{
+	MemoryContext context = CurrentMemoryContext;
+	const char *volatile damage = NULL;
+
+	PG_TRY();
+	{
+		load_table(table, shape, progress);
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+		if (geterrcode() != ERRCODE_DATA_CORRUPTED &&
+			ERRCODE_TO_CATEGORY(geterrcode()) != ERRCODE_DATA_EXCEPTION)
+			PG_RE_THROW();
+		damage = CopyErrorData()->message;
+		FlushErrorState();
+	}
+	PG_END_TRY();
+	return damage;
 }
 
 void
-table_store_load(void)
+table_store_load(bool fresh)
 {
 	const ResultSet *rows = target_query(psprintf("SELECT relid, shape, progress FROM " TABLE_TABLE
 												  " WHERE stream_id = '%s' ORDER BY relid",
@@ -97,14 +157,21 @@ table_store_load(void)
 
 	for (int row = 0; row < rows->nrows; row++)
 	{
+		const char *damage;
 		Table *table;
 
-		if (!result_cell(rows, row, 0) || !result_cell(rows, row, 1) || !result_cell(rows, row, 2))
+		if (!result_cell(rows, row, 0) || !result_cell(rows, row, 1) ||
+			!result_cell(rows, row, 2) || table_find(atooid(result_cell(rows, row, 0))) != NULL)
 			continue;
 		table = table_create(atooid(result_cell(rows, row, 0)));
-		table_set_shape(table, result_cell(rows, row, 1));
-		progress_from_json(table, json_parse(result_cell(rows, row, 2)));
-		table_touch(table);
+		damage = try_load_table(table, result_cell(rows, row, 1), result_cell(rows, row, 2));
+		if (damage != NULL && !fresh)
+			ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+					errmsg("the target's record of the table with OID %u is damaged", table->relid),
+					errdetail("In " TABLE_TABLE ": %s.", damage),
+					errhint("Copy all tables again: %s", stream_call("resync", NULL)));
+		if (damage != NULL)
+			table_remove(table);
 	}
 }
 

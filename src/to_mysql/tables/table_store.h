@@ -7,8 +7,8 @@
 
 #include "to_mysql/target/writer.h"
 
-/* Creates a Table for each that the target has stored. */
-extern void table_store_load(void);
+/* Creates a Table for each that the target has stored.  Throws on a damaged one, unless fresh. */
+extern void table_store_load(bool fresh);
 
 /* The statements that store what has changed. */
 extern void table_store_write(Writer *writer);

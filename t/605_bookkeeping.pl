@@ -1,0 +1,56 @@
+# What the stream reads back from the target cannot crash it, mislead it or hold it for good.
+use strict;
+use warnings;
+
+use Test::More;
+
+use CdcBridge::Fixture;
+use CdcBridge::Schema qw(target_tables);
+
+my $bridge = CdcBridge::Fixture->new;
+my $mysql  = $bridge->mysql;
+
+sub damage
+{
+	my ($assignments) = @_;
+	$bridge->call('stop_stream');
+	$mysql->sql("UPDATE _cdc_bridge_table SET $assignments");
+	return $bridge->call('start_stream');
+}
+
+sub follow_hint
+{
+	my ($name) = @_;
+	like($bridge->wait_for_failure, qr/damaged.*resync/, "$name fails the stream");
+	$bridge->call('resync');
+	return $bridge->is_equal('... and resync mends it', only => ['t']);
+}
+
+$bridge->sql(
+	q{CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (1, 1);
+	  CREATE TABLE other (id int PRIMARY KEY, v int); INSERT INTO other VALUES (7, 7)});
+$bridge->create_stream(tables => ['t'])->sync;
+my $other = $bridge->value(q{SELECT 'other'::regclass::oid});
+
+damage(q{shape = '[1'});
+follow_hint('a description that is no JSON');
+
+damage("shape = JSON_SET(shape, '\$.relid', $other)");
+follow_hint('the description of another table');
+is(target_tables($bridge), 't', '... without that table');
+
+damage(qq{progress = JSON_SET(progress, '\$.phase', 'copying', '\$.uncopied', JSON_ARRAY('$other'))});
+$bridge->is_equal('a relation that is no part of the table is not copied', only => ['t']);
+
+# A worker that resumes within a transaction meets rows before it has looked at all tables.
+$bridge->call('stop_stream');
+$bridge->sql('INSERT INTO t VALUES (2, 2)');
+my $commit = $bridge->value(
+	q{SELECT max((data::jsonb->>'commit_lsn')::pg_lsn - '0/0')
+	  FROM cdc_bridge.stream_status, pg_logical_slot_peek_changes(slot_name::name, NULL, NULL, 'include-transactions', 'on')});
+$mysql->sql(q{UPDATE _cdc_bridge_table SET shape = JSON_SET(shape, '$.row_filter', '(nonsense')});
+$mysql->sql("UPDATE _cdc_bridge_stream SET lsn = $commit, ordinal = 1");
+$bridge->call('start_stream');
+$bridge->is_equal('a stored row filter is not evaluated', only => ['t']);
+
+done_testing();
