@@ -152,6 +152,7 @@ create_stream(FunctionCallInfo fcinfo)
 		problems_raise(proposal->problems);
 	config = &proposal->config;
 	config->slot_name = runtime_slot_name(name, config->id);
+	config->is_proposal = proposal->start;
 
 	proposal_check(proposal);
 	if (proposal->start)

@@ -203,6 +203,7 @@ proposal_read(FunctionCallInfo fcinfo, int position, const char *name)
 	config->name = pstrdup(name);
 	config->id = random_id();
 	config->generation = 1;
+	config->is_proposal = true;
 	config->url = required_text_argument(fcinfo, position + ARG_URL, "url");
 	(void) attempt(try_url, config->url, "url", problems);
 	config->direction = attempt(

@@ -107,6 +107,7 @@ typedef struct StreamConfig
 	 */
 	int64 generation;
 	bool generation_begun;
+	bool is_proposal; /* it is only being checked, and no function can change it yet */
 	bool is_cut_over; /* for a direction's forget */
 } StreamConfig;
 

@@ -52,8 +52,8 @@ char *
 shape_rule_hint(const StreamConfig *config, const char *function, const char *table,
 				const char *arguments)
 {
-	return psprintf("Run SELECT cdc_bridge.%s(%s, %s, %s); create a new stream with start => false "
-					"to do so before it starts.",
+	return psprintf("%s: SELECT cdc_bridge.%s(%s, %s, %s);",
+					config->is_proposal ? "Create the stream with start => false, then run" : "Run",
 					function, quote_literal_cstr(config->name != NULL ? config->name : "stream"),
 					quote_literal_cstr(table), arguments);
 }

@@ -15,6 +15,7 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_class.h"
+#include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
@@ -132,7 +133,9 @@ bind_target(Verification *verification, const char *target_name)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("table \"%s\", the copy of %s, is missing at the target", target_name,
 					   inspection->shape->name),
-				errhint("resync copies it again."));
+				errhint("Copy the table again: SELECT cdc_bridge.resync(%s, %s);",
+						quote_literal_cstr(inspection->config->name),
+						quote_literal_cstr(inspection->shape->name)));
 	binding =
 		binding_create(inspection->config->name, inspection->shape, target, server, &problems);
 	problems_raise(problems);
