@@ -35,25 +35,36 @@
 
 static HTAB *invalidated; /* a set of OIDs */
 static bool all_invalidated;
+static bool all_suspect;
+static uint64 invalidations;
 static bool first_look_due;
 static bool begins_generation;
 
 /*
- * A table that cannot be streamed may have been mended or dropped further on in the WAL, and the
- * user can do nothing about the past.  So it fails the stream only if it is still so at this point.
+ * A table that cannot be streamed, or that needs another's name, may have been mended or dropped
+ * further on in the WAL, and the user can do nothing about the past.  So it fails the stream only
+ * if it is still so at this point.
  */
 static XLogRecPtr verdict_lsn;
+static ReshapeCause verdict_cause;
+
+static void
+defer_verdict(ReshapeCause cause)
+{
+	verdict_lsn = Max(GetFlushRecPtr(NULL), verdict_lsn);
+	verdict_cause = cause;
+}
 
 static void
 invalidate_all(Datum argument, int cache, uint32 hash)
 {
 	ListCell *cell;
 
-	if (all_invalidated && cache != -1)
-		return;
+	invalidations++;
 	all_invalidated = true;
-	foreach(cell, tables_all())
+	foreach(cell, all_suspect ? NIL : tables_all())
 		((Table *) lfirst(cell))->shape_suspect = true;
+	all_suspect = true;
 }
 
 static void
@@ -61,9 +72,10 @@ invalidate_relation(Datum argument, Oid relid)
 {
 	Table *table = table_find(relid);
 
+	invalidations++;
 	leaf_invalidate(relid);
 	if (!OidIsValid(relid))
-		invalidate_all(argument, -1, 0);
+		invalidate_all(argument, 0, 0);
 	else if (relid >= FirstNormalObjectId)
 		hash_search(invalidated, &relid, HASH_ENTER, NULL);
 	if (table != NULL)
@@ -95,7 +107,7 @@ follow_start(bool fresh)
 	CacheRegisterRelcacheCallback(invalidate_relation, 0);
 	for (size_t i = 0; i < lengthof(caches); i++)
 		CacheRegisterSyscacheCallback(caches[i], invalidate_all, 0);
-	invalidate_all(0, -1, 0);
+	invalidate_all(0, 0, 0);
 	first_look_due = true;
 	begins_generation = fresh;
 	foreach(cell, tables_all())
@@ -104,7 +116,7 @@ follow_start(bool fresh)
 
 /* NULL if the table cannot be streamed as it is here. */
 static Shape *
-describe(Oid relid, bool final)
+describe(Oid relid, ReshapeCause cause, bool final)
 {
 	List *problems = NIL;
 	Table *table = table_find(relid);
@@ -121,7 +133,7 @@ describe(Oid relid, bool final)
 	}
 	if (table != NULL)
 		table_require_copy(table, "for a time it could not be streamed");
-	verdict_lsn = Max(GetFlushRecPtr(NULL), verdict_lsn);
+	defer_verdict(cause);
 	return NULL;
 }
 
@@ -131,6 +143,7 @@ join(const Shape *shape)
 	const TableRule *rule = config_table_rule(stream_config, shape->relid);
 	Table *table = table_create(shape->relid);
 
+	all_suspect = false;
 	table->resync = rule ? rule->resync : 0;
 	table->may_overwrite =
 		table->resync > 0 || (begins_generation && stream_config->generation > 1);
@@ -169,7 +182,7 @@ look_at(Oid relid, ReshapeCause cause, bool final)
 			leave(table);
 		return false;
 	}
-	shape = describe(relid, final);
+	shape = describe(relid, cause, final);
 	if (shape == NULL)
 		return false;
 	if (table != NULL && first_look_due && watermark_follows_upgrade())
@@ -231,7 +244,9 @@ look_at_invalidated(ReshapeCause cause, bool final)
 		names_changed |= look_at(lfirst_oid(cell), cause, final);
 		MemoryContextReset(scratch);
 	}
-	if (names_changed)
+	if (names_changed && !final && names_clash())
+		defer_verdict(cause);
+	else if (names_changed)
 		names_reconcile(cause);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
@@ -262,7 +277,7 @@ follow_catch_up(void)
 
 	verdict_lsn = InvalidXLogRecPtr;
 	all_invalidated = true;
-	look_at_invalidated(RESHAPE_DEFINITION, final);
+	look_at_invalidated(final ? verdict_cause : RESHAPE_DEFINITION, final);
 }
 
 bool
@@ -270,13 +285,18 @@ follow_before_row(Table *table, XLogRecPtr change_lsn)
 {
 	const Shape *shape;
 
-	table->shape_suspect = false;
+	/* Each partition makes its table suspect when it is first seen, but one look serves them all.
+	 */
+	table->shape_suspect = all_suspect = false;
+	if (table->described_at == invalidations)
+		return true;
+	table->described_at = invalidations;
 	if (!table->shape_verified && !selection_includes(stream_config, table->relid, true))
 	{
 		leave(table);
 		return false;
 	}
-	shape = describe(table->relid, false);
+	shape = describe(table->relid, RESHAPE_DDL, false);
 	if (shape == NULL)
 		return true;
 	if (change_lsn >= table->shape_lsn || !table->shape_verified ||
@@ -294,7 +314,7 @@ follow_before_row(Table *table, XLogRecPtr change_lsn)
 void
 follow_rewrite(Table *table)
 {
-	const Shape *shape = describe(table->relid, false);
+	const Shape *shape = describe(table->relid, RESHAPE_DDL, false);
 
 	if (shape != NULL)
 		reshape_by_copy(table, shape, "ALTER TABLE rewrote its rows");

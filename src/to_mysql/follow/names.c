@@ -43,8 +43,9 @@ fail_name_taken(const Table *table, const char *by)
 				quote_literal_cstr(stream_config->name), quote_literal_cstr(table->shape->name)));
 }
 
-static void
-refuse_clashes(void)
+/* Returns the newer of two tables that ask for one name, and sets *older; or NULL. */
+static const Table *
+find_clash(const Table **older)
 {
 	List *sorted = list_copy(tables_all());
 
@@ -56,8 +57,18 @@ refuse_clashes(void)
 			const Table *b = list_nth(sorted, i);
 			bool b_is_newer = b->target == NULL || (a->target != NULL && b->relid > a->relid);
 
-			fail_name_taken(b_is_newer ? b : a, (b_is_newer ? a : b)->shape->name);
+			*older = b_is_newer ? a : b;
+			return b_is_newer ? b : a;
 		}
+	return NULL;
+}
+
+bool
+names_clash(void)
+{
+	const Table *older;
+
+	return find_clash(&older) != NULL;
 }
 
 static bool
@@ -172,12 +183,15 @@ user_has_swapped(List *moving, const Table *asked, const char *statement)
 void
 names_reconcile(ReshapeCause cause)
 {
+	const Table *older;
+	const Table *newer = find_clash(&older);
 	Table *forbidden = NULL;
 	const char *statement;
 	List *moving;
 	ListCell *cell;
 
-	refuse_clashes();
+	if (newer != NULL)
+		fail_name_taken(newer, older->shape->name);
 	moving = tables_to_move(cause, &forbidden);
 	if (moving == NIL)
 		return;

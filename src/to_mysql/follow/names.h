@@ -7,6 +7,9 @@
 
 #include "to_mysql/follow/permission.h"
 
+/* Whether two tables ask for one name. */
+extern bool names_clash(void);
+
 /* Throws if two tables ask for one name. */
 extern void names_reconcile(ReshapeCause cause);
 

@@ -18,6 +18,7 @@
 #include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/partitions.h"
 #include "to_mysql/follow/reshape.h"
+#include "to_mysql/schema/catalog.h"
 #include "to_mysql/schema/ddl.h"
 #include "to_mysql/tables/table_target.h"
 #include "to_mysql/target/sessions.h"
@@ -76,13 +77,22 @@ same_encoding(const Shape *a, const Shape *b)
 	return same;
 }
 
+/* Also a column that is not streamed may be written from here on, so it is no longer new. */
+static void
+note_columns(Table *table)
+{
+	int natts = catalog_table(table->relid)->natts;
+
+	if (natts <= table->natts)
+		return;
+	table->natts = natts;
+	table_changed(table);
+}
+
 static void
 adopt(Table *table, const Shape *shape)
 {
-	Relation relation = RelationIdGetRelation(table->relid);
-
-	table->natts = RelationGetNumberOfAttributes(relation);
-	RelationClose(relation);
+	note_columns(table);
 	table_set_shape(table, json_of(shape));
 	table_reconsider_swap(table);
 	table->shape_lsn = pipeline_position()->lsn;
@@ -221,6 +231,51 @@ user_has_altered(const Shape *old, const Shape *new, const TargetTable *target, 
 	return true;
 }
 
+/* Returns whether MySQL did it; throws if it may do so another time. */
+static bool
+try_alter(Connection *control, const char *statement)
+{
+	if (connection_try_query(control, statement) != NULL)
+		return true;
+	if (connection_failure(control)->kind == FAILURE_CONNECTION ||
+		connection_failure(control)->kind == FAILURE_CONFLICT)
+		connection_raise(control, connection_failure(control), "alter a target table");
+	return false;
+}
+
+/*
+ * A table of ours that the user has added to stays, and the copy is poured into it, so it needs the
+ * new columns first.  What MySQL refuses here is asked of the user when the copy begins.
+ */
+static void
+alter_kept_table(Table *table, const Shape *shape, ReshapeCause cause)
+{
+	const TargetTable *target;
+	const char *statement;
+
+	if (table->target == NULL || table->swappable ||
+		shape_layout_hash(table->shape) == shape_layout_hash(shape))
+		return;
+	pipeline_request_commit();
+	pipeline_drain();
+	placement_make_way(table);
+	target = target_inspect(table->target);
+	if (target == NULL || !permission_to_alter(table, target, cause) ||
+		strcmp(target->comment, table_comment(table->shape)) != 0)
+		return;
+	statement =
+		ddl_alter_table(table->shape, shape, target, target_server(), NULL, table_comment(shape));
+	if (statement != NULL)
+		(void) try_alter(session_get(SESSION_CONTROL), statement);
+}
+
+static void
+adopt_for_copy(Table *table, const Shape *shape, ReshapeCause cause)
+{
+	alter_kept_table(table, shape, cause);
+	adopt(table, shape);
+}
+
 static void
 require_copy(Table *table, const Shape *shape, const char *why, ReshapeCause cause)
 {
@@ -239,25 +294,13 @@ require_copy(Table *table, const Shape *shape, const char *why, ReshapeCause cau
 					   why);
 	}
 	table_require_copy(table, why);
-	adopt(table, shape);
+	adopt_for_copy(table, shape, cause);
 }
 
 void
 reshape_by_copy(Table *table, const Shape *shape, const char *why)
 {
 	require_copy(table, shape, why, RESHAPE_DDL);
-}
-
-/* Returns whether MySQL did it; throws if it may do so another time. */
-static bool
-try_alter(Connection *control, const char *statement)
-{
-	if (connection_try_query(control, statement) != NULL)
-		return true;
-	if (connection_failure(control)->kind == FAILURE_CONNECTION ||
-		connection_failure(control)->kind == FAILURE_CONFLICT)
-		connection_raise(control, connection_failure(control), "alter a target table");
-	return false;
 }
 
 static bool
@@ -287,8 +330,7 @@ run_alter(Table *table, const Plan *plan, bool columns_are_done)
 		statement = ddl_alter_table(table->shape, plan->shape, target, target_server(),
 									plan->defaults, comment);
 	if (statement == NULL)
-		statement = psprintf("ALTER TABLE %s COMMENT = %s", quoted_name(target->name),
-							 quoted_string(comment));
+		statement = ddl_set_comment(target, comment);
 
 	if (try_alter(control, statement))
 		return NULL;
@@ -393,9 +435,12 @@ reshape_table(Table *table, const Shape *shape, ReshapeCause cause)
 	const char *why;
 
 	if (table->shape != NULL && strcmp(json_of(shape), table->shape_json) == 0)
+	{
 		table->shape_verified = true;
+		note_columns(table);
+	}
 	else if (table->shape == NULL || table->phase == TABLE_PENDING)
-		adopt(table, shape);
+		adopt_for_copy(table, shape, cause);
 	else if ((why = follow_directly(table, shape, cause)) != NULL)
 		require_copy(table, shape, why, cause);
 }

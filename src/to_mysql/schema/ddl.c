@@ -156,6 +156,11 @@ column_needs_copy(const Shape *old, const ShapeColumn *before, const ShapeColumn
 		(may_hold_substitutes(old, before) || !values_survive(before, after->target_type)))
 		return psprintf("the target type of column \"%s\" changed from %s to %s", after->name,
 						before->target_type, after->target_type);
+
+	/* Its rows are found by their values, so those must be what the encoder would write now. */
+	if (old->nkeys == 0 && before->unfit_values != after->unfit_values &&
+		may_hold_substitutes(old, before))
+		return psprintf("it has no key, and unfit_values changed for column \"%s\"", after->name);
 	return NULL;
 }
 
@@ -328,6 +333,13 @@ ddl_alter_lightly(const Shape *old, const Shape *new, const TargetTable *target,
 	return statement != NULL
 			   ? psprintf("%s%s", statement, same_columns ? "" : ", ALGORITHM=INSTANT")
 			   : NULL;
+}
+
+char *
+ddl_set_comment(const TargetTable *target, const char *comment)
+{
+	return psprintf("ALTER TABLE %s COMMENT = %s", quoted_name(target->name),
+					quoted_string(comment));
 }
 
 static bool

@@ -41,6 +41,8 @@ extern char *ddl_alter_table(const Shape *old, const Shape *new, const TargetTab
 extern char *ddl_alter_lightly(const Shape *old, const Shape *new, const TargetTable *target,
 							   const ServerInfo *server, const char *const *defaults);
 
+extern char *ddl_set_comment(const TargetTable *target, const char *comment);
+
 /* A piece of SQL that a shape holds, such as a leaf's predicate, in UTF-8. */
 extern const char *ddl_fragment(const char *fragment);
 

@@ -26,16 +26,27 @@ typedef struct RowFilter
 
 static HTAB *leaves;
 
-Table *
-leaf_owner(Oid relid)
+/*
+ * The topmost table that has the leaf in its shape, or else the topmost of all.  One that was just
+ * attached is still listed by itself; and a row's snapshot may show it attached although it was
+ * detached concurrently and has joined by itself since.
+ */
+static Table *
+leaf_owner(Oid leaf)
 {
-	Table *owner = NULL;
+	Table *topmost = NULL;
+	Table *holder = NULL;
 
-	/* The topmost, because a table that was just attached is still listed by itself. */
-	for (; OidIsValid(relid); relid = selection_parent(relid))
-		if (table_find(relid) != NULL)
-			owner = table_find(relid);
-	return owner;
+	for (Oid relid = leaf; OidIsValid(relid); relid = selection_parent(relid))
+	{
+		Table *table = table_find(relid);
+
+		if (table != NULL)
+			topmost = table;
+		if (table != NULL && shape_leaf(table->shape, leaf) != NULL)
+			holder = table;
+	}
+	return holder ? holder : topmost;
 }
 
 Leaf *

@@ -59,9 +59,6 @@ extern void leaf_read_new(Leaf *leaf, Relation relation, HeapTuple tuple, bool w
 /* Whether the row filter, if any, lets the row through. */
 extern bool leaf_accepts(const Leaf *leaf, const Values *row);
 
-/* The stream's table that the relation is or is a partition of, or NULL. */
-extern Table *leaf_owner(Oid relid);
-
 /* Only marks: safe in an invalidation callback.  InvalidOid stands for all. */
 extern void leaf_invalidate(Oid relid);
 

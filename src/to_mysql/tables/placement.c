@@ -14,6 +14,7 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "core/problem.h"
 #include "mysql/quote.h"
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/decode/reader.h"
@@ -82,6 +83,26 @@ create_table(const Table *table, const char *name)
 		ddl_create_table(table->shape, target_server(), name, table_comment(table->shape)));
 }
 
+/*
+ * The shadow of a table that stays is made like it.  So the table itself must fit the shape, and is
+ * the one that a hint names; and one of ours must say that it fits, or it would be copied again.
+ */
+static void
+create_shadow_like(const Table *table, const TargetTable *live)
+{
+	const char *comment = table_comment(table->shape);
+	List *problems = NIL;
+
+	reader_open_catalogs();
+	(void) binding_create(stream_config->name, table->shape, live, target_server(), &problems);
+	problems_raise(problems);
+	reader_close_catalogs();
+	if (table_is_ours(table, live) && strcmp(live->comment, comment) != 0)
+		target_query(ddl_set_comment(live, comment));
+	target_query(psprintf("CREATE TABLE %s LIKE %s", quoted_name(table_shadow_name(table)),
+						  quoted_name(live->name)));
+}
+
 static void
 make_place(Table *table)
 {
@@ -106,7 +127,7 @@ make_place(Table *table)
 	if (table->swappable)
 		create_table(table, shadow);
 	else
-		target_query(psprintf("CREATE TABLE %s LIKE %s", quoted_name(shadow), quoted_name(name)));
+		create_shadow_like(table, occupant);
 }
 
 void

@@ -55,6 +55,7 @@ typedef struct Table
 	MemoryContext shape_context;
 	bool shape_verified; /* this worker has read the shape from the catalogs */
 	bool shape_suspect; /* the table was invalidated since then */
+	uint64 described_at; /* the count of invalidations when a row last had it described */
 	bool shape_unsaved;
 	bool unsaved;
 	uint64 version; /* unique; changes whenever rows read or encoded earlier become useless */
