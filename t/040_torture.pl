@@ -32,11 +32,16 @@ sub open_bank
 		$through, $direction,
 		url     => $through->url(port => $proxy->port),
 		options => { workers => 4, batch_rows => 40, stall_threshold => '1s', syncpoint_interval => '1s' });
-	$bank{$direction}->open(rate => 40, chores => [qw(alter resync alter verify)], chore_pause => 0.3);
+	$bank{$direction}->open(rate => 40, chores => [ qw(alter resync alter), $direction eq 'to_mysql' ? 'verify' : () ], chore_pause => 0.3);
 	return;
 }
 
-open_bank(to_mysql => $bridge);
+my $tablespace = PostgreSQL::Test::Utils::tempdir_short();
+$disk{from_mysql} = CdcBridge::Disk->new($tablespace);
+$bridge->sql("CREATE TABLESPACE small LOCATION '$tablespace'");
+
+open_bank(to_mysql   => $bridge);
+open_bank(from_mysql => $bridge->with(database => 'dst', mysql_database => 'outlet')->reset('TABLESPACE small'));
 
 # Signals one of the cluster's processes whose type matches, and returns its id.
 sub signal_one
@@ -134,7 +139,7 @@ my %FAULT = (
 	'PostgreSQL crashes'              => [ 1,  \&inflict, $bridge, 'PostgreSQL crashes' ],
 	'MySQL crashes'                   => [ 2,  \&inflict, $bridge, 'MySQL crashes' ],
 	'MySQL kills the sessions'        => [ 6,  \&inflict, $bridge, 'the connections are cut' ],
-	map { ("the disk of $_ is full" => [ 2, \&fill_disk, $_ ]) } keys %bank);
+	map { ("the disk of $_ is full" => [ 2, \&fill_disk, $_ ]) } grep { $disk{$_} || $_ eq 'to_mysql' } keys %bank);
 for my $where ('everywhere', 'somewhere', 'before COMMIT', 'after COMMIT', 'with a late COMMIT')
 {
 	my %weight = (drop => $where =~ /late/ ? 0 : 5, orphan => 5, blackhole => 1);

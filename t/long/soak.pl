@@ -17,8 +17,9 @@ my %NOISE   = ('kB of memory' => 256, descriptors => 4, 'kB of table' => 64, row
 my $seconds = 60 * ($ENV{MINUTES} // 60);
 my $bridge  = fixture_for_faults();
 my %options = (syncpoint_interval => '5s', syncpoint_retention => $seconds / 10 . 's', heartbeat_interval => '1s');
-my @banks   = (CdcBridge::Bank->new($bridge, 'to_mysql', options => \%options));
-$_->open(rate => 10, chores => [qw(alter verify syncpoint)], chore_pause => 5) for @banks;
+my %through = (to_mysql => $bridge, from_mysql => $bridge->with(database => 'dst', mysql_database => 'outlet')->reset);
+my @banks   = map { CdcBridge::Bank->new($through{$_}, $_, options => \%options) } sort keys %through;
+$_->open(rate => 5, chores => [ 'alter', $_->direction eq 'to_mysql' ? qw(verify syncpoint) : () ], chore_pause => 5) for @banks;
 
 my (%series, %pids);
 

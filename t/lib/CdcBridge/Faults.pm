@@ -78,7 +78,9 @@ sub inflict
 
 sub fixture_for_faults
 {
-	return CdcBridge::Fixture->new(pg_conf => 'restart_after_crash = on');
+	return CdcBridge::Fixture->new(
+		pg_conf => 'restart_after_crash = on',
+		mysql   => { options => ['--binlog-row-metadata=FULL'] });
 }
 
 # With restart_after_crash, a crash of the extension's own making would go unnoticed.
