@@ -5,9 +5,13 @@
  * The numbers are spelt out because each library's header knows only its own server's, and the two
  * servers give different meanings to the same numbers from 1900 up.
  */
+#include <stdlib.h>
 #include <string.h>
 
 #include "mysql/errors.h"
+
+/* The errors up to this number are about files, and quote no row. */
+#define LAST_FILE_ERROR 1030
 
 typedef enum Flavor
 {
@@ -133,14 +137,34 @@ error_is_from_library(unsigned int code)
 	return (code >= 2000 && code < 3000) || (code >= 5000 && code < 5100);
 }
 
+/* Errors such as "Can't create table" have many causes, and give the system's number in words. */
+static bool
+quotes_a_full_disk(const char *message)
+{
+	static const char *const labels[] = {"errno: ", "OS errno ", "Errcode: "};
+
+	for (size_t i = 0; i < sizeof(labels) / sizeof(labels[0]); i++)
+	{
+		const char *label = strstr(message, labels[i]);
+		long number = label ? strtol(label + strlen(labels[i]), NULL, 10) : 0;
+
+		/* ENOSPC, EDQUOT, and the engines' "record file full" and "index file full". */
+		if (number == 28 || number == 122 || number == 135 || number == 136)
+			return true;
+	}
+	return false;
+}
+
 Cause
-error_cause(unsigned int code, bool mariadb)
+error_cause(unsigned int code, const char *message, bool mariadb)
 {
 	Flavor other = mariadb ? ONLY_MYSQL : ONLY_MARIADB;
 
 	for (size_t i = 0; i < sizeof(known_errors) / sizeof(known_errors[0]); i++)
 		if (known_errors[i].code == code && known_errors[i].flavor != other)
 			return known_errors[i].cause;
+	if (code <= LAST_FILE_ERROR && quotes_a_full_disk(message))
+		return CAUSE_NO_ROOM;
 	return error_is_from_library(code) ? CAUSE_NETWORK : CAUSE_UNKNOWN;
 }
 
@@ -151,13 +175,13 @@ in_class(const char *sqlstate, const char *class)
 }
 
 FailureKind
-error_kind(unsigned int code, const char *sqlstate, bool mariadb)
+error_kind(unsigned int code, const char *sqlstate, const char *message, bool mariadb)
 {
 	/* A trigger's SIGNAL can carry any number. */
 	if (in_class(sqlstate, "45"))
 		return FAILURE_REJECTED;
 
-	switch (error_cause(code, mariadb))
+	switch (error_cause(code, message, mariadb))
 	{
 		case CAUSE_NETWORK:
 		case CAUSE_INTERRUPTED:
@@ -206,8 +230,8 @@ error_kind_at_login(unsigned int code, const char *sqlstate, const char *message
 		return tls_is_set_up_wrong(message) ? FAILURE_OTHER : FAILURE_CONNECTION;
 
 	/* Which server this is, is not known yet. */
-	if (error_kind(code, sqlstate, false) == FAILURE_CONNECTION ||
-		error_kind(code, sqlstate, true) == FAILURE_CONNECTION)
+	if (error_kind(code, sqlstate, message, false) == FAILURE_CONNECTION ||
+		error_kind(code, sqlstate, message, true) == FAILURE_CONNECTION)
 		return FAILURE_CONNECTION;
 	return FAILURE_OTHER;
 }

@@ -45,9 +45,10 @@ typedef enum Cause
 	CAUSE_KEY_DEMANDED
 } Cause;
 
-extern Cause error_cause(unsigned int code, bool mariadb);
+extern Cause error_cause(unsigned int code, const char *message, bool mariadb);
 extern bool error_is_from_library(unsigned int code);
-extern FailureKind error_kind(unsigned int code, const char *sqlstate, bool mariadb);
+extern FailureKind error_kind(unsigned int code, const char *sqlstate, const char *message,
+							  bool mariadb);
 extern FailureKind error_kind_at_login(unsigned int code, const char *sqlstate,
 									   const char *message);
 

@@ -143,7 +143,7 @@ sqlstate_for(const Failure *failure, Cause cause)
 static Cause
 cause_of(const Failure *failure, const ServerInfo *server)
 {
-	Cause cause = error_cause(failure->code, server->mariadb);
+	Cause cause = error_cause(failure->code, failure->message, server->mariadb);
 
 	/* A trigger's SIGNAL may borrow any number, and put row values into its words. */
 	if (failure->kind == FAILURE_REJECTED && cause != CAUSE_PACKET)

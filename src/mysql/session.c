@@ -52,7 +52,8 @@ kind_as_told(Session *session)
 
 	if (!session->ready)
 		return error_kind_at_login(mysql_errno(mysql), mysql_sqlstate(mysql), mysql_error(mysql));
-	return error_kind(mysql_errno(mysql), mysql_sqlstate(mysql), session->server.mariadb);
+	return error_kind(mysql_errno(mysql), mysql_sqlstate(mysql), mysql_error(mysql),
+					  session->server.mariadb);
 }
 
 bool

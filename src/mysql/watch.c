@@ -300,8 +300,8 @@ advance(Watch *watch)
 	if (failure != NULL && (failure->kind == FAILURE_CONNECTION || watch->stage != STAGE_PROBING))
 	{
 		/* A server that turns the watch away says nothing about the session. */
-		bool silent = error_cause(failure->code, false) == CAUSE_NETWORK && !watch->outdated &&
-					  watch->stage == STAGE_CONNECTING;
+		bool silent = error_cause(failure->code, failure->message, false) == CAUSE_NETWORK &&
+					  !watch->outdated && watch->stage == STAGE_CONNECTING;
 
 		disconnect(watch, silent ? DIAGNOSIS_UNREACHABLE : DIAGNOSIS_UNKNOWN);
 	}

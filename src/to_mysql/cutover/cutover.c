@@ -97,7 +97,8 @@ alter(const Plan *plan, const PlannedTable *table, const char *clauses)
 	if (connection_try_query(plan->connection, plan_statement(table, clauses)) != NULL)
 		return NULL;
 	failure = connection_failure(plan->connection);
-	cause = error_cause(failure->code, connection_server(plan->connection)->mariadb);
+	cause =
+		error_cause(failure->code, failure->message, connection_server(plan->connection)->mariadb);
 	if (failure->kind == FAILURE_CONNECTION || failure->kind == FAILURE_CONFLICT ||
 		cause == CAUSE_PRIVILEGE)
 		connection_raise(plan->connection, failure,
