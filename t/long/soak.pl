@@ -21,6 +21,10 @@ my %through = (to_mysql => $bridge, from_mysql => $bridge->with(database => 'dst
 my @banks   = map { CdcBridge::Bank->new($through{$_}, $_, options => \%options) } sort keys %through;
 $_->open(rate => 5, chores => [ 'alter', $_->direction eq 'to_mysql' ? qw(verify syncpoint) : () ], chore_pause => 5) for @banks;
 
+# The events are kept up to a number, which this load alone would take days to reach.
+$_->sql(q{INSERT INTO cdc_bridge.events (stream, kind, detail) SELECT 's', 'started', '{}' FROM generate_series(1, 10000)})
+  for values %through;
+
 my (%series, %pids);
 
 sub sample_processes
@@ -46,8 +50,9 @@ sub sample_tables
 	push @{ $series{'kB of table'}{ $_->{name} } }, $_->{size}
 	  for $through->rows(
 		q{SELECT relname || ' in ' || current_database() AS name, pg_total_relation_size(oid) / 1024 AS size
-		  FROM pg_class WHERE relnamespace = 'cdc_bridge'::regnamespace AND relkind = 'r'});
-	push @{ $series{rows}{$_} }, $through->mysql->sql("SELECT count(*) FROM $_")
+		  FROM pg_class WHERE relnamespace = 'cdc_bridge'::regnamespace AND relkind = 'r' AND relname <> 'events'});
+	push @{ $series{rows}{ 'events in ' . $through->database } }, $through->value('SELECT count(*) FROM cdc_bridge.events');
+	push @{ $series{rows}{ "$_ in " . $through->mysql->database } }, $through->mysql->sql("SELECT count(*) FROM $_")
 	  for split /\n/, $through->mysql->sql(q{SHOW TABLES LIKE '\_cdc\_bridge\_%'});
 	return;
 }
