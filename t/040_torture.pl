@@ -161,7 +161,7 @@ while ($survived < $faults && time < $deadline)
 {
 	my ($kind, $began) = ($plan[$survived], time);
 	my (undef, $deed, @arguments) = @{ $FAULT{$kind} };
-	note sprintf '%s fault %d: %s', scalar gmtime, $survived + 1, $kind;
+	note sprintf 'fault %d: %s', $survived + 1, $kind;
 	$deed->(@arguments);
 
 	# A third of the faults strike while the streams recover from the one before.
@@ -177,6 +177,9 @@ note "survived $survived faults";
 
 $_->wait_for_progress for values %bank;
 $bank{$_}->close_and_check for sort keys %bank;
+is($bank{$_}->bridge->value('SELECT count(*) FROM cdc_bridge.syncpoints WHERE scheduled_at < to_timestamp($1)', $^T),
+	0, "$_: no syncpoint is from before the stream")
+  for sort keys %bank;
 no_other_crash($bridge);
 
 done_testing();

@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "utils/memutils.h"
+#include "utils/timestamp.h"
 
 #include "core/query.h"
 #include "from_mysql/source/position.h"
@@ -92,6 +93,8 @@ position_claim(const char *stream_name, Position *position)
 	memset(position, 0, sizeof(Position));
 	if (json_get_object(row, "state") != NULL)
 		read_state(json_get_object(row, "state"), position);
+	else
+		position->schedule.time = GetCurrentTimestamp();
 	return json_get_int(row, "epoch");
 }
 
