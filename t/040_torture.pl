@@ -117,7 +117,11 @@ sub fill_disk
 	}
 	$disk->fill(4096 * int rand 25);
 	wait_for_error($bank{$direction}, qr/full|space|room|\b28\b/i);
-	return $disk->free;
+	$disk->free;
+	$bank{$direction}->wait_for_progress;
+
+	# MariaDB's crash recovery can stumble over the log of a table that it had no room to create.
+	return $direction eq 'to_mysql' && $mysql->restart;
 }
 
 # Each fault's weight and deed.  Those that take long to recover from are rarer.
