@@ -156,3 +156,26 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION match_indexes IS 'Internal: creates the indexes that a table lacks, and drops those that the bridge made and no longer wants.';
+
+CREATE FUNCTION release_table(relid regclass) RETURNS void
+SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+DECLARE
+    statement text;
+BEGIN
+    FOR statement IN
+        SELECT format(CASE WHEN i.indexprs IS NOT NULL OR EXISTS (
+                               SELECT FROM pg_index u
+                               WHERE u.indrelid = relid AND u.indisunique AND u.indkey = i.indkey)
+                           THEN 'DROP INDEX %s' ELSE 'COMMENT ON INDEX %s IS NULL' END,
+                      i.indexrelid::regclass)
+        FROM pg_index i
+        WHERE i.indrelid = relid
+          AND starts_with(obj_description(i.indexrelid, 'pg_class'), 'Made by cdc_bridge')
+        UNION ALL
+        SELECT format('COMMENT ON TABLE %s IS NULL', relid) FROM pg_class WHERE oid = relid
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION release_table IS 'Internal: takes the bridge''s marks off a table, and the indexes that only the stream needed.';

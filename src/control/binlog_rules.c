@@ -120,8 +120,8 @@ load_scope(const Stream *stream)
 	return scope_load(catalog_load_config(stream->name));
 }
 
-char *
-binlog_streamed_table(const Stream *stream, const char *text)
+static char *
+streamed_table(const Stream *stream, const char *text)
 {
 	List *names = json_get_strings(
 		catalog_row(
@@ -133,6 +133,16 @@ binlog_streamed_table(const Stream *stream, const char *text)
 	if (name == NULL)
 		refuse_name(psprintf("stream \"%s\" has no table", stream->name), text, names);
 	return name;
+}
+
+Oid
+binlog_table_number(const Stream *stream, const char *text)
+{
+	return (Oid) json_get_int(
+		catalog_row("SELECT max(relid)::bigint AS number FROM cdc_bridge.table_states"
+					" WHERE stream = $1 AND table_name = $2",
+					stream->name, streamed_table(stream, text)),
+		"number");
 }
 
 void
@@ -171,7 +181,7 @@ binlog_remove_table(const Stream *stream, const char *table)
 	catalog_query(
 		"INSERT INTO cdc_bridge.binlog_table_rules (stream, table_name, removed) VALUES ($1, $2, true)"
 		" ON CONFLICT (stream, table_name) DO UPDATE SET added = false, removed = true",
-		stream->name, binlog_streamed_table(stream, table));
+		stream->name, streamed_table(stream, table));
 }
 
 void
@@ -180,7 +190,7 @@ binlog_resync_table(const Stream *stream, const char *table)
 	catalog_query(
 		"INSERT INTO cdc_bridge.binlog_table_rules AS r (stream, table_name, resync) VALUES ($1, $2, 1)"
 		" ON CONFLICT (stream, table_name) DO UPDATE SET resync = r.resync + 1",
-		stream->name, binlog_streamed_table(stream, table));
+		stream->name, streamed_table(stream, table));
 }
 
 /* A stream that is behind may be at a column that MySQL no longer has. */

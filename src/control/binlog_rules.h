@@ -25,7 +25,7 @@ typedef struct ColumnSetting
 extern void binlog_set_column(const Stream *stream, const char *table, const char *column,
 							  ColumnSetting setting);
 
-/* The name under which table_status has the table.  Throws if it has none. */
-extern char *binlog_streamed_table(const Stream *stream, const char *text);
+/* The number by which the stream knows the table.  Throws if it has none. */
+extern Oid binlog_table_number(const Stream *stream, const char *text);
 
 #endif

@@ -10,6 +10,7 @@
 #include "utils/array.h"
 #include "utils/builtins.h"
 
+#include "control/binlog_rules.h"
 #include "control/guard.h"
 #include "control/names.h"
 #include "control/stream.h"
@@ -70,11 +71,23 @@ load_config(void *name)
 	return catalog_load_config(name);
 }
 
+/* As the stream numbers it. */
+static void *
+find_table(void *fcinfo)
+{
+	const Stream *stream = stream_find(fcinfo);
+	const char *text = text_argument(fcinfo, 1);
+	Oid *relid = palloc(sizeof(Oid));
+
+	*relid = stream->direction->reads_wal ? names_table(text) : binlog_table_number(stream, text);
+	return relid;
+}
+
 Datum
 cdc_bridge_verify(PG_FUNCTION_ARGS)
 {
 	Caller caller = caller_for(fcinfo);
-	Oid only = PG_ARGISNULL(1) ? InvalidOid : names_table(text_argument(fcinfo, 1));
+	Oid only = PG_ARGISNULL(1) ? InvalidOid : *(Oid *) catalog_peek(find_table, fcinfo);
 	const StreamConfig *config;
 	List *verdicts;
 	ListCell *cell;

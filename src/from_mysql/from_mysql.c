@@ -45,4 +45,6 @@ const Direction from_mysql = {.name = "from_mysql",
 							  .plan = from_mysql_plan,
 							  .begin = begin,
 							  .run = from_mysql_run,
-							  .forget = forget};
+							  .forget = forget,
+							  .cutover = &from_mysql_cutover,
+							  .verify = from_mysql_verify};

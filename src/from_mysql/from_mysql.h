@@ -5,13 +5,16 @@
 #ifndef CDC_FROM_MYSQL_H
 #define CDC_FROM_MYSQL_H
 
+#include "core/cutover.h"
 #include "core/direction.h"
 
 extern const Direction from_mysql;
+extern const CutoverMethods from_mysql_cutover;
 
 /* As Direction describes them. */
 extern List *from_mysql_check(const StreamConfig *config);
 extern List *from_mysql_plan(const StreamConfig *config);
+extern List *from_mysql_verify(const StreamConfig *config, Caller *caller, Oid only, bool repair);
 extern void from_mysql_run(const StreamConfig *config);
 
 #endif

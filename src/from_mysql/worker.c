@@ -23,6 +23,7 @@
 #include "from_mysql/source/heartbeat.h"
 #include "from_mysql/source/source.h"
 #include "from_mysql/tables/lifecycle.h"
+#include "from_mysql/verify/observer.h"
 #include "mysql/quote.h"
 
 #define IDLE_POLL_MS 500
@@ -117,6 +118,15 @@ serve_sync_request(void)
 }
 
 static void
+serve_call(Callee *callee)
+{
+	if (strcmp(json_get_string(callee->request.json, "kind"), "syncpoint") == 0)
+		binlog_syncpoints_serve(callee);
+	else
+		binlog_observer_serve(callee);
+}
+
+static void
 note_phase(void)
 {
 	stream_status.phase = binlog_copy_is_done() ? PHASE_STREAMING : PHASE_COPYING;
@@ -144,10 +154,12 @@ from_mysql_run(const StreamConfig *config)
 		source_poll();
 		if (binlog_reader_is_between_groups())
 		{
-			until = binlog_copy_step();
+			until = binlog_observer_limit() ? PG_UINT64_MAX : binlog_copy_step();
 			note_phase();
 			binlog_syncpoints_step();
-			busy |= calls_serve(binlog_syncpoints_serve);
+			busy |= calls_serve(serve_call);
+			if (binlog_observer_limit() != InvalidXLogRecPtr)
+				until = binlog_observer_limit();
 			busy |= serve_sync_request();
 			keep_position_stored();
 		}
@@ -155,7 +167,7 @@ from_mysql_run(const StreamConfig *config)
 		relay_pump();
 		registry_report(false);
 		beat_step();
-		if (!more && until > relay_position()->lsn)
+		if (until > relay_position()->lsn ? !more : binlog_observer_limit() != InvalidXLogRecPtr)
 			relay_sleep(
 				Min(busy || !binlog_copy_is_done() ? BUSY_POLL_MS : IDLE_POLL_MS, beat_timeout()));
 	}

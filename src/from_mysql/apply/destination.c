@@ -124,8 +124,14 @@ destination_close(Destination *destination)
 void
 destination_describe(SourceTable *table)
 {
-	Destination *destination = destination_open(table);
+	Destination *destination;
 
+	/* Writing to it will say what is wrong, unless DDL that is still to be followed mends that. */
+	table->sink.order_matters = true;
+	for (int i = 0; i < table->definition->nfields; i++)
+		if (get_attnum(table_destination(table), table->definition->fields[i]->target_name) <= 0)
+			return;
+	destination = destination_open(table);
 	table->sink.order_matters = destination->watches_changes;
 	table->sink.moves_in_place = destination->has_own_columns;
 	destination_close(destination);

@@ -21,10 +21,8 @@
 #include "from_mysql/apply/writing.h"
 #include "from_mysql/source/position.h"
 
-/* A commit that a crash takes back takes its position along, so none need wait for the disk. */
 static const char *const pinned_settings[][2] = {
-	{"session_replication_role", "replica"},
-	{"synchronous_commit", "off"},
+	{"search_path", "pg_catalog, pg_temp"},
 	{"TimeZone", "UTC"},
 	{"DateStyle", "ISO, MDY"},
 	{"IntervalStyle", "postgres"},
@@ -47,12 +45,22 @@ static RepOriginId my_origin;
 static MemoryContext job_context;
 
 void
+job_pin_values(GucAction action)
+{
+	for (size_t i = 0; i < lengthof(pinned_settings); i++)
+		set_config_option(pinned_settings[i][0], pinned_settings[i][1], PGC_SUSET, PGC_S_SESSION,
+						  action, true, 0, false);
+}
+
+/* A commit that a crash takes back takes its position along, so none need wait for the disk. */
+void
 job_prepare_process(RepOriginId origin)
 {
 	my_origin = origin;
 	job_context = AllocSetContextCreate(TopMemoryContext, "cdc_bridge job", ALLOCSET_DEFAULT_SIZES);
-	for (size_t i = 0; i < lengthof(pinned_settings); i++)
-		SetConfigOption(pinned_settings[i][0], pinned_settings[i][1], PGC_SUSET, PGC_S_OVERRIDE);
+	job_pin_values(GUC_ACTION_SET);
+	SetConfigOption("session_replication_role", "replica", PGC_SUSET, PGC_S_OVERRIDE);
+	SetConfigOption("synchronous_commit", "off", PGC_SUSET, PGC_S_OVERRIDE);
 }
 
 void

@@ -6,6 +6,7 @@
 #define CDC_FROM_MYSQL_JOB_H
 
 #include "replication/origin.h"
+#include "utils/guc.h"
 
 #include "core/commit_order.h"
 #include "from_mysql/apply/ops.h"
@@ -35,6 +36,9 @@ typedef struct JobResult
 /* Pins this process's settings.  Rows that it writes carry the origin while job_marks_rows. */
 extern void job_prepare_process(RepOriginId origin);
 extern void job_mark_rows(bool on);
+
+/* Only the settings under which values are read and written. */
+extern void job_pin_values(GucAction action);
 
 /* Throws only what should end the process.  May leave a transaction open for the next job. */
 extern void job_run(const Job *job, JobResult *result);

@@ -39,6 +39,7 @@ typedef enum Ending
 	ENDED_EARLY /* the session is in the middle of a result, or has failed */
 } Ending;
 
+static Connection *reader;
 static SourceSnapshot *snapshot;
 static bool is_activated;
 static XLogRecPtr next_turn_lsn;
@@ -73,6 +74,12 @@ bool
 binlog_copy_is_done(void)
 {
 	return count_uncopied() == 0;
+}
+
+bool
+binlog_copy_is_idle(void)
+{
+	return snapshot == NULL && binlog_copy_is_done();
 }
 
 static bool
@@ -302,6 +309,22 @@ pin_table(SourceTable *table)
 	return true;
 }
 
+/* The session must go if it is in the middle of a result. */
+static void
+end_snapshot(bool disconnect)
+{
+	if (disconnect || (snapshot != NULL && snapshot->holds_lock))
+	{
+		connection_close(reader);
+		reader = NULL;
+	}
+	else
+		connection_query(reader, "COMMIT");
+	if (snapshot != NULL)
+		snapshot_close(snapshot);
+	snapshot = NULL;
+}
+
 static void
 take_turn(void)
 {
@@ -332,8 +355,7 @@ take_turn(void)
 		if (ending != ENDED_TABLE || turn_is_over(1))
 			break;
 	}
-	snapshot_close(snapshot, ending == ENDED_EARLY || list_length(finished) == count_uncopied());
-	snapshot = NULL;
+	end_snapshot(ending == ENDED_EARLY || list_length(finished) == count_uncopied());
 	if (last == NULL)
 		next_turn_at = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), RETRY_MS);
 	else if (ending == ENDED_EARLY && !scan_can_resume(last->definition))
@@ -359,13 +381,20 @@ open_snapshot(void)
 		next_turn_lsn = source_ask_end();
 	if (relay_position()->lsn < next_turn_lsn || now < next_turn_at)
 		return;
-	snapshot = snapshot_open(choose_tables());
+	if (reader == NULL)
+		reader = snapshot_connect();
+	snapshot = snapshot_open(reader, choose_tables(), relay_position()->lsn);
 	is_activated = false;
 	stream_set_waiting(WAIT_FOR_INDEXES,
 					   snapshot ? NULL
 								: "the source: a commit is in the binlog, but not visible yet");
-	if (snapshot == NULL)
-		next_turn_at = TimestampTzPlusMilliseconds(now, RETRY_MS);
+	if (snapshot != NULL)
+	{
+		snapshot_watch(snapshot);
+		return;
+	}
+	end_snapshot(true);
+	next_turn_at = TimestampTzPlusMilliseconds(now, RETRY_MS);
 }
 
 XLogRecPtr

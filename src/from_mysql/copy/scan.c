@@ -30,7 +30,8 @@ scan_can_resume(const Definition *definition)
 static char *
 key_name(const Definition *definition, int key)
 {
-	return psprintf("t.%s", quoted_name(definition->fields[definition->keys[key]]->name));
+	return psprintf("%s.%s", quoted_name(definition->name),
+					quoted_name(definition->fields[definition->keys[key]]->name));
 }
 
 void
@@ -52,7 +53,7 @@ scan_begin(SourceScan *scan, Connection *connection, const Definition *definitio
 		appendStringInfo(&sql, "%s%s", i == 0 ? "SELECT " : ", ",
 						 value_expression(definition->fields[i]));
 	}
-	appendStringInfo(&sql, " FROM %s t", quoted_name(definition->name));
+	appendStringInfo(&sql, " FROM %s", quoted_name(definition->name));
 	if (cursor != NULL)
 		appendStringInfo(&sql, " WHERE %s", text_to_utf8(cursor, (int) strlen(cursor), &length));
 	for (int i = 0; scan_can_resume(definition) && i < definition->nkeys; i++)

@@ -16,7 +16,7 @@
 
 #include "utils/memutils.h"
 
-#include "from_mysql/apply/relay.h"
+#include "from_mysql/apply/ops.h"
 #include "from_mysql/copy/snapshot.h"
 #include "from_mysql/source/source.h"
 #include "mysql/errors.h"
@@ -25,7 +25,6 @@
 #define GATE_TRIES 20
 #define SPOILS_BEFORE_LOCK 3
 
-static Connection *reader;
 static SourceSnapshot *current;
 
 bool
@@ -67,7 +66,7 @@ pass_gate(SourceSnapshot *snapshot)
 }
 
 static XLogRecPtr
-exact_position(void)
+exact_position(Connection *reader)
 {
 	const ResultSet *status = connection_query(reader, "SHOW STATUS LIKE 'binlog_snapshot_%'");
 
@@ -115,16 +114,16 @@ survey_members(SourceSnapshot *snapshot, List *tables)
 static void
 begin_transaction(SourceSnapshot *snapshot)
 {
-	connection_query(reader, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
+	connection_query(snapshot->connection, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
 	if (source_server()->mariadb)
-		snapshot->low = snapshot->high = exact_position();
+		snapshot->low = snapshot->high = exact_position(snapshot->connection);
 	else
 		snapshot->high = source_ask_end();
 }
 
 /* A table without transactions has no snapshot, so the session that reads it keeps the lock. */
 static bool
-take(SourceSnapshot *snapshot, List *tables)
+take(SourceSnapshot *snapshot, List *tables, XLogRecPtr stream_lsn)
 {
 	const SourceTable *first = linitial(tables);
 	Connection *locker;
@@ -132,7 +131,8 @@ take(SourceSnapshot *snapshot, List *tables)
 	if (!source_server()->mariadb && !pass_gate(snapshot))
 		return false;
 	survey_members(snapshot, tables);
-	if (!first->definition->transactional && (snapshot->holds_lock = lock_table(reader, first)))
+	if (!first->definition->transactional &&
+		(snapshot->holds_lock = lock_table(snapshot->connection, first)))
 		snapshot->high = source_ask_end();
 	else if (snapshot_needs_lock(first))
 	{
@@ -146,46 +146,97 @@ take(SourceSnapshot *snapshot, List *tables)
 	if (snapshot->holds_lock && source_server()->mariadb)
 		snapshot->low = snapshot->high;
 	snapshot->is_exact |= snapshot->holds_lock;
-	return snapshot->low >= relay_position()->lsn;
+	return snapshot->low >= stream_lsn;
+}
+
+Connection *
+snapshot_connect(void)
+{
+	Connection *connection = source_connect();
+
+	connection_query(connection, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+	connection_query(connection, "SET character_set_results = NULL, lock_wait_timeout = 1");
+	return connection;
+}
+
+/* Switches to its memory context. */
+static SourceSnapshot *
+create(void)
+{
+	SourceSnapshot *snapshot;
+
+	MemoryContextSwitchTo(
+		AllocSetContextCreate(CurrentMemoryContext, "cdc_bridge snapshot", ALLOCSET_DEFAULT_SIZES));
+	snapshot = palloc0(sizeof(SourceSnapshot));
+	snapshot->context = CurrentMemoryContext;
+	snapshot->deleted = net_rows_create(0);
+	return snapshot;
 }
 
 SourceSnapshot *
-snapshot_open(List *tables)
+snapshot_open(Connection *connection, List *tables, XLogRecPtr stream_lsn)
 {
-	MemoryContext context =
-		AllocSetContextCreate(TopMemoryContext, "cdc_bridge snapshot", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(context);
-	bool taken;
+	MemoryContext caller = CurrentMemoryContext;
+	SourceSnapshot *snapshot = create();
+	bool is_taken;
 
-	if (reader == NULL)
-	{
-		reader = source_connect();
-		connection_query(reader, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ");
-		connection_query(reader, "SET character_set_results = NULL, lock_wait_timeout = 1");
-	}
-	current = palloc0(sizeof(SourceSnapshot));
-	current->context = context;
-	current->connection = reader;
-	current->deleted = net_rows_create(0);
-	taken = take(current, tables);
+	snapshot->connection = connection;
+	is_taken = take(snapshot, tables, stream_lsn);
 	MemoryContextSwitchTo(caller);
-	if (!taken)
-		snapshot_close(current, false);
-	return current;
+	if (is_taken)
+		return snapshot;
+	snapshot_close(snapshot);
+	return NULL;
 }
 
 void
-snapshot_close(SourceSnapshot *snapshot, bool disconnect)
+snapshot_watch(SourceSnapshot *snapshot)
 {
-	if (disconnect)
-	{
-		connection_close(reader);
-		reader = NULL;
-	}
-	else
-		connection_query(reader, snapshot->holds_lock ? "UNLOCK TABLES" : "COMMIT");
+	MemoryContextSetParent(snapshot->context, TopMemoryContext);
+	current = snapshot;
+}
+
+char *
+snapshot_request(const SourceSnapshot *snapshot)
+{
+	StringInfoData json;
+
+	initStringInfo(&json);
+	json_open(&json, NULL, '{');
+	json_put_string(&json, "kind", "advance");
+	json_put_int(&json, "low", (int64) snapshot->low);
+	json_put_int(&json, "high", (int64) snapshot->high);
+	json_put_int(&json, "counted_until", (int64) snapshot->counted_until);
+	json_put_int(&json, "in_doubt", snapshot->in_doubt);
+	json_put_bool(&json, "is_exact", snapshot->is_exact);
+	json_close(&json, '}');
+	return json.data;
+}
+
+SourceSnapshot *
+snapshot_observe(JsonbContainer *request, SourceTable *table)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	SourceSnapshot *snapshot = create();
+
+	snapshot->low = json_get_int(request, "low");
+	snapshot->high = json_get_int(request, "high");
+	snapshot->counted_until = json_get_int(request, "counted_until");
+	snapshot->in_doubt = json_get_int(request, "in_doubt");
+	snapshot->is_exact = json_get_bool(request, "is_exact");
+	survey_members(snapshot, list_make1(table));
+	initStringInfo(&snapshot->changed);
+	MemoryContextSwitchTo(caller);
+	snapshot_watch(snapshot);
+	return snapshot;
+}
+
+void
+snapshot_close(SourceSnapshot *snapshot)
+{
+	if (current == snapshot)
+		current = NULL;
 	MemoryContextDelete(snapshot->context);
-	current = NULL;
 }
 
 bool
@@ -241,9 +292,20 @@ snapshot_note_change(const Change *change, XLogRecPtr end)
 	MemoryContext caller;
 	bool found;
 
+	if (!may_be_unseen(end) || member_of(table_of(change)) == NULL)
+		return;
 	if (change->sink->nkeys == 0)
 		snapshot_note_cascade(table_of(change), end);
-	else if (change->old != NULL && may_be_unseen(end))
+	else if (current->changed.data != NULL)
+	{
+		ops_add(&current->changed,
+				&(Change){.sink = change->sink, .new = change->old ? change->old : change->new},
+				false);
+		ops_add(&current->changed,
+				&(Change){.sink = change->sink, .new = change->new ? change->new : change->old},
+				false);
+	}
+	else if (change->old != NULL)
 	{
 		caller = MemoryContextSwitchTo(current->context);
 		net_rows_enter(current->deleted, change->sink, row_copy(change->old), &found);

@@ -2,7 +2,7 @@
  * snapshot.h
  *		A snapshot at MySQL, and the stretch of the binlog within which it lies.
  *
- * It sees all that was committed up to low, and nothing after high.  There is one at a time.
+ * It sees all that was committed up to low, and nothing after high.  One at a time is watched.
  */
 #ifndef CDC_FROM_MYSQL_SNAPSHOT_H
 #define CDC_FROM_MYSQL_SNAPSHOT_H
@@ -26,18 +26,30 @@ typedef struct SourceSnapshot
 	XLogRecPtr low;
 	XLogRecPtr high;
 	List *members;
+	bool holds_lock;
+	StringInfoData changed; /* of one that is observed: ops with each key that changed in between */
 
 	/* Private. */
 	NetRows *deleted; /* keys that were given up between low and high */
 	XLogRecPtr counted_until;
 	int64 in_doubt;
-	bool holds_lock;
 	bool is_exact; /* it was taken under a lock on its one table */
 	bool has_deleted;
 } SourceSnapshot;
 
-/* NULL if it would be older than the stream.  Surveys the pending among the tables. */
-extern SourceSnapshot *snapshot_open(List *tables);
+/* A session that is fit to take snapshots. */
+extern Connection *snapshot_connect(void);
+
+/*
+ * NULL if it would be older than the stream, which is at that position; the session may then be in
+ * a transaction.  Surveys the pending among the tables.  Lives below the current memory context.
+ */
+extern SourceSnapshot *snapshot_open(Connection *connection, List *tables, XLogRecPtr stream_lsn);
+
+/* Has the stream's changes noted in it.  snapshot_observe does so for another session's request. */
+extern void snapshot_watch(SourceSnapshot *snapshot);
+extern char *snapshot_request(const SourceSnapshot *snapshot);
+extern SourceSnapshot *snapshot_observe(JsonbContainer *request, SourceTable *table);
 
 /* Once the stream is at high: whether it did see all up to low; and whether it has the row for
  * nothing. */
@@ -45,8 +57,8 @@ extern bool snapshot_is_sound(const SourceSnapshot *snapshot);
 extern bool snapshot_row_is_gone(const SourceSnapshot *snapshot, const SourceTable *table,
 								 const Row *row);
 
-/* Closes the session too if it is in the middle of a result, or no longer needed. */
-extern void snapshot_close(SourceSnapshot *snapshot, bool disconnect);
+/* Leaves the session as it is. */
+extern void snapshot_close(SourceSnapshot *snapshot);
 
 /* What the stream reads while one is open.  end is that of the group. */
 extern void snapshot_note_group(XLogRecPtr end);

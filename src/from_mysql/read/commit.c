@@ -110,13 +110,14 @@ pass_on(Change *change)
 	if (is_outdated(change))
 		return;
 	change->lsn = current->start;
+	if (change->kind != CHANGE_STATEMENT && table_is_active(table))
+		snapshot_note_change(change, current_end);
 	if (change->kind == CHANGE_STATEMENT)
 		pass_statement(change);
 	else if (table->stage == STAGE_STREAMING)
 		relay_add(change);
 	else if (table->stage == STAGE_COPYING)
 	{
-		snapshot_note_change(change, current_end);
 		change->lenient = true;
 
 		/* Rows without a key all come from one snapshot, and the stream waits for them. */

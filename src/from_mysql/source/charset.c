@@ -141,14 +141,19 @@ static pg_wchar
 look_up(Charset *charset, uint32 code)
 {
 	uint32 prefix = code >> 8;
-	bool found;
 
 	if (charset->last_page == NULL || charset->last_page->prefix != prefix)
 	{
-		CodePage *page = hash_search(charset->pages, &prefix, HASH_ENTER, &found);
+		CodePage *page = hash_search(charset->pages, &prefix, HASH_FIND, NULL);
 
-		if (!found)
-			fetch_page(charset, page);
+		if (page == NULL)
+		{
+			CodePage fetched = {.prefix = prefix};
+
+			fetch_page(charset, &fetched);
+			page = hash_search(charset->pages, &prefix, HASH_ENTER, NULL);
+			*page = fetched;
+		}
 		charset->last_page = page;
 	}
 	return charset->last_page->characters[code & 0xFF];

@@ -21,6 +21,7 @@ const Scope *source_scope;
 SourceEnd source_end;
 
 static Connection *control;
+static MemoryContext sessions_context;
 
 static void
 while_waiting(Connection *connection)
@@ -48,7 +49,7 @@ while_waiting(Connection *connection)
 Connection *
 source_connect(void)
 {
-	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+	MemoryContext caller = MemoryContextSwitchTo(sessions_context);
 	Connection *connection = connection_open(source_scope->url, 0, 0);
 
 	MemoryContextSwitchTo(caller);
@@ -56,11 +57,21 @@ source_connect(void)
 }
 
 void
-source_start(const Scope *scope)
+source_visit(const Scope *scope)
 {
 	source_scope = scope;
-	connection_wait_hook = while_waiting;
+	sessions_context = CurrentMemoryContext;
 	control = source_connect();
+}
+
+void
+source_start(const Scope *scope)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+
+	connection_wait_hook = while_waiting;
+	source_visit(scope);
+	MemoryContextSwitchTo(caller);
 }
 
 Connection *

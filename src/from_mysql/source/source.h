@@ -21,6 +21,10 @@ extern const Scope *source_scope;
 extern SourceEnd source_end;
 
 extern void source_start(const Scope *scope);
+
+/* The same in an ordinary session, for as long as the current memory context lasts. */
+extern void source_visit(const Scope *scope);
+
 extern Connection *source_control(void);
 extern const ServerInfo *source_server(void);
 

@@ -16,6 +16,7 @@ C<orders> or C<sales.orders>, without quotes. Options:
   targets  => { orders => 'purchase' }                where a table has another name
   columns  => { orders => { a => 'b', c => undef } }  a is called b; c is not there
   where    => { orders => 'id > 5' }                  the source rows that are expected
+  readings => { bit => [ '@::text', 'BIN(@)' ] }      how each server selects a type's values
   checksum => 1                                       for millions of rows: each server sums
                                                       its rows' hashes, and equal sums suffice
 
@@ -115,7 +116,8 @@ sub _plan
 		my $name = $column->{name};
 		next if exists $renamed->{$name} && !defined $renamed->{$name};
 		my $target = _backquoted($renamed->{$name} // $name);
-		my ($in_pg, $in_mysql, $reader) = @{ $READING{ $column->{type} } // $READING{other} };
+		my ($in_pg, $in_mysql, $reader) =
+		  @{ $options->{readings}{ $column->{type} } // $READING{ $column->{type} } // $READING{other} };
 		push @{ $plan{pg} },      $in_pg    =~ s/@/$column->{source}/gr;
 		push @{ $plan{mysql} },   $in_mysql =~ s/@/$target/gr;
 		push @{ $plan{readers} }, $reader;

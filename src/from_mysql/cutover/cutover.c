@@ -1,0 +1,236 @@
+/*
+ * cutover.c
+ *		Hands the tables over to an application that moves from MySQL.
+ *
+ * All the work is in the caller's transaction, so a cutover that fails leaves nothing behind and
+ * there is nothing to seal.  Writes are found in the binlog beyond the stream's position.
+ */
+#include "postgres.h"
+
+#include "utils/timestamp.h"
+
+#include "core/attempt.h"
+#include "core/problem.h"
+#include "core/query.h"
+#include "from_mysql/cutover/plan.h"
+#include "from_mysql/from_mysql.h"
+#include "from_mysql/source/source.h"
+#include "mysql/binlog/parser.h"
+#include "mysql/binlog/statement.h"
+#include "mysql/dump.h"
+#include "mysql/quote.h"
+
+#define ANSWER_TIMEOUT_MS 60000
+
+/* How long MySQL must go without a write once the worker has ended. */
+#define QUIET_MS 1000
+
+typedef struct Lookout
+{
+	MemoryContextCallback on_delete;
+	Dump *dump;
+	BinlogParser *parser;
+} Lookout;
+
+static bool
+is_sealed(const StreamConfig *config)
+{
+	return false;
+}
+
+/* Open transactions show only with the privilege PROCESS, and only by their session's database. */
+static const char *
+find_writer(const StreamConfig *config)
+{
+	Connection *connection = connection_open(url_parse(config->url), 0, ANSWER_TIMEOUT_MS);
+	const ResultSet *writers = connection_try_query(
+		connection,
+		psprintf(
+			"SELECT p.ID FROM information_schema.INNODB_TRX t JOIN information_schema.PROCESSLIST p"
+			" ON p.ID = t.trx_mysql_thread_id WHERE t.trx_rows_modified > 0 AND p.DB = DATABASE()"
+			" AND NOT INSTR(COALESCE(t.trx_query, ''), %s)",
+			quoted_string(config->options.heartbeat_table)));
+
+	connection_close(connection);
+	if (writers != NULL && writers->nrows > 0)
+		return psprintf("MySQL's session %s has written, and not committed.",
+						result_cell(writers, 0, 0));
+	if (catalog_row(
+			"SELECT xid FROM cdc_bridge.binlog_prepared WHERE stream = $1 AND changes <> ''",
+			config->name) != NULL)
+		return "An XA transaction that has written is prepared.";
+	return NULL;
+}
+
+static Cutover *
+plan(const StreamConfig *config, bool dry_run)
+{
+	TimestampTz quiet_until =
+		TimestampTzPlusMilliseconds(GetCurrentTimestamp(), dry_run ? 0 : QUIET_MS);
+	Handover *handover = palloc0(sizeof(Handover));
+
+	handover->cutover.config = config;
+	handover->scope = scope_load(config);
+	handover->connection = connection_open(handover->scope->url, 0, ANSWER_TIMEOUT_MS);
+	registry_load(config->name, handover->scope->database,
+				  connection_server(handover->connection)->folds_table_names);
+	handover_plan(handover);
+	while (GetCurrentTimestamp() < quiet_until)
+		connection_sleep(TimestampDifferenceMilliseconds(GetCurrentTimestamp(), quiet_until));
+	return &handover->cutover;
+}
+
+static const char *
+words_if_streamed(const Scope *scope, const char *database, const char *table)
+{
+	database = text_from_utf8(database, (int) strlen(database));
+	table = text_from_utf8(table, (int) strlen(table));
+	if ((registry_is_database(database) && scope_includes(scope, table)) ||
+		registry_links_to(database, table) != NIL)
+		return psprintf("Table %s has been changed since the stream ended.", table);
+	return NULL;
+}
+
+static const char *
+words_for(const Scope *scope, const BinlogParser *parser, const BinlogEvent *event)
+{
+	const char *words = NULL;
+	SqlStatement statement;
+	BinlogError error;
+
+	if (event->kind == BINLOG_TABLE_MAP)
+		return words_if_streamed(scope, event->table->database, event->table->name);
+	if (event->kind != BINLOG_QUERY)
+		return NULL;
+	if (!sql_classify(&event->query, binlog_parser_mariadb(parser), &statement, &error) ||
+		statement.kind == SQL_UNKNOWN ||
+		(statement.kind == SQL_DROP_DATABASE && registry_is_database(statement.name)))
+		words = "MySQL has run a statement that may have changed the tables.";
+	for (int i = 0; words == NULL && i < statement.ntables; i++)
+		words = words_if_streamed(scope, statement.tables[i].database, statement.tables[i].name);
+	sql_statement_free(&statement);
+	return words;
+}
+
+static void
+free_lookout(void *argument)
+{
+	Lookout *lookout = argument;
+
+	if (lookout->dump != NULL)
+		dump_free(lookout->dump);
+	if (lookout->parser != NULL)
+		binlog_parser_free(lookout->parser);
+}
+
+static const char *
+read_queued(const Scope *scope, const Lookout *lookout)
+{
+	const char *words = NULL;
+	BinlogEvent event;
+	BinlogError error;
+	BinlogStep step;
+	ByteSpan raw;
+
+	while (words == NULL && dump_next(lookout->dump, &raw))
+	{
+		binlog_parser_feed(lookout->parser, raw);
+		while (words == NULL &&
+			   (step = binlog_parser_next(lookout->parser, &event, &error)) != BINLOG_END)
+			words = step == BINLOG_FAILED ? "The binlog holds an event that cannot be read."
+										  : words_for(scope, lookout->parser, &event);
+	}
+	return words;
+}
+
+static const char *
+find_change(Cutover *cutover, XLogRecPtr called_at)
+{
+	const Scope *scope = ((Handover *) cutover)->scope;
+	JsonbContainer *row = catalog_first(catalog_query_with(
+		CATALOG_LATEST,
+		"SELECT regexp_replace(state->>'position', ':[0-9]+$', '') AS file, state->'lsn' AS lsn"
+		" FROM cdc_bridge.binlog_streams WHERE stream = $1",
+		cutover->config->name));
+	Lookout *lookout = palloc0(sizeof(Lookout));
+	Connection *connection = connection_open(scope->url, 0, ANSWER_TIMEOUT_MS);
+	const char *words = NULL;
+
+	lookout->on_delete = (MemoryContextCallback){.func = free_lookout, .arg = lookout};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &lookout->on_delete);
+	lookout->parser = binlog_parser_create();
+	lookout->dump = dump_create(&(DumpRequest){.server_id = source_replica_id(cutover->config),
+											   .file = json_get_string(row, "file"),
+											   .offset = (uint32) json_get_int(row, "lsn"),
+											   .stop_at_end = true});
+	if (lookout->parser == NULL || lookout->dump == NULL)
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
+	connection_submit_task(connection, dump_task(lookout->dump));
+	for (bool ended = false; !ended && words == NULL;)
+	{
+		ended = !connection_busy(connection);
+		words = read_queued(scope, lookout);
+		connection_sleep(ended ? 0 : QUIET_MS);
+	}
+	if (words == NULL && connection_failure(connection) != NULL)
+		connection_raise(connection, connection_failure(connection), "read the binlog");
+	connection_close(connection);
+	return words;
+}
+
+static void *
+run_item(void *item)
+{
+	catalog_query(((const CutoverItem *) item)->detail);
+	return item;
+}
+
+/* MySQL's rows need not satisfy its constraints, if checks were off or values were replaced. */
+static void
+prepare(Cutover *cutover)
+{
+	ListCell *cell;
+
+	foreach(cell, cutover->items)
+	{
+		CutoverItem *item = lfirst(cell);
+		List *problems = NIL;
+
+		if (item->outcome != CUTOVER_PLANNED)
+			continue;
+		item->outcome = attempt(run_item, item, item->object, &problems) ? CUTOVER_DONE
+																		 : CUTOVER_NOT_CARRIED_OVER;
+		if (problems == NIL)
+			continue;
+		item->detail =
+			psprintf("%s: %s", item->detail, ((const Problem *) linitial(problems))->message);
+		ereport(WARNING, errmsg("%s is not carried over", item->object),
+				errdetail("%s", item->detail));
+	}
+}
+
+static void
+remove_marks(Cutover *cutover)
+{
+	ListCell *cell;
+
+	foreach(cell, registry_tables())
+		if (((const SourceTable *) lfirst(cell))->is_ours)
+			catalog_query("SELECT cdc_bridge.release_table($1::oid)",
+						  catalog_int(((const SourceTable *) lfirst(cell))->target));
+}
+
+static void
+release(Cutover *cutover)
+{
+	connection_close(((Handover *) cutover)->connection);
+	catalog_query("DELETE FROM cdc_bridge.binlog_streams WHERE stream = $1", cutover->config->name);
+}
+
+const CutoverMethods from_mysql_cutover = {.is_sealed = is_sealed,
+										   .find_writer = find_writer,
+										   .plan = plan,
+										   .find_change = find_change,
+										   .prepare = prepare,
+										   .seal_and_complete = remove_marks,
+										   .release = release};

@@ -1,0 +1,257 @@
+/*
+ * tally.c
+ *		Reads both sides, and gives each row a digest.
+ *
+ * MySQL's values are converted as the stream converts them, and both sides are then written out by
+ * the target's types.  So values that the target takes for the same have the same text.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "core/comparison.h"
+#include "core/spelling.h"
+#include "from_mysql/apply/destination.h"
+#include "from_mysql/apply/job.h"
+#include "from_mysql/copy/scan.h"
+#include "from_mysql/tables/owner.h"
+#include "from_mysql/verify/tally.h"
+
+#define ROWS_PER_FETCH 1000
+
+typedef struct Tally
+{
+	Pairing *pairing;
+	Destination *destination;
+	FmgrInfo *outputs;
+	Comparison *comparison;
+	HTAB *unsettled; /* digests of keys */
+	MemoryContext row_context;
+	Datum *values; /* of one row, by attribute */
+	bool *nulls;
+	Verdict *verdict;
+} Tally;
+
+/* The row as the target prints it. */
+static const Row *
+printed(const Tally *tally)
+{
+	int count = tally->pairing->table.definition->nfields;
+	StringInfoData row;
+
+	initStringInfo(&row);
+	row_begin(&row, count);
+	for (int i = 0; i < count; i++)
+	{
+		const Conversion *column = &tally->destination->conversions[i];
+		Datum value = tally->values[column->attribute];
+		bool is_null = tally->nulls[column->attribute];
+
+		if (!is_null && column->base_type == NUMERICOID)
+			value = DirectFunctionCall1(numeric_trim_scale, value);
+		if (!is_null)
+			appendStringInfoString(&row, OutputFunctionCall(&tally->outputs[i], value));
+		row_end_value(&row, i, is_null);
+	}
+	return (const Row *) row.data;
+}
+
+static RowDigest
+digest_of(const Sink *sink, const Row *row)
+{
+	RowDigest digest = {.row = hash_bytes_extended((const unsigned char *) row_text(row),
+												   (int) row_text_length(row), 0)};
+
+	digest.key = sink->nkeys > 0 ? 0 : digest.row;
+	for (int i = 0; i < sink->nkeys; i++)
+	{
+		uint32 length;
+		const char *value = row_value(row, sink->keys[i], &length);
+
+		digest.key = hash_bytes_extended((const unsigned char *) value, (int) length, digest.key);
+	}
+	return digest;
+}
+
+/* In the row's context, which this resets. */
+static void
+count_row(Tally *tally, int weight)
+{
+	const Row *row = printed(tally);
+	RowDigest digest = digest_of(&tally->pairing->table.sink, row);
+
+	CHECK_FOR_INTERRUPTS();
+	if (weight == 0)
+		hash_search(tally->unsettled, &digest.key, HASH_ENTER, NULL);
+	else if (hash_search(tally->unsettled, &digest.key, HASH_FIND, NULL) == NULL)
+		comparison_add(tally->comparison, digest, weight,
+					   comparison_wants(tally->comparison, digest) ? row : NULL);
+	MemoryContextReset(tally->row_context);
+}
+
+static void
+count_source_row(Tally *tally, const Row *row, int weight)
+{
+	MemoryContext caller = MemoryContextSwitchTo(tally->row_context);
+
+	destination_convert(tally->destination, row, weight == 0, tally->values, tally->nulls);
+	count_row(tally, weight);
+	MemoryContextSwitchTo(caller);
+}
+
+static bool
+read_source(Tally *tally)
+{
+	const Pairing *pairing = tally->pairing;
+	const Failure *failure;
+	SourceScan scan;
+	const Row *row;
+
+	tally->verdict->rows_compared = 0;
+	scan_begin(&scan, pairing->connection, pairing->table.definition, NULL, 0);
+	for (; (row = scan_next(&scan)) != NULL; tally->verdict->rows_compared++)
+		count_source_row(tally, row, AT_SOURCE);
+	failure = scan.has_failed ? connection_failure(pairing->connection) : NULL;
+	if (failure != NULL && failure->kind == FAILURE_CONNECTION)
+		connection_raise(pairing->connection, failure, "read a table");
+	return failure == NULL;
+}
+
+static void
+read_target(Tally *tally)
+{
+	const Definition *definition = tally->pairing->table.definition;
+	StringInfoData sql;
+	Portal portal;
+
+	initStringInfo(&sql);
+	for (int i = 0; i < definition->nfields; i++)
+		appendStringInfo(&sql, "%s%s", i == 0 ? "SELECT " : ", ",
+						 quote_identifier(definition->fields[i]->target_name));
+	appendStringInfo(&sql, " FROM %s", relation_rows(tally->pairing->table.target));
+	PushActiveSnapshot(tally->pairing->snapshot);
+	SPI_connect();
+	portal =
+		SPI_cursor_open_with_args(NULL, sql.data, 0, NULL, NULL, NULL, true, CURSOR_OPT_NO_SCROLL);
+	for (SPI_cursor_fetch(portal, true, ROWS_PER_FETCH); SPI_processed > 0;
+		 SPI_cursor_fetch(portal, true, ROWS_PER_FETCH))
+	{
+		SPITupleTable *rows = SPI_tuptable;
+		MemoryContext caller = MemoryContextSwitchTo(tally->row_context);
+
+		for (uint64 row = 0; row < rows->numvals; row++)
+		{
+			for (int i = 0; i < definition->nfields; i++)
+			{
+				int attribute = tally->destination->conversions[i].attribute;
+
+				tally->values[attribute] =
+					SPI_getbinval(rows->vals[row], rows->tupdesc, i + 1, &tally->nulls[attribute]);
+			}
+			count_row(tally, AT_TARGET);
+		}
+		MemoryContextSwitchTo(caller);
+		SPI_freetuptable(rows);
+	}
+	SPI_cursor_close(portal);
+	SPI_finish();
+	PopActiveSnapshot();
+}
+
+static char *
+describe_key(const Definition *definition, const Row *row)
+{
+	StringInfoData names;
+	StringInfoData values;
+
+	initStringInfo(&names);
+	initStringInfo(&values);
+	for (int i = 0; i < (definition->nkeys > 0 ? definition->nkeys : row->ncolumns); i++)
+	{
+		int column = definition->nkeys > 0 ? definition->keys[i] : i;
+		uint32 length;
+		const char *value = row_field(row, column, &length);
+
+		appendStringInfo(&names, "%s%s", i > 0 ? ", " : "", definition->fields[column]->name);
+		appendStringInfo(&values, "%s%s", i > 0 ? ", " : "",
+						 value ? spelling_excerpt(value) : "null");
+	}
+	return psprintf("(%s)=(%s)", names.data, values.data);
+}
+
+static void
+note_difference(const Difference *difference, void *state)
+{
+	static const char *const words[] = {"missing", "extra", "different"};
+	const Tally *tally = state;
+	Verdict *verdict = tally->verdict;
+	int64 *counts[] = {&verdict->missing, &verdict->extra, &verdict->different};
+	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(verdict));
+
+	*counts[difference->kind] += difference->copies;
+	if (list_length(verdict->sample_keys) < MAX_SAMPLE_KEYS)
+		verdict->sample_keys =
+			lappend(verdict->sample_keys,
+					psprintf("%s %s", words[difference->kind],
+							 describe_key(tally->pairing->table.definition, difference->row)));
+	MemoryContextSwitchTo(caller);
+}
+
+static void
+prepare(Tally *tally)
+{
+	const Definition *definition = tally->pairing->table.definition;
+	HASHCTL control = {
+		.keysize = sizeof(uint64), .entrysize = sizeof(uint64), .hcxt = CurrentMemoryContext};
+	Relation relation = tally->destination->relation;
+	Op op;
+
+	tally->row_context = AllocSetContextCreate(CurrentMemoryContext, "row", ALLOCSET_DEFAULT_SIZES);
+	tally->comparison =
+		comparison_create(definition->nkeys > 0, Max(relation->rd_rel->reltuples, 0));
+	tally->unsettled =
+		hash_create("unsettled keys", 16, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	tally->values = palloc(RelationGetDescr(relation)->natts * sizeof(Datum));
+	tally->nulls = palloc(RelationGetDescr(relation)->natts);
+	tally->outputs = palloc(definition->nfields * sizeof(FmgrInfo));
+	for (int i = 0; i < definition->nfields; i++)
+	{
+		Oid function;
+		bool varlena;
+
+		getTypeOutputInfo(tally->destination->conversions[i].type, &function, &varlena);
+		fmgr_info(function, &tally->outputs[i]);
+	}
+	while (ops_next(&tally->pairing->changed, &op))
+		count_source_row(tally, op.change.new, 0);
+}
+
+Verdict *
+tally_table(Pairing *pairing)
+{
+	Tally tally = {.pairing = pairing, .verdict = palloc0(sizeof(Verdict))};
+	SavedUser saved = owner_become(relation_owner(pairing->table.target));
+	bool is_read;
+
+	job_pin_values(GUC_ACTION_SAVE);
+	tally.verdict->table_name = pairing->table.definition->name;
+	tally.destination = destination_open(&pairing->table);
+	prepare(&tally);
+	read_target(&tally);
+	is_read = read_source(&tally);
+	if (is_read && comparison_differs(tally.comparison))
+	{
+		read_target(&tally);
+		is_read = read_source(&tally);
+		comparison_report(tally.comparison, note_difference, &tally);
+	}
+	destination_close(tally.destination);
+	owner_restore(saved);
+	return is_read ? tally.verdict : NULL;
+}

@@ -1,0 +1,26 @@
+/*
+ * tally.h
+ *		Compares a table under a snapshot at each end.
+ */
+#ifndef CDC_FROM_MYSQL_TALLY_H
+#define CDC_FROM_MYSQL_TALLY_H
+
+#include "utils/snapshot.h"
+
+#include "core/verdict.h"
+#include "from_mysql/apply/ops.h"
+#include "mysql/connection.h"
+
+typedef struct Pairing
+{
+	SourceTable table; /* only its definition, target and keys */
+	Connection *connection; /* in its snapshot */
+	Snapshot snapshot;
+	OpCursor changed; /* rows whose keys the two snapshots need not agree on */
+} Pairing;
+
+/* Leaves locks and settings to the caller's subtransaction.  NULL if DDL at MySQL got in the way.
+ */
+extern Verdict *tally_table(Pairing *pairing);
+
+#endif
