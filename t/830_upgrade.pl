@@ -61,12 +61,14 @@ $filtered->mysql->sql('INSERT INTO t (id) VALUES (-1)');
 my $new = CdcBridge::Fixture->new(name => 'new', initdb => ['--data-checksums'], mysql => 0);
 $new->with(database => 'postgres')->sql('DROP DATABASE src');
 $new->pg->stop;
-command_ok(
+ok( run_log(
 	[   'pg_upgrade', '--no-sync', '--socketdir', $new->pg->host,
 		'--old-bindir', $old_bindir, '--old-datadir', $bridge->pg->data_dir, '--old-port', $bridge->pg->port,
 		'--new-bindir', $new_bindir, '--new-datadir', $new->pg->data_dir, '--new-port', $new->pg->port
-	],
-	'pg_upgrade runs');
+	]),
+	'pg_upgrade runs')
+  or diag map { substr slurp_file($_), -2000 }
+  glob $new->pg->data_dir . '/pg_upgrade_output.d/*/log/pg_upgrade_dump_*.log';
 $new->pg->start;
 ($bridge, $filtered) = map { $_->with(pg => $new->pg) } $bridge, $filtered;
 like($bridge->status->{hint}, qr/finish_upgrade/, 'the stream says what to do');
