@@ -86,4 +86,11 @@ like(
 	qr/PRIMARY KEY.*FOREIGN KEY(?!.*cdc_bridge)/s,
 	'and all keys');
 
+$bridge->reset->sql(
+	q{CREATE TABLE t (id int PRIMARY KEY, a text DEFAULT E'it''s \\\\ é\n', b jsonb DEFAULT '["\""]', c bytea DEFAULT '\x275c')});
+$bridge->create_stream->sync->call('cutover');
+is( $bridge->mysql->sql(q{INSERT INTO t (id) VALUES (1); SELECT concat_ws(' ', hex(a), hex(b), hex(c)) FROM t}),
+	'69742773205C20C3A90A 5B225C22225D 275C',
+	'quotes and backslashes in the default of a long column arrive as they are');
+
 done_testing();

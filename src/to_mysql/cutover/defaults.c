@@ -121,6 +121,23 @@ runs_users_code(Node *node, void *unused)
 		   expression_tree_walker(node, runs_users_code, NULL);
 }
 
+/* MySQL prints an expression and parses it again, which its quotes and backslashes do not survive.
+ */
+static const char *
+as_expression(const char *literal)
+{
+	const char *start = strchr(literal, '\'');
+	const char *end = strrchr(literal, '\'');
+	StringInfoData hex;
+
+	if (start == NULL || strpbrk(start + 1, "'\\\n\r\032") == end)
+		return psprintf("(%s)", literal);
+	initStringInfo(&hex);
+	for (const char *next = start + 1; next < end; next += *next == '\'' ? 2 : 1)
+		appendStringInfo(&hex, "%02x", (unsigned char) *next);
+	return psprintf(start > literal ? "(X'%s')" : "(CONVERT(X'%s' USING utf8mb4))", hex.data);
+}
+
 static const char *
 translate_constant(const Column *column)
 {
@@ -139,7 +156,7 @@ translate_constant(const Column *column)
 	literal = encode_planned(column->source, ((Const *) folded)->constvalue);
 	if (literal == NULL || column_type_key_bytes(column->type) >= 0)
 		return literal;
-	return psprintf("(%s)", literal);
+	return as_expression(literal);
 }
 
 /* What follows DEFAULT at the target, or NULL. */
