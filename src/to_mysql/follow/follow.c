@@ -194,6 +194,20 @@ look_at(Oid relid, ReshapeCause cause, bool final)
 	return table == NULL || table->target == NULL || strcmp(table->target, shape->target_name) != 0;
 }
 
+/*
+ * Whether the relation is a leaf of the table, and as its shape has it.  ANALYZE invalidates each
+ * partition in turn, and attaching or detaching one invalidates its parent too.
+ */
+static bool
+is_unchanged_leaf(Oid relid, const Table *table)
+{
+	const ShapeLeaf *leaf = table && table->relid != relid ? shape_leaf(table->shape, relid) : NULL;
+	const CatalogTable *now = leaf ? catalog_table(relid) : NULL;
+
+	return now != NULL && now->filenode == leaf->filenode &&
+		   !selection_excludes(stream_config, now);
+}
+
 /* Empties the set of invalidated relations; returns the tables that they may concern. */
 static List *
 take_invalidated(void)
@@ -215,7 +229,8 @@ take_invalidated(void)
 		leaf_sweep(lfirst_oid(cell));
 		all_invalidated |= get_rel_relkind(lfirst_oid(cell)) == RELKIND_COMPOSITE_TYPE;
 		for (Oid relid = lfirst_oid(cell); OidIsValid(relid); relid = selection_parent(relid))
-			tables = lappend_oid(tables, relid);
+			if (!is_unchanged_leaf(lfirst_oid(cell), table_find(relid)))
+				tables = lappend_oid(tables, relid);
 	}
 	if (all_invalidated)
 	{
