@@ -45,4 +45,23 @@ $detacher->pg_result;
 $bridge->call('start_stream');
 $bridge->is_equal('a row that was written before its partition was detached, and committed after');
 
+# The target has committed the first row, because MySQL commits around the ALTER TABLE.
+my %ways_on = (
+	set_column       => sub { $bridge->call('set_column', 't', 'f', undef, 'LONGTEXT') },
+	resync           => sub { $bridge->sql('DELETE FROM t'); $bridge->call('resync', 't') },
+	skip_transaction => sub {
+		$bridge->sql('DELETE FROM t; DELETE FROM log WHERE n = 2');
+		$bridge->call('skip_transaction', @_);
+	},
+	remove_table => sub { $bridge->call('remove_table', 't') });
+for my $way (sort keys %ways_on)
+{
+	$bridge->reset->sql('CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE log (n int PRIMARY KEY)');
+	$bridge->create_stream->sync->sql(
+		q{BEGIN; INSERT INTO log VALUES (1); ALTER TABLE t ADD f float8; INSERT INTO t VALUES (2, 'NaN');
+		  INSERT INTO log VALUES (2); COMMIT});
+	$ways_on{$way}->($bridge->wait_for_failure =~ m{at (\w+/\w+)});
+	$bridge->is_equal("$way works in the middle of a transaction", only => [ 'log', $way =~ /column|table/ ? () : 't' ]);
+}
+
 done_testing();

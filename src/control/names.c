@@ -94,7 +94,8 @@ refuse_column(Oid relid, const char *text)
 
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 			errmsg("table %s has no column \"%s\"", names_of_table(relid), spelling_excerpt(text)),
-			nearest ? errhint("Did you mean %s?", quote_literal_cstr(nearest)) : 0);
+			nearest ? errhint("Did you mean %s?", quote_literal_cstr(nearest))
+					: errhint("If it has been renamed, give its present name."));
 }
 
 AttrNumber
