@@ -2,7 +2,7 @@
 #
 #   -- start       create the stream with default options, then check
 #   -- check       wait for the stream; the target must equal the source.  Implied at the end
-#   -- copies: N   check, and no more than N copies of tables have begun
+#   -- copies: N   check, and N copies of tables have begun in all
 use strict;
 use warnings;
 
@@ -24,7 +24,7 @@ sub run_case
 		$bridge->create_stream if $marker eq 'start';
 		$bridge->is_equal("equal at $marker");
 		is($bridge->value(q{SELECT count(*) FROM cdc_bridge.events WHERE kind = 'copy_started'}),
-			$copies, 'no table was copied again')
+			$copies, "$copies copies")
 		  if $copies;
 	}
 	return 1;

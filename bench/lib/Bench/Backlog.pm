@@ -25,7 +25,7 @@ use Bench::Measure      qw(await create_marks mark private_megabytes seconds_of 
 use Bench::ReadyMade    qw(apply_ready_made);
 use Bench::Subscription qw(check_subscriber subscribe);
 
-our @EXPORT_OK = qw(drain drain_backlog stopped_stream);
+our @EXPORT_OK = qw(drain drain_backlog drain_subscription stopped_stream);
 
 my $POLL_INTERVAL = 0.005;
 
@@ -64,7 +64,7 @@ sub drain
 	return ($seconds, $peak);
 }
 
-sub _drain_subscription
+sub drain_subscription
 {
 	my ($rig, $mark) = @_;
 	my $session = $rig->subscriber->session;
@@ -100,7 +100,7 @@ sub drain_backlog
 	my $changes = $load->();
 	my $mark    = mark($source->session);
 
-	my $builtin = $changes / _drain_subscription($rig, $mark);
+	my $builtin = $changes / drain_subscription($rig, $mark);
 	$report->rate('postgres', 'built-in subscription', $builtin, 'changes/s');
 	for my $server ($rig->servers)
 	{

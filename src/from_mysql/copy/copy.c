@@ -213,6 +213,7 @@ add_row(Chunk *chunk, const SourceScan *scan, const Row *row)
 					 .ordinal = table->rows_copied + ++chunk->rows};
 
 	chunk->bytes += scan->row_bytes;
+	table_note_values(table, row);
 	if (scan->maker.unfit != NULL)
 		relay_add_record(row_admit_unfit(&scan->maker, table, change.lsn, change.ordinal, true));
 	if (!snapshot_row_is_gone(snapshot, table, row))

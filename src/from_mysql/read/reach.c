@@ -3,7 +3,8 @@
  *		Walks the foreign keys as a cascade would, without looking at rows.
  *
  * A cascade can be followed into a table by its parent's rows here.  If that parent is outside the
- * stream or not wholly copied, some of them are missing, and the table must be copied afresh.
+ * stream or not wholly copied, some of them are missing, and the table must be copied afresh.  So
+ * must one whose rows cannot be matched here: a column is withheld, or only its collation can tell.
  */
 #include "postgres.h"
 
@@ -30,13 +31,17 @@ shares_column(List *some, List *others)
 }
 
 static bool
-has_columns(const SourceTable *table, List *names)
+can_match(const SourceTable *table, List *names)
 {
 	ListCell *cell;
 
 	foreach(cell, names)
-		if (definition_position(table->definition, lfirst(cell)) < 0)
+	{
+		int position = definition_position(table->definition, lfirst(cell));
+
+		if (position < 0 || table->definition->fields[position]->needs_collation)
 			return false;
+	}
 	return true;
 }
 
@@ -69,7 +74,7 @@ reach(const Link *link, int how, int depth)
 		how &= ~DELETING;
 
 	/* A row that is yet to be copied could move to a key that the copy has passed. */
-	if (!has_columns(table, reference->columns) ||
+	if (!can_match(table, reference->columns) ||
 		((how & DELETING) == 0 && table->stage == STAGE_COPYING &&
 		 shares_column(reference->columns, table->definition->key)))
 		how |= BLINDLY;
@@ -86,7 +91,7 @@ reach(const Link *link, int how, int depth)
 
 		if ((how & DELETING) != 0 ||
 			(next->child != table && shares_column(referred, reference->columns)))
-			reach(next, has_columns(table, referred) ? how : how | BLINDLY, depth + 1);
+			reach(next, can_match(table, referred) ? how : how | BLINDLY, depth + 1);
 	}
 }
 

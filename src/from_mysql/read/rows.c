@@ -15,6 +15,7 @@
 #include "from_mysql/read/spool.h"
 #include "from_mysql/read/values.h"
 #include "from_mysql/source/source.h"
+#include "from_mysql/tables/lifecycle.h"
 #include "mysql/quote.h"
 
 #define MAX_MISMATCHES 3
@@ -205,6 +206,7 @@ take_change(const EventGroup *group, const Reading *reading, const BinlogRows *r
 	if (reader.after != NULL)
 	{
 		change.new = row_from_binlog(&new_maker, reading->feeds, count, rows->table, reader.after);
+		table_note_values(table, change.new);
 		if (new_maker.unfit != NULL)
 			spool_add_record(
 				table, row_admit_unfit(&new_maker, table, group->start, group->ordinal, false));
@@ -233,6 +235,7 @@ fire(const EventGroup *group, const Trigger *trigger, const BinlogTable *map)
 					 .kind = CHANGE_STATEMENT,
 					 .lsn = group->start,
 					 .ordinal = trigger->link->number};
+	bool is_exact = true;
 	uint32 length;
 
 	if ((reader.after != NULL ? reference->on_update : reference->on_delete) == ACTION_NONE)
@@ -244,12 +247,21 @@ fire(const EventGroup *group, const Trigger *trigger, const BinlogTable *map)
 	}
 	change.old = row_from_binlog(&old_maker, trigger->feeds, trigger->count, map, reader.before);
 	for (int i = 0; i < trigger->count; i++)
-		if (row_field(change.old, i, &length) == NULL)
+	{
+		const char *value = row_field(change.old, i, &length);
+
+		if (value == NULL)
 			return;
+		is_exact &= !field_needs_collation(trigger->feeds[i].field, value, length);
+	}
 	if (reader.after != NULL)
 		change.new = row_from_binlog(&new_maker, trigger->feeds, trigger->count, map, reader.after);
-	if (change.new == NULL || !row_keys_equal(change.old, change.new, NULL, 0))
+	if (change.new != NULL && row_keys_equal(change.old, change.new, NULL, 0))
+		return;
+	if (is_exact)
 		spool_add(&change);
+	else
+		spool_add_mark(trigger->link->child, MARK_DOUBT);
 }
 
 static void

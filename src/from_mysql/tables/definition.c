@@ -4,10 +4,23 @@
  */
 #include "postgres.h"
 
+#include "common/string.h"
 #include "utils/builtins.h"
 
 #include "from_mysql/tables/definition.h"
 #include "mysql/inspect.h"
+
+bool
+field_needs_collation(const Field *field, const char *value, size_t length)
+{
+	bool is_plain = true;
+
+	if (field->mapping.kind != VALUE_TEXT || value == NULL)
+		return false;
+	for (size_t i = 0; i < length; i++)
+		is_plain &= (unsigned char) (value[i] - ' ') <= '~' - ' ';
+	return !is_plain && (field->collation == NULL || !pg_str_endswith(field->collation, "_bin"));
+}
 
 Field *
 definition_field(const Definition *definition, const char *name)
@@ -84,6 +97,7 @@ put_field(StringInfo out, const Field *field)
 	json_put_string(out, "collation", field->collation);
 	json_put_string(out, "target_name", field->target_name);
 	json_put_string(out, "target_type", field->target_type);
+	json_put_bool(out, "needs_collation", field->needs_collation);
 	json_put_bool(out, "has_own_type", field->has_own_type);
 	json_put_bool(out, "is_flag", field->mapping.kind == VALUE_FLAG);
 	json_put_int(out, "unfit", field->unfit);
@@ -100,6 +114,7 @@ get_field(JsonbContainer *json, bool mariadb)
 					 .collation = json_get_string(json, "collation"),
 					 .target_name = json_get_string(json, "target_name"),
 					 .target_type = json_get_string(json, "target_type"),
+					 .needs_collation = json_get_bool(json, "needs_collation"),
 					 .has_own_type = json_get_bool(json, "has_own_type"),
 					 .unfit = (UnfitPolicy) json_get_int(json, "unfit")};
 	field->mapping = type_mapping(field->source_type, mariadb, json_get_bool(json, "is_flag"));

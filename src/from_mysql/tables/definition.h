@@ -17,6 +17,7 @@ typedef struct Field
 	char *name;
 	char *source_type;
 	char *collation; /* or NULL */
+	bool needs_collation; /* it has held a value for which field_needs_collation */
 
 	/* Set by scope_map. */
 	char *target_name; /* NULL if it is withheld */
@@ -74,6 +75,10 @@ typedef struct Definition
 	int *keys;
 	int nkeys;
 } Definition;
+
+/* Whether only MySQL can tell what the value equals: it is not plain ASCII, nor compared by bytes.
+ */
+extern bool field_needs_collation(const Field *field, const char *value, size_t length);
 
 extern void definition_derive(Definition *definition);
 

@@ -33,6 +33,34 @@ table_restart(SourceTable *table, const char *reason)
 }
 
 void
+table_note_values(SourceTable *table, const Row *row)
+{
+	for (int i = 0; i < row->ncolumns; i++)
+	{
+		Field *field = table->definition->fields[i];
+		uint32 length;
+		const char *value = row_field(row, i, &length);
+
+		if (field->needs_collation || !field->mapping.fits_index ||
+			!field_needs_collation(field, value, length))
+			continue;
+		relay_open_state();
+		field->needs_collation = true;
+		registry_touch(table);
+		relay_commit_state();
+	}
+}
+
+/* Without a copy, nothing is known of the values that are there. */
+static void
+assume_any_values(const Definition *definition)
+{
+	for (int i = 0; i < definition->nfields; i++)
+		definition->fields[i]->needs_collation =
+			field_needs_collation(definition->fields[i], "\t", 1);
+}
+
+void
 table_forget(SourceTable *table)
 {
 	snapshot_drop_table(table);
@@ -70,6 +98,8 @@ table_activate(SourceTable *table, const Surveyed *surveyed, bool copies)
 	survey_check(source_scope, surveyed, &problems);
 	problems_raise(problems);
 	registry_redefine(table, surveyed->definition);
+	if (!copies)
+		assume_any_values(table->definition);
 	target_begin(source_scope, table, copies);
 	destination_describe(table);
 	table->stage = copies ? STAGE_COPYING : STAGE_STREAMING;

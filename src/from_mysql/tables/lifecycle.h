@@ -2,7 +2,7 @@
  * lifecycle.h
  *		Takes tables into the stream, from stage to stage, and out of it.
  *
- * All but tables_reconcile run between relay_open_state and relay_commit_state.
+ * Unless they say otherwise, these run between relay_open_state and relay_commit_state.
  */
 #ifndef CDC_FROM_MYSQL_LIFECYCLE_H
 #define CDC_FROM_MYSQL_LIFECYCLE_H
@@ -11,6 +11,7 @@
 #include "from_mysql/tables/survey.h"
 
 /* At the worker's start: follows the rules as they are now, and finds tables that are new to them.
+ * Brackets itself.
  */
 extern void tables_reconcile(bool is_new_generation);
 
@@ -23,6 +24,9 @@ extern void table_renew(const char *name, const Surveyed *surveyed, const char *
 /* From pending to copying, or without a copy to streaming; and from copying to streaming. */
 extern void table_activate(SourceTable *table, const Surveyed *surveyed, bool copies);
 extern void table_finish_copy(SourceTable *table);
+
+/* Call with each new row, outside that bracket, before it is added to a batch. */
+extern void table_note_values(SourceTable *table, const Row *row);
 
 /* Leaves its target as it is. */
 extern void table_forget(SourceTable *table);

@@ -28,3 +28,10 @@ SET foreign_key_checks = 0;
 DELETE FROM a WHERE id = 3;
 DELETE FROM tree WHERE id = 1;
 -- copies: 7
+-- Only MySQL knows which letters beyond ASCII are the same.
+INSERT INTO code VALUES ('e'), ('Ä');
+INSERT INTO coded VALUES (5, 'é'), (6, 'ä');
+DELETE FROM code WHERE id = 'e';
+-- copies: 8
+DELETE FROM code WHERE id = 'ä';
+-- copies: 9

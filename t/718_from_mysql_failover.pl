@@ -1,0 +1,55 @@
+# A stream from MySQL goes on at a promoted replica by its GTIDs, and refuses one that is behind it.
+use strict;
+use warnings;
+
+use Test::More;
+
+use CdcBridge::FromMySQL;
+use CdcBridge::Poll qw(poll_until);
+
+my @options = qw(--loose-gtid-mode=ON --loose-enforce-gtid-consistency=ON --log-slave-updates);
+my $bridge  = CdcBridge::FromMySQL->new(options => \@options);
+my $primary = $bridge->mysql;
+my $replica = CdcBridge::MySQL->new(options => [ @options, qw(--binlog-row-metadata=FULL --log-bin=other) ])->start;
+my $port    = $primary->port;
+
+$_->sql($_->is_mariadb || $_->version =~ /^8[.]0/ ? 'RESET MASTER' : 'RESET BINARY LOGS AND GTIDS') for $primary, $replica;
+$replica->sql(
+	$replica->is_mariadb
+	? "CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = $port, MASTER_USER = 'bridge',
+	   MASTER_PASSWORD = 's3cret', MASTER_USE_GTID = slave_pos"
+	: "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = $port, SOURCE_USER = 'bridge',
+	   SOURCE_PASSWORD = 's3cret', SOURCE_AUTO_POSITION = 1, GET_SOURCE_PUBLIC_KEY = 1");
+
+sub let_replica_reach
+{
+	my ($rows) = @_;
+	$replica->sql('START REPLICA');
+	poll_until('the replica has the rows', sub { $replica->sql('SELECT count(*) FROM log') == $rows });
+	return $replica->sql('STOP REPLICA');
+}
+
+# Without a key, a transaction that came twice would show.
+$primary->sql('CREATE TABLE log (n int); INSERT INTO log VALUES (1); FLUSH BINARY LOGS; FLUSH BINARY LOGS');
+let_replica_reach(1);
+$bridge->create_stream(options => { heartbeat_interval => 0 })->sync;
+$primary->sql('INSERT INTO log VALUES (2)');
+$bridge->sync->call('alter_stream', $replica->url);
+like($bridge->wait_for_failure, qr/lacks transactions|does not reach/, 'a replica that is behind the stream is refused');
+
+$primary->sql('INSERT INTO log VALUES (3)');
+let_replica_reach(3);
+$primary->stop;
+$replica->sql('INSERT INTO log VALUES (4)');
+my $promoted = $bridge->with(mysql => $replica);
+$promoted->call('start_stream');
+$promoted->is_equal('the stream finds its place there');
+
+$promoted->call('stop_stream');
+$replica->sql('INSERT INTO log VALUES (5)');
+$promoted->call('start_stream');
+$promoted->is_equal('and keeps it');
+like($promoted->status->{applied_position}, qr/^other[.]/, "in that server's binlog");
+is($promoted->copies('log'), 1, 'without a copy');
+
+done_testing();
