@@ -90,15 +90,16 @@ sub kill_postmaster
 	return $pg->start;
 }
 
+# Reads the log, because a full disk may also keep the error out of the status tables.
 sub wait_for_error
 {
 	my ($bank, $expected) = @_;
-	my $through = $bank->bridge;
+	my ($through, $offset) = ($bank->bridge, -s $pg->logfile);
 	return poll_until(
 		$bank->direction . ' reports the full disk',
 		sub {
+			return 1 if slurp_file($pg->logfile, $offset) =~ /cdc_bridge \w+ (?:ERROR|WARNING): .*$expected/;
 			my $status = $through->status;
-			return 1 if ($status->{last_error} // q{}) =~ $expected;
 			$through->call('resync', $bank->table('stock')) if $status->{state} eq 'streaming';
 			croak "it is $status->{state}: " . ($status->{last_error} // 'no error');
 		});

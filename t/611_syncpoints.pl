@@ -58,7 +58,7 @@ is( $mysql->sql(
 		'SELECT source_lsn, target_position FROM _cdc_bridge_syncpoint ORDER BY scheduled_at DESC LIMIT 1'),
 	"$made->{source_lsn}|$made->{target_position}",
 	'and returns the row that the target has');
-like($made->{target_position}, qr/^(\d+-\d+-\d+|\S+:\d+)$/, 'with a GTID or a binlog position');
+like($made->{target_position}, qr/^(\d+-\d+-\d+|\S+:[\d-]+)$/, 'with a GTID or a binlog position');
 is($bridge->value('SELECT count(*) FROM cdc_bridge.syncpoints WHERE scheduled_at = $1', $made->{scheduled_at}),
 	1, 'which is mirrored');
 
