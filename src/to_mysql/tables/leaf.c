@@ -199,7 +199,6 @@ leaf_prepare(Leaf *leaf, const Shape *shape, Relation relation)
 
 	leaf->filter = shape->row_filter ? prepare_filter(shape) : NULL;
 	map_attributes(leaf, shape, relation);
-	map_identity(leaf, shape, relation);
 	leaf->raw_values = palloc(natts * sizeof(Datum));
 	leaf->raw_nulls = palloc(natts * sizeof(bool));
 	leaf->old = allocate_values(leaf->nvalues);
@@ -234,6 +233,7 @@ leaf_map(Leaf *leaf, const Table *table, Relation relation)
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge leaf", ALLOCSET_SMALL_SIZES);
 	caller = MemoryContextSwitchTo(leaf->context);
 	leaf_prepare(leaf, table->shape, relation);
+	map_identity(leaf, table->shape, relation);
 	MemoryContextSwitchTo(caller);
 }
 

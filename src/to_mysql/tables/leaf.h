@@ -45,8 +45,7 @@ typedef struct Leaf
 extern Leaf *leaf_find(Relation relation);
 extern void leaf_map(Leaf *leaf, const Table *table, Relation relation);
 
-/* What leaf_map does, for a leaf of the caller's own, under any snapshot and in the current
- * context. */
+/* Enough of leaf_map to read new rows: under any snapshot, and in the current context. */
 extern void leaf_prepare(Leaf *leaf, const Shape *shape, Relation relation);
 
 /* Begins a scan of the heap after that tuple; a zeroed one stands for the start. */
