@@ -47,4 +47,12 @@ $mysql->sql('ALTER TABLE t ADD c INT');
 $bridge->call('start_stream');
 $bridge->is_equal('... which gets it going');
 
+$bridge->sql('INSERT INTO t SELECT generate_series(2, 5000)');
+$bridge->call('alter_stream', undef, { copy_rate_limit => '1kB' });
+$bridge->call('resync', 't');
+$bridge->wait_until(q{SELECT state = 'copying' FROM cdc_bridge.table_status});
+$bridge->sql('DROP TABLE t');
+$bridge->sync;
+is($mysql->sql(q{SHOW TABLES LIKE '_cdc_bridge_copy%'}), q{}, 'a table that is dropped meanwhile leaves no shadow');
+
 done_testing();

@@ -31,6 +31,7 @@
 #include "to_mysql/follow/reshape.h"
 #include "to_mysql/schema/selection.h"
 #include "core/stream.h"
+#include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/table_target.h"
 
 static HTAB *invalidated; /* a set of OIDs */
@@ -163,6 +164,7 @@ leave(Table *table)
 {
 	bool dropped = get_rel_relkind(table->relid) == '\0';
 
+	placement_abandon(table);
 	stream_event(dropped ? "table_dropped" : "table_removed", table->shape->name, "target_table",
 				 table->target);
 	table_remove(table);

@@ -115,8 +115,9 @@ make_place(Table *table)
 	{
 		create_table(table, name);
 		table_set_target(table, name);
+		return;
 	}
-	else if (table->target == NULL)
+	if (table->target == NULL)
 		meet_occupant(table, occupant);
 	else
 		table->swappable &= table_is_ours(table, occupant);
@@ -279,6 +280,17 @@ placement_make_way(const Table *table)
 	table_dismiss_readers(table);
 	if (build.relid == table->relid)
 		collect_index_build();
+}
+
+void
+placement_abandon(const Table *table)
+{
+	if (!table->in_shadow)
+		return;
+	pipeline_request_commit();
+	pipeline_drain();
+	placement_make_way(table);
+	target_query(psprintf("DROP TABLE IF EXISTS %s", quoted_name(table_shadow_name(table))));
 }
 
 void

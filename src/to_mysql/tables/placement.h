@@ -19,4 +19,7 @@ extern void placement_step(void);
  */
 extern void placement_make_way(const Table *table);
 
+/* Before the table leaves the stream: drops its unfinished copy.  Any time. */
+extern void placement_abandon(const Table *table);
+
 #endif
