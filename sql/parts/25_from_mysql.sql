@@ -93,18 +93,17 @@ SET search_path = pg_catalog, pg_temp LANGUAGE sql STABLE AS $$
 $$;
 COMMENT ON FUNCTION table_columns IS 'Internal: the columns of a table, with their places in its key.';
 
-CREATE FUNCTION refit_table(relid regclass, model regclass, made jsonb) RETURNS void
+CREATE FUNCTION refit_actions(relid regclass, model regclass, made jsonb) RETURNS SETOF text
 SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     key_of text := 'SELECT string_agg(quote_ident(name), '', '' ORDER BY key_position)
                     FROM cdc_bridge.table_columns($1) WHERE key_position > 0';
     old_key text;
     new_key text;
-    action text;
 BEGIN
     EXECUTE key_of INTO old_key USING relid;
     EXECUTE key_of INTO new_key USING model;
-    FOR action IN
+    RETURN QUERY
         SELECT format('DROP CONSTRAINT %I', conname) FROM pg_constraint
         WHERE conrelid = relid AND contype = 'p' AND old_key IS DISTINCT FROM new_key
         UNION ALL (
@@ -119,13 +118,10 @@ BEGIN
         FROM cdc_bridge.table_columns(relid) o JOIN cdc_bridge.table_columns(model) n USING (name)
         WHERE o.key_position > 0 AND n.key_position IS NULL
         UNION ALL
-        SELECT format('ADD PRIMARY KEY (%s)', new_key) WHERE new_key <> coalesce(old_key, '')
-    LOOP
-        EXECUTE format('ALTER TABLE %s %s', relid, action);
-    END LOOP;
+        SELECT format('ADD PRIMARY KEY (%s)', new_key) WHERE new_key <> coalesce(old_key, '');
 END
 $$;
-COMMENT ON FUNCTION refit_table IS 'Internal: gives an empty table the columns and the key of another; drops only columns that the bridge made.';
+COMMENT ON FUNCTION refit_actions IS 'Internal: what gives an empty table the columns and the key of another; drops only columns that the bridge made.';
 
 -- An index is known by its comment, which holds what it was made of.
 CREATE FUNCTION match_indexes(relid regclass, wanted jsonb) RETURNS void

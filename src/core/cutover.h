@@ -27,6 +27,7 @@ typedef struct CutoverItem
 	const char *object;
 	CutoverOutcome outcome;
 	const char *detail;
+	Oid table; /* whose owner runs its statement, if that is on this server */
 } CutoverItem;
 
 /* A direction's own state begins with this. */
@@ -64,7 +65,7 @@ cutover_add_item(Cutover *cutover, const char *object, CutoverOutcome outcome, c
 {
 	CutoverItem *item = palloc(sizeof(CutoverItem));
 
-	*item = (CutoverItem){object, outcome, detail};
+	*item = (CutoverItem){object, outcome, detail, InvalidOid};
 	cutover->items = lappend(cutover->items, item);
 	return item;
 }

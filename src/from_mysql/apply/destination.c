@@ -100,16 +100,21 @@ Destination *
 destination_open(SourceTable *table)
 {
 	Destination *destination = palloc0(sizeof(Destination));
+	SavedUser saved;
 
 	destination->table = table;
 	destination->relation = try_table_open(table_destination(table), RowExclusiveLock);
 	if (destination->relation == NULL)
 		relation_raise_dropped();
+
+	/* Reading an index's expressions evaluates their constant parts. */
+	saved = owner_become(destination->relation->rd_rel->relowner);
 	map_columns(destination);
 	look_at_indexes(destination);
 	destination->watches_changes |= has_live_triggers(destination->relation);
 	if (is_plain(destination))
 		destination->direct = direct_open(destination);
+	owner_restore(saved);
 	return destination;
 }
 

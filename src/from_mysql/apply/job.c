@@ -1,9 +1,6 @@
 /*
  * job.c
  *		Applies a batch in a transaction, and finds the change at fault when that fails.
- *
- * The origin is on each row's WAL record but not on the commit.  That is all that decoding needs to
- * tell the rows apart, and it takes no replication state, of which only one process could hold one.
  */
 #include "postgres.h"
 
@@ -41,7 +38,6 @@ typedef struct Attempt
 	StringInfoData records;
 } Attempt;
 
-static RepOriginId my_origin;
 static MemoryContext job_context;
 
 void
@@ -56,17 +52,11 @@ job_pin_values(GucAction action)
 void
 job_prepare_process(RepOriginId origin)
 {
-	my_origin = origin;
+	origin_prepare(origin);
 	job_context = AllocSetContextCreate(TopMemoryContext, "cdc_bridge job", ALLOCSET_DEFAULT_SIZES);
 	job_pin_values(GUC_ACTION_SET);
 	SetConfigOption("session_replication_role", "replica", PGC_SUSET, PGC_S_OVERRIDE);
 	SetConfigOption("synchronous_commit", "off", PGC_SUSET, PGC_S_OVERRIDE);
-}
-
-void
-job_mark_rows(bool on)
-{
-	replorigin_session_origin = on ? my_origin : InvalidRepOriginId;
 }
 
 static void
@@ -82,7 +72,7 @@ write_ops(OpCursor cursor)
 static void
 write_range(const Attempt *attempt, int first, int count)
 {
-	job_mark_rows(true);
+	origin_mark_rows(true);
 	writing_begin();
 	if (count < 0)
 	{
@@ -92,7 +82,7 @@ write_range(const Attempt *attempt, int first, int count)
 	for (int i = first; i < first + count; i++)
 		writing_apply(&attempt->ops[i]);
 	writing_end();
-	job_mark_rows(false);
+	origin_mark_rows(false);
 }
 
 static StepOutcome
@@ -125,7 +115,7 @@ try_range(void *argument, int first, int count)
 	}
 	PG_CATCH();
 	{
-		job_mark_rows(false);
+		origin_mark_rows(false);
 		MemoryContextSwitchTo(job_context);
 		attempt->error = CopyErrorData();
 		FlushErrorState();

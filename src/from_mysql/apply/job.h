@@ -5,11 +5,11 @@
 #ifndef CDC_FROM_MYSQL_JOB_H
 #define CDC_FROM_MYSQL_JOB_H
 
-#include "replication/origin.h"
 #include "utils/guc.h"
 
 #include "core/commit_order.h"
 #include "from_mysql/apply/ops.h"
+#include "from_mysql/apply/origin.h"
 
 typedef struct Job
 {
@@ -33,9 +33,8 @@ typedef struct JobResult
 	char hint[1024];
 } JobResult;
 
-/* Pins this process's settings.  Rows that it writes carry the origin while job_marks_rows. */
+/* Pins this process's settings. */
 extern void job_prepare_process(RepOriginId origin);
-extern void job_mark_rows(bool on);
 
 /* Only the settings under which values are read and written. */
 extern void job_pin_values(GucAction action);

@@ -13,6 +13,7 @@
 #include "core/problem.h"
 #include "core/query.h"
 #include "from_mysql/cutover/plan.h"
+#include "from_mysql/tables/owner.h"
 #include "from_mysql/from_mysql.h"
 #include "from_mysql/source/source.h"
 #include "mysql/binlog/parser.h"
@@ -181,7 +182,7 @@ find_change(Cutover *cutover, XLogRecPtr called_at)
 static void *
 run_item(void *item)
 {
-	catalog_query(((const CutoverItem *) item)->detail);
+	owner_query(((const CutoverItem *) item)->table, ((const CutoverItem *) item)->detail);
 	return item;
 }
 

@@ -308,11 +308,14 @@ plan_each(Handover *handover, void (*step)(TablePlan *plan))
 	foreach(cell, registry_tables())
 	{
 		const SourceTable *table = lfirst(cell);
+		int first = list_length(handover->cutover.items);
 
 		if (table->stage == STAGE_STREAMING)
 			step(&(TablePlan){handover, table, relation_name(table->target),
 							  psprintf("%s AND TABLE_NAME = %s", database_literal(handover),
 									   quoted_string(table->definition->name))});
+		for (int i = first; i < list_length(handover->cutover.items); i++)
+			((CutoverItem *) list_nth(handover->cutover.items, i))->table = table->target;
 	}
 }
 

@@ -69,9 +69,9 @@ empty(const SqlTable *name)
 		renew(name);
 		return;
 	}
-	job_mark_rows(true);
+	origin_mark_rows(true);
 	target_delete_rows(table);
-	job_mark_rows(false);
+	origin_mark_rows(false);
 }
 
 /* Foreign keys go with the table that they name. */

@@ -118,9 +118,9 @@ void
 table_finish_copy(SourceTable *table)
 {
 	status_blame_table(table->sink.relid);
-	job_mark_rows(true);
+	origin_mark_rows(true);
 	target_finish_copy(table);
-	job_mark_rows(false);
+	origin_mark_rows(false);
 	destination_describe(table);
 	table->stage = STAGE_STREAMING;
 	table->copy_at_once = false;

@@ -371,14 +371,16 @@ bool
 target_rename(const SourceTable *table, const Definition *renamed)
 {
 	Oid holder = find_target(renamed);
-	const char *action = psprintf("RENAME TO %s", quote_identifier(renamed->target_name));
+	const char *statement;
 
 	if (get_rel_name(table->target) == NULL || holder == table->target)
 		return true;
 	if (OidIsValid(holder) || !table->is_ours || strlen(renamed->target_name) >= NAMEDATALEN)
 		return false;
-	leave_to_user(table, psprintf("ALTER TABLE %s %s", relation_name(table->target), action));
-	target_alter(table, action);
+	statement = psprintf("ALTER TABLE %s RENAME TO %s", relation_name(table->target),
+						 quote_identifier(renamed->target_name));
+	leave_to_user(table, statement);
+	catalog_query(statement);
 	return true;
 }
 
@@ -399,17 +401,26 @@ target_delete_rows(const SourceTable *table)
 }
 
 static void
+refit(SourceTable *table)
+{
+	List *actions =
+		catalog_query("SELECT cdc_bridge.refit_actions($1::oid, $2::oid, $3::jsonb) AS action",
+					  catalog_int(table->target), catalog_int(table->shadow), table->made_columns);
+	ListCell *cell;
+
+	foreach(cell, actions)
+		target_alter(table, json_get_string(lfirst(cell), "action"));
+	note_made_columns(table);
+}
+
+static void
 replace_rows(SourceTable *table)
 {
 	const char *columns = column_list(table->definition, NULL, table->definition->nfields);
 
 	target_delete_rows(table);
 	if (target_is_alterable(table))
-	{
-		catalog_query("SELECT cdc_bridge.refit_table($1::oid, $2::oid, $3::jsonb)",
-					  catalog_int(table->target), catalog_int(table->shadow), table->made_columns);
-		note_made_columns(table);
-	}
+		refit(table);
 	owner_query(table->target,
 				psprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s",
 						 relation_name(table->target), columns, columns,
@@ -437,10 +448,11 @@ target_has_dependents(const SourceTable *table)
 			   catalog_int(table->target)) != NULL;
 }
 
+/* A new type has the table's constraints evaluated again. */
 void
 target_alter(const SourceTable *table, const char *action)
 {
-	catalog_query(psprintf("ALTER TABLE %s %s", relation_name(table->target), action));
+	owner_query(table->target, psprintf("ALTER TABLE %s %s", relation_name(table->target), action));
 }
 
 /* The user may have made the change by hand. */
