@@ -119,8 +119,14 @@ find(DirectWriter *writer)
 		begin_lookups(writer);
 	nkeys = IndexRelationGetNumberOfKeyAttributes(writer->index);
 	for (int i = 0; i < nkeys; i++)
-		writer->keys[i].sk_argument =
-			writer->wanted->tts_values[writer->index->rd_index->indkey.values[i] - 1];
+	{
+		int attribute = writer->index->rd_index->indkey.values[i] - 1;
+
+		if (writer->wanted->tts_isnull[attribute])
+			ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
+					errmsg("a column of the key is NULL"));
+		writer->keys[i].sk_argument = writer->wanted->tts_values[attribute];
+	}
 	index_rescan(writer->scan, writer->keys, nkeys, NULL, 0);
 	found = index_getnext_slot(writer->scan, ForwardScanDirection, writer->found);
 	MemoryContextSwitchTo(caller);

@@ -192,6 +192,14 @@ rename_everywhere(Definition *definition, const char *old, const char *new)
 		rename_in(((Reference *) lfirst(cell))->columns, old, new);
 }
 
+/* A primary key's columns stay NOT NULL unasked. */
+static bool
+loosens_key(const Definition *definition, const SqlAction *action)
+{
+	return !action->column.not_null && names_position(definition->key, action->name) >= 0 &&
+		   strcmp(definition->key_name, "PRIMARY") != 0;
+}
+
 static bool
 change_column(Draft *draft, const SqlAction *action)
 {
@@ -202,7 +210,8 @@ change_column(Draft *draft, const SqlAction *action)
 	if (field == NULL || !touch(draft, action->name) ||
 		(!inspect_same_column(name, action->name) && !touch(draft, name)) ||
 		(action->kind == SQL_CHANGE_COLUMN &&
-		 !column_keeps_values(field->source_type, &action->column, draft->is_strict)))
+		 (!column_keeps_values(field->source_type, &action->column, draft->is_strict) ||
+		  loosens_key(draft->definition, action))))
 		return false;
 	old = *field;
 	field->name = pstrdup(name);
