@@ -357,6 +357,9 @@ take_turn(void)
 			break;
 	}
 	end_snapshot(ending == ENDED_EARLY || list_length(finished) == count_uncopied());
+
+	/* Batches know nothing of a chunk's keys, so a change could overtake its row. */
+	relay_drain();
 	if (last == NULL)
 		next_turn_at = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), RETRY_MS);
 	else if (ending == ENDED_EARLY && !scan_can_resume(last->definition))

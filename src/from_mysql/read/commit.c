@@ -49,7 +49,9 @@ look_for_doubts(Change *change)
 			doubted = list_append_unique_ptr(doubted, change->sink);
 		reach_visit(change, doubt);
 	}
-	else if (change->kind == CHANGE_STATEMENT && change->ordinal >= 0)
+	else if (change->kind != CHANGE_STATEMENT)
+		table_of(change)->has_changes = true; /* by the time of a cascade that follows it */
+	else if (change->ordinal >= 0)
 		reach_visit(change, doubt);
 }
 

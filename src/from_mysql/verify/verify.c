@@ -68,9 +68,26 @@ pair_snapshots(Caller *caller, Pairing *pairing, Oid number)
 			   : TRY_AGAIN;
 }
 
+/* An ALTER TABLE that the stream has followed need not have named the columns' character sets. */
+static void
+learn_collations(const Definition *definition)
+{
+	const TargetTable *table =
+		inspect_table(source_control(), source_scope->url->database, definition->name);
+
+	for (int i = 0; table != NULL && i < definition->nfields; i++)
+	{
+		const TargetColumn *column = target_column(table, definition->fields[i]->name);
+
+		if (column != NULL)
+			definition->fields[i]->collation = column->collation;
+	}
+}
+
 static void *
 compare(void *pairing)
 {
+	learn_collations(((Pairing *) pairing)->table.definition);
 	return tally_table(pairing);
 }
 

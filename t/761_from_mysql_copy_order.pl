@@ -1,0 +1,35 @@
+# A change does not overtake the chunk of the copy that holds its row, and later scans read
+# the columns as they are by then.
+use strict;
+use warnings;
+
+use Test::More;
+
+use CdcBridge::FromMySQL;
+
+my $bridge = CdcBridge::FromMySQL->new;
+my $mysql  = $bridge->mysql;
+
+$mysql->sql(
+	q{CREATE TABLE t (id int PRIMARY KEY);
+	  INSERT INTO t WITH RECURSIVE g (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM g WHERE n < 200) SELECT 100000 + n FROM g});
+
+# At this rate a turn of the copy ends with its eighth chunk, and the target is slow to take that.
+$bridge->sql(
+	q{CREATE SCHEMA shop;
+	  CREATE FUNCTION shop.slow(id int) RETURNS boolean
+	  RETURN CASE id WHEN 100141 THEN pg_sleep(0.8) IS NOT NULL ELSE true END;
+	  CREATE TABLE shop.t (id int PRIMARY KEY CHECK (shop.slow(id)))});
+$bridge->create_stream(options => { batch_rows => 20, copy_rate_limit => '1kB', heartbeat_interval => 0, syncpoint_interval => 0 });
+$bridge->wait_until('SELECT count(*) FROM shop.t');
+$mysql->sql('DELETE FROM t WHERE id BETWEEN 100141 AND 100160');
+$bridge->is_equal('the deleted rows are gone');
+
+$bridge->reset;
+$mysql->sql('CREATE TABLE t (id int PRIMARY KEY, a varchar(9) CHARSET utf8mb4) CHARSET latin1');
+$bridge->create_stream->sync;
+$mysql->sql(q{ALTER TABLE t ADD b varchar(9), MODIFY a varchar(20); INSERT INTO t VALUES (1, 'é', 'é')});
+$bridge->sync;
+is($bridge->value(q{SELECT different FROM cdc_bridge.verify('s')}), 0, 'verify knows the character sets that an ALTER TABLE left unsaid');
+
+done_testing();
