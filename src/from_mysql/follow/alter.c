@@ -186,6 +186,7 @@ rename_everywhere(Definition *definition, const char *old, const char *new)
 	ListCell *cell;
 
 	rename_in(definition->key, old, new);
+	rename_in(definition->operands, old, new);
 	foreach(cell, definition->indexes)
 		rename_in(((KeyDefinition *) lfirst(cell))->columns, old, new);
 	foreach(cell, definition->references)

@@ -50,7 +50,7 @@ look_for_doubts(Change *change)
 		reach_visit(change, doubt);
 	}
 	else if (change->kind != CHANGE_STATEMENT)
-		table_of(change)->has_changes = true; /* by the time of a cascade that follows it */
+		table_of(change)->has_changes |= change->sink->nkeys > 0; /* for a cascade that follows */
 	else if (change->ordinal >= 0)
 		reach_visit(change, doubt);
 }

@@ -78,6 +78,8 @@ reach(const Link *link, int how, int depth)
 		((how & DELETING) == 0 && table->stage == STAGE_COPYING &&
 		 shares_column(reference->columns, table->definition->key)))
 		how |= BLINDLY;
+	if ((how & DELETING) == 0 && shares_column(reference->columns, table->definition->operands))
+		how |= BLINDLY;
 	if (!is_new_ground(table, how, depth))
 		return;
 	if (table_is_active(table))

@@ -187,6 +187,7 @@ definition_to_json(const Definition *definition)
 	json_put_string(&out, "key_name", definition->key_name);
 	json_put_bool(&out, "key_has_prefix", definition->key_has_prefix);
 	json_put_strings(&out, "key", definition->key);
+	json_put_strings(&out, "operands", definition->operands);
 	json_open(&out, "fields", '[');
 	foreach(cell, definition->all_fields)
 		put_field(&out, lfirst(cell));
@@ -217,6 +218,7 @@ definition_from_json(JsonbContainer *json)
 							   .key_name = json_get_string(json, "key_name"),
 							   .key_has_prefix = json_get_bool(json, "key_has_prefix"),
 							   .key = json_get_strings(json, "key"),
+							   .operands = json_get_strings(json, "operands"),
 							   .all_fields = json_get_objects(json, "fields"),
 							   .indexes = json_get_objects(json, "indexes"),
 							   .references = json_get_objects(json, "references")};

@@ -64,6 +64,7 @@ typedef struct Definition
 	List *key; /* of char * */
 	List *indexes; /* of KeyDefinition, without the key */
 	List *references;
+	List *operands; /* of char *: the columns that others are generated from */
 
 	/* Set by scope_map. */
 	char *target_schema;

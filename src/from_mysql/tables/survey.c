@@ -13,6 +13,7 @@
 #include "mysql/errors.h"
 #include "mysql/quote.h"
 
+#define EXPRESSION_START " GENERATED ALWAYS AS ("
 #define CONSTRAINT_START "\n  CONSTRAINT `"
 
 /* Reads the name in backticks at *at, and passes it. */
@@ -86,20 +87,37 @@ take_reference(const Scope *scope, const char **at)
 }
 
 /* A table that has just been dropped has none, and the binlog will say so. */
-static List *
-read_references(const Scope *scope, Connection *connection, const char *name)
+static const char *
+read_statement(const Scope *scope, Connection *connection, const char *name)
 {
 	const ResultSet *result = connection_try_query(
 		connection,
 		psprintf("SHOW CREATE TABLE %s", inspect_quoted_table(scope->url->database, name)));
-	List *references = NIL;
 
 	if (result == NULL && connection_failure(connection)->code != ERROR_NO_SUCH_TABLE)
 		connection_raise(connection, connection_failure(connection),
 						 psprintf("read the foreign keys of table %s", name));
-	if (result == NULL || result->nrows == 0 || result->ncolumns < 2)
-		return NIL;
-	for (const char *at = result_cell(result, 0, 1); at && (at = strstr(at, CONSTRAINT_START));)
+	return result != NULL && result->nrows > 0 && result->ncolumns >= 2 ? result_cell(result, 0, 1)
+																		: NULL;
+}
+
+static List *
+find_operands(const char *at)
+{
+	List *names = NIL;
+
+	while (at != NULL && (at = strstr(at, EXPRESSION_START)) != NULL)
+		while (*(at += strcspn(at, "`\n")) == '`')
+			names = lappend(names, take_name(&at));
+	return names;
+}
+
+static List *
+find_references(const Scope *scope, const char *at)
+{
+	List *references = NIL;
+
+	while (at != NULL && (at = strstr(at, CONSTRAINT_START)) != NULL)
 	{
 		Reference *reference;
 
@@ -161,6 +179,7 @@ describe(const Scope *scope, Connection *connection, const TargetTable *table)
 {
 	Surveyed *surveyed;
 	Definition *definition;
+	bool has_generated = false;
 	ListCell *cell;
 
 	if (table == NULL || table->engine == NULL || table->is_sequence || table->columns == NIL)
@@ -177,10 +196,16 @@ describe(const Scope *scope, Connection *connection, const TargetTable *table)
 		*field = (Field){
 			.name = column->name, .source_type = column->type, .collation = column->collation};
 		definition->all_fields = lappend(definition->all_fields, field);
+		has_generated |= column->generated;
 	}
 	read_indexes(definition, table);
-	if (table->has_foreign_keys)
-		definition->references = read_references(scope, connection, table->name);
+	if (table->has_foreign_keys || has_generated)
+	{
+		const char *statement = read_statement(scope, connection, table->name);
+
+		definition->references = find_references(scope, statement);
+		definition->operands = find_operands(statement);
+	}
 	scope_map(scope, definition);
 
 	surveyed = palloc(sizeof(Surveyed));
