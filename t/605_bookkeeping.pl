@@ -42,15 +42,11 @@ is(target_tables($bridge), 't', '... without that table');
 damage(qq{progress = JSON_SET(progress, '\$.phase', 'copying', '\$.uncopied', JSON_ARRAY('$other'))});
 $bridge->is_equal('a relation that is no part of the table is not copied', only => ['t']);
 
-# A worker that resumes within a transaction meets rows before it has looked at all tables.
-$bridge->call('stop_stream');
-$bridge->sql('INSERT INTO t VALUES (2, 2)');
-my $commit = $bridge->value(
-	q{SELECT max((data::jsonb->>'commit_lsn')::pg_lsn - '0/0')
-	  FROM cdc_bridge.stream_status, pg_logical_slot_peek_changes(slot_name::name, NULL, NULL, 'include-transactions', 'on')});
-$mysql->sql(q{UPDATE _cdc_bridge_table SET shape = JSON_SET(shape, '$.row_filter', '(nonsense')});
-$mysql->sql("UPDATE _cdc_bridge_stream SET lsn = $commit, ordinal = 1");
-$bridge->call('start_stream');
-$bridge->is_equal('a stored row filter is not evaluated', only => ['t']);
+damage("relid = $other, shape = JSON_SET(shape, '\$.relid', $other)");
+follow_hint('a record that claims a table outside the patterns');
+is(target_tables($bridge), 't', '... without that table');
+
+damage(q{shape = JSON_SET(shape, '$.row_filter', '(nonsense')});
+follow_hint('a row filter that the stream did not store');
 
 done_testing();

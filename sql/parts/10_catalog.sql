@@ -30,9 +30,11 @@ CREATE TABLE streams (
     revision bigint NOT NULL DEFAULT 1,
     generation bigint NOT NULL DEFAULT 1,
     created_at timestamptz NOT NULL DEFAULT now(),
-    origin_id text
+    origin_id text,
+    signing_key uuid NOT NULL DEFAULT gen_random_uuid()
 );
 COMMENT ON TABLE streams IS 'Definitions of the streams. Change them through the functions only.';
+COMMENT ON COLUMN streams.signing_key IS 'Signs what the stream stores at the target, and never goes there.';
 COMMENT ON COLUMN streams.url IS 'Without the password, which is in secrets.';
 COMMENT ON COLUMN streams.revision IS 'Rises with each change, which restarts the worker and retries a failed stream.';
 COMMENT ON COLUMN streams.generation IS 'Rises with each resync of all tables.';

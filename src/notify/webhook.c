@@ -7,11 +7,10 @@
 #include <curl/curl.h>
 #include <signal.h>
 
-#include "common/hmac.h"
-#include "common/sha2.h"
 #include "utils/builtins.h"
 
 #include "mysql/quote.h"
+#include "core/signature.h"
 #include "notify/webhook.h"
 
 #define MAX_URL_BYTES 8192
@@ -53,22 +52,6 @@ as_utf8(const char *text)
 		if (IS_HIGHBIT_SET(*c))
 			*c = '?';
 	return ascii;
-}
-
-static char *
-signature_header(const char *secret, const char *body)
-{
-	pg_hmac_ctx *hmac = pg_hmac_create(PG_SHA256);
-	uint8 digest[PG_SHA256_DIGEST_LENGTH];
-	char hex[2 * sizeof(digest) + 1] = {0};
-
-	if (pg_hmac_init(hmac, (const uint8 *) secret, strlen(secret)) < 0 ||
-		pg_hmac_update(hmac, (const uint8 *) body, strlen(body)) < 0 ||
-		pg_hmac_final(hmac, digest, sizeof(digest)) < 0)
-		elog(ERROR, "could not sign a webhook: %s", pg_hmac_error(hmac));
-	pg_hmac_free(hmac);
-	hex_encode((const char *) digest, sizeof(digest), hex);
-	return psprintf("X-Cdc-Bridge-Signature: sha256=%s", hex);
 }
 
 static void
@@ -121,7 +104,8 @@ webhook_start(WebhookCall *call, const WebhookRequest *request)
 	add_header(call, "Expect:");
 	add_header(call, psprintf("Idempotency-Key: %s", request->key));
 	if (request->secret != NULL)
-		add_header(call, signature_header(as_utf8(request->secret), body));
+		add_header(call, psprintf("X-Cdc-Bridge-Signature: sha256=%s",
+								  signature_of(as_utf8(request->secret), body)));
 	if (multi == NULL || call->handle == NULL || !configure(call->handle, request, body) ||
 		curl_easy_setopt(call->handle, CURLOPT_HTTPHEADER, call->headers) ||
 		curl_easy_setopt(call->handle, CURLOPT_PRIVATE, call) ||

@@ -145,14 +145,14 @@ catalog_find_table(const char *name)
 StreamConfig *
 catalog_load_config(const char *stream_name)
 {
-	JsonbContainer *row =
-		catalog_row("SELECT s.id, coalesce(p.url, s.url) AS url, s.slot_name, s.tables, s.exclude,"
-					" s.publication, s.options::text, s.default_max_retained_wal, s.generation,"
-					" s.direction, t.begun_generation >= s.generation AS generation_begun,"
-					" p.url IS NULL AND s.wanted <> 'draft' AS is_stray"
-					" FROM cdc_bridge.streams s LEFT JOIN cdc_bridge.secrets p ON p.stream = s.name"
-					" LEFT JOIN cdc_bridge.stream_states t ON t.stream = s.name WHERE s.name = $1",
-					stream_name);
+	JsonbContainer *row = catalog_row(
+		"SELECT s.id, coalesce(p.url, s.url) AS url, s.slot_name, s.tables, s.exclude,"
+		" s.publication, s.options::text, s.default_max_retained_wal, s.generation,"
+		" s.direction, s.signing_key, t.begun_generation >= s.generation AS generation_begun,"
+		" p.url IS NULL AND s.wanted <> 'draft' AS is_stray"
+		" FROM cdc_bridge.streams s LEFT JOIN cdc_bridge.secrets p ON p.stream = s.name"
+		" LEFT JOIN cdc_bridge.stream_states t ON t.stream = s.name WHERE s.name = $1",
+		stream_name);
 	StreamConfig *config;
 
 	if (row == NULL)
@@ -166,6 +166,7 @@ catalog_load_config(const char *stream_name)
 	config->name = pstrdup(stream_name);
 	config->id = json_get_string(row, "id");
 	config->direction = direction_find(json_get_string(row, "direction"));
+	config->signing_key = json_get_string(row, "signing_key");
 	config->url = json_get_string(row, "url");
 	config->slot_name = json_get_string(row, "slot_name");
 	config->tables = parse_patterns(json_get_strings(row, "tables"));

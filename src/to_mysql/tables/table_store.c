@@ -1,12 +1,16 @@
 /*
  * table_store.c
  *		Keeps the tables' state at the target.
+ *
+ * A stored shape keeps its table in the stream, and its withheld columns out, whatever they are
+ * renamed to.  So it is signed, or whoever can write at the target could have any table sent there.
  */
 #include "postgres.h"
 
 #include "access/xlog.h"
 
 #include "core/json.h"
+#include "core/signature.h"
 #include "mysql/quote.h"
 #include "to_mysql/tables/table.h"
 #include "to_mysql/tables/table_store.h"
@@ -151,9 +155,10 @@ try_load_table(Table *table, const char *shape, const char *progress)
 void
 table_store_load(bool fresh)
 {
-	const ResultSet *rows = target_query(psprintf("SELECT relid, shape, progress FROM " TABLE_TABLE
-												  " WHERE stream_id = '%s' ORDER BY relid",
-												  stream_config->id));
+	const ResultSet *rows =
+		target_query(psprintf("SELECT relid, shape, progress, signature FROM " TABLE_TABLE
+							  " WHERE stream_id = '%s' ORDER BY relid",
+							  stream_config->id));
 
 	for (int row = 0; row < rows->nrows; row++)
 	{
@@ -164,7 +169,12 @@ table_store_load(bool fresh)
 			!result_cell(rows, row, 2) || table_find(atooid(result_cell(rows, row, 0))) != NULL)
 			continue;
 		table = table_create(atooid(result_cell(rows, row, 0)));
-		damage = try_load_table(table, result_cell(rows, row, 1), result_cell(rows, row, 2));
+		if (result_cell(rows, row, 3) == NULL ||
+			strcmp(result_cell(rows, row, 3),
+				   signature_of(stream_config->signing_key, result_cell(rows, row, 1))) != 0)
+			damage = "its shape is not the one that the stream signed";
+		else
+			damage = try_load_table(table, result_cell(rows, row, 1), result_cell(rows, row, 2));
 		if (damage != NULL && !fresh)
 			ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
 					errmsg("the target's record of the table with OID %u is damaged", table->relid),
@@ -184,7 +194,8 @@ write_table(Writer *writer, Table *table)
 	{
 		appendStringInfoString(sql, "REPLACE INTO " TABLE_TABLE " SET shape = ");
 		append_string(sql, table->shape_json);
-		appendStringInfoString(sql, ", progress = ");
+		appendStringInfo(sql, ", signature = '%s', progress = ",
+						 signature_of(stream_config->signing_key, table->shape_json));
 		append_string(sql, progress_to_json(table));
 		appendStringInfo(sql, ", stream_id = '%s', relid = %u", stream_config->id, table->relid);
 		writer_end(writer, ANY_ROWS);

@@ -21,6 +21,7 @@ static const struct
 	const char *columns;
 } tables[] = {
 	{TABLE_TABLE, STREAM_ID ", relid INT UNSIGNED NOT NULL, shape LONGTEXT NOT NULL,"
+							" signature CHAR(64) NOT NULL,"
 							" progress LONGTEXT NOT NULL, PRIMARY KEY (stream_id, relid)"},
 	{REJECTED_TABLE, "id BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY, " STREAM_ID
 					 ", body LONGTEXT NOT NULL, KEY (stream_id, id)"},
