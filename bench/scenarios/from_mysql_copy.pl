@@ -2,7 +2,7 @@
 use strict;
 use warnings;
 
-use PostgreSQL::Test::Utils qw(system_or_bail tempdir);
+use PostgreSQL::Test::Utils qw(system_or_bail);
 
 use Bench::FromMySQL qw(check_target mysql_server stream_from sysbench);
 use Bench::Measure   qw(seconds_of);
@@ -28,7 +28,8 @@ return sub {
 		{
 			my $pg     = $target->pg;
 			my $into   = sprintf 'postgresql://%s@unix:%s:%d/src', scalar getpwuid $<, $pg->host, $pg->port;
-			my $loader = $rate_of->(sub { system_or_bail('pgloader', '--root-dir', tempdir(), $source->url, $into) });
+			my $loader = $rate_of->(sub { system_or_bail('pgloader', '--root-dir', PostgreSQL::Test::Utils::tempdir(),
+				$source->url, $into) });
 			$target->value('SELECT count(*) FROM shop.sbtest1') == $rows or die "pgloader did not copy all rows\n";
 			$target->sql('DROP SCHEMA shop CASCADE');
 			$report->rate($server, 'pgloader', $loader, 'rows/s');

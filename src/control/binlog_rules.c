@@ -85,7 +85,7 @@ choose_name(List *names, const char *text, const char *database)
 	return count == 1 ? similar : NULL;
 }
 
-static void
+static __attribute__((noreturn)) void
 refuse_name(const char *what, const char *text, List *names)
 {
 	const char *nearest = spelling_nearest(text, names);

@@ -192,7 +192,8 @@ cascade(const Link *link, const KeyChange *parent)
 	MemoryContextSwitchTo(caller);
 	rows = SPI_tuptable;
 	for (uint64 i = 0; rows != NULL && i < rows->numvals; i++)
-		continue_from(link->child, &(Returned){reference, &change, rows->vals[i], rows->tupdesc});
+		continue_from(link->child,
+					  &(Returned){reference, &change, rows->vals[i], rows->tupdesc, 1});
 	SPI_freetuptable(rows);
 }
 

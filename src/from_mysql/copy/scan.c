@@ -96,8 +96,8 @@ scan_next(SourceScan *scan)
 
 		memcpy(&length, scan->page->cells + scan->offset, sizeof(length));
 		scan->offset += sizeof(length);
-		scan->cells[i] = length == PAGE_NULL ? (ByteSpan){0}
-											 : (ByteSpan){scan->page->cells + scan->offset, length};
+		scan->cells[i].data = length == PAGE_NULL ? NULL : scan->page->cells + scan->offset;
+		scan->cells[i].length = length == PAGE_NULL ? 0 : length;
 		scan->offset += scan->cells[i].length + 1;
 	}
 	scan->row_bytes = scan->offset - start;
@@ -125,16 +125,16 @@ key_literal(const SourceScan *scan, int key)
 char *
 scan_cursor(const SourceScan *scan)
 {
-	const char *condition = NULL;
+	const char *condition = "";
 
 	for (int key = scan->definition->nkeys - 1; key >= 0; key--)
 	{
 		const char *name = key_name(scan->definition, key);
 		const char *value = key_literal(scan, key);
 
-		condition = condition == NULL ? psprintf("%s > %s", name, value)
-									  : psprintf("%1$s > %2$s OR (%1$s = %2$s AND (%3$s))", name,
-												 value, condition);
+		condition = condition[0] == '\0' ? psprintf("%s > %s", name, value)
+										 : psprintf("%1$s > %2$s OR (%1$s = %2$s AND (%3$s))", name,
+													value, condition);
 	}
 	return text_from_utf8(condition, (int) strlen(condition));
 }

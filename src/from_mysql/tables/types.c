@@ -18,10 +18,10 @@ static const struct
 	const char *prefix;
 	TypeMapping mapping;
 } other_types[] = {
-	{"inet4", {VALUE_INET4, "inet", 0, true}}, {"inet6", {VALUE_INET6, "inet", 0, true}},
-	{"geom", {VALUE_BYTES, "bytea"}},          {"point", {VALUE_BYTES, "bytea"}},
-	{"linestring", {VALUE_BYTES, "bytea"}},    {"polygon", {VALUE_BYTES, "bytea"}},
-	{"multi", {VALUE_BYTES, "bytea"}},         {"vector", {VALUE_BYTES, "bytea"}},
+	{"inet4", {VALUE_INET4, "inet", 0, true}},        {"inet6", {VALUE_INET6, "inet", 0, true}},
+	{"geom", {VALUE_BYTES, "bytea", 0, false}},       {"point", {VALUE_BYTES, "bytea", 0, false}},
+	{"linestring", {VALUE_BYTES, "bytea", 0, false}}, {"polygon", {VALUE_BYTES, "bytea", 0, false}},
+	{"multi", {VALUE_BYTES, "bytea", 0, false}},      {"vector", {VALUE_BYTES, "bytea", 0, false}},
 };
 
 static const char *
