@@ -125,10 +125,11 @@ move(SourceTable *table, const char *name)
 
 /*
  * If another table takes the name in the same statement, views and privileges here are about the
- * name.  The target then stays, and gets that table's rows by a fresh copy.
+ * name.  The target then stays, and gets that table's rows by a fresh copy.  It also stays, for its
+ * readers, if that table is yet to be copied anyway.  successor is NULL if there is none.
  */
 static void
-rename_table(const SqlTable *from, const SqlTable *to, bool is_replaced)
+rename_table(const SqlTable *from, const SqlTable *to, const SqlTable *successor)
 {
 	SourceTable *table = find(from);
 	const SourceTable *holder = find(to);
@@ -139,10 +140,11 @@ rename_table(const SqlTable *from, const SqlTable *to, bool is_replaced)
 	if (table != NULL && table->stage != STAGE_OUTSIDE)
 	{
 		status_blame_table(table->sink.relid);
-		if (is_wanted && !is_held && !(is_replaced && target_has_dependents(table)) &&
+		if (is_wanted && !is_held &&
+			(successor == NULL || (is_current(find(successor)) && !target_has_dependents(table))) &&
 			move(table, to->name))
 			return;
-		if (is_replaced)
+		if (successor != NULL)
 			renew(from);
 		else if (is_held)
 			drop(table);
@@ -160,12 +162,13 @@ rename_tables(const SqlStatement *statement)
 	for (int i = 0; i + 1 < statement->ntables; i += 2)
 	{
 		const SqlTable *from = &statement->tables[i];
-		bool is_replaced = false;
+		const SqlTable *successor = NULL;
 
 		for (int later = i + 3; later < statement->ntables; later += 2)
-			is_replaced |= registry_same_name(statement->tables[later].name, from->name) &&
-						   registry_same_name(statement->tables[later].database, from->database);
-		rename_table(from, from + 1, is_replaced);
+			if (registry_same_name(statement->tables[later].name, from->name) &&
+				registry_same_name(statement->tables[later].database, from->database))
+				successor = &statement->tables[later - 1];
+		rename_table(from, from + 1, successor);
 	}
 }
 
@@ -184,7 +187,7 @@ alter(const BinlogQuery *query, const SqlStatement *statement)
 		 action < statement->actions + statement->nactions; action++)
 	{
 		if (action->kind == SQL_RENAME_TO)
-			rename_table(name, &action->table, false);
+			rename_table(name, &action->table, NULL);
 		else if (action->kind == SQL_PARTITION_ROWS && action->table.name != NULL)
 			renew(&action->table);
 	}

@@ -40,7 +40,7 @@ name_entry(const char *name, HASHACTION action)
 bool
 registry_same_name(const char *a, const char *b)
 {
-	return strcmp(inspect_table_key(&naming, a), inspect_table_key(&naming, b)) == 0;
+	return naming.folds_table_names ? inspect_same_column(a, b) : strcmp(a, b) == 0;
 }
 
 bool

@@ -174,6 +174,14 @@ read_indexes(Definition *definition, const TargetTable *table)
 	}
 }
 
+/* Even in ASCII, Turkish tells I from i, and Latin takes I for J and U for V. */
+static bool
+has_own_alphabet(const char *collation)
+{
+	return collation != NULL && (strstr(collation, "_turkish_") || strstr(collation, "_tr_") ||
+								 strstr(collation, "_roman_") || strstr(collation, "_la_"));
+}
+
 static Surveyed *
 describe(const Scope *scope, Connection *connection, const TargetTable *table)
 {
@@ -193,8 +201,10 @@ describe(const Scope *scope, Connection *connection, const TargetTable *table)
 		const TargetColumn *column = lfirst(cell);
 		Field *field = palloc(sizeof(Field));
 
-		*field = (Field){
-			.name = column->name, .source_type = column->type, .collation = column->collation};
+		*field = (Field){.name = column->name,
+						 .source_type = column->type,
+						 .collation = column->collation,
+						 .needs_collation = has_own_alphabet(column->collation)};
 		definition->all_fields = lappend(definition->all_fields, field);
 		has_generated |= column->generated;
 	}

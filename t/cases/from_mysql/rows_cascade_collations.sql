@@ -10,3 +10,10 @@ DELETE FROM word WHERE id = 'cafe';
 UPDATE word SET id = 'zorn' WHERE id = 'ärger';
 -- check
 DELETE FROM word WHERE id = 'été';
+-- check
+CREATE TABLE letter (id char(1) PRIMARY KEY) COLLATE utf8mb4_turkish_ci;
+CREATE TABLE sound (id int PRIMARY KEY, letter char(1), FOREIGN KEY (letter) REFERENCES letter (id) ON DELETE CASCADE) COLLATE utf8mb4_turkish_ci;
+INSERT INTO letter VALUES ('i'), ('I');
+INSERT INTO sound VALUES (1, 'i'), (2, 'I');
+-- check
+DELETE FROM letter WHERE id = 'i';
