@@ -73,7 +73,7 @@ turn_page(SourceScan *scan)
 		scan->page = connection_read_page(scan->connection, scan->sql);
 		scan->offset = 0;
 		scan->has_failed = scan->page == NULL;
-		if (scan->has_failed)
+		if (scan->page == NULL)
 			return false;
 		if (scan->page->ncolumns != scan->definition->nfields)
 			ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
