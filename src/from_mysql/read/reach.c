@@ -38,8 +38,11 @@ can_match(const SourceTable *table, List *names)
 	foreach(cell, names)
 	{
 		int position = definition_position(table->definition, lfirst(cell));
+		const Field *field = position >= 0 ? table->definition->fields[position] : NULL;
 
-		if (position < 0 || table->definition->fields[position]->needs_collation)
+		/* The values of a long column are not watched, so it may hold any. */
+		if (field == NULL || field->needs_collation ||
+			(!field->mapping.fits_index && field_may_need_collation(field)))
 			return false;
 	}
 	return true;

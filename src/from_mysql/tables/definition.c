@@ -11,15 +11,22 @@
 #include "mysql/inspect.h"
 
 bool
+field_may_need_collation(const Field *field)
+{
+	return field->mapping.kind == VALUE_TEXT &&
+		   (field->collation == NULL || !pg_str_endswith(field->collation, "_bin"));
+}
+
+bool
 field_needs_collation(const Field *field, const char *value, size_t length)
 {
 	bool is_plain = true;
 
-	if (field->mapping.kind != VALUE_TEXT || value == NULL)
+	if (!field_may_need_collation(field) || value == NULL)
 		return false;
 	for (size_t i = 0; i < length; i++)
 		is_plain &= (unsigned char) (value[i] - ' ') <= '~' - ' ';
-	return !is_plain && (field->collation == NULL || !pg_str_endswith(field->collation, "_bin"));
+	return !is_plain;
 }
 
 Field *

@@ -56,8 +56,7 @@ static void
 assume_any_values(const Definition *definition)
 {
 	for (int i = 0; i < definition->nfields; i++)
-		definition->fields[i]->needs_collation =
-			field_needs_collation(definition->fields[i], "\t", 1);
+		definition->fields[i]->needs_collation = field_may_need_collation(definition->fields[i]);
 }
 
 void

@@ -17,3 +17,11 @@ INSERT INTO letter VALUES ('i'), ('I');
 INSERT INTO sound VALUES (1, 'i'), (2, 'I');
 -- check
 DELETE FROM letter WHERE id = 'i';
+-- check
+CREATE TABLE path (id varchar(700) PRIMARY KEY) CHARSET utf8mb4 COLLATE utf8mb4_general_ci;
+CREATE TABLE visit (id int PRIMARY KEY, path varchar(700), FOREIGN KEY (path) REFERENCES path (id) ON DELETE CASCADE)
+  CHARSET utf8mb4 COLLATE utf8mb4_general_ci;
+INSERT INTO path VALUES ('cafe');
+INSERT INTO visit VALUES (1, 'café');
+-- check
+DELETE FROM path;
