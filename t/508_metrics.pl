@@ -26,6 +26,7 @@ is($bridge->value('SELECT cdc_bridge.metrics()'), q{}, 'without streams there ar
 $bridge->sql(
 	q{CREATE TABLE "x""\y" (id int PRIMARY KEY); CREATE ROLE watcher LOGIN IN ROLE pg_monitor});
 $bridge->create_stream(options => { heartbeat_interval => '100ms' })->sync;
+$bridge->call('create_syncpoint');
 $bridge->sql(q{INSERT INTO "x""\y" VALUES (1), (2), (3)});
 $bridge->sync->wait_until('SELECT true FROM cdc_bridge.heartbeat');
 
