@@ -90,6 +90,12 @@ sub kill_postmaster
 	return $pg->start;
 }
 
+# MariaDB ends itself when some of its writes find no room.
+sub mysql_is_down
+{
+	return !eval { $mysql->session };
+}
+
 # Reads the log, because a full disk may also keep the error out of the status tables.
 sub wait_for_error
 {
@@ -99,6 +105,7 @@ sub wait_for_error
 		$bank->direction . ' reports the full disk',
 		sub {
 			return 1 if slurp_file($pg->logfile, $offset) =~ /cdc_bridge \w+ (?:ERROR|WARNING): .*$expected/;
+			return 1 if mysql_is_down();
 			my $status = $through->status;
 			$through->call('resync', $bank->table('stock')) if $status->{state} eq 'streaming';
 			croak "it is $status->{state}: " . ($status->{last_error} // 'no error');
@@ -119,6 +126,7 @@ sub fill_disk
 	$disk->fill(4096 * int rand 25);
 	wait_for_error($bank{$direction}, qr/full|space|room|\b28\b/i);
 	$disk->free;
+	$mysql->crash->start if mysql_is_down();
 	$bank{$direction}->wait_for_progress;
 
 	# MariaDB's crash recovery can stumble over the log of a table that it had no room to create.

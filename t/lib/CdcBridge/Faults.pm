@@ -76,11 +76,12 @@ sub inflict
 	return;
 }
 
+# MariaDB keeps room for each column that it dropped instantly, until no column can be added.
 sub fixture_for_faults
 {
 	return CdcBridge::Fixture->new(
 		pg_conf => 'restart_after_crash = on',
-		mysql   => { options => ['--binlog-row-metadata=FULL'] });
+		mysql   => { options => [qw(--binlog-row-metadata=FULL --loose-innodb-instant-alter-column-allowed=add_last)] });
 }
 
 # With restart_after_crash, a crash of the extension's own making would go unnoticed.
