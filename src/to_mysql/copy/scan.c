@@ -285,8 +285,9 @@ ensure_snapshot(ChunkScan *scan)
 	chunk->xmin = snapshot->xmin;
 	chunk->xmax = snapshot->xmax;
 	chunk->nrunning = (int) snapshot->xcnt;
-	scan->reply->running = memcpy(palloc(snapshot->xcnt * sizeof(TransactionId)), snapshot->xip,
-								  snapshot->xcnt * sizeof(TransactionId));
+	scan->reply->running = palloc(snapshot->xcnt * sizeof(TransactionId));
+	if (snapshot->xcnt > 0)
+		memcpy(scan->reply->running, snapshot->xip, snapshot->xcnt * sizeof(TransactionId));
 }
 
 /* Reading a key back may check a domain's constraints, which must not run with our rights. */
