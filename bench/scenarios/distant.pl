@@ -10,7 +10,7 @@ use Bench::Workloads qw(items_table transactions);
 return sub {
 	my ($rig) = @_;
 	my ($source, $report) = ($rig->source, $rig->report);
-	my $count = $rig->scaled(100_000);
+	my $count = $rig->scaled(300_000);
 	my (%target, @proxies);
 
 	items_table($source);
