@@ -174,15 +174,17 @@ add_index(Shape *shape, const CatalogIndex *source, bool finds_rows)
 {
 	int count = usable_columns(shape, source);
 	ShapeIndex *index;
+	ShapeIndex *same;
 
 	if (count == 0 || list_length(shape->indexes) >= MAX_INDEXES - 1)
 		return false;
 	if (repeats_key(shape, source))
 		return true;
 	index = plan_index(shape, source, count);
-	if (index_in_shape(shape, index->name) == NULL)
+	same = unconstify(ShapeIndex *, index_in_shape(shape, index->name));
+	if (same == NULL)
 		shape->indexes = lappend(shape->indexes, index);
-	unconstify(ShapeIndex *, index_in_shape(shape, index->name))->finds_rows |= finds_rows;
+	(same ? same : index)->finds_rows |= finds_rows;
 	return true;
 }
 
