@@ -26,7 +26,11 @@ $mover->do(
 	  END LOOP; END $$}, { pg_async => PG_ASYNC });
 is(join(q{}, map { $bridge->value($sum, 'false') } 1 .. 25), '0' x 25, 'no false alarm under load');
 
-$mysql->sql(q{UPDATE doc SET body = 'wrong'; UPDATE keyed SET n = -1 WHERE id % 10 = 0});
+# These may lose a deadlock with the stream.
+for my $damage (q{UPDATE doc SET body = 'wrong'}, 'UPDATE keyed SET n = -1 WHERE id % 10 = 0')
+{
+	poll_until('the target is damaged', sub { $mysql->sql($damage); 1 });
+}
 cmp_ok($bridge->value($sum, 'true'), '>=', 20, 'differences are found in rows that keep changing');
 $mover->pg_cancel;
 $load->kill_kill;

@@ -11,7 +11,9 @@ use Test::More;
 
 use CdcBridge::FromMySQL;
 
-my $bridge = CdcBridge::FromMySQL->new;
+# The cases count the copies that InnoDB's own cascades cause, and mix engines in a transaction.
+my $bridge = CdcBridge::FromMySQL->new(
+	options => [qw(--loose-innodb-native-foreign-keys=ON --loose-gtid-mode=OFF --loose-enforce-gtid-consistency=OFF)]);
 
 sub run_case
 {

@@ -338,7 +338,7 @@ rows_take(EventGroup *group, const BinlogRows *rows)
 	reading = reading_of(rows->table);
 	is_active = reading->table != NULL && table_is_active(reading->table);
 	cascades = reading->triggers != NIL && rows->change != BINLOG_INSERT &&
-			   rows->foreign_key_checks && !group->is_skipped;
+			   rows->foreign_key_checks && !rows->cascades_logged && !group->is_skipped;
 	if (reading->table != NULL && !is_active && group->may_be_prepared)
 		spool_add_mark(reading->table, MARK_PASSED_OVER);
 	if (!(is_active || cascades || reading->is_bookkeeping) || !open_rows(group, reading, rows))

@@ -101,6 +101,7 @@ typedef struct BinlogRows
 	BinlogChange change;
 	bool ends_statement;
 	bool foreign_key_checks;
+	bool cascades_logged; /* from MySQL 9.6 on, unless innodb_native_foreign_keys is set */
 	bool unique_checks;
 	bool partial_image;
 	bool partial_json;

@@ -30,6 +30,7 @@
 #define ROWS_END_STATEMENT 0x1
 #define ROWS_NO_FOREIGN_KEY_CHECKS 0x2
 #define ROWS_NO_UNIQUE_CHECKS 0x4
+#define ROWS_CASCADES_LOGGED 0x10
 
 /* The servers' numbers.  Row events come in threes: insert, update, delete. */
 enum
@@ -185,6 +186,7 @@ read_rows(BinlogParser *parser, ByteCursor *body, int first, BinlogEvent *event,
 	rows->compressed = first >= COMPRESSED_ROWS_V1;
 	rows->ends_statement = (flags & ROWS_END_STATEMENT) != 0;
 	rows->foreign_key_checks = (flags & ROWS_NO_FOREIGN_KEY_CHECKS) == 0;
+	rows->cascades_logged = !parser->mariadb && (flags & ROWS_CASCADES_LOGGED) != 0;
 	rows->unique_checks = (flags & ROWS_NO_UNIQUE_CHECKS) == 0;
 	parser->in_statement = !rows->ends_statement;
 
