@@ -287,7 +287,7 @@ look_up_renewals(void)
 		if (registry_by_name(lfirst(cell)) != NULL &&
 			table_is_active(registry_by_name(lfirst(cell))))
 			continue;
-		surveyed = survey_table(source_scope, source_control(), lfirst(cell));
+		surveyed = survey_after_ddl(source_scope, source_control(), lfirst(cell));
 		relay_open_state();
 		table_renew(lfirst(cell), surveyed, NULL);
 		relay_commit_state();

@@ -246,6 +246,18 @@ survey_table(const Scope *scope, Connection *connection, const char *name)
 	return describe(scope, connection, inspect_table(connection, scope->url->database, name));
 }
 
+/*
+ * MySQL sends DDL to replicas before it commits it, and information_schema takes no lock.  Opening
+ * the table waits for that commit, and fails harmlessly if there is no such table.
+ */
+Surveyed *
+survey_after_ddl(const Scope *scope, Connection *connection, const char *name)
+{
+	connection_try_query(connection, psprintf("SELECT 1 FROM %s LIMIT 0",
+											  inspect_quoted_table(scope->url->database, name)));
+	return survey_table(scope, connection, name);
+}
+
 /* Copying back what a stream of this database has made would make ever more tables. */
 bool
 survey_includes(const Scope *scope, const Surveyed *table)

@@ -20,6 +20,9 @@ extern List *survey_tables(const Scope *scope, Connection *connection);
 /* NULL if there is no such table. */
 extern Surveyed *survey_table(const Scope *scope, Connection *connection, const char *name);
 
+/* The same for a table that the binlog has just named in DDL. */
+extern Surveyed *survey_after_ddl(const Scope *scope, Connection *connection, const char *name);
+
 extern bool survey_includes(const Scope *scope, const Surveyed *table);
 
 /* scope_check, and what only MySQL's own description shows. */
