@@ -126,7 +126,9 @@ sub fill_disk
 	$disk->fill(4096 * int rand 25);
 	wait_for_error($bank{$direction}, qr/full|space|room|\b28\b/i);
 	$disk->free;
-	$mysql->crash->start if mysql_is_down();
+
+	# Oracle's server aborts over a full disk, and may still be on its way down.
+	$mysql->crash->start if mysql_is_down() || ($direction eq 'to_mysql' && !$mysql->is_mariadb);
 	$bank{$direction}->wait_for_progress;
 
 	# MariaDB's crash recovery can stumble over the log of a table that it had no room to create.
