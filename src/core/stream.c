@@ -7,6 +7,7 @@
 #include "pgstat.h"
 #include "utils/builtins.h"
 
+#include "core/report.h"
 #include "core/stream.h"
 
 const StreamConfig *stream_config;
@@ -14,6 +15,10 @@ WorkerStatus stream_status;
 void (*stream_publish_hook)(void);
 
 static char waits[WAIT_CAUSES][STATUS_TEXT_SIZE];
+
+static uint64 sync_ticket;
+static uint64 sync_released;
+static XLogRecPtr sync_goal;
 
 void
 stream_set_waiting(WaitCause cause, const char *words)
@@ -64,6 +69,37 @@ stream_event(const char *kind, const char *table_name, const char *key, const ch
 
 	status_report(report);
 	pfree(report);
+}
+
+bool
+stream_skips(XLogRecPtr position)
+{
+	ListCell *cell;
+
+	foreach(cell, stream_config->skipped_transactions)
+		if (*(XLogRecPtr *) lfirst(cell) == position)
+			return true;
+	return false;
+}
+
+bool
+stream_sync_is_awaited(XLogRecPtr (*ask_end)(void), XLogRecPtr *goal)
+{
+	if (sync_ticket <= sync_released)
+	{
+		sync_ticket = status_sync_request(&sync_goal);
+		if (sync_ticket > sync_released && ask_end != NULL)
+			sync_goal = ask_end();
+	}
+	*goal = sync_goal;
+	return sync_ticket > sync_released;
+}
+
+void
+stream_release_sync(void)
+{
+	report_number("synced", "ticket", (int64) sync_ticket);
+	sync_released = sync_ticket;
 }
 
 char *

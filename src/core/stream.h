@@ -35,6 +35,17 @@ extern void (*stream_publish_hook)(void);
 extern void stream_event(const char *kind, const char *table_name, const char *key,
 						 const char *value);
 
+/* Whether skip_transaction has named this position. */
+extern bool stream_skips(XLogRecPtr position);
+
+/*
+ * Whether a call of wait_for_sync is waiting, and for which position: the one that ask_end gave
+ * when the call was taken up or, without ask_end, the end of the WAL when it was made.  A newer
+ * call is taken up only after stream_release_sync.
+ */
+extern bool stream_sync_is_awaited(XLogRecPtr (*ask_end)(void), XLogRecPtr *goal);
+extern void stream_release_sync(void);
+
 /* "SELECT cdc_bridge.function('stream', 'argument');" for a hint.  argument may be NULL. */
 extern char *stream_call(const char *function, const char *argument);
 

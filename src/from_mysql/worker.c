@@ -94,17 +94,13 @@ keep_position_stored(void)
 	}
 }
 
-/* Finishes one request before it takes up a newer.  Returns whether one is waiting. */
+/* Returns whether a call of wait_for_sync is waiting. */
 static bool
 serve_sync_request(void)
 {
-	static uint64 served;
-	static uint64 ticket;
-	static XLogRecPtr goal;
+	XLogRecPtr goal;
 
-	if (ticket <= served && (ticket = status_sync_request(&goal)) > served)
-		goal = source_ask_end();
-	if (ticket <= served)
+	if (!stream_sync_is_awaited(source_ask_end, &goal))
 		return false;
 	if (relay_position()->lsn < goal || !binlog_copy_is_done())
 		return true;
@@ -112,8 +108,7 @@ serve_sync_request(void)
 		relay_store();
 	relay_pump();
 	registry_report(true);
-	report_number("synced", "ticket", (int64) ticket);
-	served = ticket;
+	stream_release_sync();
 	return false;
 }
 

@@ -73,17 +73,6 @@ wait_until_visible(TransactionId xid)
 		stream_set_waiting(WAIT_FOR_SOURCE, NULL);
 }
 
-static bool
-is_to_be_skipped(XLogRecPtr commit_lsn)
-{
-	ListCell *cell;
-
-	foreach(cell, stream_config->skipped_transactions)
-		if (*(XLogRecPtr *) lfirst(cell) == commit_lsn)
-			return true;
-	return false;
-}
-
 static void
 on_begin(LogicalDecodingContext *decoding, ReorderBufferTXN *txn)
 {
@@ -96,7 +85,7 @@ on_begin(LogicalDecodingContext *decoding, ReorderBufferTXN *txn)
 		syncpoints_before_transaction(txn->xact_time.commit_time);
 	ordinal = 0;
 	first_unapplied = position->lsn == txn->final_lsn ? Max(position->ordinal, 1) : 1;
-	skipping = is_to_be_skipped(txn->final_lsn);
+	skipping = stream_skips(txn->final_lsn);
 	pipeline_begin(txn->final_lsn, txn->xact_time.commit_time, first_unapplied);
 }
 

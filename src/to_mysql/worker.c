@@ -160,25 +160,20 @@ phases_are_committed(void)
 	return true;
 }
 
-/* Finishes one request before it takes up a newer.  Returns whether one is waiting. */
+/* Returns whether a call of wait_for_sync is waiting. */
 static bool
 serve_sync_request(bool records_forwarded)
 {
-	static uint64 served;
-	static uint64 ticket;
-	static XLogRecPtr goal;
+	XLogRecPtr goal;
 
-	if (ticket <= served)
-		ticket = status_sync_request(&goal);
-	if (ticket <= served)
+	if (!stream_sync_is_awaited(NULL, &goal))
 		return false;
 	pipeline_store_past(goal);
 	if (stream_status.applied_lsn < goal || stream_status.commits == 0 || tables_busy() != NIL ||
 		!records_forwarded || pipeline_has_uncommitted_pieces() || !phases_are_committed())
 		return true;
 	table_report_send(true);
-	report_number("synced", "ticket", (int64) ticket);
-	served = ticket;
+	stream_release_sync();
 	return true;
 }
 

@@ -153,17 +153,6 @@ raise_dump_failure(const Failure *failure)
 	connection_raise(connection, failure, "read the binlog");
 }
 
-static bool
-is_to_be_skipped(XLogRecPtr start)
-{
-	ListCell *cell;
-
-	foreach(cell, stream_config->skipped_transactions)
-		if (*(XLogRecPtr *) lfirst(cell) == start)
-			return true;
-	return false;
-}
-
 static void
 begin_group(const BinlogEvent *event)
 {
@@ -176,7 +165,7 @@ begin_group(const BinlogEvent *event)
 	group = (EventGroup){.header = event->group,
 						 .start = relay_position()->lsn,
 						 .may_be_prepared = event->group.prepares_xa};
-	group.is_skipped = is_to_be_skipped(group.start);
+	group.is_skipped = stream_skips(group.start);
 	in_group = true;
 	in_transaction = binlog_parser_mariadb(parser) && !event->group.standalone;
 	if (group.start == status_isolated_lsn())
@@ -282,7 +271,7 @@ take_incident(XLogRecPtr end)
 	BinlogError error;
 
 	binlog_fail(&error, BINLOG_INEXACT, NULL, "MySQL has noted that changes are missing from it");
-	if (!is_to_be_skipped(relay_position()->lsn))
+	if (!stream_skips(relay_position()->lsn))
 		rows_raise(&error, relay_position()->lsn, InvalidOid);
 	if (in_group && !in_transaction)
 		group_discard(&group, end);
