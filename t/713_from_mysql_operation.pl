@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 
+use PostgreSQL::Test::Utils;
 use Test::More;
 
 use CdcBridge::FromMySQL;
@@ -77,6 +78,16 @@ ok($bridge->wait_until('SELECT count(*) > 2 FROM cdc_bridge.syncpoints'), 'syncp
 $mysql->sql('INSERT INTO item (id) VALUES (9)');
 ok($bridge->value(q{SELECT target_position::pg_lsn <= pg_current_wal_insert_lsn() FROM cdc_bridge.create_syncpoint('s')}), 'and on request');
 is($bridge->sql('SELECT max(id) FROM seen'), 9, 'after all that was committed');
+
+# Each FLUSH TABLES gives a table a new id in the binlog, and this one's map takes 70 kB.
+$mysql->sql('CREATE TABLE wide (' . join(q{, }, map { "c$_ tinyint" } 1 .. 900) . ')');
+my @kilobytes;
+for my $flushes (20, 200)
+{
+	$mysql->sql('FLUSH TABLES wide; INSERT INTO wide () VALUES ();' x $flushes);
+	push @kilobytes, slurp_file('/proc/' . $bridge->sync->worker_pid . '/status') =~ /^RssAnon:\s*(\d+)/m;
+}
+cmp_ok($kilobytes[1] - $kilobytes[0], '<', 6000, 'the worker keeps no map under an old id');
 
 $bridge->call('alter_stream', undef, { stall_threshold => '1s' });
 $bridge->sync;

@@ -19,7 +19,7 @@ my $bridge  = fixture_for_faults();
 my %options = (syncpoint_interval => '5s', syncpoint_retention => $seconds / 10 . 's', heartbeat_interval => '1s');
 my %through = (to_mysql => $bridge, from_mysql => $bridge->with(database => 'dst', mysql_database => 'outlet')->reset);
 my @banks   = map { CdcBridge::Bank->new($through{$_}, $_, options => \%options) } sort keys %through;
-$_->open(rate => 5, chores => [ 'alter', $_->direction eq 'to_mysql' ? qw(verify syncpoint) : () ], chore_pause => 5) for @banks;
+$_->open(rate => 5, chores => [qw(alter verify syncpoint)], chore_pause => 5) for @banks;
 
 # The events are kept up to a number, which this load alone would take days to reach.
 $_->sql(q{INSERT INTO cdc_bridge.events (stream, kind, detail) SELECT 's', 'started', '{}' FROM generate_series(1, 10000)})

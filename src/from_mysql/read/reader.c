@@ -249,6 +249,7 @@ take_format(const BinlogEvent *event)
 							   "binlog was reset, or it was restored from a backup",
 							   position_file(position->lsn)));
 	position->file_time = event->timestamp;
+	rows_forget_maps();
 }
 
 /* Outside groups. */

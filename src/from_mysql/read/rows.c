@@ -40,6 +40,8 @@ typedef struct Reading
 } Reading;
 
 static MemoryContext readings_context;
+static List *readings;
+static uint64 first_number = 1;
 static uint64 readings_version;
 static BinlogRowReader reader;
 static RowMaker old_maker;
@@ -158,21 +160,24 @@ plan_reading(const BinlogTable *map)
 	return reading;
 }
 
+void
+rows_forget_maps(void)
+{
+	first_number += list_length(readings);
+	readings = NIL;
+	readings_version = registry_version;
+	if (readings_context != NULL)
+		MemoryContextReset(readings_context);
+}
+
 /* The parser frees maps as it sees fit, so a map holds only a number for its reading. */
 static const Reading *
 reading_of(BinlogTable *map)
 {
-	static List *readings;
-	static uint64 first_number = 1;
 	MemoryContext caller;
 
 	if (readings_version != registry_version || list_length(readings) >= MAX_READINGS)
-	{
-		first_number += list_length(readings);
-		readings = NIL;
-		MemoryContextReset(readings_context);
-		readings_version = registry_version;
-	}
+		rows_forget_maps();
 	if ((uintptr_t) map->user >= first_number)
 		return list_nth(readings, (int) ((uintptr_t) map->user - first_number));
 	caller = MemoryContextSwitchTo(readings_context);

@@ -22,6 +22,9 @@ typedef struct EventGroup
 
 extern void rows_take(EventGroup *group, const BinlogRows *rows);
 
+/* Frees what was worked out for table maps, as the parser frees those with each new file. */
+extern void rows_forget_maps(void);
+
 /* Fails the stream at the transaction; table is InvalidOid if it is about none. */
 extern void rows_raise(const BinlogError *error, XLogRecPtr start, Oid table)
 	__attribute__((noreturn));

@@ -17,6 +17,7 @@
 #include "common/string.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/catcache.h"
 #include "utils/lsyscache.h"
 
 #include "core/problem.h"
@@ -345,8 +346,12 @@ target_begin(const Scope *scope, SourceTable *table, bool copies)
 static void
 drop_table(Oid relid)
 {
-	if (get_rel_name(relid) != NULL)
-		catalog_query(psprintf("DROP TABLE %s", relation_name(relid)));
+	if (get_rel_name(relid) == NULL)
+		return;
+	catalog_query(psprintf("DROP TABLE %s", relation_name(relid)));
+
+	/* The server would remember for good each name and OID that it has looked for in vain. */
+	ResetCatalogCaches();
 }
 
 void

@@ -14,15 +14,11 @@
 #include "mysql/binlog/bodies.h"
 #include "mysql/binlog/expand.h"
 #include "mysql/binlog/parser.h"
+#include "mysql/binlog/table_cache.h"
 
 #define CHECKSUM_BYTES 4
 #define VERSION_BYTES 50
 #define LOAD_EXTRA_BYTES 13
-#define TABLE_BUCKETS 4096
-
-/* Maps are forgotten between statements past the first; one statement may take up to the second. */
-#define KEPT_MAP_BYTES ((size_t) 64 * 1024 * 1024)
-#define MAX_MAP_BYTES ((size_t) 256 * 1024 * 1024)
 
 #define EVENT_ARTIFICIAL 0x20
 #define EVENT_IGNORABLE 0x80
@@ -86,9 +82,7 @@ struct BinlogParser
 	Payload payload;
 	ByteBuffer query;
 
-	bool in_statement; /* maps have come whose rows may follow */
-	size_t map_bytes;
-	BinlogTable *tables[TABLE_BUCKETS];
+	TableCache tables;
 };
 
 typedef struct Frame
@@ -97,63 +91,6 @@ typedef struct Frame
 	uint16_t flags;
 	ByteCursor body;
 } Frame;
-
-static BinlogTable **
-table_slot(BinlogParser *parser, uint64_t id)
-{
-	BinlogTable **slot = &parser->tables[id % TABLE_BUCKETS];
-
-	while (*slot != NULL && (*slot)->id != id)
-		slot = &(*slot)->next;
-	return slot;
-}
-
-static void
-forget_table(BinlogParser *parser, BinlogTable **slot)
-{
-	BinlogTable *table = *slot;
-
-	*slot = table->next;
-	parser->map_bytes -= table->memory;
-	binlog_table_free(table);
-}
-
-static void
-forget_tables(BinlogParser *parser)
-{
-	for (int i = 0; i < TABLE_BUCKETS && parser->map_bytes > 0; i++)
-		while (parser->tables[i] != NULL)
-			forget_table(parser, &parser->tables[i]);
-}
-
-static bool
-read_table_map(BinlogParser *parser, ByteCursor body, BinlogEvent *event, BinlogError *error)
-{
-	ByteSpan source = {(const char *) body.at, body.left};
-
-	if (!parser->in_statement && parser->map_bytes > KEPT_MAP_BYTES)
-		forget_tables(parser);
-	parser->in_statement = true;
-
-	BinlogTable **slot = table_slot(parser, take_le(&body, 6));
-
-	event->kind = BINLOG_TABLE_MAP;
-	event->table = *slot;
-	if (*slot != NULL && (*slot)->source.length == source.length &&
-		memcmp((*slot)->source.data, source.data, source.length) == 0)
-		return true;
-	if (*slot != NULL)
-		forget_table(parser, slot);
-	if (parser->map_bytes + source.length * sizeof(ByteSpan) > MAX_MAP_BYTES)
-		return binlog_fail(error, BINLOG_TOO_LARGE, NULL,
-						   "the table maps of one statement need more than 256 MB");
-	if ((event->table = binlog_table_parse(source, parser->mariadb, error)) == NULL)
-		return false;
-	event->table->next = *slot;
-	*slot = event->table;
-	parser->map_bytes += event->table->memory;
-	return true;
-}
 
 static bool
 take_lacks_columns(ByteCursor *body, int count)
@@ -172,7 +109,7 @@ read_rows(BinlogParser *parser, ByteCursor *body, int first, BinlogEvent *event,
 {
 	BinlogRows *rows = &event->rows;
 
-	rows->table = *table_slot(parser, take_le(body, 6));
+	rows->table = table_cache_find(&parser->tables, take_le(body, 6));
 
 	uint64_t flags = take_le(body, 2);
 
@@ -188,7 +125,7 @@ read_rows(BinlogParser *parser, ByteCursor *body, int first, BinlogEvent *event,
 	rows->foreign_key_checks = (flags & ROWS_NO_FOREIGN_KEY_CHECKS) == 0;
 	rows->cascades_logged = !parser->mariadb && (flags & ROWS_CASCADES_LOGGED) != 0;
 	rows->unique_checks = (flags & ROWS_NO_UNIQUE_CHECKS) == 0;
-	parser->in_statement = !rows->ends_statement;
+	parser->tables.in_statement = !rows->ends_statement;
 
 	/* An event without a table may be written only to end the statement. */
 	if (ncolumns == 0 && body->left == 0)
@@ -238,7 +175,9 @@ read_format(BinlogParser *parser, ByteCursor *body, BinlogEvent *event, BinlogEr
 
 	/* The version can be set at will, but only MariaDB knows so many types of event. */
 	parser->mariadb = strstr(server, "MariaDB") != NULL || body->left >= ANNOTATE_ROWS;
-	parser->in_statement = false;
+
+	/* Dropped tables would else stay for good. */
+	table_cache_clear(&parser->tables);
 	event->kind = BINLOG_FORMAT;
 	return true;
 }
@@ -289,7 +228,10 @@ read_body(BinlogParser *parser, Frame *frame, BinlogEvent *event, BinlogError *e
 		case FORMAT_DESCRIPTION:
 			return read_format(parser, body, event, error);
 		case TABLE_MAP:
-			return read_table_map(parser, *body, event, error);
+			event->kind = BINLOG_TABLE_MAP;
+			event->table = table_cache_add(&parser->tables, take_span(body, body->left),
+										   parser->mariadb, error);
+			return event->table != NULL;
 		case PARTIAL_UPDATE:
 			return read_rows(parser, body, ROWS_V2, event, error);
 		case COMPRESSED_QUERY:
@@ -468,7 +410,7 @@ binlog_parser_create(void)
 void
 binlog_parser_free(BinlogParser *parser)
 {
-	forget_tables(parser);
+	table_cache_clear(&parser->tables);
 	payload_free(&parser->payload);
 	bytes_free(&parser->query);
 	free(parser);

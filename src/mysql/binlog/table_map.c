@@ -337,8 +337,7 @@ read_table(BinlogTable *table, bool mariadb, BinlogError *error)
 {
 	ByteCursor body = cursor_over(table->source.data, table->source.length);
 
-	table->id = take_le(&body, 6);
-	take_part(&body, 2);
+	take_part(&body, 8); /* the id and flags */
 	table->database = take_name(&body);
 	table->name = take_name(&body);
 

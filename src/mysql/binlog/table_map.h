@@ -78,11 +78,9 @@ typedef struct BinlogKeyPart
 
 typedef struct BinlogTable
 {
-	uint64_t id;
-
 	/*
-	 * A map that is repeated byte for byte yields the same struct, with what the caller wrote into
-	 * it.  DDL can change a table without changing its map, so the caller must watch for that
+	 * A map that is repeated, under whatever id, yields the same struct, with what the caller wrote
+	 * into it.  DDL can change a table without changing its map, so the caller must watch for that
 	 * itself.
 	 */
 	void *user; /* the caller's; NULL at first */
@@ -100,10 +98,13 @@ typedef struct BinlogTable
 	/* If it has a cause, the columns are not valid.  That is an error only once rows are read. */
 	BinlogError unreadable;
 
-	/* The parser's. */
+	/* The cache's. */
+	uint64_t id;
 	ByteSpan source;
 	size_t memory;
-	struct BinlogTable *next;
+	bool is_in_statement;
+	struct BinlogTable *next_in_statement;
+	struct BinlogTable *next_in_bucket;
 } BinlogTable;
 
 /* The body of a table map event, which is copied.  NULL on failure. */
