@@ -32,6 +32,11 @@ $bridge->sql(
 $bridge->create_stream(tables => ['t'])->sync;
 my $other = $bridge->value(q{SELECT 'other'::regclass::oid});
 
+$mysql->sql("UPDATE _cdc_bridge_table SET shape = JSON_SET(shape, '\$.relid', $other)");
+like($bridge->error("SELECT cdc_bridge.cutover('s', $_)"),
+	qr/damaged.*resync/s, "cutover with dry_run $_ takes no description that is not signed")
+  for qw(true false);
+
 damage(q{shape = '[1'});
 follow_hint('a description that is no JSON');
 

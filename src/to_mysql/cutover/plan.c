@@ -231,20 +231,39 @@ plan_table(void *argument)
 	return NULL;
 }
 
+static int
+compare_relids(const ListCell *a, const ListCell *b)
+{
+	return oid_cmp(&((PlannedTable *) lfirst(a))->shape->relid,
+				   &((PlannedTable *) lfirst(b))->shape->relid);
+}
+
 void
 plan_load(Plan *plan)
 {
-	const ResultSet *rows =
-		connection_query(plan->connection, psprintf("SELECT shape, progress FROM " TABLE_TABLE
-													" WHERE stream_id = '%s' ORDER BY relid",
-													plan->cutover.config->id));
+	const StreamConfig *config = plan->cutover.config;
+	const ResultSet *rows = connection_query(
+		plan->connection,
+		psprintf("SELECT shape, signature, progress FROM " TABLE_TABLE " WHERE stream_id = '%s'",
+				 config->id));
 	List *targets = inspect_tables(plan->connection, plan->database);
 	ListCell *cell;
 
 	list_sort(targets, compare_names);
 	for (int row = 0; row < rows->nrows; row++)
-		plan->tables = lappend(plan->tables, load_table(plan, targets, result_cell(rows, row, 0),
-														json_parse(result_cell(rows, row, 1))));
+	{
+		const char *shape = result_cell(rows, row, 0);
+		const char *progress = result_cell(rows, row, 2);
+
+		if (!shape_is_signed(config, shape, result_cell(rows, row, 1)) || progress == NULL)
+			ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+					errmsg("the target's record of a table is damaged"),
+					errhint("Copy all tables again: SELECT cdc_bridge.resync(%s);",
+							quote_literal_cstr(config->name)));
+		plan->tables =
+			lappend(plan->tables, load_table(plan, targets, shape, json_parse(progress)));
+	}
+	list_sort(plan->tables, compare_relids);
 	foreach(cell, plan->tables)
 		catalog_peek(plan_table, &(Planning){plan, lfirst(cell)});
 	plan_omissions(plan);

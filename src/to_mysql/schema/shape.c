@@ -8,6 +8,7 @@
 #include "common/hashfn.h"
 
 #include "core/json.h"
+#include "core/signature.h"
 #include "mysql/column_type.h"
 #include "to_mysql/schema/shape.h"
 
@@ -286,4 +287,17 @@ shape_from_json(JsonbContainer *object)
 	shape->withheld = list_from_json(object, "withheld", withheld_from_json);
 	shape->row_filter = json_get_string(object, "row_filter");
 	return shape;
+}
+
+char *
+shape_signature(const StreamConfig *config, const char *json)
+{
+	return signature_of(config->signing_key, json);
+}
+
+bool
+shape_is_signed(const StreamConfig *config, const char *json, const char *signature)
+{
+	return json != NULL && signature != NULL &&
+		   strcmp(signature, shape_signature(config, json)) == 0;
 }

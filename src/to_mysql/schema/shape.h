@@ -94,6 +94,10 @@ extern Shape *shape_describe_again(const StreamConfig *config, const Shape *prev
 extern void shape_to_json(StringInfo out, const char *key, const Shape *shape);
 extern Shape *shape_from_json(JsonbContainer *object);
 
+/* No stored form that comes back from the target may be used unless it is signed. */
+extern char *shape_signature(const StreamConfig *config, const char *json);
+extern bool shape_is_signed(const StreamConfig *config, const char *json, const char *signature);
+
 /* Covers the columns' attnums, target names, types and nullability, and the key; nothing else. */
 extern uint64 shape_layout_hash(const Shape *shape);
 

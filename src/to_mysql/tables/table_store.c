@@ -10,7 +10,6 @@
 #include "access/xlog.h"
 
 #include "core/json.h"
-#include "core/signature.h"
 #include "mysql/quote.h"
 #include "to_mysql/tables/table.h"
 #include "to_mysql/tables/table_store.h"
@@ -169,9 +168,7 @@ table_store_load(bool fresh)
 			!result_cell(rows, row, 2) || table_find(atooid(result_cell(rows, row, 0))) != NULL)
 			continue;
 		table = table_create(atooid(result_cell(rows, row, 0)));
-		if (result_cell(rows, row, 3) == NULL ||
-			strcmp(result_cell(rows, row, 3),
-				   signature_of(stream_config->signing_key, result_cell(rows, row, 1))) != 0)
+		if (!shape_is_signed(stream_config, result_cell(rows, row, 1), result_cell(rows, row, 3)))
 			damage = "its shape is not the one that the stream signed";
 		else
 			damage = try_load_table(table, result_cell(rows, row, 1), result_cell(rows, row, 2));
@@ -195,7 +192,7 @@ write_table(Writer *writer, Table *table)
 		appendStringInfoString(sql, "REPLACE INTO " TABLE_TABLE " SET shape = ");
 		append_string(sql, table->shape_json);
 		appendStringInfo(sql, ", signature = '%s', progress = ",
-						 signature_of(stream_config->signing_key, table->shape_json));
+						 shape_signature(stream_config, table->shape_json));
 		append_string(sql, progress_to_json(table));
 		appendStringInfo(sql, ", stream_id = '%s', relid = %u", stream_config->id, table->relid);
 		writer_end(writer, ANY_ROWS);
