@@ -8,11 +8,15 @@ use CdcBridge::Cluster qw(keep_slot standby_of syncs_slots);
 use CdcBridge::Faults  qw(churn_table start_churn);
 use CdcBridge::Fixture;
 use CdcBridge::Poll qw(poll_until);
+use CdcBridge::Receiver;
 
 my $bridge = CdcBridge::Fixture->new;
 churn_table($bridge, $_, $_ eq 'keyed', 5000) for qw(keyed keyless);
 my $standby = standby_of($bridge, 'b');
 $bridge->create_stream(options => { checkin_interval => '2s' })->sync;
+my $receiver = CdcBridge::Receiver->new;
+$bridge->value(q{SELECT cdc_bridge.subscribe('hook', '{took_over, standby, custom}', webhook => $1)},
+	$receiver->url);
 keep_slot($bridge, $standby);
 is($standby->status->{failover_ready}, 'yes', 'the standby is ready');
 
@@ -33,6 +37,7 @@ is($standby->status->{state}, 'standby', 'as a standby');
 ok(!$standby->value(q{SELECT cdc_bridge.owns_stream('s')}), 'that does not own the stream');
 is($bridge->mysql->sql('SELECT count(*) FROM keyed WHERE id = -1'),
 	0, 'the target gets no commit that the standby lacks');
+$standby->sql(q{SELECT cdc_bridge.record_event('s', 'custom', NULL)});
 
 $bridge->pg->stop('immediate');
 $load->kill_kill;
@@ -57,5 +62,10 @@ is($standby->status->{epoch}, $epoch + 1, 'without raising the epoch');
 $standby->pg->restart;
 $standby->sql('DELETE FROM keyed WHERE id < 100');
 $standby->is_equal('the new owner resumes after a restart');
+
+$standby->sql(q{SELECT cdc_bridge.record_event('s', 'custom', NULL)});
+is( join(q{ }, map { $_->{event}{kind} } $receiver->wait_for(3)),
+	'custom took_over custom',
+	'the webhook gets what the new owner held back, and nothing from the old one');
 
 done_testing();
