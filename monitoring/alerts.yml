@@ -48,6 +48,13 @@ groups:
         annotations:
           summary: Stream {{ $labels.stream }} skipped or changed rows. See cdc_bridge.rejected_rows.
 
+      - alert: CdcBridgeUndelivered
+        expr: cdc_bridge_subscription_lag_seconds > 900
+        labels:
+          severity: warning
+        annotations:
+          summary: Subscription {{ $labels.subscription }} has not had its events for 15 minutes. See cdc_bridge.subscription_status.
+
       - alert: CdcBridgeUnwatched
         expr: absent(cdc_bridge_state_active)
         for: 5m

@@ -152,3 +152,20 @@ tests:
         exp_samples:
           - labels: '{alertname="CdcBridgeUnwatched"}'
             value: 1
+
+  - name: a subscriber that takes no events
+    interval: 1m
+    input_series:
+      - series: cdc_bridge_state_active{stream="s", state="streaming"}
+        values: 1x20
+      - series: cdc_bridge_subscription_lag_seconds{subscription="oncall"}
+        values: 0+60x20
+    promql_expr_test:
+      - expr: count by (alertname, subscription) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+      - expr: count by (alertname, subscription) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - labels: '{alertname="CdcBridgeUndelivered", subscription="oncall"}'
+            value: 1

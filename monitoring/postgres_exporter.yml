@@ -14,7 +14,7 @@ cdc_bridge_stream:
         description: "Age of the oldest change that is not yet applied."
     - lag_bytes:
         usage: GAUGE
-        description: "WAL that the stream has yet to pass."
+        description: "WAL or binlog that the stream has yet to pass."
     - retained_wal_bytes:
         usage: GAUGE
         description: "WAL that the slot keeps on the source's disk."
@@ -39,6 +39,15 @@ cdc_bridge_stream:
     - rejected_rows_total:
         usage: COUNTER
         description: "Rows that were skipped or changed to fit."
+    - syncpoint_lag_seconds:
+        usage: GAUGE
+        description: "Age of the latest syncpoint."
+    - syncpoints_suppressed_total:
+        usage: COUNTER
+        description: "Syncpoints that were not written because of lag."
+    - scans_capped_total:
+        usage: COUNTER
+        description: "Times that reading waited for the target at the scan cap."
 
 cdc_bridge_state:
   query: SELECT * FROM cdc_bridge.state_metrics
@@ -82,3 +91,21 @@ cdc_bridge_table:
     - deletes_total:
         usage: COUNTER
         description: "Deletes that were applied."
+
+cdc_bridge_subscription:
+  query: SELECT * FROM cdc_bridge.subscription_metrics
+  metrics:
+    - subscription:
+        usage: LABEL
+    - pending_events:
+        usage: GAUGE
+        description: "Events that the subscriber has yet to get."
+    - lag_seconds:
+        usage: GAUGE
+        description: "Age of the oldest pending event, or 0."
+    - last_checkin_timestamp_seconds:
+        usage: GAUGE
+        description: "When a consumer last called, or the webhook last accepted an event."
+    - retries:
+        usage: GAUGE
+        description: "Failed requests since the webhook last accepted an event."

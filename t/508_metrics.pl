@@ -25,14 +25,22 @@ is($bridge->value('SELECT cdc_bridge.metrics()'), q{}, 'without streams there ar
 
 $bridge->sql(
 	q{CREATE TABLE "x""\y" (id int PRIMARY KEY); CREATE ROLE watcher LOGIN IN ROLE pg_monitor});
+$bridge->sql(
+	q{SELECT cdc_bridge.subscribe('audit', '{started}'); SELECT cdc_bridge.claim_events('audit', 'c')});
 $bridge->create_stream(options => { heartbeat_interval => '100ms' })->sync;
 $bridge->call('create_syncpoint');
 $bridge->sql(q{INSERT INTO "x""\y" VALUES (1), (2), (3)});
 $bridge->sync->wait_until('SELECT true FROM cdc_bridge.heartbeat');
 
+$bridge->with(stream => 'back')->create_stream(direction => 'from_mysql', start => 'false');
+
 my $metrics = $bridge->value('SELECT cdc_bridge.metrics()');
 my $labels  = qq{stream="a \\"b\\"\\\\\\n\xc3\xa9",table_name="public.\\"x\\"\\"\\\\y\\""};
 like($metrics, qr/^cdc_bridge_table_inserts_total\{\Q$labels\E\} 3$/m, 'names are escaped');
+like($metrics, qr/^cdc_bridge_stream_retries\{stream="back"\} 0$/m, 'a stream from MySQL has metrics');
+unlike($metrics, qr/stream="back",table_name/, 'but MySQL is not asked for the tables of a draft');
+like($metrics, qr/^cdc_bridge_subscription_pending_events\{subscription="audit"\} 1$/m,
+	'a subscription has metrics');
 ok(IPC::Run::run([qw(promtool check metrics)], '<', \$metrics), 'promtool accepts metrics()');
 command_ok([qw(promtool test rules monitoring/alerts_test.yml)], 'the alerts pass their tests');
 
@@ -52,6 +60,7 @@ my $served = poll_until(
 	});
 $exporter->kill_kill;
 is_deeply(series($served), series($metrics), 'the exporter serves the same series as metrics()');
+is_deeply([ $served =~ /^# TYPE (cdc_bridge\w+) untyped/mg ], [], 'and knows the type of each');
 
 my %is_served = map { /(\w+)/ => 1 } @{ series($served) };
 for my $file (qw(monitoring/alerts.yml monitoring/dashboard.json docs/prometheus.md))

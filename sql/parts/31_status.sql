@@ -1,5 +1,6 @@
 
--- The status views.  They read shared memory and the state tables, and never wait on MySQL.
+-- The status views.  They read shared memory and the state tables.  Only planned_tables asks MySQL,
+-- for the tables of a draft that would read from there.
 
 CREATE FUNCTION live_status(
     slot_name name,
@@ -98,7 +99,16 @@ CROSS JOIN (SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()
                         ELSE pg_current_wal_flush_lsn() END) w (lsn);
 COMMENT ON VIEW stream_status IS 'The state, position and lag of each stream, and what holds it up.';
 
-CREATE VIEW table_status AS
+-- A table that remove_table has named is gone at once, although no worker may have seen that yet.
+CREATE VIEW streamed_tables AS
+SELECT * FROM table_states t
+WHERE NOT EXISTS (SELECT FROM table_rules r
+                  WHERE r.stream = t.stream AND r.relid::oid = t.relid AND r.removed)
+  AND NOT EXISTS (SELECT FROM binlog_table_rules r
+                  WHERE r.stream = t.stream AND r.table_name = t.table_name AND r.removed);
+COMMENT ON VIEW streamed_tables IS 'Internal: the tables of the streams that have been started.';
+
+CREATE VIEW table_facts AS
 SELECT t.stream, t.table_name, t.target_table,
        CASE WHEN f.state = 'failed' AND t.relid = f.error_relid THEN 'failed'
             ELSE t.state END AS state,
@@ -110,11 +120,11 @@ SELECT t.stream, t.table_name, t.target_table,
             ELSE 0 END AS no_progress_count,
        CASE WHEN t.relid = f.error_relid THEN f.last_error END AS last_error
 FROM (SELECT * FROM stream_facts OFFSET 0) f
-JOIN table_states t ON t.stream = f.name
-WHERE NOT EXISTS (SELECT FROM table_rules r
-                  WHERE r.stream = t.stream AND r.relid::oid = t.relid AND r.removed)
-  AND NOT EXISTS (SELECT FROM binlog_table_rules r
-                  WHERE r.stream = t.stream AND r.table_name = t.table_name AND r.removed)
+JOIN streamed_tables t ON t.stream = f.name;
+COMMENT ON VIEW table_facts IS 'Internal: table_status without the drafts.';
+
+CREATE VIEW table_status AS
+SELECT * FROM table_facts
 UNION ALL
 SELECT s.name, p.table_name, p.target_table, 'pending', 0, NULL, NULL, NULL, 0, 0, 0, NULL,
        false, 0, NULL
@@ -124,12 +134,7 @@ COMMENT ON VIEW table_status IS 'The state and activity of each table of each st
 
 CREATE VIEW column_map AS
 SELECT t.stream, t.table_name, c.column_name, c.source_type, c.target_name, c.target_type
-FROM (SELECT stream, table_name, columns
-      FROM table_states t JOIN column_states USING (stream, relid)
-      WHERE NOT EXISTS (SELECT FROM table_rules r
-                        WHERE r.stream = t.stream AND r.relid::oid = t.relid AND r.removed)
-        AND NOT EXISTS (SELECT FROM binlog_table_rules r
-                        WHERE r.stream = t.stream AND r.table_name = t.table_name AND r.removed)
+FROM (SELECT stream, table_name, columns FROM streamed_tables JOIN column_states USING (stream, relid)
       UNION ALL
       SELECT s.name, p.table_name, p.columns
       FROM streams s CROSS JOIN LATERAL planned_tables(s.name) p

@@ -28,5 +28,6 @@ $$;
 REVOKE ALL ON streams, secrets, stream_states, rejected_rows, binlog_tables, binlog_prepared,
     webhooks FROM pg_monitor;
 
-GRANT SELECT ON stream_options, stream_metrics, state_metrics, table_metrics TO pg_monitor;
+GRANT SELECT ON stream_options, stream_metrics, state_metrics, table_metrics, subscription_metrics
+    TO pg_monitor;
 GRANT EXECUTE ON FUNCTION describe_options, metrics TO pg_monitor;

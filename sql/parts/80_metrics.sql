@@ -18,11 +18,11 @@ SELECT s.name AS stream,
        s.syncpoints_suppressed AS syncpoints_suppressed_total,
        s.scans_capped AS scans_capped_total
 FROM stream_status s
-JOIN stream_options o ON o.stream = s.name AND o.name = 'max_retained_wal'
+LEFT JOIN stream_options o ON o.stream = s.name AND o.name = 'max_retained_wal'
 LEFT JOIN heartbeat h USING (slot_name);
 COMMENT ON VIEW stream_metrics IS 'The metrics cdc_bridge_stream_*, for exporters.';
 COMMENT ON COLUMN stream_metrics.lag_seconds IS 'Age of the oldest change that is not yet applied.';
-COMMENT ON COLUMN stream_metrics.lag_bytes IS 'WAL that the stream has yet to pass.';
+COMMENT ON COLUMN stream_metrics.lag_bytes IS 'WAL or binlog that the stream has yet to pass.';
 COMMENT ON COLUMN stream_metrics.retained_wal_bytes IS 'WAL that the slot keeps on the source''s disk.';
 COMMENT ON COLUMN stream_metrics.retained_wal_limit_bytes IS 'Retained WAL at which the stream gives up its slot.';
 COMMENT ON COLUMN stream_metrics.stalled_seconds IS 'How long the current stall has lasted, or 0.';
@@ -54,7 +54,7 @@ SELECT stream, table_name,
        sum(inserts)::bigint AS inserts_total,
        sum(updates)::bigint AS updates_total,
        sum(deletes)::bigint AS deletes_total
-FROM table_status GROUP BY stream, table_name;
+FROM table_facts GROUP BY stream, table_name;
 COMMENT ON VIEW table_metrics IS 'The metrics cdc_bridge_table_*, for exporters.';
 COMMENT ON COLUMN table_metrics.streaming IS '1 once the table is copied and follows its changes.';
 COMMENT ON COLUMN table_metrics.failed IS '1 if the stream has failed on this table.';
@@ -65,24 +65,39 @@ COMMENT ON COLUMN table_metrics.inserts_total IS 'Inserts that were applied.';
 COMMENT ON COLUMN table_metrics.updates_total IS 'Updates that were applied.';
 COMMENT ON COLUMN table_metrics.deletes_total IS 'Deletes that were applied.';
 
+CREATE VIEW subscription_metrics AS
+SELECT name AS subscription,
+       pending AS pending_events,
+       coalesce(extract(epoch FROM clock_timestamp() - oldest_pending_at), 0)::float8 AS lag_seconds,
+       extract(epoch FROM last_checkin_at)::float8 AS last_checkin_timestamp_seconds,
+       retry_count AS retries
+FROM subscription_status;
+COMMENT ON VIEW subscription_metrics IS 'The metrics cdc_bridge_subscription_*, for exporters.';
+COMMENT ON COLUMN subscription_metrics.pending_events IS 'Events that the subscriber has yet to get.';
+COMMENT ON COLUMN subscription_metrics.lag_seconds IS 'Age of the oldest pending event, or 0.';
+COMMENT ON COLUMN subscription_metrics.last_checkin_timestamp_seconds IS 'When a consumer last called, or the webhook last accepted an event.';
+COMMENT ON COLUMN subscription_metrics.retries IS 'Failed requests since the webhook last accepted an event.';
+
 CREATE FUNCTION metrics() RETURNS text
 SET search_path = pg_catalog, pg_temp SET jit = off SET extra_float_digits = 1
 LANGUAGE sql AS $$
-    WITH sources (source, prefix, label, label_value, fields) AS (
-        SELECT 'cdc_bridge.stream_metrics'::regclass, 'stream', NULL, NULL, to_jsonb(m)
+    WITH sources (source, prefix, label_names, fields) AS (
+        SELECT 'cdc_bridge.stream_metrics'::regclass, 'stream', '{stream}'::text[], to_jsonb(m)
         FROM cdc_bridge.stream_metrics m
         UNION ALL
-        SELECT 'cdc_bridge.state_metrics'::regclass, 'state', 'state', state, to_jsonb(m)
+        SELECT 'cdc_bridge.state_metrics'::regclass, 'state', '{stream, state}', to_jsonb(m)
         FROM cdc_bridge.state_metrics m
         UNION ALL
-        SELECT 'cdc_bridge.table_metrics'::regclass, 'table', 'table_name', table_name, to_jsonb(m)
+        SELECT 'cdc_bridge.table_metrics'::regclass, 'table', '{stream, table_name}', to_jsonb(m)
         FROM cdc_bridge.table_metrics m
+        UNION ALL
+        SELECT 'cdc_bridge.subscription_metrics'::regclass, 'subscription', '{subscription}', to_jsonb(m)
+        FROM cdc_bridge.subscription_metrics m
     ), series AS MATERIALIZED (
         SELECT source, prefix, fields, (
             SELECT string_agg(format('%s="%s"', name, replace(replace(replace(
-                       value, E'\\', E'\\\\'), '"', E'\\"'), E'\n', E'\\n')), ',')
-            FROM (VALUES ('stream', fields->>'stream'), (label, label_value)) l (name, value)
-            WHERE name IS NOT NULL) AS labels
+                       fields->>name, E'\\', E'\\\\'), '"', E'\\"'), E'\n', E'\\n')), ',')
+            FROM unnest(label_names) name) AS labels
         FROM sources
     ), families AS (
         SELECT source, key, name,
@@ -99,4 +114,4 @@ LANGUAGE sql AS $$
                '' ORDER BY name COLLATE "C"), '')
     FROM families JOIN pg_attribute ON attrelid = source AND attname = key
 $$;
-COMMENT ON FUNCTION metrics IS 'All metrics of this database''s streams, in Prometheus''s text format.';
+COMMENT ON FUNCTION metrics IS 'All metrics of this database''s streams and subscriptions, in Prometheus''s text format.';
