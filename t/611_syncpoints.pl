@@ -5,6 +5,7 @@ use warnings;
 use Test::More;
 
 use CdcBridge::Fixture;
+use CdcBridge::Poll qw(poll_until);
 
 my $bridge = CdcBridge::Fixture->new(pg_conf => 'track_commit_timestamp = on');
 my $mysql  = $bridge->mysql;
@@ -38,10 +39,9 @@ $bridge->pg->start;
 $bridge->call('start_stream');
 wait_for_syncpoint();
 is( $bridge->value(
-		q{SELECT count(*) FROM cdc_bridge.syncpoints s, t
-		  WHERE (pg_xact_commit_timestamp(t.xmin) <= s.scheduled_at) <> (t.lsn < s.source_lsn AND EXISTS (
-		      SELECT FROM t n WHERE n.id = t.id + 1 AND n.lsn <= s.source_lsn + 100))
-		    AND t.id < 30 AND s.scheduled_at > $1}, $backlog_start),
+		q{SELECT count(*) FROM cdc_bridge.syncpoints s, t JOIN t next ON next.id = t.id + 1
+		  WHERE s.scheduled_at > $1 AND CASE WHEN pg_xact_commit_timestamp(t.xmin) <= s.scheduled_at
+		                                THEN s.source_lsn <= t.lsn ELSE s.source_lsn >= next.lsn END}, $backlog_start),
 	0,
 	'in a backlog, each stands after the commits up to its time and before the later ones');
 is( $bridge->value(
@@ -83,7 +83,9 @@ like(
 $bridge->is_equal('and everything got through');
 
 $bridge->call('alter_stream', undef, { syncpoint_retention => '200ms' });
-$bridge->wait_until('SELECT min(scheduled_at) > $1 FROM cdc_bridge.syncpoints', $bridge->value('SELECT now()'));
-cmp_ok($mysql->sql('SELECT count(*) FROM _cdc_bridge_syncpoint'), '<', 30, 'old ones go at both ends');
+my $mark = $bridge->value(q{SELECT now() AT TIME ZONE 'UTC'});
+$bridge->wait_until(q{SELECT min(scheduled_at) AT TIME ZONE 'UTC' > $1 FROM cdc_bridge.syncpoints}, $mark);
+ok(poll_until('the target has none from before', sub { $mysql->sql('SELECT min(scheduled_at) > ? FROM _cdc_bridge_syncpoint', $mark) }),
+	'old ones go at both ends');
 
 done_testing();
