@@ -4,13 +4,13 @@ use warnings;
 
 use Carp qw(croak);
 use IO::Socket::INET;
-use POSIX qw(_exit);
 use PostgreSQL::Test::Utils;
 use Test::More;
 
+use CdcBridge::Child;
 use CdcBridge::Fixture;
 use CdcBridge::Login qw(login_errors);
-use CdcBridge::Poll  qw(poll_until timeout);
+use CdcBridge::Poll  qw(poll_until);
 
 my $bridge = CdcBridge::Fixture->new(mysql => 0);
 $bridge->sql('CREATE TABLE t (id int PRIMARY KEY)');
@@ -55,20 +55,12 @@ sub meet_server
 	unlink "$dir/heard";
 	append_to_file("$dir/heard", q{});
 
-	my $server = fork // croak "fork: $!";
-	if (!$server)
-	{
-		local $SIG{PIPE} = 'IGNORE';
-		alarm timeout();
-		while (my $peer = $listener->accept) { converse($peer, @replies) }
-		_exit(0);
-	}
+	my $server = CdcBridge::Child->new(sub { while (my $peer = $listener->accept) { converse($peer, @replies) } });
 	my $errors = login_errors($bridge, "$url?$parameters");
 
 	# It serves one connection at a time, so by this greeting it has noted all that came before.
 	IO::Socket::INET->new('127.0.0.1:' . $listener->sockport)->getc;
-	kill 'KILL', $server;
-	waitpid $server, 0;
+	undef $server;
 	return ($errors, slurp_file("$dir/heard"));
 }
 

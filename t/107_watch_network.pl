@@ -4,11 +4,11 @@ use warnings;
 
 use Carp qw(croak);
 use IO::Socket::INET;
-use POSIX  qw(_exit);
 use Socket qw(SHUT_WR SO_RCVBUF);
 use Test::More;
 use Time::HiRes qw(sleep);
 
+use CdcBridge::Child;
 use CdcBridge::Fixture;
 use CdcBridge::Poll qw(poll_until);
 
@@ -36,15 +36,6 @@ says(qr/^network/, 'a frozen server');
 $mysql->thaw;
 $bridge->is_equal('every change arrives in the end');
 
-sub in_child
-{
-	my ($work) = @_;
-	my $pid = fork // croak "fork: $!";
-	return $pid if $pid;
-	local $SIG{CHLD} = 'IGNORE';
-	return _exit(eval { $work->(); 1 } ? 0 : 1);
-}
-
 # Carries the word "trickle" at 80 kB a second, and loses the word "swallow".
 sub relay
 {
@@ -60,19 +51,19 @@ sub relay
 sub serve
 {
 	my ($listener) = @_;
+	my @relays;
 	while (my $client = $listener->accept)
 	{
 		my $server = IO::Socket::INET->new('127.0.0.1:' . $mysql->port);
-		in_child(sub { relay($client, $server) });
-		in_child(sub { relay($server, $client) });
+		push @relays, CdcBridge::Child->new(sub { relay($client, $server) }),
+		  CdcBridge::Child->new(sub { relay($server, $client) });
 	}
 	return;
 }
 
 my $listener = IO::Socket::INET->new(LocalAddr => '127.0.0.1', Listen => 16) or croak "listen: $!";
 $listener->sockopt(SO_RCVBUF, 16_384);
-my $link = in_child(sub { serve($listener) });
-END { kill 'KILL', $link if $link }
+my $link = CdcBridge::Child->new(sub { serve($listener) });
 
 $bridge->call('alter_stream', $bridge->url(port => $listener->sockport));
 $bridge->sync->sql(q{UPDATE t SET v = repeat('trickle', 60000)});

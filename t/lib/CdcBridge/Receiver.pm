@@ -25,9 +25,9 @@ use Cpanel::JSON::XS;
 use File::Temp ();
 use IO::Socket::INET;
 use IO::Socket::SSL;
-use POSIX qw(_exit);
 use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 
+use CdcBridge::Child;
 use CdcBridge::Poll qw(poll_until);
 
 my $JSON = Cpanel::JSON::XS->new->ascii;
@@ -39,11 +39,8 @@ sub new
 	my $self = bless { replies => [], %params, port => $listener->sockport, log => File::Temp->new },
 	  $class;
 
-	$self->{pid} = fork // croak "fork: $!";
-	return $self if $self->{pid};
-	local @SIG{qw(TERM INT PIPE)} = qw(DEFAULT DEFAULT IGNORE);
-	eval { $self->_serve($listener->accept // next) while 1; 1 } or print {*STDERR} $@;
-	return _exit(1);
+	$self->{child} = CdcBridge::Child->new(sub { while (my $client = $listener->accept) { $self->_serve($client) } });
+	return $self;
 }
 
 sub _serve
@@ -89,14 +86,6 @@ sub wait_for
 	my ($self, $count) = @_;
 	poll_until("$count requests arrive", sub { $self->requests >= $count });
 	return $self->requests;
-}
-
-sub DESTROY
-{
-	my ($self) = @_;
-	local $? = 0;
-	waitpid $self->{pid}, 0 if $self->{pid} && kill 'KILL', $self->{pid};
-	return;
 }
 
 1;
