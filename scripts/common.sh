@@ -7,6 +7,12 @@ is_root() {
 	((EUID == 0))
 }
 
+# Prints what to put before a command with sanitizers: those of older compilers cannot start under a
+# new kernel's address randomisation.
+sanitizer_launcher() {
+	if setarch -R true 2>/dev/null; then echo setarch -R; fi
+}
+
 # Root runs the servers as another user, who cannot look into root's home.
 cache_folder() {
 	if is_root; then
