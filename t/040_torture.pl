@@ -1,5 +1,5 @@
 # Both directions under load, schema changes, fresh copies and verify survive fault after fault.
-# By default each kind strikes once; FAULTS=, MINUTES= and SEED= choose longer and other runs.
+# By default each kind strikes once; FAULTS=, MINUTES=, SEED= and KINDS= choose longer and other runs.
 use strict;
 use warnings;
 
@@ -32,7 +32,7 @@ sub open_bank
 		$through, $direction,
 		url     => $through->url(port => $proxy->port),
 		options => { workers => 4, batch_rows => 40, stall_threshold => '1s', syncpoint_interval => '1s' });
-	$bank{$direction}->open(rate => 40, chores => [ qw(alter resync alter), $direction eq 'to_mysql' ? 'verify' : () ], chore_pause => 0.3);
+	$bank{$direction}->open(rate => 40, chores => [qw(alter resync alter verify)], chore_pause => 0.3);
 	return;
 }
 
@@ -90,49 +90,60 @@ sub kill_postmaster
 	return $pg->start;
 }
 
-# MariaDB ends itself when some of its writes find no room.
-sub mysql_is_down
-{
-	return !eval { $mysql->session };
-}
-
 # Reads the log, because a full disk may also keep the error out of the status tables.
 sub wait_for_error
 {
-	my ($bank, $expected) = @_;
+	my ($bank, $expected, $meanwhile) = @_;
 	my ($through, $offset) = ($bank->bridge, -s $pg->logfile);
 	return poll_until(
 		$bank->direction . ' reports the full disk',
 		sub {
 			return 1 if slurp_file($pg->logfile, $offset) =~ /cdc_bridge \w+ (?:ERROR|WARNING): .*$expected/;
-			return 1 if mysql_is_down();
+			return 1 if !$mysql->is_running;
+			$meanwhile->() if $meanwhile;
 			my $status = $through->status;
-			$through->call('resync', $bank->table('stock')) if $status->{state} eq 'streaming';
+			$through->call('resync', 'stock') if $status->{state} eq 'streaming';
 			croak "it is $status->{state}: " . ($status->{last_error} // 'no error');
 		});
 }
 
 # Where nothing can be mounted, MySQL may not write to its files, which it does not survive.
+sub forbid_writes
+{
+	system_or_bail(qw(prlimit --fsize=0 --core=0 --pid), $mysql->pid);
+	wait_for_error($bank{to_mysql}, qr/./);
+	$mysql->crash;
+	return restart_after_full_disk();
+}
+
+# MariaDB's crash recovery leaves a stray file for a table that it had no room to create, and then
+# asks in its log for the file to be removed.
+sub restart_after_full_disk
+{
+	$mysql->stop;
+	if ($mysql->is_mariadb)
+	{
+		$mysql->start('--skip-networking')->stop;
+		unlink grep { !-e s/ibd$/frm/r } glob $mysql->data_dir . '/shop/_cdc_bridge_*.ibd';
+	}
+	return $mysql->start;
+}
+
 sub fill_disk
 {
 	my ($direction) = @_;
-	my $disk = $disk{$direction};
-	if (!$disk)
-	{
-		system_or_bail(qw(prlimit --fsize=0 --core=0 --pid), $mysql->pid);
-		wait_for_error($bank{$direction}, qr/./);
-		return $mysql->crash->start;
-	}
-	$disk->fill(4096 * int rand 25);
-	wait_for_error($bank{$direction}, qr/full|space|room|\b28\b/i);
+	my $disk = $disk{$direction} // return forbid_writes();
+	my $room = 4096 * int rand 50;
+
+	# Each table that a fresh copy replaces makes room again.
+	wait_for_error($bank{$direction}, qr/full|space|room|\b28\b/i, sub { $disk->fill($room >>= 1) });
 	$disk->free;
 
-	# Oracle's server aborts over a full disk, and may still be on its way down.
-	$mysql->crash->start if mysql_is_down() || ($direction eq 'to_mysql' && !$mysql->is_mariadb);
-	$bank{$direction}->wait_for_progress;
+	# Either make of server may abort over a write that found no room, and takes its time to end.
+	$bank{$direction}->wait_for_progress(sub { $mysql->is_running or restart_after_full_disk() });
 
-	# MariaDB's crash recovery can stumble over the log of a table that it had no room to create.
-	return $direction eq 'to_mysql' && $mysql->restart;
+	# So that it cannot abort later, and leaves nothing for a later crash recovery to stumble over.
+	return $direction eq 'to_mysql' && restart_after_full_disk();
 }
 
 # Each fault's weight and deed.  Those that take long to recover from are rarer.
@@ -164,7 +175,8 @@ for my $where ('everywhere', 'somewhere', 'before COMMIT', 'after COMMIT', 'with
 	}
 }
 
-my @kinds    = sort keys %FAULT;
+my $chosen   = $ENV{KINDS} // q{.};
+my @kinds    = grep { /$chosen/ } sort keys %FAULT or croak "no kind of fault matches $chosen";
 my @weighted = map { ($_) x $FAULT{$_}[0] } @kinds;
 my @plan     = shuffle @kinds;
 my $faults   = $ENV{FAULTS} // @plan;

@@ -153,15 +153,8 @@ sub _verify
 my %CHORE = (
 	alter     => \&_alter,
 	verify    => \&_verify,
-	resync    => sub { $_[0]->bridge->call('resync', $_[0]->table(_pick(qw(stock tally)))) },
+	resync    => sub { $_[0]->bridge->call('resync', _pick(qw(stock tally))) },
 	syncpoint => sub { $_[0]->bridge->call('create_syncpoint') });
-
-# A table's name as the bridge's functions take it.
-sub table
-{
-	my ($self, $name) = @_;
-	return $name;
-}
 
 sub _record
 {
@@ -212,16 +205,18 @@ sub open    ## no critic (ProhibitBuiltinHomonyms)
 	return $self;
 }
 
-# Waits until a transaction that commits after the call has arrived.
+# Waits until a transaction that commits after the call has arrived.  $meanwhile is optional,
+# and runs before each look at the target.
 sub wait_for_progress
 {
-	my ($self) = @_;
+	my ($self, $meanwhile) = @_;
 	my $ticks  = 'SELECT ticks FROM clock';
 	my $goal   = poll_until('the source answers', sub { 1 + $self->_source->selectrow_array($ticks) });
 	my ($target, $polls);
 	my $outcome = poll_until(
 		$self->direction . ' makes progress',
 		sub {
+			$meanwhile->() if $meanwhile;
 			my $session = $target // $self->_target;
 			undef $target;
 			return 'arrived' if $session->selectrow_array($ticks) >= $goal;

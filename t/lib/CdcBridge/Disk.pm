@@ -9,7 +9,7 @@ CdcBridge::Disk - a small file system that a test can fill
   BEGIN { CdcBridge::Disk::allow_mounts() }    # before PostgreSQL's test modules are loaded
 
   my $disk = CdcBridge::Disk->new($empty_folder);    # undef where mounting is not allowed
-  $disk->fill(8192);                                 # leaves this many bytes
+  $disk->fill(8192);                                 # leaves this many bytes; may be repeated
   $disk->free;
 
 =cut
@@ -43,7 +43,7 @@ sub fill
 {
 	my ($self, $room) = @_;
 	my $block = 'x' x (1 << 20);
-	open my $filler, '>', $self->{filler} or croak "$self->{filler}: $!";
+	open my $filler, '>>', $self->{filler} or croak "$self->{filler}: $!";
 	1 while syswrite $filler, $block;
 	truncate $filler, (-s $filler) - $room or croak "$self->{filler}: $!";
 	close $filler or croak "$self->{filler}: $!";
@@ -53,7 +53,7 @@ sub fill
 sub free
 {
 	my ($self) = @_;
-	unlink $self->{filler} or croak "$self->{filler}: $!";
+	unlink $self->{filler} or $!{ENOENT} or croak "$self->{filler}: $!";
 	return;
 }
 

@@ -19,6 +19,7 @@ CdcBridge::MySQL - a throwaway MySQL or MariaDB server on loopback
   $mysql->freeze; $mysql->thaw;          # SIGSTOP, SIGCONT
   $mysql->crash;  $mysql->start;         # SIGKILL, then the same data and port
   $mysql->stop;                          # a clean shutdown
+  $mysql->is_running;                    # false also if it has ended by itself
   $mysql->backup('old'); $mysql->restore('old');    # each restarts the server
 
 MYSQLD names the binary; the default is MariaDB's. The server's defaults are awkward on purpose:
@@ -169,18 +170,19 @@ sub start
 	$self->{process}{pid} = $pid;
 
 	my $server = $self->use_database(undef);
-	my $exited;
-	poll_until('MySQL accepts connections',
-		sub { ($exited = waitpid $pid, WNOHANG) || $server->session });
-	if ($exited)
-	{
-		delete $running{ delete $self->{process}{pid} };
-		croak 'MySQL did not start: ' . PostgreSQL::Test::Utils::slurp_file($self->logfile);
-	}
+	poll_until('MySQL accepts connections', sub { !$self->is_running || $server->session });
+	croak 'MySQL did not start: ' . PostgreSQL::Test::Utils::slurp_file($self->logfile) if !$self->pid;
 	$server->sql(
 		q{CREATE USER bridge@'%' IDENTIFIED BY 's3cret'; GRANT ALL ON *.* TO bridge@'%';
 		  CREATE DATABASE shop}) if !$self->{process}{starts}++;
 	return $self;
+}
+
+sub is_running
+{
+	my ($self) = @_;
+	delete $running{ delete $self->{process}{pid} } if $self->pid && waitpid $self->pid, WNOHANG;
+	return defined $self->pid;
 }
 
 sub _signal
@@ -193,10 +195,8 @@ sub _signal
 sub _end
 {
 	my ($self, $signal) = @_;
-	my $pid = $self->pid // return $self;
-	$self->_signal($signal)->thaw;
-	poll_until('MySQL has ended', sub { waitpid $pid, WNOHANG });
-	delete $running{ delete $self->{process}{pid} };
+	$self->_signal($signal)->thaw if $self->pid;
+	poll_until('MySQL has ended', sub { !$self->is_running });
 	return $self;
 }
 
