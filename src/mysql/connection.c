@@ -290,6 +290,15 @@ connection_result(Connection *connection)
 	return result;
 }
 
+bool
+result_lists(const ResultSet *result, const char *name)
+{
+	for (int row = 0; name != NULL && row < result->nrows; row++)
+		if (pg_strcasecmp(result_cell(result, row, 0), name) == 0)
+			return true;
+	return false;
+}
+
 /* Returns whether the latch was set. */
 static bool
 sleep_for(long timeout_ms)

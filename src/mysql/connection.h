@@ -32,6 +32,9 @@ result_cell(const ResultSet *result, int row, int column)
 	return result->cells[(size_t) row * result->ncolumns + column];
 }
 
+/* Whether the first column has that name, in any letter case.  The name may be NULL. */
+extern bool result_lists(const ResultSet *result, const char *name);
+
 /*
  * Starts connecting, in the current memory context, and returns at once: connecting is the
  * connection's first job.  timeout_ms bounds each later blocking call; 0 for no bound.

@@ -128,15 +128,6 @@ read_rows(const Inspection *inspection, const ResultSet *result, RowReader read)
 	}
 }
 
-static bool
-lists(const ResultSet *result, const char *name)
-{
-	for (int row = 0; name != NULL && row < result->nrows; row++)
-		if (pg_strcasecmp(result_cell(result, row, 0), name) == 0)
-			return true;
-	return false;
-}
-
 static void
 read_tables(Inspection *inspection)
 {
@@ -159,7 +150,7 @@ read_tables(Inspection *inspection)
 
 		table->name = result_cell(result, row, 0);
 		table->engine = result_cell(result, row, 1);
-		table->transactional = lists(engines, table->engine);
+		table->transactional = result_lists(engines, table->engine);
 		table->is_sequence = is_true(result_cell(result, row, 3));
 		table->is_versioned = is_true(result_cell(result, row, 4));
 		table->rows =

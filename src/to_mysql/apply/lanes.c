@@ -40,12 +40,18 @@ static void (*finished_hook)(Delivery *delivery);
 static MemoryContext pump_context;
 static Failure last_conflict;
 
+static void
+prepare_sessions(void)
+{
+	for (int i = 0; i < stream_config->options.workers; i++)
+		session_prepare(i);
+}
+
 void
 lanes_start(void (*finished)(Delivery *delivery))
 {
 	finished_hook = finished;
-	for (int i = 0; i < stream_config->options.workers; i++)
-		session_prepare(i);
+	prepare_sessions();
 	pump_context =
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge lanes", ALLOCSET_SMALL_SIZES);
 	order = MemoryContextAllocZero(TopMemoryContext, commit_order_size());
@@ -229,6 +235,7 @@ lanes_pump(void)
 	pumping = true;
 	caller = MemoryContextSwitchTo(pump_context);
 
+	prepare_sessions();
 	collect_steps(GetCurrentTimestamp());
 	while (commit_order_next(order, GetCurrentTimestamp(), &step))
 		start_step(&step);

@@ -52,11 +52,15 @@ bookkeeping_sealed_query(const StreamConfig *config)
 void
 bookkeeping_prepare(void)
 {
+	const ResultSet *present = target_query("SHOW TABLES LIKE '_cdc_bridge_%'");
 	const ResultSet *newer;
 
+	/* MySQL would write even a CREATE that does nothing to its binlog, and sync that. */
 	for (size_t i = 0; i < lengthof(tables); i++)
-		target_query(psprintf("CREATE TABLE IF NOT EXISTS %s (%s) ENGINE=InnoDB CHARSET=utf8mb4",
-							  tables[i].name, tables[i].columns));
+		if (!result_lists(present, tables[i].name))
+			target_query(
+				psprintf("CREATE TABLE IF NOT EXISTS %s (%s) ENGINE=InnoDB CHARSET=utf8mb4",
+						 tables[i].name, tables[i].columns));
 	newer = target_query(psprintf("SELECT format_version FROM " STREAM_TABLE
 								  " WHERE stream_id = '%s' AND format_version <> %d",
 								  stream_config->id, FORMAT_VERSION));

@@ -301,7 +301,7 @@ owner_take(void)
 	report("owned", server_json, InvalidXLogRecPtr);
 
 	/* The rollback of an earlier worker's batch may outlast checkin_interval. */
-	check_in_session = session_open_unfenced();
+	check_in_session = session_start_unfenced();
 	stream_publish_hook = check_in;
 	sessions_evict_predecessors();
 	return true;

@@ -16,14 +16,24 @@
 #include "mysql/watch.h"
 #include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/target/sessions.h"
+#include "to_mysql/target/writer.h"
 
 #define SESSIONS (SESSION_CONTROL + 1)
 #define SLOW_MS 1000
 
+typedef enum Readiness
+{
+	SESSION_CONNECTING,
+	SESSION_LOCKING,
+	SESSION_READY
+} Readiness;
+
 void (*session_idle_hook)(void);
 
 static const MysqlUrl *url;
+static bool has_database;
 static Connection *sessions[SESSIONS];
+static Readiness readiness[SESSIONS] = {[SESSION_CONTROL] = SESSION_READY};
 static Watch *watches[WAIT_CAUSES];
 
 /* The job that the worker is blocked on: where, the session's count of statements, since when. */
@@ -44,76 +54,109 @@ sessions_refuse_replaced(void)
 			errmsg("another worker has taken the stream at the target"));
 }
 
+/* A query that has a row while the epoch is this worker's. */
+static char *
+owner_query(const char *columns)
+{
+	return psprintf("SELECT %s FROM " OWNER_TABLE
+					" WHERE stream_id = '%s' AND epoch = " INT64_FORMAT,
+					columns, stream_config->id, stream_status.epoch);
+}
+
 /* Throws unless the epoch is still this worker's. */
 static const ResultSet *
 select_as_owner(Connection *connection, const char *columns)
 {
-	const ResultSet *result =
-		connection_query(connection, psprintf("SELECT %s FROM " OWNER_TABLE
-											  " WHERE stream_id = '%s' AND epoch = " INT64_FORMAT,
-											  columns, stream_config->id, stream_status.epoch));
+	const ResultSet *result = connection_query(connection, owner_query(columns));
 
 	if (result->nrows == 0)
 		sessions_refuse_replaced();
 	return result;
 }
 
-/* One statement would read the epoch as it was before the lock. */
+/* The first statement reads the epoch as it was before the lock, so a second reads it again. */
 static void
-take_lock(Connection *connection, int number)
+ask_for_lock(int number)
 {
-	const char *get_lock =
-		psprintf("GET_LOCK(%s, 0)", session_lock_name(stream_config->id, number));
-	const char *taken = result_cell(select_as_owner(connection, get_lock), 0, 0);
+	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+	Writer writer;
+	Script script;
 
-	if (taken == NULL || strcmp(taken, "1") != 0)
-		ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
-				errmsg("another worker of this stream is connected to MySQL"));
-	(void) select_as_owner(connection, "1");
+	writer_init(&writer);
+	MemoryContextSwitchTo(caller);
+	appendStringInfo(&writer.sql, "%s AND GET_LOCK(%s, 0)", owner_query("1"),
+					 session_lock_name(stream_config->id, number));
+	writer_end(&writer, 1);
+	appendStringInfoString(&writer.sql, owner_query("1"));
+	writer_end(&writer, 1);
+	writer_add(&writer, "COMMIT", false);
+	script = writer_script(&writer);
+	connection_submit(sessions[number], &script, 1);
+}
+
+static void
+await_lock(int number)
+{
+	const Failure *failure = connection_wait(sessions[number]);
+
+	if (failure == NULL)
+		return;
+	if (failure->kind != FAILURE_ROW_COUNT)
+		connection_raise(sessions[number], failure, "connect to MySQL");
+	(void) select_as_owner(sessions[number], "1");
+	ereport(ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+			errmsg("another worker of this stream is connected to MySQL"));
 }
 
 static Connection *
-open_session(int flags)
+start_connecting(int flags)
 {
 	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-	Connection *connection = connection_open(url, flags, 0);
+	Connection *connection = connection_start(url, flags, 0);
 
 	MemoryContextSwitchTo(caller);
 	return connection;
 }
 
+static void
+await_connection(Connection *connection)
+{
+	if (connection_wait(connection) != NULL)
+		connection_raise(connection, connection_failure(connection), "connect to MySQL");
+}
+
+/* A session that has failed to connect fails each later job in the same way. */
 void
 session_prepare(int number)
 {
-	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-
 	if (sessions[number] == NULL)
-		sessions[number] =
-			connection_start(url, number < SESSION_INDEXES ? CONNECT_NO_AUTOCOMMIT : 0, 0);
-	MemoryContextSwitchTo(caller);
+		sessions[number] = start_connecting(number < SESSION_INDEXES ? CONNECT_NO_AUTOCOMMIT : 0);
+	if (readiness[number] == SESSION_CONNECTING && !connection_busy(sessions[number]))
+	{
+		ask_for_lock(number);
+		readiness[number] = SESSION_LOCKING;
+	}
 }
 
 Connection *
 session_get(int number)
 {
-	static bool ready[SESSIONS] = {[SESSION_CONTROL] = true};
-
-	if (!ready[number])
+	while (readiness[number] == SESSION_CONNECTING)
 	{
 		session_prepare(number);
-		if (connection_wait(sessions[number]) != NULL)
-			connection_raise(sessions[number], connection_failure(sessions[number]),
-							 "connect to MySQL");
-		take_lock(sessions[number], number);
-		ready[number] = true;
+		if (readiness[number] == SESSION_CONNECTING)
+			await_connection(sessions[number]);
 	}
+	if (readiness[number] == SESSION_LOCKING)
+		await_lock(number);
+	readiness[number] = SESSION_READY;
 	return sessions[number];
 }
 
 Connection *
-session_open_unfenced(void)
+session_start_unfenced(void)
 {
-	return open_session(0);
+	return start_connecting(0);
 }
 
 void
@@ -176,14 +219,15 @@ sessions_start(void)
 	MemoryContextSwitchTo(caller);
 	connection_wait_hook = while_waiting;
 
-	sessions[SESSION_CONTROL] = open_session(CONNECT_NO_DATABASE);
-	(void) use_database();
+	sessions[SESSION_CONTROL] = start_connecting(CONNECT_NO_DATABASE);
+	await_connection(sessions[SESSION_CONTROL]);
+	has_database = use_database();
 }
 
 void
 sessions_create_database(void)
 {
-	if (use_database())
+	if (has_database || use_database())
 		return;
 	target_query(
 		psprintf("CREATE DATABASE IF NOT EXISTS %s CHARACTER SET utf8mb4", database_name()));
@@ -228,7 +272,8 @@ sessions_evict_predecessors(void)
 		connection_sleep(round < 10 ? 10 : 500);
 	}
 	stream_set_waiting(WAIT_FOR_BATCH, NULL);
-	take_lock(sessions[SESSION_CONTROL], SESSION_CONTROL);
+	ask_for_lock(SESSION_CONTROL);
+	await_lock(SESSION_CONTROL);
 }
 
 const ServerInfo *

@@ -29,14 +29,18 @@ extern void session_kill(uint64 session_id);
 /* Ends every session of this stream's earlier workers, and waits until they are gone. */
 extern void sessions_evict_predecessors(void);
 
-/* Starts to open a session, so that session_get need not wait for it. */
+/*
+ * Takes the next step to open a session, without waiting, so that session_get need not wait either.
+ * Only once the predecessors are gone.
+ */
 extern void session_prepare(int number);
 
 /* The session with that number, which is opened on first use and lasts as long as the process. */
 extern Connection *session_get(int number);
 
-/* One more, which no later worker ends.  Each of its statements must name the epoch. */
-extern Connection *session_open_unfenced(void);
+/* Starts to open one more, which no later worker ends.  Each of its statements must name the epoch.
+ */
+extern Connection *session_start_unfenced(void);
 
 /* All through the control session, which commits each statement by itself. */
 extern const ServerInfo *target_server(void);

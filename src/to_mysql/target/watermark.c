@@ -189,31 +189,40 @@ watermark_follows_upgrade(void)
 	return follows_upgrade;
 }
 
-static void
-assign(StringInfo sql, const char *column, uint64 value)
-{
-	appendStringInfo(sql, ",%s=" UINT64_FORMAT, column, value);
-}
-
+/* Commits take place in order or not at all, so only the first need name every column. */
 void
 watermark_write(Writer *writer, const Watermark *watermark)
 {
+	const struct
+	{
+		const char *column;
+		uint64 value;
+	} cells[] = {{"lsn", watermark->lsn},
+				 {"ordinal", watermark->ordinal},
+				 {"data_lsn", watermark->data_lsn},
+				 {"generation", stream_config->generation},
+				 {"system_id", timeline.system_id},
+				 {"timeline", timeline.id},
+				 {"timeline_start", timeline.start},
+				 {"stream_time", watermark->schedule.time},
+				 {"last_syncpoint", watermark->schedule.passed},
+				 {"suppressing", watermark->schedule.suppressing},
+				 {"suppressed", watermark->schedule.suppressed},
+				 {"capped", watermark->schedule.capped}};
+	static uint64 written[lengthof(cells)];
+	static bool has_written;
 	StringInfo sql = &writer->sql;
 
 	appendStringInfoString(sql, "UPDATE " STREAM_TABLE " SET batch=batch+1");
-	assign(sql, "lsn", watermark->lsn);
-	assign(sql, "ordinal", watermark->ordinal);
-	assign(sql, "data_lsn", watermark->data_lsn);
-	assign(sql, "generation", stream_config->generation);
-	assign(sql, "system_id", timeline.system_id);
-	assign(sql, "timeline", timeline.id);
-	assign(sql, "timeline_start", timeline.start);
-	appendStringInfo(sql, ",claim='%s'", stream_config->tenure.claim);
-	assign(sql, "stream_time", watermark->schedule.time);
-	assign(sql, "last_syncpoint", watermark->schedule.passed);
-	assign(sql, "suppressing", watermark->schedule.suppressing);
-	assign(sql, "suppressed", watermark->schedule.suppressed);
-	assign(sql, "capped", watermark->schedule.capped);
+	if (!has_written)
+		appendStringInfo(sql, ",claim='%s'", stream_config->tenure.claim);
+	for (size_t i = 0; i < lengthof(cells); i++)
+	{
+		if (!has_written || cells[i].value != written[i])
+			appendStringInfo(sql, ",%s=" UINT64_FORMAT, cells[i].column, cells[i].value);
+		written[i] = cells[i].value;
+	}
+	has_written = true;
 	appendStringInfo(sql,
 					 " WHERE stream_id='%s' AND epoch=" INT64_FORMAT " AND batch=" INT64_FORMAT,
 					 stream_config->id, stream_status.epoch, last_batch++);
