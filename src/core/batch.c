@@ -204,19 +204,3 @@ batch_byte_limit(const StreamOptions *options)
 {
 	return Min(batch_byte_budget(options) / (options->workers + 2) / 2, MAX_BATCH_BYTES);
 }
-
-bool
-batch_exceeds(const Batch *batch, const StreamOptions *options, Size more_bytes, int times)
-{
-	return batch->nchanges >= times * options->batch_rows ||
-		   batch->bytes + more_bytes >=
-			   Min(times * batch_byte_limit(options), batch_byte_budget(options) / 3);
-}
-
-void
-batch_list_tables(const Batch *batch, WorkerStatus *status)
-{
-	status->ntables = Min(list_length(batch->parts), STATUS_MAX_TABLES);
-	for (int i = 0; i < status->ntables; i++)
-		status->tables[i] = ((const BatchPart *) list_nth(batch->parts, i))->sink->relid;
-}

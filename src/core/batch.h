@@ -5,11 +5,11 @@
 #ifndef CDC_BATCH_H
 #define CDC_BATCH_H
 
+#include "datatype/timestamp.h"
 #include "nodes/pg_list.h"
 
 #include "core/config.h"
 #include "core/net_rows.h"
-#include "core/status.h"
 
 /* One table's share of a batch. */
 typedef struct BatchPart
@@ -38,6 +38,14 @@ typedef struct Batch
 	Size bytes;
 	List *parts;
 
+	/* Set by intake.c. */
+	List *records; /* for rejected_rows, known beforehand */
+	TimestampTz oldest_commit; /* of its changes; 0 for none */
+	bool is_first_piece; /* it begins its target transaction */
+	bool continues; /* it does not commit */
+	bool is_full; /* so more is likely to follow */
+	void *cargo; /* what the direction has made of it */
+
 	/* Set by batch_merge. */
 	NetRows *net_rows;
 	int nrows;
@@ -56,12 +64,5 @@ extern void batch_merge(Batch *batch, List *earlier);
 /* The bytes that all batches together may hold, and the size at which one is full. */
 extern Size batch_byte_budget(const StreamOptions *options);
 extern Size batch_byte_limit(const StreamOptions *options);
-
-/* Whether it has reached so many times the limit in rows or, with what goes along, in bytes. */
-extern bool batch_exceeds(const Batch *batch, const StreamOptions *options, Size more_bytes,
-						  int times);
-
-/* Names its tables in the status. */
-extern void batch_list_tables(const Batch *batch, WorkerStatus *status);
 
 #endif

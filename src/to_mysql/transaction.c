@@ -66,7 +66,7 @@ wait_until_visible(TransactionId xid)
 			stream_set_waiting(
 				WAIT_FOR_SOURCE,
 				psprintf("source transaction %u, which has not finished committing", xid));
-		pipeline_flush_if_idle(true);
+		intake_flush_if_idle(true);
 		pipeline_sleep(attempts < GATE_SPINS + 100 ? 1 : 50);
 	}
 	if (attempts > GATE_SPINS)
@@ -80,7 +80,7 @@ on_begin(LogicalDecodingContext *decoding, ReorderBufferTXN *txn)
 
 	wait_until_visible(txn->xid);
 	if (txn->final_lsn == status_isolated_lsn())
-		pipeline_drain();
+		intake_drain();
 	if (position->ordinal == 0)
 		syncpoints_before_transaction(txn->xact_time.commit_time);
 	ordinal = 0;
@@ -97,7 +97,7 @@ on_commit(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, XLogRecPtr co
 		follow_commit();
 	pipeline_end(txn->end_lsn);
 	if (txn->final_lsn == status_isolated_lsn())
-		pipeline_drain();
+		intake_drain();
 }
 
 /* Counts a change; returns false if the target has it already. */

@@ -110,7 +110,7 @@ decode_some(void)
 	}
 	more =
 		reader_decode(due != InvalidXLogRecPtr ? Max(due, reader_position() + 1) : PG_UINT64_MAX);
-	if (more && pipeline_is_idle())
+	if (more && intake_is_idle())
 		stream_status.effort++;
 	pipeline_advance(reader_position());
 	due = follow_due_at();
@@ -130,8 +130,8 @@ keep_watermark_current(void)
 	commits_seen = stream_status.commits;
 
 	/* The first commit shows that the target can be written. */
-	if (stream_status.commits == 0 && pipeline_is_idle())
-		pipeline_request_commit();
+	if (stream_status.commits == 0 && intake_is_idle())
+		intake_request_commit();
 	pipeline_store_past(status_beat_lsn());
 	pipeline_store_past(
 		stream_status.applied_lsn +
@@ -245,7 +245,7 @@ to_mysql_run(const StreamConfig *config)
 		busy = follow_due_at() == InvalidXLogRecPtr && attend_to_tables();
 		busy |= status_flush_reports() > 0;
 		pipeline_pump();
-		pipeline_flush_if_idle(!more);
+		intake_flush_if_idle(!more);
 		reader_confirm(stream_status.applied_lsn);
 		if (more)
 			continue;

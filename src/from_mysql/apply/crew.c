@@ -38,29 +38,20 @@ static bool is_shared; /* the appliers have the parcels, not the worker */
 static bool in_transaction; /* the last parcel continues */
 static TimestampTz wanted_at; /* when appliers were last called for */
 static TimestampTz started_at;
-static List *parcels;
 static RepOriginId origin;
-static void (*finished_hook)(Parcel *parcel);
 static int conflict_code;
 
 void
-crew_start(RepOriginId given_origin, void (*finished)(Parcel *parcel))
+crew_start(RepOriginId given_origin)
 {
 	origin = given_origin;
-	finished_hook = finished;
 	order = MemoryContextAllocZero(TopMemoryContext, commit_order_size());
-}
-
-List *
-crew_parcels(void)
-{
-	return parcels;
 }
 
 bool
 crew_has_room(void)
 {
-	return parcels == NIL || commit_order_has_room(order);
+	return commit_order_has_room(order);
 }
 
 static void
@@ -93,30 +84,27 @@ appliers_are_there(void)
 
 /* With no parcel and no transaction open. */
 static void
-choose_hands(const Parcel *parcel)
+choose_hands(const Batch *batch)
 {
-	is_shared = parcel->is_full && stream_config->options.workers > 1;
+	is_shared = batch->is_full && stream_config->options.workers > 1;
 	if (is_shared)
 		call_appliers(GetCurrentTimestamp());
 	is_shared = is_shared && appliers_are_there();
 	commit_order_init(order, is_shared ? nappliers : 1, stream_config->options.transaction_retries,
-					  parcel->batch->number, pg_prng_uint64(&pg_global_prng_state));
+					  batch->number, pg_prng_uint64(&pg_global_prng_state));
 }
 
 void
-crew_add(Parcel *parcel)
+crew_add(const Batch *batch)
 {
-	MemoryContext caller;
+	const Parcel *parcel = batch->cargo;
 
-	if (parcels == NIL && !in_transaction)
-		choose_hands(parcel);
-	if (parcel->is_full)
+	if (intake_unfinished() == NIL && !in_transaction)
+		choose_hands(batch);
+	if (batch->is_full)
 		wanted_at = GetCurrentTimestamp();
-	in_transaction = parcel->continues;
-	caller = MemoryContextSwitchTo(TopMemoryContext);
-	parcels = lappend(parcels, parcel);
-	MemoryContextSwitchTo(caller);
-	commit_order_add(order, parcel->early.len > 0, parcel->continues);
+	in_transaction = batch->continues;
+	commit_order_add(order, parcel->early.len > 0, batch->continues);
 }
 
 static OpCursor
@@ -128,23 +116,23 @@ cursor_on(const StringInfoData *ops, bool wanted)
 static Job
 job_for(const Step *step)
 {
-	Parcel *parcel =
-		list_nth(parcels, (int) (step->batch - ((Parcel *) linitial(parcels))->batch->number));
+	const Batch *batch = intake_batch(step->batch);
+	const Parcel *parcel = batch->cargo;
 	StepKind kind = step->kind;
 	bool ends = kind != STEP_EARLY && kind != STEP_ROLLBACK;
 	Job job = {.kind = kind,
-			   .is_first_piece = parcel->is_first_piece,
+			   .is_first_piece = batch->is_first_piece,
 			   .early = cursor_on(&parcel->early, kind != STEP_LATE && kind != STEP_ROLLBACK),
 			   .late = cursor_on(&parcel->late, kind == STEP_LATE || kind == STEP_WHOLE),
 			   .records = ends ? parcel->records : "",
 			   .ending = ends ? parcel->ending : ""};
 
-	if (kind == STEP_SIFT && parcel->batch->first != NULL)
+	if (kind == STEP_SIFT && batch->first != NULL)
 	{
 		StringInfoData changes;
 
 		initStringInfo(&changes);
-		for (const Change *change = parcel->batch->first; change; change = change->next)
+		for (const Change *change = batch->first; change; change = change->next)
 			ops_add(&changes, change, true);
 		job.early = cursor_on(&changes, true);
 	}
@@ -216,7 +204,7 @@ crew_pump(void)
 	JobResult result;
 	Step step;
 
-	if (parcels == NIL)
+	if (intake_unfinished() == NIL)
 	{
 		if (nappliers > 0 && !in_transaction &&
 			TimestampDifferenceExceeds(wanted_at, GetCurrentTimestamp(), IDLE_MS))
@@ -228,14 +216,7 @@ crew_pump(void)
 			finish_step(i, &result);
 	while (commit_order_next(order, GetCurrentTimestamp(), &step))
 		start_step(&step);
-	while (parcels != NIL &&
-		   ((Parcel *) linitial(parcels))->batch->number <= commit_order_finished(order))
-	{
-		Parcel *head = linitial(parcels);
-
-		parcels = list_delete_first(parcels);
-		finished_hook(head);
-	}
+	intake_finish(commit_order_finished(order));
 	watch_head(GetCurrentTimestamp());
 }
 

@@ -1,14 +1,12 @@
 /*
  * relay.c
- *		Decides what of a batch may run beside earlier ones, and writes its ending.
+ *		Tracks where in the binlog the batches stand, and packs each sealed one for an applier.
  *
  * Keys order the rows that have them.  Changes of tables without a key, and cascades, wait for all
  * earlier batches unless MySQL's logical clock says that they depend on none that is uncommitted.
  * That clock starts anew in each file, so the low-water mark must too, with nothing in flight.
  */
 #include "postgres.h"
-
-#include <limits.h>
 
 #include "access/xact.h"
 #include "pgstat.h"
@@ -28,32 +26,23 @@
 
 static Position position;
 static Schedule committed_schedule;
-static TimestampTz commit_time; /* of the group being read, or 0 */
+static bool in_group;
 
 static int64 sequence_number; /* of the last group that has ended */
 static int64 low_water_mark; /* that of the last which has committed here */
 static int64 group_depends_on;
 
-/* The open batch. */
-static Parcel *filling;
-static TimestampTz open_since; /* when it first had a reason to commit, or 0 */
+/* Of the open batch. */
 static int64 depends_on;
-static StringInfoData records;
 static List *ended_xids;
 
-static void
-open_batch(int64 number, bool is_first_piece)
+/* Set while a batch is sealed for a chunk. */
+static struct
 {
-	Batch *batch = batch_create(number);
-
-	filling = MemoryContextAllocZero(batch->context, sizeof(Parcel));
-	filling->batch = batch;
-	filling->is_first_piece = is_first_piece;
-	open_since = is_first_piece ? 0 : GetCurrentTimestamp();
-	depends_on = 0;
-	resetStringInfo(&records);
-	ended_xids = NIL;
-}
+	const SourceTable *table;
+	const StringInfoData *ops;
+	bool is_full;
+} chunk;
 
 static void
 note_commit(XLogRecPtr lsn, const Schedule *schedule, int64 sequence)
@@ -65,11 +54,12 @@ note_commit(XLogRecPtr lsn, const Schedule *schedule, int64 sequence)
 }
 
 static void
-finish_parcel(Parcel *parcel)
+finish_batch(Batch *batch)
 {
+	const Parcel *parcel = batch->cargo;
 	ListCell *cell;
 
-	foreach(cell, parcel->batch->parts)
+	foreach(cell, batch->parts)
 	{
 		const BatchPart *part = lfirst(cell);
 		SourceTable *table = (SourceTable *) part->sink;
@@ -78,25 +68,8 @@ finish_parcel(Parcel *parcel)
 			table->report.counts[kind] += part->counts[kind];
 		table->is_unreported = true;
 	}
-	if (parcel->continues)
-		stream_status.effort++;
-	else
+	if (!batch->continues)
 		note_commit(parcel->lsn, &parcel->schedule, parcel->sequence_number);
-	MemoryContextDelete(parcel->batch->context);
-}
-
-void
-relay_start(const Position *start, RepOriginId origin)
-{
-	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-
-	position = *start;
-	committed_schedule = start->schedule;
-	stream_status.applied_lsn = stream_status.current_lsn = stream_status.received_lsn = start->lsn;
-	initStringInfo(&records);
-	crew_start(origin, finish_parcel);
-	open_batch(1, true);
-	MemoryContextSwitchTo(caller);
 }
 
 Position *
@@ -109,23 +82,6 @@ const Schedule *
 relay_committed_schedule(void)
 {
 	return &committed_schedule;
-}
-
-bool
-relay_is_idle(void)
-{
-	return open_since == 0 && crew_parcels() == NIL;
-}
-
-TimestampTz
-relay_oldest_commit(void)
-{
-	ListCell *cell;
-
-	foreach(cell, crew_parcels())
-		if (((Parcel *) lfirst(cell))->oldest_commit != 0)
-			return ((Parcel *) lfirst(cell))->oldest_commit;
-	return filling->oldest_commit != 0 ? filling->oldest_commit : commit_time;
 }
 
 /* Since when the binlog has been known to hold more without the stream moving; else 0. */
@@ -146,29 +102,25 @@ starved_since(void)
 static void
 publish(void)
 {
-	const Parcel *oldest = crew_parcels() ? linitial(crew_parcels()) : filling;
 	TimestampTz starved = starved_since();
-	bool is_idle = relay_is_idle();
 
-	stream_status.current_lsn =
-		is_idle ? position.lsn : Max(stream_status.current_lsn, stream_status.applied_lsn);
-	stream_status.oldest_unapplied = relay_oldest_commit() ? relay_oldest_commit() : starved;
-	stream_status.has_work =
-		!is_idle || commit_time != 0 || starved != 0 || stream_status.phase != PHASE_STREAMING;
+	intake_update_status(position.lsn);
+	if (stream_status.oldest_unapplied == 0)
+		stream_status.oldest_unapplied = starved;
+	stream_status.has_work |= starved != 0;
 	stream_set_waiting(
 		WAIT_FOR_SOURCE,
-		is_idle && starved != 0 &&
+		intake_is_idle() && starved != 0 &&
 				TimestampDifferenceExceeds(starved, GetCurrentTimestamp(), SILENCE_MS)
 			? "the source: MySQL is still to send more of its binlog"
 			: NULL);
-	batch_list_tables(oldest->batch, &stream_status);
 	stream_publish();
 }
 
 void
 relay_pump(void)
 {
-	if (crew_parcels() != NIL)
+	if (intake_unfinished() != NIL)
 		publish();
 	crew_pump();
 	publish();
@@ -177,7 +129,7 @@ relay_pump(void)
 void
 relay_sleep(long timeout_ms)
 {
-	connection_sleep(crew_parcels() ? Min(timeout_ms, crew_timeout()) : timeout_ms);
+	connection_sleep(intake_unfinished() ? Min(timeout_ms, crew_timeout()) : timeout_ms);
 	relay_pump();
 }
 
@@ -214,18 +166,13 @@ pack_part(Parcel *parcel, const BatchPart *part, bool is_independent)
 
 /* Changes that keep their order keep it across tables too, as cascades need. */
 static void
-pack(Parcel *parcel)
+pack(const Batch *batch, Parcel *parcel)
 {
-	Batch *batch = parcel->batch;
 	bool is_independent = depends_on <= low_water_mark;
 	bool order_waits = !is_independent;
 	bool has_order = false;
-	List *earlier = NIL;
 	ListCell *cell;
 
-	foreach(cell, crew_parcels())
-		earlier = lappend(earlier, ((Parcel *) lfirst(cell))->batch);
-	batch_merge(batch, earlier);
 	foreach(cell, batch->parts)
 	{
 		const BatchPart *part = lfirst(cell);
@@ -249,109 +196,114 @@ close_ending(StringInfo ending)
 	return ending->data;
 }
 
-/* A chunk's table and rows are NULL for a batch of changes. */
-static void
-seal(bool continues, bool is_full, const SourceTable *copied, const StringInfoData *chunk)
+static const char *
+records_as_json(List *records)
 {
-	Parcel *parcel = filling;
-	MemoryContext caller;
+	StringInfoData json;
+	ListCell *cell;
+
+	if (records == NIL)
+		return "";
+	initStringInfo(&json);
+	json_open(&json, NULL, '{');
+	json_open(&json, "rows", '[');
+	foreach(cell, records)
+		json_put_raw(&json, NULL, lfirst(cell));
+	json_close(&json, ']');
+	json_close(&json, '}');
+	return json.data;
+}
+
+static void
+send_batch(Batch *batch)
+{
+	Parcel *parcel = batch->cargo = palloc0(sizeof(Parcel));
 	StringInfoData ending;
 
-	while (!crew_has_room())
-		relay_sleep(INT_MAX);
-
-	/* Buffers grow by doubling, which the batch's own kind of context is not made for. */
-	caller = MemoryContextSwitchTo(
-		AllocSetContextCreate(parcel->batch->context, "cdc_bridge parcel", ALLOCSET_DEFAULT_SIZES));
 	initStringInfo(&parcel->early);
 	initStringInfo(&parcel->late);
-	pack(parcel);
+	pack(batch, parcel);
 	position_open_ending(&ending, &position, stream_status.epoch);
-	if (copied != NULL)
+	if (chunk.table != NULL)
 	{
-		appendBinaryStringInfo(&parcel->early, chunk->data, chunk->len);
-		registry_put_progress(&ending, copied);
+		appendBinaryStringInfo(&parcel->early, chunk.ops->data, chunk.ops->len);
+		registry_put_progress(&ending, chunk.table);
+		batch->is_full = chunk.is_full;
 	}
-	parcel->ending = continues ? "" : close_ending(&ending);
-	parcel->records = records.len > 0 ? psprintf("{\"rows\": [%s]}", records.data) : "";
-	MemoryContextSwitchTo(caller);
-
-	parcel->continues = continues;
-	parcel->is_full = is_full;
+	parcel->ending = batch->continues ? "" : close_ending(&ending);
+	parcel->records = records_as_json(batch->records);
 	parcel->lsn = position.lsn;
 	parcel->schedule = position.schedule;
 	parcel->sequence_number = sequence_number;
-	open_batch(parcel->batch->number + 1, !continues);
-	crew_add(parcel);
-	relay_pump();
-}
+	crew_add(batch);
 
-static bool
-open_exceeds(int times)
-{
-	return batch_exceeds(filling->batch, &stream_config->options, records.len, times);
+	depends_on = 0;
+	ended_xids = NIL;
+	chunk.table = NULL;
 }
 
 void
-relay_request_commit(void)
+relay_start(const Position *start, RepOriginId origin)
 {
-	if (open_since == 0)
-		open_since = GetCurrentTimestamp();
-}
-
-static void
-note_addition(void)
-{
-	relay_request_commit();
-	depends_on = Max(depends_on, group_depends_on);
-	if (filling->oldest_commit == 0)
-		filling->oldest_commit = commit_time;
+	position = *start;
+	committed_schedule = start->schedule;
+	stream_status.applied_lsn = stream_status.current_lsn = stream_status.received_lsn = start->lsn;
+	crew_start(origin);
+	intake_start(&(IntakeHooks){.linger_ms = BINLOG_LINGER_MS,
+								.has_room = crew_has_room,
+								.send = send_batch,
+								.finished = finish_batch,
+								.pump = relay_pump,
+								.sleep = relay_sleep});
 }
 
 void
 relay_add_mark(const Change *change)
 {
-	note_addition();
-	batch_add(filling->batch, change);
+	depends_on = Max(depends_on, group_depends_on);
+	intake_add(change);
 }
 
 void
 relay_add(const Change *change)
 {
-	if (open_exceeds(2))
-		seal(true, true, NULL, NULL);
+	intake_make_room();
 	relay_add_mark(change);
 }
 
+/* Those of a chunk stay with it. */
 void
 relay_add_record(const char *record)
 {
-	if (commit_time != 0 && open_exceeds(2))
-		seal(true, true, NULL, NULL);
-	note_addition();
-	appendStringInfo(&records, "%s%s", records.len > 0 ? "," : "", record);
+	if (in_group)
+		intake_make_room();
+	intake_add_record(record);
 }
 
 void
 relay_end_prepared(const char *xid)
 {
-	MemoryContext caller = MemoryContextSwitchTo(filling->batch->context);
+	MemoryContext caller = MemoryContextSwitchTo(intake_open_batch()->context);
 
 	ended_xids = lappend(ended_xids, pstrdup(xid));
 	MemoryContextSwitchTo(caller);
-	relay_request_commit();
+	intake_request_commit();
 }
 
 void
 relay_add_chunk(const SourceTable *table, const StringInfoData *ops, bool is_full)
 {
-	seal(false, is_full, table, ops);
+	chunk.table = table;
+	chunk.ops = ops;
+	chunk.is_full = is_full;
+	intake_flush();
 }
 
 void
 relay_begin(const BinlogGroup *group, TimestampTz time)
 {
-	commit_time = time;
+	in_group = true;
+	intake_set_commit_time(time);
 	group_depends_on = group->sequence_number != 0 ? group->last_committed : NO_CLOCK;
 }
 
@@ -361,7 +313,8 @@ relay_end(const BinlogGroup *group, XLogRecPtr end)
 	if (group->gtid.kind == GTID_ANONYMOUS || !gtid_set_add(&position.gtids, &group->gtid))
 		position.gtids.ranges.length = 0;
 	sequence_number = group->sequence_number;
-	commit_time = 0;
+	in_group = false;
+	intake_set_commit_time(0);
 	relay_advance(end);
 }
 
@@ -369,46 +322,28 @@ void
 relay_advance(XLogRecPtr lsn)
 {
 	position.lsn = Max(position.lsn, lsn);
-	if (open_exceeds(1) || !filling->is_first_piece)
-		seal(false, true, NULL, NULL);
+	intake_boundary();
 }
 
 void
 relay_rotate(XLogRecPtr lsn)
 {
-	relay_drain();
+	intake_drain();
 	low_water_mark = sequence_number = 0;
-	commit_time = 0;
+	in_group = false;
+	intake_set_commit_time(0);
 	position.file_time = 0;
 	relay_advance(lsn);
 
 	/* The old file may be purged at once. */
-	relay_request_commit();
-}
-
-void
-relay_flush_if_idle(bool caught_up)
-{
-	if (open_since != 0 && crew_parcels() == NIL &&
-		(caught_up ||
-		 TimestampDifferenceExceeds(open_since, GetCurrentTimestamp(), BINLOG_LINGER_MS)))
-		seal(false, false, NULL, NULL);
-}
-
-void
-relay_drain(void)
-{
-	if (open_since != 0)
-		seal(false, false, NULL, NULL);
-	while (crew_parcels() != NIL)
-		relay_sleep(INT_MAX);
+	intake_request_commit();
 }
 
 void
 relay_store(void)
 {
-	relay_request_commit();
-	relay_drain();
+	intake_request_commit();
+	intake_drain();
 }
 
 void
@@ -416,7 +351,7 @@ relay_open_state(void)
 {
 	MemoryContext caller = CurrentMemoryContext;
 
-	relay_drain();
+	intake_drain();
 	publish();
 	vigil_begin("DDL or an index build at the target");
 	SetCurrentStatementStartTimestamp();

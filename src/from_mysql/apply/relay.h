@@ -1,6 +1,6 @@
 /*
  * relay.h
- *		Gathers the binlog's changes into batches, and commits them with their position.
+ *		Tracks where in the binlog the batches stand, and packs each sealed one for an applier.
  *
  * Any call that adds to the relay may apply a batch, wait for room, and throw.
  */
@@ -42,19 +42,18 @@ extern void relay_add_chunk(const SourceTable *table, const StringInfoData *ops,
 extern void relay_open_state(void);
 extern void relay_commit_state(void);
 
-/* Has the open batch commit even if it is empty; relay_store also waits for that. */
-extern void relay_request_commit(void);
+/* Commits the open batch even if it is empty, and waits for that. */
 extern void relay_store(void);
-extern void relay_drain(void);
-
-/* Between groups: sends the open batch if the target is idle and a batch is due. */
-extern void relay_flush_if_idle(bool caught_up);
 
 /* Keeps batches moving and the status current.  relay_sleep also waits for something to do. */
 extern void relay_pump(void);
 extern void relay_sleep(long timeout_ms);
 
-extern bool relay_is_idle(void);
-extern TimestampTz relay_oldest_commit(void);
+#define relay_is_idle intake_is_idle
+#define relay_oldest_commit intake_oldest_commit
+#define relay_drain intake_drain
+#define relay_request_commit intake_request_commit
+#define relay_flush_if_idle intake_flush_if_idle
+#define crew_parcels intake_unfinished
 
 #endif

@@ -35,8 +35,6 @@ typedef struct Lane
 
 static CommitOrder *order;
 static Lane lanes[ORDER_MAX_CONNECTIONS];
-static List *deliveries;
-static void (*finished_hook)(Delivery *delivery);
 static MemoryContext pump_context;
 static Failure last_conflict;
 
@@ -48,9 +46,8 @@ prepare_sessions(void)
 }
 
 void
-lanes_start(void (*finished)(Delivery *delivery))
+lanes_start(void)
 {
-	finished_hook = finished;
 	prepare_sessions();
 	pump_context =
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge lanes", ALLOCSET_SMALL_SIZES);
@@ -60,12 +57,6 @@ lanes_start(void (*finished)(Delivery *delivery))
 					  pg_prng_uint64(&pg_global_prng_state));
 }
 
-List *
-lanes_deliveries(void)
-{
-	return deliveries;
-}
-
 bool
 lanes_have_room(void)
 {
@@ -73,28 +64,18 @@ lanes_have_room(void)
 }
 
 void
-lanes_add(Delivery *delivery)
+lanes_add(Batch *batch)
 {
-	MemoryContext caller = MemoryContextSwitchTo(delivery->batch->context);
+	Delivery *delivery = batch->cargo;
 
 	writer_init(&delivery->record_statements);
-	MemoryContextSwitchTo(TopMemoryContext);
-	deliveries = lappend(deliveries, delivery);
-	MemoryContextSwitchTo(caller);
-	commit_order_add(order, delivery->early.sql.len > 0, delivery->continues);
-}
-
-static Delivery *
-delivery_of(int64 batch)
-{
-	const Delivery *head = linitial(deliveries);
-
-	return list_nth(deliveries, (int) (batch - head->batch->number));
+	commit_order_add(order, delivery->early.sql.len > 0, batch->continues);
 }
 
 static void
-submit_scripts(Lane *lane, Delivery *delivery)
+submit_scripts(Lane *lane, const Batch *batch)
 {
+	Delivery *delivery = batch->cargo;
 	StepKind kind = lane->step.kind;
 	Script scripts[SCRIPT_ENDING + 1] = {0};
 
@@ -105,7 +86,7 @@ submit_scripts(Lane *lane, Delivery *delivery)
 	if (kind != STEP_EARLY)
 	{
 		writer_reset(&delivery->record_statements);
-		rejected_write(&delivery->record_statements, delivery->records);
+		rejected_write(&delivery->record_statements, batch->records);
 		rejected_write(&delivery->record_statements, delivery->sifted_records);
 		scripts[SCRIPT_RECORDS] = writer_script(&delivery->record_statements);
 		scripts[SCRIPT_ENDING] = writer_script(&delivery->ending);
@@ -117,8 +98,9 @@ static void
 start_step(const Step *step)
 {
 	Lane *lane = &lanes[step->connection];
-	Delivery *delivery = delivery_of(step->batch);
-	const char *undo = delivery->is_first_piece ? "ROLLBACK" : "ROLLBACK TO SAVEPOINT piece";
+	const Batch *batch = intake_batch(step->batch);
+	Delivery *delivery = batch->cargo;
+	const char *undo = batch->is_first_piece ? "ROLLBACK" : "ROLLBACK TO SAVEPOINT piece";
 
 	lane->connection = session_get(step->connection);
 	if (step->kind == STEP_GIVE_UP)
@@ -126,7 +108,7 @@ start_step(const Step *step)
 
 	delivery->sifted_records = NIL;
 	if (step->kind == STEP_SIFT &&
-		!sift_batch(lane->connection, undo, delivery->batch, &delivery->sifted_records))
+		!sift_batch(lane->connection, undo, batch, &delivery->sifted_records))
 	{
 		last_conflict = *connection_failure(lane->connection);
 		commit_order_finish(order, step->connection, OUTCOME_CONFLICT, GetCurrentTimestamp());
@@ -138,7 +120,7 @@ start_step(const Step *step)
 	if (step->kind == STEP_ROLLBACK)
 		connection_submit_query(lane->connection, "ROLLBACK");
 	else
-		submit_scripts(lane, delivery);
+		submit_scripts(lane, batch);
 }
 
 static StepOutcome
@@ -188,20 +170,6 @@ collect_steps(TimestampTz now)
 	}
 }
 
-static void
-retire_finished(void)
-{
-	while (deliveries != NIL)
-	{
-		Delivery *head = linitial(deliveries);
-
-		if (head->batch->number > commit_order_finished(order))
-			break;
-		deliveries = list_delete_first(deliveries);
-		finished_hook(head);
-	}
-}
-
 /* Keeps the last words through the pauses between a head's attempts. */
 static void
 watch_head(void)
@@ -230,7 +198,7 @@ lanes_pump(void)
 	Step step;
 
 	/* Opening a session and sifting both wait, and waiting pumps. */
-	if (pumping || deliveries == NIL)
+	if (pumping || intake_unfinished() == NIL)
 		return;
 	pumping = true;
 	caller = MemoryContextSwitchTo(pump_context);
@@ -239,7 +207,7 @@ lanes_pump(void)
 	collect_steps(GetCurrentTimestamp());
 	while (commit_order_next(order, GetCurrentTimestamp(), &step))
 		start_step(&step);
-	retire_finished();
+	intake_finish(commit_order_finished(order));
 	watch_head();
 
 	MemoryContextSwitchTo(caller);

@@ -5,19 +5,12 @@
 #ifndef CDC_LANES_H
 #define CDC_LANES_H
 
-#include "datatype/timestamp.h"
-
-#include "core/batch.h"
+#include "core/intake.h"
 #include "to_mysql/target/watermark.h"
 
-/* A batch with what it takes to apply it.  It lives in the batch's memory context. */
+/* A batch's cargo: what it takes to apply it. */
 typedef struct Delivery
 {
-	Batch *batch;
-	TimestampTz oldest_commit; /* of its changes; 0 for none */
-	List *records; /* for rejected_rows, known beforehand */
-	bool is_first_piece; /* it begins its target transaction */
-	bool continues; /* it does not commit */
 	Watermark watermark;
 	Writer early;
 	Writer late;
@@ -28,13 +21,11 @@ typedef struct Delivery
 	Writer record_statements;
 } Delivery;
 
-/* finished is called for each batch in order, and takes the batch's memory. */
-extern void lanes_start(void (*finished)(Delivery *delivery));
-
-/* The unfinished deliveries, oldest first. */
-extern List *lanes_deliveries(void);
+extern void lanes_start(void);
 extern bool lanes_have_room(void);
-extern void lanes_add(Delivery *delivery);
+
+/* Takes a batch that is being sealed, in a memory context of the batch's. */
+extern void lanes_add(Batch *batch);
 
 /* Collects finished steps and starts the next.  Throws what cannot be retried here. */
 extern void lanes_pump(void);

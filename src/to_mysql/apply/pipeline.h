@@ -1,15 +1,13 @@
 /*
  * pipeline.h
- *		Gathers changes into batches, and decides when one goes to the target.
+ *		Tracks where in the WAL the batches stand, and turns each sealed one into statements.
  *
  * Any call that adds to the pipeline may wait for room, and may throw what the target reported.
  */
 #ifndef CDC_PIPELINE_H
 #define CDC_PIPELINE_H
 
-#include "datatype/timestamp.h"
-
-#include "core/batch.h"
+#include "core/intake.h"
 #include "to_mysql/target/watermark.h"
 
 typedef struct PipelineHooks
@@ -20,9 +18,6 @@ typedef struct PipelineHooks
 } PipelineHooks;
 
 extern void pipeline_start(const Watermark *watermark, const PipelineHooks *hooks);
-
-/* The size in bytes at which a batch is full. */
-extern Size pipeline_batch_bytes(void);
 
 /* Bracket a source transaction.  first_ordinal is 1 unless part of it is applied already. */
 extern void pipeline_begin(XLogRecPtr commit_lsn, TimestampTz commit_time, int64 first_ordinal);
@@ -39,17 +34,11 @@ extern const Watermark *pipeline_position(void);
 extern const Watermark *pipeline_committed(void);
 extern Schedule *pipeline_schedule(void);
 
-/* The commit time of the oldest change that is read but not applied, or 0. */
-extern TimestampTz pipeline_oldest_commit(void);
-
 /* Both copy their argument into the open batch. */
 extern void pipeline_add(const Change *change);
 extern void pipeline_add_record(const char *record);
 
-/* Has the open batch commit even if it is empty, and returns its number. */
-extern int64 pipeline_request_commit(void);
-
-/* The same, for state that follows from the source's WAL up to here. */
+/* Has the open batch commit, for state that follows from the WAL up to here; returns its number. */
 extern int64 pipeline_request_state_commit(void);
 
 /* Between transactions: has the watermark stored if it is below lsn, and decoding has got there. */
@@ -58,15 +47,6 @@ extern void pipeline_store_past(XLogRecPtr lsn);
 /* Deletes the memory context once no batch can point into it. */
 extern void pipeline_retire(MemoryContext context);
 
-/* Between transactions: sends the open batch if the target should have it now. */
-extern void pipeline_flush_if_idle(bool caught_up);
-
-/* After a chunk, which gains nothing from a larger batch, and must not run ahead of the target. */
-extern void pipeline_flush_if_full(void);
-
-/* Commits all that was added, also within a source transaction, and waits for that. */
-extern void pipeline_drain(void);
-
 /* Keeps batches moving and the status current.  pipeline_sleep also waits for something to do. */
 extern void pipeline_pump(void);
 extern void pipeline_sleep(long timeout_ms);
@@ -74,7 +54,8 @@ extern void pipeline_sleep(long timeout_ms);
 /* Call for each change that is read, whether or not it is added. */
 extern void pipeline_tick(void);
 
-extern bool pipeline_is_idle(void);
+#define pipeline_drain intake_drain
+#define pipeline_request_commit intake_request_commit
 
 /* The last batch that has committed, and whether pieces after it wait for their commit. */
 extern int64 pipeline_committed_batch(void);

@@ -137,7 +137,7 @@ static char *
 request_for(const Table *table)
 {
 	int64 rate = stream_config->options.copy_rate_limit;
-	int64 bytes = (int64) pipeline_batch_bytes() / 3;
+	int64 bytes = (int64) batch_byte_limit(&stream_config->options) / 3;
 	StringInfoData out;
 	ListCell *cell;
 
@@ -339,5 +339,5 @@ copy_step(void)
 		placement_begin(table);
 	if (table->phase == TABLE_COPYING)
 		ask_for_chunk(table, now);
-	pipeline_flush_if_full();
+	intake_flush_if_full();
 }

@@ -137,7 +137,7 @@ placement_begin(Table *table)
 	MemoryContext caller;
 	ListCell *cell;
 
-	pipeline_drain();
+	intake_drain();
 	placement_make_way(table);
 	status_blame_table(table->relid);
 	make_place(table);
@@ -208,7 +208,7 @@ start_streaming(Table *table)
 
 	if (table->in_shadow)
 	{
-		pipeline_drain();
+		intake_drain();
 		status_blame_table(table->relid);
 		obsolete = table->swappable ? swap_in(table) : pour_in(table);
 		status_blame_table(InvalidOid);
@@ -220,7 +220,7 @@ start_streaming(Table *table)
 	table_set_phase(table, TABLE_STREAMING);
 	if (obsolete != NULL)
 	{
-		pipeline_drain();
+		intake_drain();
 		target_query(psprintf("DROP TABLE %s", quoted_name(obsolete)));
 	}
 	if (was_whole)
@@ -287,8 +287,8 @@ placement_abandon(const Table *table)
 {
 	if (!table->in_shadow)
 		return;
-	pipeline_request_commit();
-	pipeline_drain();
+	intake_request_commit();
+	intake_drain();
 	placement_make_way(table);
 	target_query(psprintf("DROP TABLE IF EXISTS %s", quoted_name(table_shadow_name(table))));
 }

@@ -141,7 +141,7 @@ void
 table_set_phase(Table *table, TablePhase phase)
 {
 	table->phase = phase;
-	table->changed_batch = pipeline_request_commit();
+	table->changed_batch = intake_request_commit();
 	table->indexes_due |= phase == TABLE_COPIED;
 	if (phase == TABLE_PENDING)
 		table->copy_not_before = GetFlushRecPtr(NULL);
