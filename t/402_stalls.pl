@@ -1,4 +1,4 @@
-# A locked target table, a frozen MySQL and a frozen worker each stall the stream, which recovers.
+# A locked target table, a frozen MySQL and each frozen process stall the stream, which recovers.
 use strict;
 use warnings;
 
@@ -7,6 +7,7 @@ use Test::More;
 use PostgreSQL::Test::Utils qw(slurp_file);
 
 use CdcBridge::Fixture;
+use CdcBridge::Poll qw(poll_until);
 
 my $bridge = CdcBridge::Fixture->new;
 $bridge->sql('CREATE TABLE t (id serial PRIMARY KEY); CREATE TABLE quiet (id int PRIMARY KEY)');
@@ -72,8 +73,30 @@ ok($bridge->value(q{SELECT lag > '1s' FROM cdc_bridge.stream_status}), 'and lags
 has_recovered('a frozen worker');
 isnt($bridge->worker_pid, $worker, 'which was replaced');
 
+$bridge->call('alter_stream', undef,
+	{ heartbeat_interval => '200ms', batch_rows => 10, copy_rate_limit => '1kB' });
+$bridge->sql('CREATE TABLE big (id int PRIMARY KEY); INSERT INTO big SELECT generate_series(1, 5000)');
+$bridge->wait_until(q{SELECT rows_copied > 0 FROM cdc_bridge.table_status WHERE table_name ~ 'big'});
+my $copier = $bridge->pid_of('copier');
+kill 'STOP', $copier;
+ok( $bridge->wait_until(q{SELECT true FROM cdc_bridge.events WHERE detail->>'error' ~ 'copier did not respond'}),
+	'a frozen copier is seen, although beats get through');
+ok(poll_until('the copier is gone', sub { !kill 0, $copier }), 'and is ended');
+$bridge->call('alter_stream', undef, { batch_rows => undef, copy_rate_limit => undef });
+has_recovered('a frozen copier');
+
+# The launcher would thaw the supervisor too soon to be sure of seeing it.
+my $launcher = $bridge->pid_of('launcher');
+kill 'STOP', $launcher, $bridge->pid_of('supervisor');
+$bridge->sql('SELECT pg_terminate_backend(pid) FROM cdc_bridge.stream_status; INSERT INTO t DEFAULT VALUES');
+like($bridge->wait_for_state('stalled')->{waiting_on}, qr/supervisor/, 'a frozen supervisor is seen');
+ok($bridge->value(q{SELECT lag > '1s' FROM cdc_bridge.stream_status}), 'and its stream is not current');
+kill 'CONT', $launcher;
+$bridge->pg->reload;
+has_recovered('a frozen supervisor');
+
 my $log = slurp_file($bridge->pg->logfile);
-is(scalar(() = $log =~ /WARNING:.* is stalled/g), 1, 'three stalls within the interval warn once');
+is(scalar(() = $log =~ /WARNING:.* is stalled/g), 1, 'all stalls within the interval warn once');
 unlike($log, qr/terminating any other active server processes/, 'the server never restarted');
 
 done_testing();

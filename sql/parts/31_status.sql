@@ -52,7 +52,8 @@ SELECT s.name, s.direction, s.slot_name, s.wanted,
                 THEN format('After the upgrade, run: SELECT cdc_bridge.finish_upgrade(%L);', s.name)
             WHEN w.is_anothers
                 THEN format('If this server is to replace the owner, run: SELECT cdc_bridge.take_over(%L);', s.name)
-            WHEN o.message IS NOT NULL THEN l.obstacle_hint
+            WHEN o.message IS NOT NULL OR (l.obstacle IS NULL AND l.obstacle_hint IS NOT NULL)
+                THEN l.obstacle_hint
             WHEN e.error IS NOT NULL THEN e.hint
             WHEN l.beat_error IS NOT NULL
                 THEN 'The stream goes on. Repair the table, or name another in the option heartbeat_table.'

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include <signal.h>
+
 #include "miscadmin.h"
 #include "postmaster/interrupt.h"
 #include "tcop/tcopprot.h"
@@ -43,6 +45,16 @@ background_describe(BackgroundWorker *worker, const char *kind, const char *func
 	worker->bgw_start_time = BgWorkerStart_RecoveryFinished;
 	worker->bgw_restart_time = BGW_NEVER_RESTART;
 	worker->bgw_notify_pid = IsUnderPostmaster ? MyProcPid : 0;
+}
+
+void
+background_terminate(BackgroundWorkerHandle *handle)
+{
+	pid_t pid;
+
+	TerminateBackgroundWorker(handle);
+	if (GetBackgroundWorkerPid(handle, &pid) == BGWH_STARTED)
+		kill(pid, SIGCONT);
 }
 
 void

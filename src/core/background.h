@@ -10,6 +10,9 @@
 /* Describes a process of backend type "cdc_bridge <kind>", which is not restarted. */
 extern void background_describe(BackgroundWorker *worker, const char *kind, const char *function);
 
+/* Tells the process to end, and thaws it if it is frozen.  Does not wait. */
+extern void background_terminate(BackgroundWorkerHandle *handle);
+
 /* SIGTERM ends the process at its next check for interrupts; SIGHUP sets ConfigReloadPending. */
 extern void background_handle_signals(void);
 

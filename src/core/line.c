@@ -10,10 +10,14 @@
 
 #define REQUEST_BYTES ((Size) 256 * 1024)
 
-static shm_mq *
-reply_queue(dsm_segment *segment)
+/* The segment holds the effort, the queue of requests, and that of replies. */
+#define REQUESTS_AT MAXALIGN(sizeof(pg_atomic_uint32))
+#define REPLIES_AT (REQUESTS_AT + REQUEST_BYTES)
+
+static void *
+address_at(dsm_segment *segment, Size offset)
 {
-	return (shm_mq *) ((char *) dsm_segment_address(segment) + REQUEST_BYTES);
+	return (char *) dsm_segment_address(segment) + offset;
 }
 
 static Line *
@@ -25,17 +29,19 @@ join(dsm_segment *segment, shm_mq *out, shm_mq *in)
 	shm_mq_set_receiver(in, MyProc);
 	*line = (Line){.segment = segment,
 				   .out = shm_mq_attach(out, segment, NULL),
-				   .in = shm_mq_attach(in, segment, NULL)};
+				   .in = shm_mq_attach(in, segment, NULL),
+				   .effort = dsm_segment_address(segment)};
 	return line;
 }
 
 Line *
 line_create(Size reply_bytes)
 {
-	dsm_segment *segment = dsm_create(REQUEST_BYTES + reply_bytes, 0);
+	dsm_segment *segment = dsm_create(REPLIES_AT + reply_bytes, 0);
 
-	return join(segment, shm_mq_create(dsm_segment_address(segment), REQUEST_BYTES),
-				shm_mq_create(reply_queue(segment), reply_bytes));
+	pg_atomic_init_u32(dsm_segment_address(segment), 0);
+	return join(segment, shm_mq_create(address_at(segment, REQUESTS_AT), REQUEST_BYTES),
+				shm_mq_create(address_at(segment, REPLIES_AT), reply_bytes));
 }
 
 Line *
@@ -43,7 +49,9 @@ line_attach(dsm_handle handle)
 {
 	dsm_segment *segment = dsm_attach(handle);
 
-	return segment ? join(segment, reply_queue(segment), dsm_segment_address(segment)) : NULL;
+	if (segment == NULL)
+		return NULL;
+	return join(segment, address_at(segment, REPLIES_AT), address_at(segment, REQUESTS_AT));
 }
 
 void

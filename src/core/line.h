@@ -14,6 +14,7 @@ typedef struct Line
 	dsm_segment *segment;
 	shm_mq_handle *out;
 	shm_mq_handle *in;
+	pg_atomic_uint32 *effort; /* the end that answers may raise it, to show that it gets on */
 } Line;
 
 /*

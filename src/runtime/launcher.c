@@ -8,6 +8,8 @@
  */
 #include "postgres.h"
 
+#include <signal.h>
+
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
@@ -29,6 +31,7 @@
 #define MAX_DELAY_MS 10000
 #define BUSY_NAP_MS 100
 #define IDLE_NAP_MS 10000
+#define PATIENCE_MS 60000
 #define VISIT_MS 100 /* a supervisor that stays longer has found streams */
 
 /* The launcher's own side of a DatabaseEntry. */
@@ -38,6 +41,8 @@ typedef struct Launch
 	TimestampTz started_at;
 	TimestampTz start_at;
 	int failures;
+	TimestampTz silent_since; /* of the silence that was last noticed */
+	TimestampTz noticed_at;
 } Launch;
 
 PGDLLEXPORT void cdc_bridge_launcher_main(Datum arg);
@@ -131,6 +136,29 @@ note_exit(Launch *launch, bool retired, TimestampTz now)
 			now, backoff_delay(++launch->failures, FIRST_DELAY_MS, MAX_DELAY_MS, 1));
 }
 
+/*
+ * Thaws a silent supervisor, and ends it if that does not help, which restarts its workers too.
+ * Patience counts from our own notice: the whole machine may have been paused, or its clock set.
+ */
+static void
+rouse(DatabaseEntry *entry, Launch *launch, TimestampTz now)
+{
+	TimestampTz since = shared_silent_since(entry);
+	pid_t pid = entry->pid;
+
+	if (since == 0 || pid == 0)
+		return;
+	if (since != launch->silent_since)
+	{
+		ereport(WARNING, errmsg("cdc_bridge supervisor with PID %d does not respond", (int) pid));
+		launch->silent_since = since;
+		launch->noticed_at = now;
+		kill(pid, SIGCONT);
+	}
+	else if (TimestampDifferenceExceeds(launch->noticed_at, now, PATIENCE_MS))
+		shared_stop_supervisor(entry->database);
+}
+
 /* Returns whether the entry needs a look again soon. */
 static bool
 tend(DatabaseEntry *entry, Launch *launch, TimestampTz now)
@@ -139,6 +167,7 @@ tend(DatabaseEntry *entry, Launch *launch, TimestampTz now)
 	bool wanted;
 	pid_t pid;
 
+	rouse(entry, launch, now);
 	if (launch->handle != NULL && GetBackgroundWorkerPid(launch->handle, &pid) != BGWH_STOPPED)
 		return !TimestampDifferenceExceeds(launch->started_at, now, VISIT_MS);
 

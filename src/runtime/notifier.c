@@ -199,7 +199,7 @@ static void
 end_notifier(int code, Datum arg)
 {
 	if (handle != NULL)
-		TerminateBackgroundWorker(handle);
+		background_terminate(handle);
 }
 
 static void

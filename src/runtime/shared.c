@@ -15,12 +15,16 @@
 #include "storage/shmem.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
+#include "utils/timestamp.h"
 
 #include "compat.h"
 #include "runtime/shared.h"
 
 /* The last field of an advisory lock's tag.  SQL can only take locks with 1 or 2 there. */
 #define STREAM_LOCK_CLASS 0xCDCB
+
+/* A supervisor shows a sign of life every second. */
+#define SILENCE_MS 5000
 
 Shared *shared;
 bool shared_is_supervisor;
@@ -72,7 +76,10 @@ set_up_memory(void)
 		shared->streams =
 			(StreamEntry *) (databases + MAXALIGN(max_worker_processes * sizeof(DatabaseEntry)));
 		for (int i = 0; i < max_worker_processes; i++)
+		{
 			pg_atomic_init_u64(&shared->databases[i].last_commit_lsn, 0);
+			pg_atomic_init_u64(&shared->databases[i].alive_at, 0);
+		}
 	}
 	LWLockRelease(AddinShmemInitLock);
 }
@@ -232,6 +239,14 @@ shared_stop_workers(Oid database, const char *slot_name)
 	}
 	LWLockRelease(shared->lock);
 	return alive;
+}
+
+TimestampTz
+shared_silent_since(DatabaseEntry *entry)
+{
+	TimestampTz alive_at = (TimestampTz) pg_atomic_read_u64(&entry->alive_at);
+
+	return TimestampDifferenceExceeds(alive_at, GetCurrentTimestamp(), SILENCE_MS) ? alive_at : 0;
 }
 
 bool

@@ -24,6 +24,7 @@ typedef struct DatabaseEntry
 	bool retired; /* the supervisor found nothing to do */
 	bool starved; /* there is no free process for a supervisor */
 	pg_atomic_uint64 last_commit_lsn; /* where an application's latest commit ends; no lock */
+	pg_atomic_uint64 alive_at; /* the supervisor's latest sign of life, or 0; no lock */
 } DatabaseEntry;
 
 /* What the supervisor concludes about a stream, for the views. */
@@ -93,6 +94,9 @@ extern void shared_note_commit(XLogRecPtr end, bool by_application);
 
 /* Tells a stream's worker, or with NULL all the database's, to end.  Returns whether any lives. */
 extern bool shared_stop_workers(Oid database, const char *slot_name);
+
+/* Since when the supervisor has been silent, if that is too long; else 0.  Takes no lock. */
+extern TimestampTz shared_silent_since(DatabaseEntry *entry);
 
 /* Tells the database's supervisor to end.  Returns whether it lives. */
 extern bool shared_stop_supervisor(Oid database);

@@ -42,6 +42,7 @@ detach(int code, Datum arg)
 		if (shared->streams[i].database == MyDatabaseId)
 			shared->streams[i].supervised = false;
 	my_entry->pid = 0;
+	pg_atomic_write_u64(&my_entry->alive_at, 0);
 	SetLatch(shared->launcher_latch);
 	LWLockRelease(shared->lock);
 	shared_announce_news();
@@ -292,6 +293,16 @@ remove_orphans(void)
 	return done;
 }
 
+/* Returns the time.  The views and the launcher notice when this is not called. */
+static TimestampTz
+show_life(void)
+{
+	TimestampTz now = GetCurrentTimestamp();
+
+	pg_atomic_write_u64(&my_entry->alive_at, now);
+	return now;
+}
+
 /* Returns when the first of them is due again. */
 static TimestampTz
 supervise_streams(TimestampTz due)
@@ -301,7 +312,7 @@ supervise_streams(TimestampTz due)
 	foreach(cell, streams)
 	{
 		Supervised *stream = lfirst(cell);
-		TimestampTz stream_due = stream_supervise(stream, my_entry, GetCurrentTimestamp());
+		TimestampTz stream_due = stream_supervise(stream, my_entry, show_life());
 
 		if (stream_due != 0)
 			due = Min(due, stream_due);
@@ -352,7 +363,7 @@ cdc_bridge_supervisor_main(Datum arg)
 	MemoryContextSwitchTo(round_context);
 	for (;;)
 	{
-		TimestampTz now = GetCurrentTimestamp();
+		TimestampTz now = show_life();
 		TimestampTz due;
 
 		ResetLatch(MyLatch);

@@ -85,14 +85,18 @@ time_since(TimestampTz time)
 	return IntervalPGetDatum(interval);
 }
 
+/* 0 stands for no time. */
+static TimestampTz
+earlier(TimestampTz a, TimestampTz b)
+{
+	return a == 0 || (b != 0 && b < a) ? b : a;
+}
+
 static TimestampTz
 oldest_unapplied(const WorkerStatus *status, const Assessment *assessment)
 {
-	if (assessment->behind_lsn <= status->current_lsn)
-		return status->oldest_unapplied;
-	if (status->oldest_unapplied == 0)
-		return assessment->behind_since;
-	return Min(status->oldest_unapplied, assessment->behind_since);
+	return earlier(status->oldest_unapplied,
+				   assessment->behind_lsn > status->current_lsn ? assessment->behind_since : 0);
 }
 
 static void
@@ -113,7 +117,7 @@ put_stall(LiveRow *row, const Assessment *assessment)
 }
 
 static void
-put_entry(LiveRow *row, StreamEntry *entry)
+put_entry(LiveRow *row, StreamEntry *entry, TimestampTz silent_since)
 {
 	const Assessment *assessment = &entry->assessment;
 	PublishedStatus published;
@@ -129,7 +133,8 @@ put_entry(LiveRow *row, StreamEntry *entry)
 	put_lsn(row, LIVE_RECEIVED_LSN, status->received_lsn);
 	put_lsn(row, LIVE_APPLIED_LSN, status->applied_lsn);
 	put_lsn(row, LIVE_CURRENT_LSN, status->current_lsn);
-	put(row, LIVE_LAG, time_since(oldest_unapplied(status, assessment)), true);
+	put(row, LIVE_LAG, time_since(earlier(oldest_unapplied(status, assessment), silent_since)),
+		true);
 	put(row, LIVE_LAG_BYTES, Int64GetDatum(status->lag_bytes), status->phase != PHASE_STARTING);
 	put(row, LIVE_LAST_PROGRESS_AT, TimestampTzGetDatum(published.progress_at),
 		published.progress_at != 0);
@@ -156,21 +161,36 @@ lacks_supervisor_process(void)
 	return false;
 }
 
+/* Only the supervisor can tell a current worker from a hung one, so nothing is vouched for. */
+static void
+put_silence(LiveRow *row, TimestampTz since)
+{
+	put(row, LIVE_STALLED_FOR, time_since(since), true);
+	put_text(row, LIVE_WAITING_ON, "the supervisor, which does not respond");
+	put_text(row, LIVE_OBSTACLE_HINT, "It is resumed or replaced by itself. See the server's log.");
+}
+
 static void
 put_shared_state(LiveRow *row, const char *slot_name)
 {
+	DatabaseEntry *database;
 	StreamEntry *entry;
+	TimestampTz silent_since;
 
 	LWLockAcquire(shared->lock, LW_SHARED);
+	database = shared_find_database(MyDatabaseId);
+	silent_since = database != NULL ? shared_silent_since(database) : 0;
 	entry = shared_find_stream(slot_name);
 	if (entry != NULL)
-		put_entry(row, entry);
+		put_entry(row, entry, silent_since);
 	else if (lacks_supervisor_process())
 	{
 		put_text(row, LIVE_OBSTACLE, NO_PROCESS_MESSAGE);
 		put_text(row, LIVE_OBSTACLE_HINT, prerequisites_process_hint());
 	}
 	LWLockRelease(shared->lock);
+	if (silent_since != 0)
+		put_silence(row, silent_since);
 }
 
 PG_FUNCTION_INFO_V1(cdc_bridge_live_status);

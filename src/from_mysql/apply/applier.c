@@ -57,7 +57,7 @@ end_all(int code, Datum arg)
 	ListCell *cell;
 
 	foreach(cell, running)
-		TerminateBackgroundWorker(((Applier *) lfirst(cell))->handle);
+		background_terminate(((Applier *) lfirst(cell))->handle);
 }
 
 Applier *

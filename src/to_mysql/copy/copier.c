@@ -4,15 +4,21 @@
  *
  * A process that decodes hides its snapshots from VACUUM, so it cannot read tables itself.  The
  * copier answers one request at a time, knows nothing of the target, and ends with its queues.
+ *
+ * The worker's other commits hide a hung copier from the supervisor, so the worker watches it.  A
+ * chunk may take any time, as it does over many dead rows; what counts is that pages are read.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "executor/instrument.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "postmaster/bgworker.h"
 #include "storage/ipc.h"
 #include "utils/memutils.h"
+#include "utils/timeout.h"
+#include "utils/timestamp.h"
 
 #include "core/background.h"
 #include "core/line.h"
@@ -22,16 +28,20 @@
 #include "to_mysql/values/encode.h"
 
 #define REPLY_QUEUE_BYTES ((Size) 4 * 1024 * 1024)
+#define EFFORT_MS 200
+#define SILENCE_MS 2000
 
 extern PGDLLEXPORT void cdc_bridge_copier_main(Datum argument);
 
 static Line *line;
 static BackgroundWorkerHandle *process;
+static TimestampTz heard_at; /* in the worker: the request, or the copier's latest effort */
+static volatile sig_atomic_t is_sending; /* in the copier */
 
 static void
 terminate_copier(dsm_segment *detached, Datum argument)
 {
-	TerminateBackgroundWorker(process);
+	background_terminate(process);
 }
 
 static bool
@@ -81,7 +91,31 @@ copier_ask(const char *request)
 	if (line == NULL && !start_copier())
 		return false;
 	require_attached(shm_mq_send(line->out, strlen(request) + 1, request, false, true));
+	heard_at = GetCurrentTimestamp();
 	return true;
+}
+
+static void
+watch_copier(void)
+{
+	static uint32 known_effort;
+	uint32 effort = pg_atomic_read_u32(line->effort);
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (effort != known_effort)
+	{
+		known_effort = effort;
+		heard_at = now;
+		stream_status.effort++;
+		stream_set_waiting(WAIT_FOR_COPIER, NULL);
+	}
+	if (!TimestampDifferenceExceeds(heard_at, now, SILENCE_MS))
+		return;
+	stream_set_waiting(WAIT_FOR_COPIER, "the copier, which does not respond");
+	if (now - heard_at > stream_config->options.stall_threshold)
+		ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED),
+				errmsg("the stream's copier did not respond within stall_threshold"),
+				errhint("It is replaced, and the copy goes on by itself."));
 }
 
 const Chunk *
@@ -92,6 +126,8 @@ copier_poll(void)
 	shm_mq_result result = shm_mq_receive(line->in, &size, &reply, true);
 
 	require_attached(result);
+	if (result == SHM_MQ_WOULD_BLOCK)
+		watch_copier();
 	return result == SHM_MQ_SUCCESS ? reply : NULL;
 }
 
@@ -106,6 +142,24 @@ copier_stop(void)
 	line_close(line);
 	pfree(process);
 	line = NULL;
+}
+
+/* A signal handler.  While the reply is sent, the worker sets the pace. */
+static void
+show_effort(void)
+{
+	static int64 known_pages;
+	int64 pages = pgBufferUsage.shared_blks_hit + pgBufferUsage.shared_blks_read;
+
+	if (pages != known_pages || is_sending)
+		pg_atomic_write_u32(line->effort, pg_atomic_read_u32(line->effort) + 1);
+	known_pages = pages;
+}
+
+static void
+stop_timeouts(dsm_segment *detached, Datum argument)
+{
+	disable_all_timeouts(false);
 }
 
 static void
@@ -151,7 +205,9 @@ answer(const char *request)
 		scan_fail(reply, error->sqlerrcode, error->message);
 	}
 	PG_END_TRY();
+	is_sending = true;
 	send_reply(reply);
+	is_sending = false;
 }
 
 void
@@ -172,6 +228,9 @@ cdc_bridge_copier_main(Datum argument)
 	StartTransactionCommand();
 	encode_pin_settings(GUC_ACTION_SET);
 	CommitTransactionCommand();
+	on_dsm_detach(line->segment, stop_timeouts, 0);
+	enable_timeout_every(RegisterTimeout(USER_TIMEOUT, show_effort), GetCurrentTimestamp(),
+						 EFFORT_MS);
 
 	while (shm_mq_receive(line->in, &size, &request, false) == SHM_MQ_SUCCESS)
 	{

@@ -10,7 +10,10 @@
 /* Starts the copier if need be.  Returns false, having sent nothing, if no process is free. */
 extern bool copier_ask(const char *request);
 
-/* The reply, which is valid until the next call of any of these; NULL if it is not there yet. */
+/*
+ * The reply, which is valid until the next call of any of these; NULL if it is not there yet.
+ * Throws if the copier has ended, or has done nothing for stall_threshold.
+ */
 extern const Chunk *copier_poll(void);
 extern void copier_stop(void);
 
