@@ -4,11 +4,13 @@
 SET client_min_messages = error;
 CREATE ROLE regress_plain;
 CREATE ROLE regress_monitor IN ROLE pg_monitor;
-ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO PUBLIC, regress_plain;
+ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO PUBLIC, regress_plain, pg_monitor;
 ALTER DEFAULT PRIVILEGES GRANT ALL ON FUNCTIONS TO regress_plain;
+ALTER DEFAULT PRIVILEGES GRANT ALL ON SCHEMAS TO regress_plain;
 CREATE EXTENSION cdc_bridge;
-ALTER DEFAULT PRIVILEGES REVOKE ALL ON TABLES FROM PUBLIC, regress_plain;
+ALTER DEFAULT PRIVILEGES REVOKE ALL ON TABLES FROM PUBLIC, regress_plain, pg_monitor;
 ALTER DEFAULT PRIVILEGES REVOKE ALL ON FUNCTIONS FROM regress_plain;
+ALTER DEFAULT PRIVILEGES REVOKE ALL ON SCHEMAS FROM regress_plain;
 SELECT cdc_bridge.create_stream('s', 'mysql://u:s3cret@localhost/d?socket=absent.sock', start => false);
 
 CREATE VIEW allowed AS
@@ -18,7 +20,8 @@ WHERE relnamespace = 'cdc_bridge'::regnamespace AND relkind IN ('r', 'v')
 UNION ALL
 SELECT rolname, proname || '()' FROM pg_roles r, pg_proc p
 WHERE pronamespace = 'cdc_bridge'::regnamespace AND has_function_privilege(r.oid, p.oid, 'EXECUTE');
-SELECT name FROM allowed WHERE rolname = 'regress_plain';
+SELECT has_schema_privilege('regress_plain', 'cdc_bridge', 'CREATE');
+SELECT name FROM allowed WHERE rolname = 'regress_plain' ORDER BY name COLLATE "C";
 SELECT name FROM allowed WHERE rolname = 'regress_monitor' ORDER BY name COLLATE "C";
 
 -- Whatever runs with its owner's rights pins the search path.
@@ -32,6 +35,7 @@ SELECT cdc_bridge.stop_stream('s');
 SELECT cdc_bridge.start_stream('s');
 SELECT cdc_bridge.check_stream('mysql://localhost/d?socket=absent.sock');
 SELECT cdc_bridge.drop_stream('s');
+TABLE cdc_bridge.dumped_streams UNION ALL SELECT * FROM cdc_bridge.dump_streams();
 
 SET SESSION AUTHORIZATION regress_monitor;
 SELECT name, state FROM cdc_bridge.stream_status;
@@ -48,5 +52,8 @@ DROP VIEW allowed;
 ALTER SCHEMA cdc_bridge OWNER TO regress_plain;
 \set VERBOSITY terse
 CREATE EXTENSION cdc_bridge;
-DROP SCHEMA cdc_bridge;
+ALTER SCHEMA cdc_bridge OWNER TO CURRENT_USER;
+CREATE FUNCTION cdc_bridge.record_event(text, text, text) RETURNS void LANGUAGE sql AS '';
+CREATE EXTENSION cdc_bridge;
+DROP SCHEMA cdc_bridge CASCADE;
 DROP ROLE regress_plain, regress_monitor;

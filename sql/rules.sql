@@ -50,7 +50,8 @@ TABLE rules;
 SELECT cdc_bridge.set_column('s', 'orders', '"Total Due"', 'total');
 SELECT cdc_bridge.set_column('s', 'orders', 'Total Due', target_type => ' numeric( 12 , 2 )');
 SELECT cdc_bridge.set_column('s', 'orders', 'NOTE', 'remark', unfit_values => ' Nearest');
-SELECT column_name, target_name, target_type, unfit_values FROM cdc_bridge.column_rules ORDER BY attnum;
+SELECT attname, target_name, target_type, unfit_values
+FROM cdc_bridge.column_rules JOIN pg_attribute USING (attnum) WHERE attrelid = relid ORDER BY attnum;
 SELECT cdc_bridge.set_column('s', 'orders', 'note', target_type => 'varchar(9)', reset => true);
 SELECT column_name, target_name, target_type FROM cdc_bridge.column_map WHERE table_name = 'public.orders';
 

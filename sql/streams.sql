@@ -27,7 +27,7 @@ SELECT cdc_bridge.start_stream('shop');
 SELECT cdc_bridge.alter_stream('shop', 'mysql://v@localhost/e?socket=absent.sock');
 \set VERBOSITY default
 SELECT name, url, tables, wanted, revision FROM cdc_bridge.streams;
-SELECT * FROM cdc_bridge.secrets;
+SELECT stream, url FROM cdc_bridge.secrets;
 SELECT name, state, lag FROM cdc_bridge.stream_status;
 SELECT slot_name FROM pg_replication_slots WHERE database = current_database();
 

@@ -20,11 +20,24 @@ $bridge->call('set_column', 'dropped', 'id', 'number');
 $bridge->call('remove_table', 'dropped');
 $bridge->call('start_stream');
 $bridge->sync->sql('DROP TABLE dropped; ALTER TABLE t RENAME v TO renamed');
-$bridge->wait_until(q{SELECT true FROM cdc_bridge.column_rules WHERE column_name = 'renamed'});
+$bridge->sql(
+	q{CREATE ROLE owner LOGIN; ALTER DATABASE src OWNER TO owner; CREATE ROLE backup LOGIN;
+	  GRANT SELECT ON t TO owner, backup});
 
-my ($dump) = run_command([ 'pg_dump', $bridge->pg->connstr('src') ]);
-like($dump, qr{mysql://bridge\@127}, 'the dump has the URL');
-unlike($dump, qr/s3cret/, 'without the password');
+sub dump_with
+{
+	my (@switches) = @_;
+	my ($output, $errors) = run_command([ 'pg_dump', @switches, $bridge->pg->connstr('src') ]);
+	is($errors, q{}, "pg_dump @switches works");
+	return $output;
+}
+
+unlike(dump_with('--username=backup'), qr/mysql:/, "another role's dump has no stream");
+like(dump_with('--inserts'), qr/mysql:/, "a superuser's has it");
+my $dump = dump_with('--username=owner');
+like($dump, qr{mysql://bridge\@127}, "the database owner's has the URL");
+my $key = $bridge->value('SELECT signing_key FROM cdc_bridge.secrets');
+unlike($dump, qr/s3cret|$key/, 'without the password and the signing key');
 
 $bridge->sql('CREATE DATABASE restored');
 my $restored = $bridge->with(database => 'restored', mysql_database => 'second');
@@ -48,11 +61,8 @@ $restored->is_equal('it starts into another database', %names);
 
 $restored->call('drop_stream');
 
-my ($data) = run_command(
-	[ qw(pg_dump --data-only --disable-triggers --exclude-table=t), $bridge->pg->connstr('src') ]);
-$restored->sql($data);
-like($restored->error(q{SELECT cdc_bridge.wait_for_sync('s')}),
-	qr/drop_stream/, 'a stream that is restored with triggers disabled does not run');
+$restored->sql('DROP TABLE t;' . dump_with(qw(--data-only --exclude-table=t)));
+is($restored->status->{state}, 'stopped', 'it restores without a table that its rules name');
 $restored->call('drop_stream');
 $bridge->sql(q{INSERT INTO t VALUES (2, 'v', 'w')});
 $bridge->is_equal('the original runs on', %names);

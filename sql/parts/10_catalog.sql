@@ -1,13 +1,21 @@
 \echo Use "CREATE EXTENSION cdc_bridge" to load this file. \quit
 
--- Whoever owns the schema can replace what is in it, and the bridge runs that as a superuser.
+-- Whoever owns the schema can replace what is in it, and whoever has put a function there can have
+-- it chosen in place of ours.  The bridge would run that as a superuser.
 DO $$
 BEGIN
-    IF NOT (SELECT r.rolsuper FROM pg_catalog.pg_namespace n, pg_catalog.pg_roles r
-            WHERE n.nspname OPERATOR(pg_catalog.=) 'cdc_bridge'
-              AND r.oid OPERATOR(pg_catalog.=) n.nspowner) THEN
+    IF EXISTS (
+        SELECT FROM pg_catalog.pg_namespace n, pg_catalog.pg_roles r
+        WHERE n.nspname OPERATOR(pg_catalog.=) 'cdc_bridge' AND r.oid OPERATOR(pg_catalog.=) n.nspowner
+          AND (NOT r.rolsuper OR EXISTS (
+              SELECT FROM pg_catalog.pg_depend d
+              WHERE d.refclassid OPERATOR(pg_catalog.=) n.tableoid
+                AND d.refobjid OPERATOR(pg_catalog.=) n.oid AND d.deptype OPERATOR(pg_catalog.=) 'n'
+                AND d.classid OPERATOR(pg_catalog.<>) 'pg_catalog.pg_extension'::pg_catalog.regclass
+                AND d.classid OPERATOR(pg_catalog.<>) 'pg_catalog.pg_class'::pg_catalog.regclass)))
+    THEN
         RAISE insufficient_privilege
-        USING MESSAGE = 'schema cdc_bridge exists, and its owner is not a superuser',
+        USING MESSAGE = 'schema cdc_bridge exists, and holds more than tables or is not a superuser''s',
               HINT = 'Drop or rename it; CREATE EXTENSION makes its own.';
     END IF;
 END
@@ -30,11 +38,9 @@ CREATE TABLE streams (
     revision bigint NOT NULL DEFAULT 1,
     generation bigint NOT NULL DEFAULT 1,
     created_at timestamptz NOT NULL DEFAULT now(),
-    origin_id text,
-    signing_key uuid NOT NULL DEFAULT gen_random_uuid()
+    origin_id text
 );
 COMMENT ON TABLE streams IS 'Definitions of the streams. Change them through the functions only.';
-COMMENT ON COLUMN streams.signing_key IS 'Signs what the stream stores at the target, and never goes there.';
 COMMENT ON COLUMN streams.url IS 'Without the password, which is in secrets.';
 COMMENT ON COLUMN streams.revision IS 'Rises with each change, which restarts the worker and retries a failed stream.';
 COMMENT ON COLUMN streams.generation IS 'Rises with each resync of all tables.';
@@ -42,9 +48,11 @@ COMMENT ON COLUMN streams.origin_id IS 'In a draft from a dump: the id of the st
 
 CREATE TABLE secrets (
     stream text PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
-    url text NOT NULL
+    url text NOT NULL,
+    signing_key uuid NOT NULL DEFAULT gen_random_uuid()
 );
 COMMENT ON TABLE secrets IS 'URLs with their passwords. Never dumped.';
+COMMENT ON COLUMN secrets.signing_key IS 'Signs what the stream stores at the target, and never goes there.';
 
 -- With no policy, this also keeps out pg_read_all_data.
 ALTER TABLE secrets ENABLE ROW LEVEL SECURITY;
@@ -69,12 +77,10 @@ CREATE TABLE column_rules (
     target_name text,
     target_type text,
     unfit_values text,
-    column_name name NOT NULL,
     dropped_lsn pg_lsn,
     PRIMARY KEY (stream, relid, attnum)
 );
 COMMENT ON TABLE column_rules IS 'What set_column said of single columns.';
-COMMENT ON COLUMN column_rules.column_name IS 'For dumps, which renumber columns.';
 
 CREATE TABLE skipped_transactions (
     stream text REFERENCES streams ON DELETE CASCADE,

@@ -113,6 +113,3 @@ CREATE TABLE rejected_rows (
     UNIQUE NULLS NOT DISTINCT (stream, table_name, source_position, ordinal)
 );
 COMMENT ON TABLE rejected_rows IS 'The latest 100,000 rows of each stream that were skipped or changed to fit.';
-
-GRANT USAGE ON SCHEMA cdc_bridge TO pg_monitor;
-GRANT SELECT ON watermarks, heartbeat, syncpoints, events TO pg_monitor;

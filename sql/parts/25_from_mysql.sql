@@ -24,9 +24,6 @@ CREATE TABLE binlog_column_rules (
 );
 COMMENT ON TABLE binlog_column_rules IS 'What set_column said of MySQL''s columns.';
 
-SELECT pg_catalog.pg_extension_config_dump('binlog_table_rules', '');
-SELECT pg_catalog.pg_extension_config_dump('binlog_column_rules', '');
-
 CREATE TABLE binlog_streams (
     stream text PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
     epoch bigint NOT NULL DEFAULT 0,

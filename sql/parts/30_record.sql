@@ -124,6 +124,3 @@ LANGUAGE sql AS $$
     WHERE (w.lsn, w.error) IS DISTINCT FROM (excluded.lsn, excluded.error)
 $$;
 COMMENT ON FUNCTION record_watermarks IS 'Internal: brings watermarks up to date with stream_states.';
-
-REVOKE ALL ON FUNCTION record_event, record_tables, record_rejected, record_report,
-    record_watermarks FROM PUBLIC;

@@ -143,7 +143,3 @@ FROM (SELECT stream, table_name, columns FROM streamed_tables JOIN column_states
 CROSS JOIN LATERAL jsonb_to_recordset(t.columns)
     c (column_name text, source_type text, target_name text, target_type text);
 COMMENT ON VIEW column_map IS 'The name and type that each column has at the target.';
-
-REVOKE ALL ON FUNCTION live_status, planned_tables FROM PUBLIC;
-GRANT EXECUTE ON FUNCTION live_status, planned_tables, kinship, failover_gaps TO pg_monitor;
-GRANT SELECT ON stream_status, table_status, column_map TO pg_monitor;

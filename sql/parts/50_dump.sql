@@ -1,87 +1,80 @@
+-- Dumps hold the definitions, but no password and no position.
+--
+-- The real tables are not given to pg_dump.  It would fail for each role that may not read them, and
+-- a rule would not restore without its table.  It gets this table instead, which anyone may read
+-- and which stays empty: a dump's rows are made by a function, and a trigger takes them apart again.
 
--- Dumps hold the definitions, but no password, no position and no rule of a table that is gone.
+CREATE TABLE dumped_streams (name text PRIMARY KEY, definition jsonb NOT NULL);
+COMMENT ON TABLE dumped_streams IS 'Internal: the form that the definitions have in a dump.';
 
-SELECT pg_catalog.pg_extension_config_dump('streams', '');
-SELECT pg_catalog.pg_extension_config_dump('table_rules', $$
-    WHERE dropped_lsn IS NULL AND EXISTS (SELECT FROM pg_catalog.pg_class c WHERE c.oid = relid)$$);
-SELECT pg_catalog.pg_extension_config_dump('column_rules', $$
-    WHERE dropped_lsn IS NULL AND (relid, attnum, column_name) IN (
-        SELECT a.attrelid, a.attnum, a.attname FROM pg_catalog.pg_attribute a)$$);
+-- Tables and columns go by name, since a restore numbers them anew.
+CREATE FUNCTION dump_streams() RETURNS SETOF dumped_streams
+STABLE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT has_table_privilege('cdc_bridge.streams', 'SELECT') THEN
+        RETURN;
+    END IF;
+    RETURN QUERY
+    SELECT s.name, to_jsonb(s) || jsonb_build_object(
+        'table_rules', ARRAY(
+            SELECT r FROM cdc_bridge.table_rules r JOIN pg_class c ON c.oid = r.relid
+            WHERE r.stream = s.name AND r.dropped_lsn IS NULL),
+        'column_rules', ARRAY(
+            SELECT to_jsonb(r) || jsonb_build_object('column_name', a.attname)
+            FROM cdc_bridge.column_rules r
+            JOIN pg_attribute a ON (a.attrelid, a.attnum) = (r.relid, r.attnum) AND NOT a.attisdropped
+            WHERE r.stream = s.name AND r.dropped_lsn IS NULL),
+        'binlog_table_rules', ARRAY(
+            SELECT r FROM cdc_bridge.binlog_table_rules r WHERE r.stream = s.name),
+        'binlog_column_rules', ARRAY(
+            SELECT r FROM cdc_bridge.binlog_column_rules r WHERE r.stream = s.name))
+    FROM cdc_bridge.streams s;
+END
+$$;
+COMMENT ON FUNCTION dump_streams IS 'Internal: the definitions, if the caller may read them.';
+
+SELECT pg_catalog.pg_extension_config_dump(
+    'dumped_streams', 'WHERE false UNION ALL SELECT * FROM cdc_bridge.dump_streams()');
 
 -- The original may still be running, even in this cluster.  With an id and a slot name of its own,
 -- a restored stream can touch neither that one's slot nor its bookkeeping at the target.
 CREATE FUNCTION restore_as_draft() RETURNS trigger
 SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
-    id text := left(encode(sha256(uuid_send(gen_random_uuid())), 'hex'), 16);
+    s cdc_bridge.streams := jsonb_populate_record(NULL::cdc_bridge.streams, NEW.definition);
 BEGIN
-    NEW.slot_name := cdc_bridge.slot_name_for(NEW.name, id);
-    NEW.origin_id := CASE WHEN NEW.wanted = 'draft' THEN NEW.origin_id ELSE NEW.id END;
-    NEW.id := id;
-    NEW.wanted := CASE NEW.wanted WHEN 'cut_over' THEN 'cut_over' ELSE 'draft' END;
-    NEW.generation := 1;
-    RETURN NEW;
+    s.origin_id := CASE s.wanted WHEN 'draft' THEN s.origin_id ELSE s.id END;
+    s.id := left(encode(sha256(uuid_send(gen_random_uuid())), 'hex'), 16);
+    s.slot_name := cdc_bridge.slot_name_for(s.name, s.id);
+    s.wanted := CASE s.wanted WHEN 'cut_over' THEN 'cut_over' ELSE 'draft' END;
+    s.generation := 1;
+    INSERT INTO cdc_bridge.streams SELECT s.*;
+
+    INSERT INTO cdc_bridge.table_rules
+    SELECT (jsonb_populate_record(NULL::cdc_bridge.table_rules, r)).*
+    FROM jsonb_array_elements(NEW.definition->'table_rules') r
+    WHERE to_regclass(r->>'relid') IS NOT NULL;
+    INSERT INTO cdc_bridge.column_rules
+    SELECT (jsonb_populate_record(NULL::cdc_bridge.column_rules,
+                                  r || jsonb_build_object('attnum', a.attnum))).*
+    FROM jsonb_array_elements(NEW.definition->'column_rules') r
+    JOIN pg_attribute a ON a.attrelid = to_regclass(r->>'relid') AND a.attname = r->>'column_name';
+    INSERT INTO cdc_bridge.binlog_table_rules
+    SELECT * FROM jsonb_populate_recordset(NULL::cdc_bridge.binlog_table_rules,
+                                           NEW.definition->'binlog_table_rules');
+    INSERT INTO cdc_bridge.binlog_column_rules
+    SELECT * FROM jsonb_populate_recordset(NULL::cdc_bridge.binlog_column_rules,
+                                           NEW.definition->'binlog_column_rules');
+    RETURN NULL;
 END
 $$;
-COMMENT ON FUNCTION restore_as_draft IS 'Internal: makes a stream from a dump a new draft.';
+COMMENT ON FUNCTION restore_as_draft IS 'Internal: makes a stream from a dump a new draft, without the rules of tables that the dump left out.';
+
+CREATE TRIGGER restore_as_draft BEFORE INSERT ON dumped_streams
+FOR EACH ROW EXECUTE FUNCTION restore_as_draft();
+ALTER TABLE dumped_streams ENABLE ALWAYS TRIGGER restore_as_draft;
 
 CREATE FUNCTION slot_name_for(name text, id text) RETURNS text
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'cdc_bridge_slot_name_for';
 COMMENT ON FUNCTION slot_name_for IS 'Internal: the name of a stream''s slot.';
 
--- create_stream inserts revision 0.
-CREATE TRIGGER restore_as_draft BEFORE INSERT ON streams
-FOR EACH ROW WHEN (NEW.revision > 0) EXECUTE FUNCTION restore_as_draft();
-ALTER TABLE streams ENABLE ALWAYS TRIGGER restore_as_draft;
-
-CREATE FUNCTION number_column() RETURNS trigger
-SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
-BEGIN
-    SELECT attnum INTO NEW.attnum
-    FROM pg_attribute WHERE attrelid = NEW.relid AND attname = NEW.column_name;
-    RETURN CASE WHEN FOUND THEN NEW END;
-END
-$$;
-COMMENT ON FUNCTION number_column IS 'Internal: finds the column of a new rule by its name.';
-
-CREATE TRIGGER number_column BEFORE INSERT ON column_rules
-FOR EACH ROW EXECUTE FUNCTION number_column();
-ALTER TABLE column_rules ENABLE ALWAYS TRIGGER number_column;
-
--- A stream that is behind still needs the rules of a dropped table, so they go in two steps: they
--- are marked with a position after the drop, and removed once the stream has passed it.
-CREATE FUNCTION tidy_rules(stream text) RETURNS void
-SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
-DECLARE
-    rules text;
-    passed pg_lsn := (
-        SELECT CASE WHEN s.wanted = 'draft' THEN 'FFFFFFFF/FFFFFFFF' ELSE t.applied_lsn END
-        FROM cdc_bridge.streams s LEFT JOIN cdc_bridge.stream_states t ON t.stream = s.name
-        WHERE s.name = $1);
-BEGIN
-    FOREACH rules IN ARRAY '{table_rules, column_rules}'::text[] LOOP
-        EXECUTE format($sql$
-            UPDATE cdc_bridge.%I SET dropped_lsn = pg_current_wal_insert_lsn()
-            WHERE stream = $1 AND dropped_lsn IS NULL
-              AND NOT EXISTS (SELECT FROM pg_class WHERE oid = relid)$sql$, rules) USING $1;
-        EXECUTE format($sql$
-            DELETE FROM cdc_bridge.%I
-            WHERE stream = $1 AND dropped_lsn IS NOT NULL
-              AND (dropped_lsn <= $2 OR EXISTS (SELECT FROM pg_class WHERE oid = relid))$sql$, rules)
-        USING $1, passed;
-    END LOOP;
-
-    UPDATE cdc_bridge.column_rules r SET column_name = a.attname
-    FROM pg_attribute a
-    WHERE r.stream = $1 AND (a.attrelid, a.attnum) = (r.relid, r.attnum)
-      AND a.attname <> r.column_name AND NOT a.attisdropped;
-
-    DELETE FROM cdc_bridge.skipped_transactions k
-    USING cdc_bridge.streams s JOIN pg_replication_slots r USING (slot_name)
-    WHERE k.stream = $1 AND s.name = $1 AND k.source_position < r.confirmed_flush_lsn;
-
-    DELETE FROM cdc_bridge.skipped_transactions k USING cdc_bridge.binlog_streams b
-    WHERE k.stream = $1 AND b.stream = $1 AND k.source_position < passed;
-END
-$$;
-COMMENT ON FUNCTION tidy_rules IS 'Internal: removes spent rules, and follows renamed columns.';

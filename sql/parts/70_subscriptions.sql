@@ -200,6 +200,3 @@ CROSS JOIN LATERAL (
     SELECT count(*), min(created_at), sum((detail->>'count')::bigint) FILTER (WHERE kind = 'events_lost')
     FROM queued_events WHERE subscription = s.id) q (pending, oldest_pending_at, lost);
 COMMENT ON VIEW subscription_status IS 'What each subscription has yet to get, who holds it, and what holds it up.';
-
-GRANT SELECT ON subscription_status TO pg_monitor;
-GRANT EXECUTE ON FUNCTION kinship TO pg_monitor;

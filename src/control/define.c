@@ -112,18 +112,17 @@ save_secret(const char *name, const char *url)
 				  name, url);
 }
 
-/* Revision 0 tells the table's trigger that this row does not come from a dump. */
 static void
 save_proposal(const Proposal *proposal)
 {
 	const StreamConfig *config = &proposal->config;
 
 	if (catalog_row("INSERT INTO cdc_bridge.streams (name, id, direction, url, slot_name, tables,"
-					" exclude, publication, options, default_max_retained_wal, wanted, revision)"
+					" exclude, publication, options, default_max_retained_wal, wanted)"
 					" VALUES ($1, $2, $11, $3, $4,"
 					" ARRAY(SELECT jsonb_array_elements_text($5::jsonb)),"
 					" ARRAY(SELECT jsonb_array_elements_text($6::jsonb)),"
-					" $7, $8::jsonb, $9::bigint, $10, 0)"
+					" $7, $8::jsonb, $9::bigint, $10)"
 					" ON CONFLICT (name) DO NOTHING RETURNING name",
 					config->name, config->id, url_without_password(config->url), config->slot_name,
 					patterns_json(config->tables), patterns_json(config->exclude),
@@ -133,7 +132,6 @@ save_proposal(const Proposal *proposal)
 		refuse_duplicate(config->name);
 	save_secret(config->name, config->url);
 	identity_adopt(config->name);
-	stream_changed(&(Stream){.name = config->name});
 }
 
 static Datum

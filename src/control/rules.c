@@ -28,12 +28,6 @@ PG_FUNCTION_INFO_V1(cdc_bridge_remove_table);
 PG_FUNCTION_INFO_V1(cdc_bridge_set_column);
 PG_FUNCTION_INFO_V1(cdc_bridge_resync);
 
-static const char *
-oid_text(Oid relid)
-{
-	return psprintf("%u", relid);
-}
-
 /* A name at the target, as it is or in MySQL's backticks; NULL for NULL. */
 static const char *
 read_target_name(const char *text)
@@ -125,7 +119,7 @@ add_table(const Stream *stream, Oid relid, const char *target)
 				  " VALUES ($1, $2::oid, $4::boolean, $3) ON CONFLICT (stream, relid) DO UPDATE"
 				  " SET added = excluded.added, removed = false, target = coalesce($3, r.target),"
 				  " resync = r.resync + r.removed::integer",
-				  stream->name, oid_text(relid), target, before->publication ? "false" : "true");
+				  stream->name, catalog_int(relid), target, before->publication ? "false" : "true");
 	if (!precheck_is_streamed(catalog_load_config(stream->name), relid))
 		refuse_unselectable(before, relid);
 	precheck_change(stream, before, relid);
@@ -180,7 +174,7 @@ cdc_bridge_remove_table(PG_FUNCTION_ARGS)
 					  " VALUES ($1, $2::oid, true)"
 					  " ON CONFLICT (stream, relid) DO UPDATE SET added = false, removed = true",
 					  stream->name,
-					  oid_text(streamed_table(catalog_load_config(stream->name), table)));
+					  catalog_int(streamed_table(catalog_load_config(stream->name), table)));
 	stream_changed(stream);
 	PG_RETURN_VOID();
 }
@@ -198,16 +192,16 @@ set_column(const Stream *stream, Oid relid, const char *column, ColumnSetting se
 	if (setting.reset)
 		catalog_query("DELETE FROM cdc_bridge.column_rules"
 					  " WHERE stream = $1 AND relid::oid = $2::oid AND attnum = $3::smallint",
-					  stream->name, oid_text(relid), psprintf("%d", attnum));
+					  stream->name, catalog_int(relid), catalog_int(attnum));
 	if (name != NULL || type != NULL || unfit != NULL)
-		catalog_query("INSERT INTO cdc_bridge.column_rules AS r"
-					  " (stream, relid, column_name, target_name, target_type, unfit_values)"
-					  " VALUES ($1, $2::oid, $3, $4, $5, $6) ON CONFLICT (stream, relid, attnum)"
-					  " DO UPDATE SET column_name = $3, target_name = coalesce($4, r.target_name),"
-					  " target_type = coalesce($5, r.target_type),"
-					  " unfit_values = coalesce($6, r.unfit_values)",
-					  stream->name, oid_text(relid), get_attname(relid, attnum, false), name, type,
-					  unfit);
+		catalog_query(
+			"INSERT INTO cdc_bridge.column_rules AS r"
+			" (stream, relid, attnum, target_name, target_type, unfit_values)"
+			" VALUES ($1, $2::oid, $3::smallint, $4, $5, $6) ON CONFLICT (stream, relid, attnum)"
+			" DO UPDATE SET target_name = coalesce($4, r.target_name),"
+			" target_type = coalesce($5, r.target_type),"
+			" unfit_values = coalesce($6, r.unfit_values)",
+			stream->name, catalog_int(relid), catalog_int(attnum), name, type, unfit);
 	precheck_change(stream, before, relid);
 	if (!precheck_is_streamed(before, relid))
 		ereport(NOTICE, errmsg("table %s is not in stream \"%s\"; this applies once it is added",
@@ -247,7 +241,7 @@ resync_table(const Stream *stream, const char *text)
 					  " VALUES ($1, $2::oid, 1)"
 					  " ON CONFLICT (stream, relid) DO UPDATE SET resync = r.resync + 1",
 					  stream->name,
-					  oid_text(streamed_table(catalog_load_config(stream->name), text)));
+					  catalog_int(streamed_table(catalog_load_config(stream->name), text)));
 	stream_changed(stream);
 }
 

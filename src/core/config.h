@@ -90,7 +90,7 @@ typedef struct StreamConfig
 	char *id; /* 16 random hex digits, which name the stream at the target */
 	const struct Direction *direction;
 	char *url; /* with the password */
-	char *signing_key; /* the target never learns it */
+	char *signing_key; /* the target never learns it; NULL in a draft from a dump */
 	char *slot_name;
 	List *tables; /* of Pattern */
 	List *exclude; /* of Pattern */

@@ -148,8 +148,7 @@ catalog_load_config(const char *stream_name)
 	JsonbContainer *row = catalog_row(
 		"SELECT s.id, coalesce(p.url, s.url) AS url, s.slot_name, s.tables, s.exclude,"
 		" s.publication, s.options::text, s.default_max_retained_wal, s.generation,"
-		" s.direction, s.signing_key, t.begun_generation >= s.generation AS generation_begun,"
-		" p.url IS NULL AND s.wanted <> 'draft' AS is_stray"
+		" s.direction, p.signing_key, t.begun_generation >= s.generation AS generation_begun"
 		" FROM cdc_bridge.streams s LEFT JOIN cdc_bridge.secrets p ON p.stream = s.name"
 		" LEFT JOIN cdc_bridge.stream_states t ON t.stream = s.name WHERE s.name = $1",
 		stream_name);
@@ -157,11 +156,6 @@ catalog_load_config(const char *stream_name)
 
 	if (row == NULL)
 		return NULL;
-	if (json_get_bool(row, "is_stray"))
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the stream was restored with triggers disabled, and has its original's id"),
-				errhint("Create it anew, after: SELECT cdc_bridge.drop_stream(%s);",
-						quote_literal_cstr(stream_name)));
 	config = palloc0(sizeof(StreamConfig));
 	config->name = pstrdup(stream_name);
 	config->id = json_get_string(row, "id");
