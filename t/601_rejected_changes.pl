@@ -74,4 +74,20 @@ is(ids(), '1,2', 'an UPDATE without a replica identity stops the stream');
 $bridge->sql($hint);
 $bridge->is_equal('its hint gets the stream past it');
 
+$bridge->reset->sql(
+	q{CREATE TABLE t (id int PRIMARY KEY, v int, a text NOT NULL, b jsonb NOT NULL);
+	  ALTER TABLE t ALTER a SET STORAGE EXTERNAL, ALTER b SET STORAGE EXTERNAL;
+	  INSERT INTO t SELECT g, 0, repeat('a', 3000) || g, to_jsonb(repeat('b', CASE WHEN g <= 50 THEN 3000 ELSE 3 END))
+	  FROM generate_series(1, 100) g});
+$bridge->create_stream(options => { heartbeat_interval => 0 })->sync;
+my $updates = sub { ($mysql->rows(q{SHOW GLOBAL STATUS LIKE 'Com_update'}))[0][1] };
+my $before  = $updates->();
+$bridge->sql('UPDATE t SET v = id % 2');
+$bridge->is_equal('updates leave large values as they are, also where they change nothing');
+cmp_ok($updates->() - $before, '<', 50, 'and share their statements');
+$mysql->sql('DELETE FROM t WHERE id = 7');
+$bridge->sql('UPDATE t SET v = 1');
+like($bridge->wait_for_failure, qr/\(id\)=\(7\).*does not have the row/s, 'one whose row is missing stops the stream');
+is($mysql->sql('SELECT count(*), sum(v) FROM t'), '99|49', 'and puts nothing in its place');
+
 done_testing();

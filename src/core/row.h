@@ -43,6 +43,15 @@ row_value(const Row *row, int column, uint32 *length)
 	return row_text(row) + start;
 }
 
+static inline bool
+row_has_value(const Row *row, int column)
+{
+	uint32 length;
+
+	(void) row_value(row, column, &length);
+	return length > 0;
+}
+
 /* Copies of a row, in the current memory context; row_fill takes absent values from another. */
 extern Row *row_copy(const Row *row);
 extern Row *row_fill(const Row *row, const Row *earlier);

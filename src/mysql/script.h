@@ -16,6 +16,7 @@ typedef struct Statement
 {
 	size_t end; /* offset in the script's text, just past this statement's ';' */
 	int64_t expected_rows; /* the rows it must match, or ANY_ROWS */
+	bool only_updates; /* an upsert of several rows, whose inserted ones count as not matched */
 	bool barrier; /* sent only once all before it have succeeded, as COMMIT must be */
 } Statement;
 

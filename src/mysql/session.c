@@ -242,16 +242,29 @@ fail_with_warning(Session *session)
 					 row[2]);
 }
 
+/* The count of affected rows cannot tell an inserted row from one that was found as it should be.
+ */
+static int64_t
+duplicates_found(MYSQL *mysql)
+{
+	static const char label[] = "Duplicates: ";
+	const char *count = mysql_info(mysql) != NULL ? strstr(mysql_info(mysql), label) : NULL;
+
+	return count != NULL ? strtoll(count + strlen(label), NULL, 10) : 0;
+}
+
 static void
 check_statement(Session *session, const Statement *statement)
 {
+	int64_t matched =
+		statement->only_updates ? duplicates_found(session->mysql) : session->matched_rows;
+
 	if (mysql_warning_count(session->mysql) > 0)
 		fail_with_warning(session);
-	else if (statement->expected_rows != ANY_ROWS &&
-			 statement->expected_rows != session->matched_rows)
+	else if (statement->expected_rows != ANY_ROWS && statement->expected_rows != matched)
 		session_fail(session, FAILURE_ROW_COUNT, 0,
-					 "the statement matched %" PRId64 " rows instead of %" PRId64,
-					 session->matched_rows, statement->expected_rows);
+					 "the statement matched %" PRId64 " rows instead of %" PRId64, matched,
+					 statement->expected_rows);
 }
 
 /*

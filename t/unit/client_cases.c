@@ -43,8 +43,8 @@ add(Text *text, int64_t expected_rows, const char *format, ...)
 	end += (size_t) vsnprintf(text->text + end, sizeof(text->text) - end, format, arguments);
 	va_end(arguments);
 	text->text[end++] = ';';
-	text->statements[text->count++] =
-		(Statement){end, expected_rows, strcmp(format, "COMMIT") == 0};
+	text->statements[text->count++] = (Statement){
+		.end = end, .expected_rows = expected_rows, .barrier = strcmp(format, "COMMIT") == 0};
 }
 
 /* Also empties the text, for the next script. */

@@ -1,26 +1,12 @@
 /*
  * render.h
- *		Turns changes and net rows into MySQL statements.
+ *		Chooses the kind of statement for each change or net row, and their order.
  */
 #ifndef CDC_RENDER_H
 #define CDC_RENDER_H
 
 #include "core/batch.h"
-#include "to_mysql/target/writer.h"
-#include "to_mysql/values/binding.h"
-
-/* Every Sink in this direction is one of these. */
-typedef struct TargetSink
-{
-	Sink sink;
-	const Binding *binding;
-	bool check_foreign_keys;
-	char *column_list; /* "`a`,`b`" */
-	char *upsert_clause; /* NULL where an upsert could hit another row */
-} TargetSink;
-
-/* In the current memory context. */
-extern TargetSink *render_create_sink(const Binding *binding, bool check_foreign_keys);
+#include "to_mysql/apply/run.h"
 
 /* A merged batch: what may run beside earlier batches, and what must wait for them. */
 extern void render_batch(const Batch *batch, Writer *early, Writer *late);

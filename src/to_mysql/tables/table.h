@@ -10,7 +10,7 @@
 
 #include "datatype/timestamp.h"
 
-#include "to_mysql/apply/render.h"
+#include "to_mysql/apply/run.h"
 #include "to_mysql/schema/shape.h"
 
 typedef enum TablePhase

@@ -168,7 +168,7 @@ table_bind(Table *table)
 												 : InvalidXLogRecPtr);
 		problems_raise(problems);
 	}
-	table->sink = render_create_sink(binding, checks_foreign_keys(target));
+	table->sink = run_create_sink(binding, checks_foreign_keys(target));
 	MemoryContextSwitchTo(caller);
 	return table->sink;
 }

@@ -21,10 +21,8 @@ writer_reset(Writer *writer)
 }
 
 static void
-end_statement(Writer *writer, int64 expected_rows, bool barrier)
+end_statement(Writer *writer, Statement statement)
 {
-	Statement statement = {.expected_rows = expected_rows, .barrier = barrier};
-
 	appendStringInfoChar(&writer->sql, ';');
 	statement.end = writer->sql.len;
 	appendBinaryStringInfo(&writer->statements, (const char *) &statement, sizeof(statement));
@@ -33,14 +31,20 @@ end_statement(Writer *writer, int64 expected_rows, bool barrier)
 void
 writer_end(Writer *writer, int64 expected_rows)
 {
-	end_statement(writer, expected_rows, false);
+	end_statement(writer, (Statement){.expected_rows = expected_rows});
+}
+
+void
+writer_end_upsert(Writer *writer, int64 rows)
+{
+	end_statement(writer, (Statement){.expected_rows = rows, .only_updates = true});
 }
 
 void
 writer_add(Writer *writer, const char *sql, bool barrier)
 {
 	appendStringInfoString(&writer->sql, sql);
-	end_statement(writer, ANY_ROWS, barrier);
+	end_statement(writer, (Statement){.expected_rows = ANY_ROWS, .barrier = barrier});
 }
 
 Script

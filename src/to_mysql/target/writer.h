@@ -21,6 +21,9 @@ extern void writer_init(Writer *writer);
 extern void writer_reset(Writer *writer);
 extern void writer_end(Writer *writer, int64 expected_rows);
 
+/* Ends an upsert of two or more rows, which fails if it had to insert any. */
+extern void writer_end_upsert(Writer *writer, int64 rows);
+
 /* A whole statement; a barrier is sent only once all before it have succeeded. */
 extern void writer_add(Writer *writer, const char *sql, bool barrier);
 extern Script writer_script(const Writer *writer);

@@ -1,0 +1,280 @@
+/*
+ * run.c
+ *		Writes rows as MySQL statements.  Consecutive rows of one table and kind share a statement.
+ *
+ * MySQL has no UPDATE of many rows that keeps each value's type, so updates go as upserts.  A patch
+ * is an upsert with a stand-in for each absent value, which it does not assign.  Its statement
+ * fails unless every row was there, so no stand-in is ever committed.
+ */
+#include "postgres.h"
+
+#include "to_mysql/apply/run.h"
+#include "to_mysql/target/sessions.h"
+
+#define STATEMENT_BYTES (48 * 1024) /* larger ones parse into more than the caches hold */
+#define DELETE_KEYS 1000 /* beyond this, the optimizers give up on range scans */
+#define NEW_ROW "_cdc_bridge_new"
+#define STAND_IN "'0'" /* fits every type that a large value is given */
+
+TargetSink *
+run_create_sink(const Binding *binding, bool check_foreign_keys)
+{
+	TargetSink *target = palloc0(sizeof(TargetSink));
+	StringInfoData columns;
+
+	target->sink.relid = binding->relid;
+	target->sink.nkeys = binding->nkeys;
+	target->sink.keys = binding->keys;
+	target->sink.order_matters =
+		binding->has_constraints || (binding->nkeys > 0 && !binding->key_is_primary);
+	target->sink.moves_in_place = binding->has_extra_columns;
+	target->binding = binding;
+	target->check_foreign_keys = check_foreign_keys;
+
+	/* The user's own checks and generated columns would see the stand-ins. */
+	target->takes_patches = binding->made_by_bridge && !binding->has_extra_columns;
+
+	initStringInfo(&columns);
+	for (int i = 0; i < binding->ncolumns; i++)
+		appendStringInfo(&columns, "%s%s", i > 0 ? "," : "", binding->columns[i].sql_name);
+	target->column_list = columns.data;
+	return target;
+}
+
+/* The session checks no foreign keys; a statement that should says so itself. */
+static void
+append_verb(StringInfo sql, const char *verb, bool check_foreign_keys)
+{
+	if (check_foreign_keys && target_server()->mariadb)
+		appendStringInfoString(sql, "SET STATEMENT foreign_key_checks=1 FOR ");
+	appendStringInfoString(sql, verb);
+	if (check_foreign_keys && !target_server()->mariadb)
+		appendStringInfoString(sql, "/*+ SET_VAR(foreign_key_checks=ON) */ ");
+}
+
+static void
+append_value(StringInfo sql, const Row *row, int column)
+{
+	uint32 length;
+	const char *value = row_value(row, column, &length);
+
+	appendBinaryStringInfo(sql, value, (int) length);
+}
+
+/* The condition that finds the row: by its key, or else by all its values. */
+static void
+append_match(StringInfo sql, const Binding *binding, const Row *row)
+{
+	int count = binding->nkeys > 0 ? binding->nkeys : binding->ncolumns;
+
+	for (int i = 0; i < count; i++)
+	{
+		int column = binding->nkeys > 0 ? binding->keys[i] : i;
+
+		if (i > 0)
+			appendStringInfoString(sql, " AND ");
+		appendStringInfoString(sql, binding->columns[column].match_prefix);
+		append_value(sql, row, column);
+		appendStringInfoString(sql, binding->columns[column].match_suffix);
+	}
+}
+
+static void
+append_new_value(StringInfo sql, const char *column)
+{
+	appendStringInfo(sql, target_server()->mariadb ? "VALUES(%s)" : NEW_ROW ".%s", column);
+}
+
+/*
+ * Assigns the columns that the row has.  If the user adds a unique key while we run, an upsert
+ * could overwrite the row that has the same value there.  The first assignment makes that an error,
+ * by setting a key column to NULL.
+ */
+static void
+append_upsert_clause(StringInfo sql, const Binding *binding, const Row *row)
+{
+	const char *first_key = binding->columns[binding->keys[0]].sql_name;
+
+	appendStringInfo(sql, "%s ON DUPLICATE KEY UPDATE %s=IF(",
+					 target_server()->mariadb ? "" : " AS " NEW_ROW, first_key);
+	for (int i = 0; i < binding->nkeys; i++)
+	{
+		const char *key = binding->columns[binding->keys[i]].sql_name;
+
+		appendStringInfo(sql, "%s%s.%s=", i > 0 ? " AND " : "", binding->sql_name, key);
+		append_new_value(sql, key);
+	}
+	appendStringInfo(sql, ",%s.%s,NULL)", binding->sql_name, first_key);
+	for (int i = 0; i < binding->ncolumns; i++)
+		if (!binding->columns[i].in_key && row_has_value(row, i))
+		{
+			appendStringInfo(sql, ",%s=", binding->columns[i].sql_name);
+			append_new_value(sql, binding->columns[i].sql_name);
+		}
+}
+
+static void
+append_with_stand_ins(StringInfo sql, const Row *row)
+{
+	for (int i = 0; i < row->ncolumns; i++)
+	{
+		if (i > 0)
+			appendStringInfoChar(sql, ',');
+		if (row_has_value(row, i))
+			append_value(sql, row, i);
+		else
+			appendStringInfoString(sql, STAND_IN);
+	}
+}
+
+static void
+write_inserts(const Run *run)
+{
+	StringInfo sql = &run->writer->sql;
+	ListCell *cell;
+
+	append_verb(sql, "INSERT ", run->target->check_foreign_keys);
+	appendStringInfo(sql, "INTO %s (%s) VALUES", run->target->binding->sql_name,
+					 run->target->column_list);
+	foreach(cell, run->rows)
+	{
+		const Row *row = lfirst(cell);
+
+		appendStringInfoCharMacro(sql, foreach_current_index(cell) > 0 ? ',' : ' ');
+		appendStringInfoCharMacro(sql, '(');
+		if (run->kind == RUN_PATCH)
+			append_with_stand_ins(sql, row);
+		else
+			appendBinaryStringInfo(sql, row_text(row), (int) row_text_length(row));
+		appendStringInfoCharMacro(sql, ')');
+	}
+	if (run->kind == RUN_UPSERT || run->kind == RUN_PATCH)
+		append_upsert_clause(sql, run->target->binding, linitial(run->rows));
+	if (run->kind == RUN_PATCH)
+		writer_end_upsert(run->writer, list_length(run->rows));
+	else
+		writer_end(run->writer, ANY_ROWS);
+}
+
+static void
+write_deletes(const Run *run)
+{
+	const Binding *binding = run->target->binding;
+	StringInfo sql = &run->writer->sql;
+	ListCell *cell;
+
+	append_verb(sql, "DELETE ", run->target->check_foreign_keys && run->kind == RUN_DELETE);
+
+	/* A scan, which a small table invites, would wait for the rows of other batches. */
+	if (binding->key_is_primary && list_length(run->rows) > 1)
+		appendStringInfo(sql, "%s FROM %s FORCE INDEX (PRIMARY) WHERE ", binding->sql_name,
+						 binding->sql_name);
+	else
+		appendStringInfo(sql, "FROM %s WHERE ", binding->sql_name);
+	if (binding->nkeys == 1)
+		appendStringInfo(sql, "%s IN ", binding->columns[binding->keys[0]].sql_name);
+	appendStringInfoChar(sql, '(');
+	foreach(cell, run->rows)
+	{
+		if (foreach_current_index(cell) > 0)
+			appendStringInfoString(sql, binding->nkeys == 1 ? "," : " OR ");
+		if (binding->nkeys == 1)
+			append_value(sql, lfirst(cell), binding->keys[0]);
+		else
+			append_match(sql, binding, lfirst(cell));
+	}
+	appendStringInfoChar(sql, ')');
+	writer_end(run->writer, ANY_ROWS);
+}
+
+static void
+write_update(Writer *writer, const TargetSink *target, const Row *old, const Row *new, bool lenient)
+{
+	const Binding *binding = target->binding;
+	StringInfo sql = &writer->sql;
+	int assigned = 0;
+
+	append_verb(sql, "UPDATE ", target->check_foreign_keys);
+	appendStringInfo(sql, "%s SET ", binding->sql_name);
+	for (int i = 0; i < binding->ncolumns; i++)
+	{
+		bool only_choice = assigned == 0 && i == binding->keys[0];
+
+		if (!row_has_value(new, i) || (binding->columns[i].in_key && old == NULL && !only_choice))
+			continue;
+		appendStringInfo(sql, "%s%s=", assigned++ > 0 ? "," : "", binding->columns[i].sql_name);
+		append_value(sql, new, i);
+	}
+	appendStringInfoString(sql, " WHERE ");
+	append_match(sql, binding, old ? old : new);
+	writer_end(writer, lenient ? ANY_ROWS : 1);
+}
+
+Run
+run_begin(Writer *writer)
+{
+	/* The other half of the packet is for the names around the values. */
+	return (Run){.writer = writer,
+				 .max_bytes = Min(STATEMENT_BYTES, target_server()->max_allowed_packet / 2)};
+}
+
+void
+run_flush(Run *run)
+{
+	if (run->rows == NIL)
+		return;
+	if (run->kind == RUN_DELETE || run->kind == RUN_REPLACE)
+		write_deletes(run);
+	if (run->kind == RUN_PATCH && list_length(run->rows) == 1)
+		write_update(run->writer, run->target, NULL, linitial(run->rows), false);
+	else if (run->kind != RUN_DELETE)
+		write_inserts(run);
+	list_free(run->rows);
+	run->rows = NIL;
+	run->bytes = 0;
+}
+
+static bool
+lack_the_same(const Row *a, const Row *b)
+{
+	for (int i = 0; i < a->ncolumns; i++)
+		if (row_has_value(a, i) != row_has_value(b, i))
+			return false;
+	return true;
+}
+
+void
+run_add(Run *run, const TargetSink *target, RunKind kind, const Row *row)
+{
+	bool deletes = kind == RUN_DELETE || kind == RUN_REPLACE;
+	int64 bytes = row_text_length(row) + 3 + (deletes ? 100 * (target->sink.nkeys - 1) : 0);
+
+	if (run->target != target || run->kind != kind || run->bytes + bytes > run->max_bytes ||
+		(deletes && list_length(run->rows) >= DELETE_KEYS) ||
+		(kind == RUN_PATCH && run->rows != NIL && !lack_the_same(row, linitial(run->rows))))
+		run_flush(run);
+	run->target = target;
+	run->kind = kind;
+	run->rows = lappend(run->rows, unconstify(Row *, row));
+	run->bytes += bytes;
+}
+
+void
+run_update(Run *run, const TargetSink *target, const Row *old, const Row *new, bool lenient)
+{
+	run_flush(run);
+	write_update(run->writer, target, old, new, lenient);
+}
+
+void
+run_delete_copies(Run *run, const TargetSink *target, const Row *row, int copies, bool lenient)
+{
+	StringInfo sql = &run->writer->sql;
+
+	run_flush(run);
+	append_verb(sql, "DELETE ", target->check_foreign_keys);
+	appendStringInfo(sql, "FROM %s WHERE ", target->binding->sql_name);
+	append_match(sql, target->binding, row);
+	appendStringInfo(sql, " LIMIT %d", copies);
+	writer_end(run->writer, lenient ? ANY_ROWS : copies);
+}

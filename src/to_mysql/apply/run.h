@@ -1,0 +1,61 @@
+/*
+ * run.h
+ *		Writes rows as MySQL statements.  Consecutive rows of one table and kind share a statement.
+ */
+#ifndef CDC_RUN_H
+#define CDC_RUN_H
+
+#include "core/change.h"
+#include "to_mysql/target/writer.h"
+#include "to_mysql/values/binding.h"
+
+/* Every Sink in this direction is one of these. */
+typedef struct TargetSink
+{
+	Sink sink;
+	const Binding *binding;
+	bool check_foreign_keys;
+	bool takes_patches;
+	char *column_list; /* "`a`,`b`" */
+} TargetSink;
+
+typedef enum RunKind
+{
+	RUN_INSERT,
+	RUN_UPSERT, /* only where the order of changes does not matter */
+	RUN_PATCH, /* an update of rows that must be there, and that lack some values */
+	RUN_DELETE,
+	RUN_REPLACE /* a delete of the keys, then an insert: for where an upsert is not safe */
+} RunKind;
+
+/* The rows that wait to share a statement. */
+typedef struct Run
+{
+	Writer *writer;
+	const TargetSink *target;
+	RunKind kind;
+	List *rows;
+	int64 bytes;
+	int64 max_bytes;
+} Run;
+
+/* In the current memory context. */
+extern TargetSink *run_create_sink(const Binding *binding, bool check_foreign_keys);
+
+extern Run run_begin(Writer *writer);
+
+/* The row must stay as it is until the run is flushed. */
+extern void run_add(Run *run, const TargetSink *target, RunKind kind, const Row *row);
+extern void run_flush(Run *run);
+
+/*
+ * Both flush the run, and write a statement of their own, which fails for a missing row unless it
+ * is lenient.  The first sets the values that are present; old is NULL if the key stays.  The
+ * second is for a table without a key.
+ */
+extern void run_update(Run *run, const TargetSink *target, const Row *old, const Row *new,
+					   bool lenient);
+extern void run_delete_copies(Run *run, const TargetSink *target, const Row *row, int copies,
+							  bool lenient);
+
+#endif
