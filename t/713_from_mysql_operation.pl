@@ -74,6 +74,14 @@ $bridge->sync;
 $prepared->do(q{XA COMMIT 'y'});
 is($bridge->sync->sql('SELECT max(id) FROM seen'), 8, 'one that was prepared before a copy is not lost');
 
+$bridge->call('remove_table', 'Other');
+$bridge->sync;
+$prepared->do($_) for q{XA START 'z'}, 'INSERT INTO Other VALUES (3)', q{XA END 'z'}, q{XA PREPARE 'z'};
+$bridge->sync->call('add_table', '`Other`');
+$bridge->sync;
+$prepared->do(q{XA COMMIT 'z'});
+is($bridge->sync->sql('SELECT max(id) FROM live."Other"'), 3, 'nor one that was prepared before its table joined');
+
 ok($bridge->wait_until('SELECT count(*) > 2 FROM cdc_bridge.syncpoints'), 'syncpoints come by themselves');
 $mysql->sql('INSERT INTO item (id) VALUES (9)');
 ok($bridge->value(q{SELECT target_position::pg_lsn <= pg_current_wal_insert_lsn() FROM cdc_bridge.create_syncpoint('s')}), 'and on request');

@@ -6,6 +6,7 @@
 
 #include "catalog/catalog.h"
 #include "common/string.h"
+#include "miscadmin.h"
 
 #include "core/attempt.h"
 #include "core/pattern.h"
@@ -23,35 +24,69 @@
 typedef struct Check
 {
 	const Scope *scope;
-	List *tables; /* of Surveyed: all that MySQL has */
+	List *tables; /* of Surveyed: all that the database has */
+	List *ancestors; /* of Surveyed: those outside the stream that have been looked at */
+	Connection *connection;
 	List *problems;
 } Check;
 
 static const Surveyed *
-find_table(const Check *check, const Reference *reference)
+find_table(const Check *check, List *tables, const Reference *reference)
 {
 	ListCell *cell;
 
-	if (strcmp(reference->parent_database, check->scope->database) != 0)
-		return NULL;
-	foreach(cell, check->tables)
-		if (strcmp(((const Surveyed *) lfirst(cell))->definition->name, reference->parent) == 0)
+	foreach(cell, tables)
+	{
+		const Definition *definition = ((const Surveyed *) lfirst(cell))->definition;
+
+		if (strcmp(definition->name, reference->parent) == 0 &&
+			strcmp(definition->database ? definition->database : check->scope->database,
+				   reference->parent_database) == 0)
 			return lfirst(cell);
+	}
 	return NULL;
+}
+
+/* Looks at the parent and all above it.  NULL unless there is one, outside the stream. */
+static const Surveyed *
+find_ancestor(Check *check, const Reference *reference)
+{
+	const Surveyed *parent = find_table(check, check->tables, reference);
+	Surveyed *found;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (parent != NULL && survey_includes(check->scope, parent))
+		return NULL;
+	if ((parent = find_table(check, check->ancestors, reference)) != NULL)
+		return parent;
+	if ((found = survey_parent(check->scope, check->connection, reference)) == NULL)
+		return NULL;
+
+	/* Under the spelling by which it will be looked for again. */
+	found->definition->name = reference->parent;
+	found->definition->database = reference->parent_database;
+	check->ancestors = lappend(check->ancestors, found);
+	foreach(cell, found->definition->references)
+		if (reference_has_action(lfirst(cell)))
+			find_ancestor(check, lfirst(cell));
+	return found;
 }
 
 static void
 check_reference(Check *check, const Definition *definition, const Reference *reference)
 {
-	const Surveyed *parent = find_table(check, reference);
+	const Surveyed *parent = find_ancestor(check, reference);
 	ListCell *cell;
 
-	if (parent != NULL && !survey_includes(check->scope, parent) &&
-		definition_has_actions(parent->definition))
-		problem_warning(&check->problems, definition->name,
-						psprintf("Add table %s to the stream.", reference->parent),
-						"table %s is copied afresh whenever a cascade passes through its parent %s",
-						definition->name, reference->parent);
+	if (parent != NULL && definition_has_actions(parent->definition))
+		problem_warning(
+			&check->problems, definition->name,
+			strcmp(reference->parent_database, check->scope->database) == 0
+				? psprintf("Add table %s to the stream.", reference->parent)
+				: psprintf("Move table %s into the stream's database.", reference->parent),
+			"table %s is copied afresh whenever a cascade passes through its parent %s",
+			definition->name, reference->parent);
 	foreach(cell, reference->columns)
 		if (definition_position(definition, lfirst(cell)) < 0)
 			problem_warning(
@@ -61,8 +96,9 @@ check_reference(Check *check, const Definition *definition, const Reference *ref
 }
 
 static void
-check_table(Check *check, const Surveyed *table, Connection *connection)
+check_table(Check *check, const Surveyed *table)
 {
+	Connection *connection = check->connection;
 	const Definition *definition = table->definition;
 	const char *name = definition->name;
 	ListCell *cell;
@@ -131,11 +167,12 @@ check_tables(void *argument)
 	Connection *connection = connection_open(check->scope->url, 0, SURVEY_TIMEOUT_MS);
 	ListCell *cell;
 
+	check->connection = connection;
 	check->tables = survey_tables(check->scope, connection);
 	check_patterns(check);
 	foreach(cell, check->tables)
 		if (survey_includes(check->scope, lfirst(cell)))
-			check_table(check, lfirst(cell), connection);
+			check_table(check, lfirst(cell));
 	connection_close(connection);
 	return check;
 }

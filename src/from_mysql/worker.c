@@ -22,6 +22,7 @@
 #include "from_mysql/read/reader.h"
 #include "from_mysql/source/heartbeat.h"
 #include "from_mysql/source/source.h"
+#include "from_mysql/tables/ancestors.h"
 #include "from_mysql/tables/lifecycle.h"
 #include "from_mysql/verify/observer.h"
 #include "mysql/quote.h"
@@ -76,6 +77,7 @@ start(void)
 		binlog_start_at_end(source_control(), &position);
 	relay_start(&position, origin);
 	tables_reconcile(is_new_generation);
+	ancestors_update();
 	registry_report(true);
 	binlog_reader_start();
 }

@@ -90,7 +90,7 @@ awaits_parent(const SourceTable *table, List *chosen)
 	foreach(cell, table->definition->references)
 	{
 		const Reference *reference = lfirst(cell);
-		const SourceTable *parent = registry_by_name(reference->parent);
+		const SourceTable *parent = registry_parent(reference);
 
 		if (reference_has_action(reference) && parent != NULL && parent != table &&
 			needs_copy(parent) && !list_member_ptr(chosen, parent))

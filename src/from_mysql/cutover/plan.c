@@ -281,8 +281,7 @@ plan_references(TablePlan *plan)
 	foreach(cell, plan->table->definition->references)
 	{
 		const Reference *key = lfirst(cell);
-		const SourceTable *parent =
-			registry_is_database(key->parent_database) ? registry_by_name(key->parent) : NULL;
+		const SourceTable *parent = registry_parent(key);
 		const char *object =
 			psprintf("foreign key of %s to %s", plan->table->definition->name, key->parent);
 		const char *own = column_list(plan->table->definition, key->columns);

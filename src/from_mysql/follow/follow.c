@@ -14,8 +14,10 @@
 #include "from_mysql/apply/relay.h"
 #include "from_mysql/follow/alter.h"
 #include "from_mysql/follow/follow.h"
+#include "from_mysql/follow/unlink.h"
 #include "from_mysql/read/commit.h"
 #include "from_mysql/source/source.h"
+#include "from_mysql/tables/ancestors.h"
 #include "from_mysql/tables/lifecycle.h"
 #include "from_mysql/tables/target.h"
 
@@ -25,7 +27,7 @@ static List *renewals; /* names whose tables are to be looked up and copied */
 static SourceTable *
 find(const SqlTable *name)
 {
-	return registry_is_database(name->database) ? registry_by_name(name->name) : NULL;
+	return registry_find(name->database, name->name);
 }
 
 static void
@@ -33,7 +35,9 @@ renew(const SqlTable *name)
 {
 	SourceTable *table = find(name);
 
-	if (table != NULL)
+	if (table != NULL && table->stage == STAGE_OUTSIDE)
+		table_forget(table);
+	else if (table != NULL)
 		table_restart(table, "its definition changed in a way that cannot be followed directly");
 	if (registry_is_database(name->database))
 		renewals = lappend(renewals, pstrdup(name->name));
@@ -89,9 +93,10 @@ rename_parent(const SqlTable *from, const SqlTable *to)
 		{
 			Reference *reference = lfirst(key);
 
-			if (!registry_same_name(reference->parent, from->name) ||
-				!registry_same_name(reference->parent_database, from->database))
+			if (!registry_refers_to(reference, from->database, from->name))
 				continue;
+			pfree(reference->parent);
+			pfree(reference->parent_database);
 			reference->parent = MemoryContextStrdup(child->context, to->name);
 			reference->parent_database = MemoryContextStrdup(child->context, to->database);
 			registry_touch(child);
@@ -195,11 +200,18 @@ alter(const BinlogQuery *query, const SqlStatement *statement)
 
 /* Each in a transaction of its own, which could not lock them all. */
 static void
-drop_all(void)
+drop_database(const char *name)
 {
-	while (registry_tables() != NIL)
+	List *tables = list_copy(registry_tables());
+	ListCell *cell;
+
+	foreach(cell, tables)
 	{
-		drop(linitial(registry_tables()));
+		SourceTable *table = lfirst(cell);
+
+		if (registry_find(name, table->definition->name) != table)
+			continue;
+		drop(table);
 		relay_commit_state();
 		relay_open_state();
 	}
@@ -208,6 +220,11 @@ drop_all(void)
 static void
 follow_ddl(const BinlogQuery *query, const SqlStatement *statement)
 {
+	List *doubtful = unlink_find_doubtful(statement, current->start);
+	ListCell *cell;
+
+	foreach(cell, doubtful)
+		table_restart(lfirst(cell), "a cascade may have reached it by a foreign key that is gone");
 	switch (statement->kind)
 	{
 		case SQL_CREATE_TABLE:
@@ -228,7 +245,7 @@ follow_ddl(const BinlogQuery *query, const SqlStatement *statement)
 			alter(query, statement);
 			break;
 		default:
-			drop_all();
+			drop_database(statement->name);
 	}
 }
 
@@ -243,7 +260,7 @@ static bool
 concerns_stream(const SqlStatement *statement)
 {
 	if (statement->kind == SQL_DROP_DATABASE)
-		return registry_is_database(statement->name);
+		return true;
 	for (int i = 0; i < statement->ntables; i++)
 		if (is_of_concern(&statement->tables[i]))
 			return true;
@@ -312,7 +329,9 @@ follow_statement(const EventGroup *group, const BinlogQuery *query, const SqlSta
 	}
 	if (end != InvalidXLogRecPtr)
 		group_commit(group, end);
-	if (is_ddl)
-		relay_commit_state();
+	if (!is_ddl)
+		return;
+	relay_commit_state();
 	look_up_renewals();
+	ancestors_update();
 }

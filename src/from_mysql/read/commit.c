@@ -178,25 +178,36 @@ group_prepare(const EventGroup *group, const XaId *xid, XLogRecPtr end)
 	relay_commit_state();
 }
 
+/* What the transaction did to these tables was not kept. */
+static void
+restart_joined_after(XLogRecPtr prepared)
+{
+	ListCell *cell;
+
+	doubted = NIL;
+	foreach(cell, registry_tables())
+	{
+		SourceTable *table = lfirst(cell);
+
+		if (table_is_active(table) && table->joined_at > prepared)
+			doubted = lappend(doubted, table);
+	}
+	restart_doubted("an XA transaction committed that was prepared before it joined the stream");
+}
+
 void
 group_end_prepared(const EventGroup *group, const XaId *xid, bool commits, XLogRecPtr end)
 {
-	XLogRecPtr prepared = InvalidXLogRecPtr;
-	bool was_seen = true;
-	ListCell *cell;
-
 	if (commits && !group->is_skipped)
 	{
+		XLogRecPtr prepared;
+
 		relay_open_state();
-		was_seen = spool_load(xid_text(xid), &prepared);
+		prepared = spool_load(xid_text(xid));
 		relay_commit_state();
 		pass_spool(group, prepared, end);
+		restart_joined_after(prepared);
 	}
-	doubted = NIL;
-	foreach(cell, was_seen ? NIL : registry_tables())
-		if (table_is_active(lfirst(cell)))
-			doubted = lappend(doubted, lfirst(cell));
-	restart_doubted("an XA transaction committed that was prepared before the stream began");
 	relay_end_prepared(xid_text(xid));
 	group_discard(group, end);
 }

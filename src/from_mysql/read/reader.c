@@ -81,6 +81,7 @@ change_server(Position *position)
 	{
 		SourceTable *table = lfirst(cell);
 
+		table->joined_at = Min(table->joined_at, 2);
 		table->defined_at = Min(table->defined_at, 2);
 		table->read_until = new_server_from;
 		registry_touch(table);

@@ -258,12 +258,13 @@ spool_store(const char *xid, XLogRecPtr lsn)
 	store_part();
 }
 
-bool
-spool_load(const char *xid, XLogRecPtr *lsn)
+XLogRecPtr
+spool_load(const char *xid)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "prepared", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	XLogRecPtr lsn = InvalidXLogRecPtr;
 	JsonbContainer *row;
 
 	while ((row = catalog_row("SELECT lsn - '0/0' AS lsn, encode(changes, 'hex') AS changes"
@@ -273,7 +274,7 @@ spool_load(const char *xid, XLogRecPtr *lsn)
 	{
 		const char *hex = json_get_string(row, "changes");
 
-		*lsn = json_get_int(row, "lsn");
+		lsn = json_get_int(row, "lsn");
 		enlargeStringInfo(&block, (int) (strlen(hex) / 2));
 		block.len = (int) hex_decode(hex, strlen(hex), block.data);
 		write_block();
@@ -283,5 +284,5 @@ spool_load(const char *xid, XLogRecPtr *lsn)
 	}
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
-	return count > 0;
+	return lsn;
 }

@@ -22,11 +22,8 @@ extern bool spool_has_statements(void);
 /* Nothing may be added afterwards. */
 extern void spool_visit(void (*visit)(Change *change));
 
-/*
- * For XA, inside a transaction.  spool_load returns where the changes were prepared, or false if
- * that was not seen.
- */
+/* For XA, inside a transaction.  spool_load returns where they were prepared; 0 if unseen. */
 extern void spool_store(const char *xid, XLogRecPtr lsn);
-extern bool spool_load(const char *xid, XLogRecPtr *lsn);
+extern XLogRecPtr spool_load(const char *xid);
 
 #endif

@@ -104,8 +104,8 @@ names_database(const char *list, const char *database)
 	return strstr(psprintf(",%s,", list), psprintf(",%s,", database)) != NULL;
 }
 
-static void
-lack_privilege(const Connection *connection, const char *privilege, List **problems)
+char *
+binlog_account(const Connection *connection)
 {
 	const char *account = connection_server(connection)->account;
 	char *user = text_from_utf8(account, (int) strlen(account));
@@ -113,29 +113,41 @@ lack_privilege(const Connection *connection, const char *privilege, List **probl
 
 	if (host != NULL)
 		*host++ = '\0';
-	problem_error(problems, ERRCODE_INSUFFICIENT_PRIVILEGE, "privileges",
-				  psprintf("GRANT %s ON *.* TO %s@%s;", privilege, quoted_string(user),
-						   quoted_string(host ? host : "%")),
-				  "the MySQL account lacks the privilege %s", privilege);
+	account = psprintf("%s@%s", quoted_string(user), quoted_string(host ? host : "%"));
+	return text_from_utf8(account, (int) strlen(account));
 }
 
 static void
-check_status(Connection *connection, const char *database, List **problems)
+lack_privilege(const Connection *connection, const char *privilege, List **problems)
+{
+	problem_error(problems, ERRCODE_INSUFFICIENT_PRIVILEGE, "privileges",
+				  psprintf("GRANT %s ON *.* TO %s;", privilege, binlog_account(connection)),
+				  "the MySQL account lacks the privilege %s", privilege);
+}
+
+/* Without a status, that lack is reported instead. */
+bool
+binlog_has_database(Connection *connection, const char *database)
 {
 	const ResultSet *status = connection_try_query(connection, status_statement(connection));
 	const char *only;
 	const char *ignored;
 
-	if (status == NULL)
-		lack_privilege(connection, "REPLICATION CLIENT", problems);
 	if (status == NULL || status->nrows == 0 || status->ncolumns < 4)
-		return;
+		return true;
 	only = result_cell(status, 0, 2) ? result_cell(status, 0, 2) : "";
 	ignored = result_cell(status, 0, 3) ? result_cell(status, 0, 3) : "";
-	if (only[0] != '\0' ? !names_database(only, database) : names_database(ignored, database))
+	return only[0] != '\0' ? names_database(only, database) : !names_database(ignored, database);
+}
+
+static void
+check_status(Connection *connection, const char *database, List **problems)
+{
+	if (connection_try_query(connection, status_statement(connection)) == NULL)
+		lack_privilege(connection, "REPLICATION CLIENT", problems);
+	else if (!binlog_has_database(connection, database))
 		problem_error(problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "binlog_do_db",
-					  "Change binlog_do_db or binlog_ignore_db, and restart MySQL.",
-					  "MySQL keeps database \"%s\" out of its binlog", database);
+					  FILTER_HINT, "MySQL keeps database \"%s\" out of its binlog", database);
 }
 
 static void

@@ -186,6 +186,7 @@ definition_to_json(const Definition *definition)
 
 	initStringInfo(&out);
 	json_open(&out, NULL, '{');
+	json_put_string(&out, "database", definition->database);
 	json_put_string(&out, "name", definition->name);
 	json_put_bool(&out, "mariadb", definition->mariadb);
 	json_put_bool(&out, "transactional", definition->transactional);
@@ -217,7 +218,8 @@ definition_from_json(JsonbContainer *json)
 	Definition *definition = palloc(sizeof(Definition));
 	ListCell *cell;
 
-	*definition = (Definition){.name = json_get_string(json, "name"),
+	*definition = (Definition){.database = json_get_string(json, "database"),
+							   .name = json_get_string(json, "name"),
 							   .mariadb = json_get_bool(json, "mariadb"),
 							   .transactional = json_get_bool(json, "transactional"),
 							   .target_schema = json_get_string(json, "target_schema"),

@@ -55,6 +55,7 @@ typedef struct Reference
 
 typedef struct Definition
 {
+	char *database; /* NULL for the stream's own */
 	char *name;
 	bool mariadb;
 	bool transactional;

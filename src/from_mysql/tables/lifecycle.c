@@ -67,24 +67,34 @@ table_forget(SourceTable *table)
 	registry_remove(table);
 }
 
+SourceTable *
+table_join(const Definition *definition, Stage stage)
+{
+	SourceTable *table = registry_add(definition, stage);
+
+	table->joined_at = table->defined_at = relay_position()->lsn;
+	return table;
+}
+
 void
 table_renew(const char *name, const Surveyed *surveyed, const char *reason)
 {
 	SourceTable *table = registry_by_name(name);
-	Stage stage;
+	bool is_included;
 
 	if (table != NULL)
 		table_restart(table, reason);
 	if (surveyed == NULL)
 		return;
-	stage = survey_includes(source_scope, surveyed) ? STAGE_PENDING : STAGE_OUTSIDE;
-	if (table != NULL)
-		registry_redefine(table, surveyed->definition);
-	else if (stage == STAGE_PENDING || definition_has_actions(surveyed->definition))
-		table = registry_add(surveyed->definition, stage);
-	else
+	is_included = survey_includes(source_scope, surveyed);
+	if (table != NULL && is_included == (table->stage == STAGE_OUTSIDE))
+		table_forget(table);
+	if (!is_included)
 		return;
-	table->stage = stage;
+	if (table == NULL || table->is_gone)
+		table = table_join(surveyed->definition, STAGE_PENDING);
+	else
+		registry_redefine(table, surveyed->definition);
 	table->report.rows_expected = (double) surveyed->inspected->rows;
 }
 
@@ -148,6 +158,11 @@ reconcile_stored(SourceTable *table, bool is_new_generation)
 	Definition *remapped = definition_copy(table->definition);
 	const char *reason;
 
+	if (table->stage == STAGE_OUTSIDE && is_new_generation)
+	{
+		table_forget(table);
+		return;
+	}
 	scope_map(source_scope, remapped);
 	reason = reason_to_restart(table, remapped, is_new_generation);
 	status_blame_table(table->sink.relid);

@@ -15,6 +15,9 @@
  */
 extern void tables_reconcile(bool is_new_generation);
 
+/* Adds it to the registry, pending or outside. */
+extern SourceTable *table_join(const Definition *definition, Stage stage);
+
 /* Has the table copied afresh.  The reason goes into an event if it had rows. */
 extern void table_restart(SourceTable *table, const char *reason);
 

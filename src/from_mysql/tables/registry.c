@@ -14,9 +14,11 @@
 #include "from_mysql/tables/registry.h"
 #include "mysql/inspect.h"
 
+#define NAME_KEY_SIZE (2 * 64 * MAX_MULTIBYTE_CHAR_LEN + 8)
+
 typedef struct NameEntry
 {
-	char name[64 * MAX_MULTIBYTE_CHAR_LEN + 1];
+	char key[NAME_KEY_SIZE];
 	SourceTable *table;
 } NameEntry;
 
@@ -32,9 +34,14 @@ static HTAB *names;
 static uint64 linked_version;
 
 static NameEntry *
-name_entry(const char *name, HASHACTION action)
+name_entry(const char *database, const char *name, HASHACTION action)
 {
-	return hash_search(names, inspect_table_key(&naming, name), action, NULL);
+	char key[NAME_KEY_SIZE];
+
+	database = inspect_table_key(&naming, database != NULL ? database : own_database);
+	snprintf(key, sizeof(key), "%zu.%s%s", strlen(database), database,
+			 inspect_table_key(&naming, name));
+	return hash_search(names, key, action, NULL);
 }
 
 bool
@@ -47,6 +54,13 @@ bool
 registry_is_database(const char *database)
 {
 	return registry_same_name(database, own_database);
+}
+
+bool
+registry_refers_to(const Reference *reference, const char *database, const char *name)
+{
+	return registry_same_name(reference->parent, name) &&
+		   registry_same_name(reference->parent_database, database);
 }
 
 static List *
@@ -73,13 +87,8 @@ registry_links_to(const char *database, const char *name)
 		SourceTable *child = lfirst(cell);
 
 		for (int i = 0; i < list_length(child->definition->references); i++)
-		{
-			const Reference *reference = list_nth(child->definition->references, i);
-
-			if (registry_same_name(reference->parent, name) &&
-				registry_same_name(reference->parent_database, database))
+			if (registry_refers_to(list_nth(child->definition->references, i), database, name))
 				links = add_link(links, child, i);
-		}
 	}
 	return links;
 }
@@ -89,11 +98,10 @@ link_to_parents(SourceTable *child)
 {
 	for (int i = 0; i < list_length(child->definition->references); i++)
 	{
-		const Reference *reference = list_nth(child->definition->references, i);
-		SourceTable *parent = registry_by_name(reference->parent);
+		SourceTable *parent = registry_parent(list_nth(child->definition->references, i));
 		MemoryContext caller;
 
-		if (parent == NULL || !registry_is_database(reference->parent_database))
+		if (parent == NULL)
 			continue;
 		caller = MemoryContextSwitchTo(registry_context);
 		parent->children = add_link(parent->children, child, i);
@@ -132,11 +140,23 @@ registry_by_number(Oid number)
 }
 
 SourceTable *
-registry_by_name(const char *name)
+registry_find(const char *database, const char *name)
 {
-	const NameEntry *entry = name_entry(name, HASH_FIND);
+	const NameEntry *entry = name_entry(database, name, HASH_FIND);
 
 	return entry != NULL ? entry->table : NULL;
+}
+
+SourceTable *
+registry_by_name(const char *name)
+{
+	return registry_find(own_database, name);
+}
+
+SourceTable *
+registry_parent(const Reference *reference)
+{
+	return registry_find(reference->parent_database, reference->parent);
 }
 
 void
@@ -160,8 +180,10 @@ registry_set_text(char **field, const char *text)
 static void
 release_name(const SourceTable *table)
 {
-	if (table->definition != NULL && registry_by_name(table->definition->name) == table)
-		name_entry(table->definition->name, HASH_REMOVE);
+	const Definition *definition = table->definition;
+
+	if (definition != NULL && registry_find(definition->database, definition->name) == table)
+		name_entry(definition->database, definition->name, HASH_REMOVE);
 }
 
 void
@@ -184,7 +206,7 @@ registry_redefine(SourceTable *table, const Definition *definition)
 	table->are_columns_reported = false;
 	table->sink.keys = table->definition->keys;
 	table->sink.nkeys = table->definition->nkeys;
-	name_entry(table->definition->name, HASH_ENTER)->table = table;
+	name_entry(definition->database, definition->name, HASH_ENTER)->table = table;
 	registry_touch(table);
 }
 
@@ -246,6 +268,7 @@ load_table(JsonbContainer *row)
 	registry_set_text(&table->cursor, json_get_string(progress, "cursor"));
 	table->rows_copied = json_get_int(progress, "rows_copied");
 	table->resync = json_get_int(progress, "resync");
+	table->joined_at = json_get_int(progress, "joined_at");
 	table->defined_at = json_get_int(progress, "defined_at");
 	table->read_until = json_get_int(progress, "read_until");
 	table->has_changes = true;
@@ -255,8 +278,7 @@ load_table(JsonbContainer *row)
 void
 registry_load(const char *stream_name, const char *database, bool folds_names)
 {
-	HASHCTL control = {.keysize = sizeof(((NameEntry *) NULL)->name),
-					   .entrysize = sizeof(NameEntry)};
+	HASHCTL control = {.keysize = NAME_KEY_SIZE, .entrysize = sizeof(NameEntry)};
 	List *rows = catalog_query(
 		"SELECT * FROM cdc_bridge.binlog_tables WHERE stream = $1 ORDER BY id", stream_name);
 	ListCell *cell;
@@ -291,6 +313,7 @@ put_table(StringInfo out, const SourceTable *table, bool with_shape)
 		json_put_string(out, "cursor", table->cursor);
 		json_put_int(out, "rows_copied", table->rows_copied);
 		json_put_int(out, "resync", table->resync);
+		json_put_int(out, "joined_at", (int64) table->joined_at);
 		json_put_int(out, "defined_at", (int64) table->defined_at);
 		json_put_int(out, "read_until", (int64) table->read_until);
 		json_close(out, '}');

@@ -12,7 +12,7 @@
 
 typedef enum Stage
 {
-	STAGE_OUTSIDE, /* not in the stream, but cascades may pass through it */
+	STAGE_OUTSIDE, /* not in the stream, but cascades may come from it or through it */
 	STAGE_PENDING, /* its changes are passed over, and its definition may be of a later time */
 	STAGE_COPYING, /* the rows that it has are current, but it lacks some */
 	STAGE_STREAMING
@@ -34,13 +34,16 @@ typedef struct SourceTable
 	char *cursor; /* a condition for the rows that are still to be copied; or NULL */
 	int64 rows_copied;
 	int64 resync;
+	XLogRecPtr joined_at; /* since when its changes have been looked at */
 	XLogRecPtr defined_at; /* since when its rows have had this form */
-	XLogRecPtr read_until; /* the binlog's end when the copy last read from it */
+	XLogRecPtr
+		read_until; /* the binlog's end when it was last read from, or looked up as an ancestor */
 
 	/* The worker's. */
 	bool is_gone;
 	bool is_unsaved;
 	bool is_unreported;
+	bool is_needed; /* during ancestors_update */
 	bool has_changes; /* it may hold rows beyond the cursor */
 	bool copy_at_once; /* under one snapshot, because cascades keep undoing its copy */
 	int spoiled_snapshots;
@@ -72,9 +75,14 @@ extern void registry_load(const char *stream_name, const char *database, bool fo
 
 extern List *registry_tables(void);
 
-/* Both return NULL if there is none. */
+/* These return NULL if there is none.  registry_by_name looks in the stream's database. */
 extern SourceTable *registry_by_number(Oid number);
 extern SourceTable *registry_by_name(const char *name);
+extern SourceTable *registry_find(const char *database, const char *name);
+extern SourceTable *registry_parent(const Reference *reference);
+
+/* These compare names as the server does. */
+extern bool registry_refers_to(const Reference *reference, const char *database, const char *name);
 extern bool registry_same_name(const char *a, const char *b);
 extern bool registry_is_database(const char *database);
 

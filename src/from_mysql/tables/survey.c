@@ -9,9 +9,12 @@
 
 #include "core/echo.h"
 #include "core/problem.h"
+#include "from_mysql/source/server.h"
 #include "from_mysql/tables/survey.h"
 #include "mysql/errors.h"
 #include "mysql/quote.h"
+
+#define ERROR_NO_SUCH_DATABASE 1049
 
 #define EXPRESSION_START " GENERATED ALWAYS AS ("
 #define CONSTRAINT_START "\n  CONSTRAINT `"
@@ -64,7 +67,7 @@ take_action(const char **at, const char *clause)
 
 /* NULL for a constraint of another kind. */
 static Reference *
-take_reference(const Scope *scope, const char **at)
+take_reference(const char *database, const char **at)
 {
 	Reference *reference = palloc0(sizeof(Reference));
 
@@ -73,7 +76,7 @@ take_reference(const Scope *scope, const char **at)
 		return NULL;
 	reference->columns = take_names(at);
 	take_words(at, " REFERENCES ");
-	reference->parent_database = scope->database;
+	reference->parent_database = pstrdup(database);
 	reference->parent = take_name(at);
 	if (take_words(at, "."))
 	{
@@ -86,13 +89,23 @@ take_reference(const Scope *scope, const char **at)
 	return reference;
 }
 
+/* Here and below, database is NULL for the stream's own. */
+static const char *
+in_utf8(const Scope *scope, const char *database)
+{
+	int length;
+
+	return database != NULL ? text_to_utf8(database, (int) strlen(database), &length)
+							: scope->url->database;
+}
+
 /* A table that has just been dropped has none, and the binlog will say so. */
 static const char *
-read_statement(const Scope *scope, Connection *connection, const char *name)
+read_statement(const Scope *scope, Connection *connection, const char *database, const char *name)
 {
 	const ResultSet *result = connection_try_query(
 		connection,
-		psprintf("SHOW CREATE TABLE %s", inspect_quoted_table(scope->url->database, name)));
+		psprintf("SHOW CREATE TABLE %s", inspect_quoted_table(in_utf8(scope, database), name)));
 
 	if (result == NULL && connection_failure(connection)->code != ERROR_NO_SUCH_TABLE)
 		connection_raise(connection, connection_failure(connection),
@@ -113,7 +126,7 @@ find_operands(const char *at)
 }
 
 static List *
-find_references(const Scope *scope, const char *at)
+find_references(const char *database, const char *at)
 {
 	List *references = NIL;
 
@@ -122,7 +135,7 @@ find_references(const Scope *scope, const char *at)
 		Reference *reference;
 
 		at += strlen(CONSTRAINT_START) - 1;
-		if ((reference = take_reference(scope, &at)) != NULL)
+		if ((reference = take_reference(database, &at)) != NULL)
 			references = lappend(references, reference);
 	}
 	return references;
@@ -183,7 +196,7 @@ has_own_alphabet(const char *collation)
 }
 
 static Surveyed *
-describe(const Scope *scope, Connection *connection, const TargetTable *table)
+describe(const Scope *scope, Connection *connection, char *database, const TargetTable *table)
 {
 	Surveyed *surveyed;
 	Definition *definition;
@@ -193,6 +206,7 @@ describe(const Scope *scope, Connection *connection, const TargetTable *table)
 	if (table == NULL || table->engine == NULL || table->is_sequence || table->columns == NIL)
 		return NULL;
 	definition = palloc0(sizeof(Definition));
+	definition->database = database;
 	definition->name = table->name;
 	definition->mariadb = connection_server(connection)->mariadb;
 	definition->transactional = table->transactional;
@@ -211,9 +225,9 @@ describe(const Scope *scope, Connection *connection, const TargetTable *table)
 	read_indexes(definition, table);
 	if (table->has_foreign_keys || has_generated)
 	{
-		const char *statement = read_statement(scope, connection, table->name);
+		const char *statement = read_statement(scope, connection, database, table->name);
 
-		definition->references = find_references(scope, statement);
+		definition->references = find_references(database ? database : scope->database, statement);
 		definition->operands = find_operands(statement);
 	}
 	scope_map(scope, definition);
@@ -232,7 +246,7 @@ survey_tables(const Scope *scope, Connection *connection)
 
 	foreach(cell, inspected)
 	{
-		Surveyed *table = describe(scope, connection, lfirst(cell));
+		Surveyed *table = describe(scope, connection, NULL, lfirst(cell));
 
 		if (table != NULL)
 			tables = lappend(tables, table);
@@ -243,19 +257,68 @@ survey_tables(const Scope *scope, Connection *connection)
 Surveyed *
 survey_table(const Scope *scope, Connection *connection, const char *name)
 {
-	return describe(scope, connection, inspect_table(connection, scope->url->database, name));
+	return describe(scope, connection, NULL, inspect_table(connection, scope->url->database, name));
 }
 
 /*
  * MySQL sends DDL to replicas before it commits it, and information_schema takes no lock.  Opening
  * the table waits for that commit, and fails harmlessly if there is no such table.
  */
+static const Failure *
+open_table(Connection *connection, const char *quoted)
+{
+	connection_try_query(connection, psprintf("SELECT * FROM %s LIMIT 0", quoted));
+	return connection_failure(connection);
+}
+
 Surveyed *
 survey_after_ddl(const Scope *scope, Connection *connection, const char *name)
 {
-	connection_try_query(connection, psprintf("SELECT 1 FROM %s LIMIT 0",
-											  inspect_quoted_table(scope->url->database, name)));
+	open_table(connection, inspect_quoted_table(scope->url->database, name));
 	return survey_table(scope, connection, name);
+}
+
+/* information_schema would just not show it. */
+static void
+require_readable(Connection *connection, const char *database, const char *name)
+{
+	const char *quoted = inspect_quoted_table(database, name);
+	const Failure *failure = open_table(connection, quoted);
+
+	quoted = text_from_utf8(quoted, (int) strlen(quoted));
+	if (failure == NULL || failure->code == ERROR_NO_SUCH_TABLE ||
+		failure->code == ERROR_NO_SUCH_DATABASE)
+		return;
+	if (connection_explain(connection, failure).sqlstate != ERRCODE_INSUFFICIENT_PRIVILEGE)
+		connection_raise(connection, failure, psprintf("read table %s", quoted));
+	ereport(
+		ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+		errmsg("the MySQL account may not read table %s, from which cascades can reach the stream",
+			   quoted),
+		errhint("Run on MySQL: GRANT SELECT ON %s TO %s;", quoted, binlog_account(connection)));
+}
+
+Surveyed *
+survey_parent(const Scope *scope, Connection *connection, const Reference *reference)
+{
+	const ServerInfo *server = connection_server(connection);
+	char *database = reference->parent_database;
+	const char *utf8;
+
+	if (strcmp(inspect_table_key(server, database), inspect_table_key(server, scope->database)) ==
+		0)
+		database = NULL;
+	else if (!binlog_has_database(connection, database))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg(
+				"MySQL keeps database \"%s\" out of its binlog, but cascades from there can reach the stream",
+				database),
+			errhint(FILTER_HINT));
+	utf8 = in_utf8(scope, database);
+	require_readable(connection, utf8, reference->parent);
+	return describe(scope, connection, database,
+					inspect_table(connection, utf8, reference->parent));
 }
 
 /* Copying back what a stream of this database has made would make ever more tables. */
@@ -265,7 +328,7 @@ survey_includes(const Scope *scope, const Surveyed *table)
 	const char *comment = table->inspected->comment;
 	bool is_marked = take_words(&comment, ECHO_COMMENT_PREFIX);
 
-	return scope_includes(scope, table->definition->name) &&
+	return table->definition->database == NULL && scope_includes(scope, table->definition->name) &&
 		   !(is_marked && scope->config->options.copy &&
 			 echo_is_own_stream(pnstrdup(comment, strcspn(comment, ":"))));
 }

@@ -23,6 +23,10 @@ extern Surveyed *survey_table(const Scope *scope, Connection *connection, const 
 /* The same for a table that the binlog has just named in DDL. */
 extern Surveyed *survey_after_ddl(const Scope *scope, Connection *connection, const char *name);
 
+/* The same for a parent, in any database.  Throws if its cascades could not be seen. */
+extern Surveyed *survey_parent(const Scope *scope, Connection *connection,
+							   const Reference *reference);
+
 extern bool survey_includes(const Scope *scope, const Surveyed *table);
 
 /* scope_check, and what only MySQL's own description shows. */

@@ -1,0 +1,81 @@
+/*
+ * ancestors.c
+ *		Walks up the foreign keys that have an action, from the stream's tables.
+ *
+ * Only the table at which a cascade begins is in the binlog, so every one above must be known.  DDL
+ * on such a table takes it out of the registry, and the next walk looks it up again.
+ */
+#include "postgres.h"
+
+#include "from_mysql/apply/relay.h"
+#include "from_mysql/source/source.h"
+#include "from_mysql/tables/ancestors.h"
+#include "from_mysql/tables/lifecycle.h"
+
+/* NULL if there is no such table.  One that is ahead of its CREATE TABLE may join the stream. */
+static SourceTable *
+admit(const Reference *reference)
+{
+	const Surveyed *surveyed = survey_parent(source_scope, source_control(), reference);
+	SourceTable *table;
+
+	if (surveyed == NULL)
+		return NULL;
+	source_ask_end();
+	relay_open_state();
+	table = table_join(surveyed->definition,
+					   survey_includes(source_scope, surveyed) ? STAGE_PENDING : STAGE_OUTSIDE);
+	table->read_until = source_end.lsn;
+	relay_commit_state();
+	return table;
+}
+
+static List *
+add_parents(List *reached, const SourceTable *child)
+{
+	ListCell *cell;
+
+	foreach(cell, child->definition->references)
+	{
+		const Reference *reference = lfirst(cell);
+		SourceTable *parent;
+
+		if (!reference_has_action(reference))
+			continue;
+		parent = registry_parent(reference);
+		if (parent == NULL)
+			parent = admit(reference);
+		if (parent == NULL || parent->is_needed)
+			continue;
+		parent->is_needed = true;
+		reached = lappend(reached, parent);
+	}
+	return reached;
+}
+
+void
+ancestors_update(void)
+{
+	List *before = list_copy(registry_tables());
+	List *reached = NIL;
+	ListCell *cell;
+
+	foreach(cell, before)
+	{
+		SourceTable *table = lfirst(cell);
+
+		table->is_needed = table->stage != STAGE_OUTSIDE;
+		if (table->is_needed)
+			reached = lappend(reached, table);
+	}
+	for (int i = 0; i < list_length(reached); i++)
+		reached = add_parents(reached, list_nth(reached, i));
+	foreach(cell, before)
+	{
+		if (((SourceTable *) lfirst(cell))->is_needed)
+			continue;
+		relay_open_state();
+		table_forget(lfirst(cell));
+		relay_commit_state();
+	}
+}
