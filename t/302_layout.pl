@@ -68,11 +68,25 @@ $bridge->sql('ALTER TABLE long_row ADD late varchar(500)');
 $bridge->is_equal('a column is added to a full row', only => ['long_row']);
 is(target_columns($bridge, 'long_row'), "$before, late text", 'and the others keep their types');
 
+$bridge->reset->sql('CREATE TABLE wide (id serial PRIMARY KEY, ' . columns('c', 500, 'text') . ')');
+$bridge->sql(q{INSERT INTO wide (c1, c500) VALUES ('first', repeat('last', 5000))});
+like(findings($bridge), qr/^warning: .*may refuse a row as too large[^\n]*\z/, 'more text than a page may hold');
+$bridge->mysql->sql(q{CREATE USER plain IDENTIFIED BY 'x'; GRANT ALL ON shop.* TO plain});
+my $plain = $bridge->url(user => 'plain', password => 'x');
+$bridge->mysql->sql($_) for findings($bridge, url => $plain) =~ /(GRANT SESSION.*);/;
+$bridge->create_stream(url => $plain)->is_equal('is copied, after any grant that the check asks for');
+$bridge->sql(q{ALTER TABLE wide ADD more text DEFAULT 'x'; CREATE INDEX ON wide (c2); UPDATE wide SET c2 = 'y'});
+$bridge->is_equal('and altered');
+$bridge->sql('UPDATE wide SET ' . columns('c', 500, q{= repeat('x', 40)}));
+like($bridge->wait_for_failure, qr/Row size too large/, 'a row that does not fit stops the stream');
+$bridge->sql('DELETE FROM wide');
+$bridge->call('resync', 'wide');
+is($bridge->sql(q{SELECT * FROM cdc_bridge.cutover('s') WHERE outcome <> 'done'}), q{}, 'it can be cut over');
+
 $bridge->reset;
 for (
 	[ 't', columns('c', 1018, 'int'), qr/1018 columns.*exclude_columns/ ],
 	[ 't', columns('c' x 55, 1000, 'int'), qr/names of its columns are too long/ ],
-	[ 't', columns('c', 200,  'text'), qr/bytes of a page.*exclude_columns/ ],
 	[   't', columns('c', 17, 'int') . ', PRIMARY KEY (' . columns('c', 17, q{}) . ')',
 		qr/key has 17 columns/ ],
 	[ 't',             q{},                qr/no column to stream/ ],

@@ -94,6 +94,7 @@ static const struct
 	{1526, BOTH, CAUSE_ROW}, /* no partition for the value */
 	{1643, BOTH, CAUSE_ROW}, /* SIGNAL */
 	{1644, BOTH, CAUSE_ROW}, /* SIGNAL */
+	{1713, BOTH, CAUSE_ROW}, /* undo record too large */
 	{3751, ONLY_MYSQL, CAUSE_ROW}, /* data truncated for a functional index */
 	{3819, ONLY_MYSQL, CAUSE_ROW}, /* CHECK constraint */
 	{3854, ONLY_MYSQL, CAUSE_ROW}, /* cannot convert the string */

@@ -46,7 +46,7 @@ static const Advice advice[] = {
 		{ERRCODE_CONFIG_FILE_ERROR, true,
 		 "The file must be on the PostgreSQL server, and readable by its system user."},
 	[CAUSE_OLD_SERVER] = {ERRCODE_FEATURE_NOT_SUPPORTED, true,
-						  "Use MySQL 8.0.17 or later, or MariaDB 10.5 or later."},
+						  "Use MySQL 8.0.17 or later, or MariaDB 10.5.2 or later."},
 	[CAUSE_PRIVILEGE] = {ERRCODE_INSUFFICIENT_PRIVILEGE, true, NULL},
 	[CAUSE_NO_DATABASE] = {ERRCODE_UNDEFINED_DATABASE, true,
 						   "Check the database's name in the URL.  If it was dropped, create the "
@@ -71,19 +71,26 @@ local_text(const char *utf8)
 	return text_from_utf8(utf8, (int) strlen(utf8));
 }
 
-/* The account as GRANT wants it.  Before a login has succeeded, only the refusal names it. */
+char *
+explain_account(const ServerInfo *server)
+{
+	char *user = local_text(server->account);
+	char *at = strrchr(user, '@');
+
+	if (at != NULL)
+		*at = '\0';
+	return local_text(psprintf("%s@%s", quoted_string(user), quoted_string(at ? at + 1 : "%")));
+}
+
+/* Before a login has succeeded, only the refusal names the account. */
 static char *
 account_name(const ServerInfo *server, const char *words)
 {
-	const char *at = strrchr(server->account, '@');
 	const char *start = strchr(words, '\'');
 	const char *end = strstr(words, " to database ");
 
-	if (at != NULL)
-		return psprintf("%s@%s",
-						local_text(quoted_string(
-							text_from_utf8(server->account, (int) (at - server->account)))),
-						local_text(quoted_string(local_text(at + 1))));
+	if (server->account[0] != '\0')
+		return explain_account(server);
 	return start != NULL && end > start ? pnstrdup(start, end - start) : "the_account";
 }
 

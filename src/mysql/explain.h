@@ -20,4 +20,7 @@ typedef struct Explanation
 extern Explanation explain_failure(const Failure *failure, const MysqlUrl *url,
 								   const ServerInfo *server);
 
+/* The session's account, as GRANT wants it. */
+extern char *explain_account(const ServerInfo *server);
+
 #endif

@@ -16,7 +16,7 @@
 
 #define CONNECT_TIMEOUT_SECONDS 10
 #define OLDEST_MYSQL 80017 /* the first with utf8mb4_0900_bin */
-#define OLDEST_MARIADB 100500
+#define OLDEST_MARIADB 100502 /* the first with RENAME INDEX */
 
 #ifdef MARIADB_PACKAGE_VERSION_ID
 

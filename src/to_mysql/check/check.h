@@ -14,7 +14,7 @@ extern bool check_selection(const StreamConfig *config, List **problems);
 /* That each Shape's updates and deletes log what the stream needs of the old row. */
 extern void check_identities(List *shapes, List **problems);
 
-/* Version, settings and privileges.  Returns whether the tables there can be looked at. */
+/* Settings and privileges.  Returns whether the tables there can be looked at. */
 extern bool check_server(Connection *connection, const MysqlUrl *url, List *shapes,
 						 List **problems);
 

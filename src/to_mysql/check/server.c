@@ -1,27 +1,19 @@
 /*
  * server.c
- *		Checks the target server's version and settings, and the login's privileges.
+ *		Checks the target server's settings, and the login's privileges.
  *
  * Privileges are tried, not read: grants come through roles, wildcards and partial revokes, which
- *the servers resolve differently.  Each trial is a statement that cannot succeed, and a server
- *checks privileges before it finds that out.
+ * the servers resolve differently.  Each trial is a statement that cannot succeed, and a server
+ * checks privileges before it finds that out.
  */
 #include "postgres.h"
 
 #include "core/problem.h"
+#include "mysql/errors.h"
 #include "mysql/inspect.h"
 #include "mysql/quote.h"
 #include "to_mysql/check/check.h"
 #include "to_mysql/schema/shape.h"
-
-#define OLDEST_MYSQL 80017
-#define OLDEST_MARIADB 100502
-
-#define ER_DBACCESS_DENIED 1044
-#define ER_TABLEACCESS_DENIED 1142
-#define ER_COLUMNACCESS_DENIED 1143
-#define ER_OPTION_PREVENTS_STATEMENT 1290
-#define ER_READ_ONLY_MODE 1836
 
 #define ABSENT_TABLE "_cdc_bridge_absent"
 
@@ -42,18 +34,6 @@ static const Trial trials[] = {
 	{"ALTER", "ALTER TABLE", "ADD a INT"},
 	{"INDEX", "DROP INDEX a ON", ""},
 };
-
-static bool
-check_version(const ServerInfo *server, List **problems)
-{
-	if (server->version >= (server->mariadb ? OLDEST_MARIADB : OLDEST_MYSQL))
-		return true;
-	problem_error(problems, ERRCODE_FEATURE_NOT_SUPPORTED, "target",
-				  "Use MySQL 8.0.17 or later, or MariaDB 10.5.2 or later.",
-				  "%s %d.%d.%d is too old", server->mariadb ? "MariaDB" : "MySQL",
-				  server->version / 10000, server->version / 100 % 100, server->version % 100);
-	return false;
-}
 
 /* False for a variable that this server lacks. */
 static bool
@@ -107,37 +87,34 @@ check_settings(Connection *connection, List *shapes, List **problems)
 		refuse_keyless(shapes, "innodb_force_primary_key", problems);
 }
 
-/* MySQL's error number. */
-static unsigned int
+/* Why it failed. */
+static Cause
 run_trial(Connection *connection, const MysqlUrl *url, const Trial *trial)
 {
 	const Failure *failure;
+	Cause cause;
 
-	connection_submit_query(connection, psprintf("%s %s %s", trial->before_table,
-												 inspect_quoted_table(url->database, ABSENT_TABLE),
-												 trial->after_table));
-	failure = connection_wait(connection);
-	if (failure == NULL)
-		return 0;
-	if (failure->kind == FAILURE_CONNECTION && failure->code != ER_OPTION_PREVENTS_STATEMENT &&
-		failure->code != ER_READ_ONLY_MODE)
+	if (connection_try_query(connection, psprintf("%s %s %s", trial->before_table,
+												  inspect_quoted_table(url->database, ABSENT_TABLE),
+												  trial->after_table)) != NULL)
+		return CAUSE_UNKNOWN;
+	failure = connection_failure(connection);
+	cause = error_cause(failure->code, failure->message, connection_server(connection)->mariadb);
+	if (failure->kind == FAILURE_CONNECTION && cause != CAUSE_READ_ONLY)
 		connection_raise(connection, failure, "check privileges at the target");
-	return failure->code;
+	return cause;
 }
 
 static void
 refuse_privileges(Connection *connection, const MysqlUrl *url, const char *missing, List **problems)
 {
-	const char *account = result_cell(connection_query(connection, "SELECT CURRENT_USER()"), 0, 0);
-	const char *at = strrchr(account, '@');
+	const char *account = explain_account(connection_server(connection));
 	const char *database = text_from_utf8(url->database, (int) strlen(url->database));
-	const char *grant =
-		psprintf("GRANT %s ON %s.* TO %s@%s;", missing, quoted_name(database),
-				 quoted_string(at != NULL ? pnstrdup(account, at - account) : account),
-				 quoted_string(at != NULL ? at + 1 : "%"));
+	const char *quoted = quoted_name(database);
 
 	problem_error(problems, ERRCODE_INSUFFICIENT_PRIVILEGE, "privileges",
-				  psprintf("On the target, run %s", text_from_utf8(grant, (int) strlen(grant))),
+				  psprintf("On the target, run GRANT %s ON %s.* TO %s;", missing,
+						   text_from_utf8(quoted, (int) strlen(quoted)), account),
 				  "MySQL user %s lacks privileges on database \"%s\": %s", account, database,
 				  missing);
 }
@@ -152,12 +129,11 @@ check_privileges(Connection *connection, const MysqlUrl *url, List **problems)
 	initStringInfo(&missing);
 	for (size_t i = 0; i < lengthof(trials); i++)
 	{
-		unsigned int code = run_trial(connection, url, &trials[i]);
+		Cause cause = run_trial(connection, url, &trials[i]);
 
-		if (code == ER_DBACCESS_DENIED || code == ER_TABLEACCESS_DENIED ||
-			code == ER_COLUMNACCESS_DENIED)
+		if (cause == CAUSE_PRIVILEGE)
 			appendStringInfo(&missing, "%s%s", missing.len > 0 ? ", " : "", trials[i].privilege);
-		read_only |= code == ER_OPTION_PREVENTS_STATEMENT || code == ER_READ_ONLY_MODE;
+		read_only |= cause == CAUSE_READ_ONLY;
 	}
 	if (read_only)
 		problem_error(
@@ -172,8 +148,6 @@ check_privileges(Connection *connection, const MysqlUrl *url, List **problems)
 bool
 check_server(Connection *connection, const MysqlUrl *url, List *shapes, List **problems)
 {
-	if (!check_version(connection_server(connection), problems))
-		return false;
 	check_settings(connection, shapes, problems);
 	return check_privileges(connection, url, problems);
 }

@@ -9,9 +9,9 @@
 #include "core/problem.h"
 #include "to_mysql/check/check.h"
 #include "to_mysql/schema/ddl.h"
+#include "to_mysql/schema/wide_rows.h"
+#include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/values/binding.h"
-
-#define STREAM_TABLE "_cdc_bridge_stream"
 
 /* A Shape or a TargetTable, under the name by which the server knows it. */
 typedef struct Named
@@ -138,7 +138,7 @@ check_existing(const Target *target, const Shape *shape, const TargetTable *tabl
 	const StreamOptions *options = &config->options;
 	const char *made_by = maker(table);
 
-	if (made_by != NULL && config->id != NULL && strcmp(made_by, config->id) == 0)
+	if (made_by != NULL && strcmp(made_by, config->id) == 0)
 		return;
 	if (made_by != NULL && options->replace_existing && options->copy)
 		return;
@@ -151,8 +151,8 @@ check_existing(const Target *target, const Shape *shape, const TargetTable *tabl
 			"target table \"%s\" of %s is written by another stream", table->name, shape->name);
 		return;
 	}
-	(void) binding_create(config->name != NULL ? config->name : "stream", shape, table,
-						  connection_server(target->connection), problems);
+	(void) binding_create(config->name, shape, table, connection_server(target->connection),
+						  problems);
 	if (options->copy && !options->replace_existing && table->engine != NULL &&
 		inspect_has_rows(target->connection, target->url->database, table->name))
 		problem_error(problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, shape->name,
@@ -176,6 +176,9 @@ check_target_tables(const StreamConfig *config, Connection *connection, const My
 		const TargetTable *table = find_table(&target, shape->target_name);
 
 		CHECK_FOR_INTERRUPTS();
+		wide_rows_warn(shape, problems);
+		if (table == NULL)
+			wide_rows_allow(connection, shape, problems);
 		if (table != NULL)
 			check_existing(&target, shape, table, problems);
 		else if (!config->options.copy)

@@ -6,11 +6,13 @@
 
 #include "utils/builtins.h"
 
+#include "core/problem.h"
 #include "core/query.h"
 #include "mysql/errors.h"
 #include "mysql/quote.h"
 #include "to_mysql/cutover/cutover.h"
 #include "to_mysql/cutover/plan.h"
+#include "to_mysql/schema/wide_rows.h"
 #include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/target/owner.h"
 
@@ -93,7 +95,10 @@ alter(const Plan *plan, const PlannedTable *table, const char *clauses)
 {
 	const Failure *failure;
 	Cause cause;
+	List *problems = NIL;
 
+	wide_rows_allow(plan->connection, table->shape, &problems);
+	problems_raise(problems);
 	if (connection_try_query(plan->connection, plan_statement(table, clauses)) != NULL)
 		return NULL;
 	failure = connection_failure(plan->connection);

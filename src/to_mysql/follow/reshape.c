@@ -15,6 +15,7 @@
 
 #include "mysql/quote.h"
 #include "to_mysql/apply/pipeline.h"
+#include "to_mysql/schema/wide_rows.h"
 #include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/partitions.h"
 #include "to_mysql/follow/reshape.h"
@@ -233,8 +234,12 @@ user_has_altered(const Shape *old, const Shape *new, const TargetTable *target, 
 
 /* Returns whether MySQL did it; throws if it may do so another time. */
 static bool
-try_alter(Connection *control, const char *statement)
+try_alter(const Shape *shape, const char *statement)
 {
+	Connection *control = session_get(SESSION_CONTROL);
+	List *problems = NIL; /* the copy that follows a refusal raises them */
+
+	wide_rows_allow(control, shape, &problems);
 	if (connection_try_query(control, statement) != NULL)
 		return true;
 	if (connection_failure(control)->kind == FAILURE_CONNECTION ||
@@ -266,7 +271,7 @@ alter_kept_table(Table *table, const Shape *shape, ReshapeCause cause)
 	statement =
 		ddl_alter_table(table->shape, shape, target, target_server(), NULL, table_comment(shape));
 	if (statement != NULL)
-		(void) try_alter(session_get(SESSION_CONTROL), statement);
+		(void) try_alter(shape, statement);
 }
 
 static void
@@ -310,7 +315,7 @@ alter_lightly(const Table *table, const Plan *plan, const TargetTable *target)
 		ddl_alter_lightly(table->shape, plan->shape, target, target_server(), plan->defaults);
 
 	return table->phase == TABLE_STREAMING && statement != NULL &&
-		   try_alter(session_get(SESSION_CONTROL), statement);
+		   try_alter(plan->shape, statement);
 }
 
 /* Returns why the table needs a copy instead, or NULL. */
@@ -332,7 +337,7 @@ run_alter(Table *table, const Plan *plan, bool columns_are_done)
 	if (statement == NULL)
 		statement = ddl_set_comment(target, comment);
 
-	if (try_alter(control, statement))
+	if (try_alter(plan->shape, statement))
 		return NULL;
 	return psprintf("MySQL refused to alter it, with error %u", connection_failure(control)->code);
 }

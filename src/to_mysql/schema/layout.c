@@ -5,7 +5,7 @@
  * Sizes are those of the worst row, not those that CREATE TABLE checks: both servers accept tables
  * for which they later refuse rows.  Text starts out as a TEXT type, the cheapest, and becomes
  * VARCHAR in the order of the columns while there is room.  So a column added to a full table is
- *the one that goes without.
+ * the one that goes without.  wide_rows.c has the tables for which even the cheapest is too much.
  */
 #include "postgres.h"
 
@@ -153,6 +153,12 @@ room_left(const Shape *shape)
 	return left;
 }
 
+bool
+shape_may_overflow_page(const Shape *shape)
+{
+	return room_left(shape).page < 0;
+}
+
 static void
 lay_out_column(ShapeColumn *column, Room *left)
 {
@@ -161,7 +167,7 @@ lay_out_column(ShapeColumn *column, Room *left)
 	Room counted = room_needed(cheapest, false);
 	Room needed = room_needed(best, false);
 	Room after = {left->row + counted.row - needed.row, left->page + counted.page - needed.page};
-	bool fits = after.row >= 0 && after.page >= 0;
+	bool fits = after.row >= 0 && after.page >= Min(left->page, 0);
 
 	column->target_type = pstrdup(fits ? best : cheapest);
 	if (fits)
@@ -180,10 +186,6 @@ check_room(Draft *draft, Room left)
 					 draft_exclude_hint(draft, "Name some columns in the option exclude_columns"),
 					 "it has %d columns, and InnoDB allows %d", draft->shape->ncolumns,
 					 MAX_COLUMNS);
-	else if (left.page < 0)
-		draft_refuse(draft, ERRCODE_PROGRAM_LIMIT_EXCEEDED, draft_exclude_hint(draft, remedy),
-					 "a row may need %d bytes of a page, and InnoDB allows %d",
-					 MAX_PAGE_BYTES - left.page, MAX_PAGE_BYTES);
 	else if (left.row < 0)
 		draft_refuse(draft, ERRCODE_PROGRAM_LIMIT_EXCEEDED, draft_exclude_hint(draft, remedy),
 					 "a row needs %d bytes, and MySQL allows %d", MAX_ROW_BYTES - left.row,

@@ -101,6 +101,9 @@ extern bool shape_is_signed(const StreamConfig *config, const char *json, const 
 /* Covers the columns' attnums, target names, types and nullability, and the key; nothing else. */
 extern uint64 shape_layout_hash(const Shape *shape);
 
+/* Whether its largest row is more than an InnoDB page takes. */
+extern bool shape_may_overflow_page(const Shape *shape);
+
 /* A hint to call one of the functions that set rules, with these arguments after the table. */
 extern char *shape_rule_hint(const StreamConfig *config, const char *function, const char *table,
 							 const char *arguments);

@@ -54,8 +54,8 @@ shape_rule_hint(const StreamConfig *config, const char *function, const char *ta
 {
 	return psprintf("%s: SELECT cdc_bridge.%s(%s, %s, %s);",
 					config->is_proposal ? "Create the stream with start => false, then run" : "Run",
-					function, quote_literal_cstr(config->name != NULL ? config->name : "stream"),
-					quote_literal_cstr(table), arguments);
+					function, quote_literal_cstr(config->name), quote_literal_cstr(table),
+					arguments);
 }
 
 /* The table and all that it inherits from: a pattern for a parent's column is for theirs too. */

@@ -19,6 +19,7 @@
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/decode/reader.h"
 #include "to_mysql/schema/ddl.h"
+#include "to_mysql/schema/wide_rows.h"
 #include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/table_target.h"
 #include "to_mysql/target/sessions.h"
@@ -77,8 +78,18 @@ meet_occupant(Table *table, const TargetTable *occupant)
 }
 
 static void
+allow_wide_rows(const Table *table)
+{
+	List *problems = NIL;
+
+	wide_rows_allow(session_get(SESSION_CONTROL), table->shape, &problems);
+	problems_raise(problems);
+}
+
+static void
 create_table(const Table *table, const char *name)
 {
+	allow_wide_rows(table);
 	target_query(
 		ddl_create_table(table->shape, target_server(), name, table_comment(table->shape)));
 }
@@ -99,6 +110,7 @@ create_shadow_like(const Table *table, const TargetTable *live)
 	reader_close_catalogs();
 	if (table_is_ours(table, live) && strcmp(live->comment, comment) != 0)
 		target_query(ddl_set_comment(live, comment));
+	allow_wide_rows(table);
 	target_query(psprintf("CREATE TABLE %s LIKE %s", quoted_name(table_shadow_name(table)),
 						  quoted_name(live->name)));
 }
