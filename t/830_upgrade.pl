@@ -45,7 +45,11 @@ $_->disconnect for $writer, $caller;
 
 $bridge->sql(q{BEGIN; SELECT cdc_bridge.prepare_upgrade('s'); ROLLBACK; INSERT INTO parts VALUES (2)});
 $bridge->is_equal('a prepare_upgrade that is rolled back loses nothing');
-$bridge->call('prepare_upgrade');
+$bridge->sql(
+	q{CREATE FUNCTION owners() RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RAISE WARNING ''ran''; RETURN 1; END';
+	  CREATE INDEX ON late ((v + owners()))});
+is(($bridge->pg->psql('src', q{SELECT cdc_bridge.prepare_upgrade('s')}))[2] =~ s/.*NOTICE.*\n?//gr,
+	q{}, "it runs no function of a table's owner");
 $filtered->call('prepare_upgrade', 'false');
 $filtered->call('finish_upgrade');
 $filtered->call('prepare_upgrade');

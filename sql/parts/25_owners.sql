@@ -65,31 +65,19 @@ END
 $$;
 COMMENT ON FUNCTION record_owner IS 'Internal: records whom a worker found to be the owner.';
 
--- pg_upgrade keeps every row's xmin, and so do freezing and VACUUM FULL; no write does.
+CREATE FUNCTION fingerprint(relid oid) RETURNS bigint
+LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'cdc_bridge_fingerprint';
+COMMENT ON FUNCTION fingerprint IS 'Internal: a mark of a table''s rows.';
+
 CREATE FUNCTION fingerprints(stream text) RETURNS jsonb
-SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
-DECLARE
-    result jsonb[] := '{}';
-    item record;
-    mark text;
-BEGIN
-    FOR item IN
-        SELECT c.oid::regclass AS relid, c.relkind = 'p' AS partitioned,
-               (SELECT pg_get_expr(r.prqual, r.prrelid)
-                FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid
-                WHERE r.prrelid = c.oid AND p.pubname = s.publication) AS filter
-        FROM cdc_bridge.streams s
-        JOIN cdc_bridge.table_states t ON t.stream = s.name
-        JOIN pg_class c ON c.oid = t.relid
-        WHERE s.name = $1
-    LOOP
-        EXECUTE format($sql$
-            SELECT concat_ws(' ', count(*), sum(hash_array_extended(ARRAY[xmin], 0)), $1)
-            FROM %s %s$sql$, CASE WHEN NOT item.partitioned THEN 'ONLY' END, item.relid)
-        INTO mark USING item.filter;
-        result := result || jsonb_build_array(item.relid::oid, mark);
-    END LOOP;
-    RETURN (SELECT coalesce(jsonb_object_agg(pair->>0, pair->1), '{}') FROM unnest(result) pair);
-END
+SET search_path = pg_catalog, pg_temp LANGUAGE sql AS $$
+    SELECT coalesce(jsonb_object_agg(c.oid, concat_ws(' ', cdc_bridge.fingerprint(c.oid), (
+               SELECT pg_get_expr(r.prqual, r.prrelid)
+               FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid
+               WHERE r.prrelid = c.oid AND p.pubname = s.publication))), '{}')
+    FROM cdc_bridge.streams s
+    JOIN cdc_bridge.table_states t ON t.stream = s.name
+    JOIN pg_class c ON c.oid = t.relid
+    WHERE s.name = $1
 $$;
-COMMENT ON FUNCTION fingerprints IS 'Internal: a mark of each table that any write to it changes.';
+COMMENT ON FUNCTION fingerprints IS 'Internal: a mark of each table that any write to it, or a new row filter, changes.';
