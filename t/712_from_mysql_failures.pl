@@ -74,6 +74,11 @@ $mysql->sql('ALTER TABLE t RENAME COLUMN secret TO public');
 like($bridge->wait_for_failure, qr/withheld column t.secret has become t.public/, 'a new name lets no withheld value out');
 
 $bridge->call('stop_stream');
+$bridge->sql('CREATE TABLE unrelated (code int PRIMARY KEY)');
+like(
+	($bridge->pg->psql('src', q{SELECT cdc_bridge.alter_stream('s', options => '{"exclude_columns": "*.code, t.id"}')}))[2],
+	qr/\A[^\n]*WARNING: .*code matches no streamed column\nHINT[^\n]*\z/,
+	"exclude_columns is checked against MySQL's tables, not this database's");
 $bridge->call('alter_stream', undef, { on_ddl => undef, exclude_columns => undef });
 $mysql->sql('INSERT INTO t (id) VALUES (2); FLUSH BINARY LOGS');
 my $last_file = ($mysql->rows('SHOW BINARY LOGS'))[-1][0];

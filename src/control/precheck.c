@@ -6,7 +6,9 @@
 
 #include "control/precheck.h"
 #include "core/attempt.h"
+#include "core/pattern.h"
 #include "core/problem.h"
+#include "from_mysql/tables/scope.h"
 #include "runtime/catalog.h"
 #include "to_mysql/check/check.h"
 #include "to_mysql/schema/selection.h"
@@ -171,8 +173,8 @@ precheck_change(const Stream *stream, const StreamConfig *before, Oid relid)
 	problems_enforce(problems);
 }
 
-void
-precheck_excluded_columns(const StreamConfig *before)
+static void
+check_excluded_here(const StreamConfig *before)
 {
 	StreamConfig *after = catalog_load_config(before->name);
 	List *shapes = to_mysql_plan(before);
@@ -188,4 +190,61 @@ precheck_excluded_columns(const StreamConfig *before)
 	after->publication = NULL;
 	(void) check_selection(after, &problems);
 	problems_warn(problems);
+}
+
+static bool
+is_listed(const Pattern *pattern, List *patterns)
+{
+	ListCell *cell;
+
+	foreach(cell, patterns)
+		if (strcmp(pattern_text(lfirst(cell)), pattern_text(pattern)) == 0)
+			return true;
+	return false;
+}
+
+static bool
+matches_any(const Scope *scope, Pattern *pattern, List *columns)
+{
+	List *patterns = list_make1(pattern);
+	ListCell *cell;
+
+	foreach(cell, columns)
+		if (scope_matches(scope, patterns, json_get_string(lfirst(cell), "table_name"),
+						  json_get_string(lfirst(cell), "column_name")))
+			return true;
+	return false;
+}
+
+/* By the columns that the stream has reported, which leave out those of the earlier patterns. */
+static void
+check_excluded_at_mysql(const StreamConfig *before)
+{
+	const Scope *scope = scope_load(before);
+	List *columns = catalog_query("SELECT table_name, c->>'column_name' AS column_name"
+								  " FROM cdc_bridge.streamed_tables JOIN cdc_bridge.column_states"
+								  " USING (stream, relid), jsonb_array_elements(columns) c"
+								  " WHERE stream = $1",
+								  before->name);
+	List *patterns = catalog_load_config(before->name)->options.exclude_columns;
+	List *problems = NIL;
+	ListCell *cell;
+
+	foreach(cell, patterns)
+		if (columns != NIL && !is_listed(lfirst(cell), before->options.exclude_columns) &&
+			!matches_any(scope, lfirst(cell), columns))
+			problem_warning(&problems, "options",
+							"The view cdc_bridge.column_map lists the columns.",
+							"exclude_columns pattern %s matches no streamed column",
+							pattern_text(lfirst(cell)));
+	problems_warn(problems);
+}
+
+void
+precheck_excluded_columns(const StreamConfig *before)
+{
+	if (before->direction->reads_wal)
+		check_excluded_here(before);
+	else
+		check_excluded_at_mysql(before);
 }
