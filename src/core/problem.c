@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "lib/stringinfo.h"
+#include "mb/pg_wchar.h"
 
 #include "core/problem.h"
 
@@ -21,7 +22,8 @@ static pg_attribute_printf(5, 0) void add_problem(List **problems, int sqlstate,
 	problem->is_error = sqlstate != ERRCODE_WARNING;
 	problem->sqlstate = sqlstate;
 	problem->object = pstrdup(object);
-	problem->message = pstrdup(message);
+	problem->message = pnstrdup(
+		message, pg_encoding_verifymbstr(GetDatabaseEncoding(), message, (int) strlen(message)));
 	problem->hint = hint ? pstrdup(hint) : NULL;
 	*problems = lappend(*problems, problem);
 }

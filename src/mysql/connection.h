@@ -26,9 +26,13 @@ typedef struct ResultSet
 	int64 matched_rows;
 } ResultSet;
 
+/* Throws if the server has sent less than its query asks for. */
 static inline char *
 result_cell(const ResultSet *result, int row, int column)
 {
+	if (row >= result->nrows || column >= result->ncolumns)
+		ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
+				errmsg("MySQL returned a result of an unexpected size"));
 	return result->cells[(size_t) row * result->ncolumns + column];
 }
 
