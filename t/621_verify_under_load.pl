@@ -59,6 +59,11 @@ $holder->do('ALTER TABLE parts ADD v int DEFAULT 3; COMMIT');
 is($verifier->pg_result, 1, 'DDL gets through, and the comparison starts again');
 
 start_held_verify();
+$bridge->call('alter_stream', undef, { unfit_values => 'null' });
+$holder->do('ALTER TABLE parts ADD w int; COMMIT');
+is($verifier->pg_result, 1, 'it goes on under a new definition of the stream');
+
+start_held_verify();
 ok($verifier->pg_cancel, 'verify can be cancelled');
 $holder->do('ALTER TABLE parts DROP v; COMMIT');
 $bridge->is_equal('and the stream goes on');

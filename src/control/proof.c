@@ -23,11 +23,25 @@
 PG_FUNCTION_INFO_V1(cdc_bridge_request_syncpoint);
 PG_FUNCTION_INFO_V1(cdc_bridge_verify);
 
+static void *
+read_config(void *name)
+{
+	return catalog_load_config(name);
+}
+
+static StreamConfig *
+peek_config(const char *name)
+{
+	return catalog_peek(read_config, pstrdup(name));
+}
+
 static Caller
 caller_for(FunctionCallInfo fcinfo)
 {
 	guard_primary(fcinfo);
-	return (Caller){.stream_name = stream_peek_name(fcinfo), .post = runtime_post_call};
+	return (Caller){.stream_name = stream_peek_name(fcinfo),
+					.post = runtime_post_call,
+					.load_config = peek_config};
 }
 
 Datum
@@ -65,12 +79,6 @@ return_verdict(const ReturnSetInfo *result, const Verdict *verdict)
 	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
 
-static void *
-load_config(void *name)
-{
-	return catalog_load_config(name);
-}
-
 /* As the stream numbers it. */
 static void *
 find_table(void *fcinfo)
@@ -99,7 +107,7 @@ cdc_bridge_verify(PG_FUNCTION_ARGS)
 				errhint("Commit first, and call verify in a statement of its own."));
 	InitMaterializedSRF(fcinfo, 0);
 	runtime_wait_for_sync(caller.stream_name, PG_INT64_MAX);
-	config = catalog_peek(load_config, pstrdup(caller.stream_name));
+	config = peek_config(caller.stream_name);
 	verdicts = config->direction->verify(config, &caller, only, PG_GETARG_BOOL(2));
 	call_hang_up(&caller);
 	if (OidIsValid(only) && verdicts == NIL)

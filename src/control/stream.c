@@ -29,18 +29,6 @@ stream_check_name(const char *name)
 				errmsg("a stream's name must have 1 to %d bytes and not be blank", MAX_NAME_BYTES));
 }
 
-static void
-refuse_unknown(const char *name)
-{
-	JsonbContainer *row = catalog_row("SELECT array_agg(name ORDER BY name) AS names"
-									  " FROM cdc_bridge.streams");
-	const char *nearest = spelling_nearest(name, json_get_strings(row, "names"));
-
-	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("stream \"%s\" does not exist", name),
-			nearest ? errhint("Did you mean \"%s\"?", nearest)
-					: errhint("The view cdc_bridge.stream_status lists this database's streams."));
-}
-
 static Stream *
 find_any(FunctionCallInfo fcinfo)
 {
@@ -57,7 +45,7 @@ find_any(FunctionCallInfo fcinfo)
 					  " WHERE name = $1",
 					  stream->name);
 	if (row == NULL)
-		refuse_unknown(stream->name);
+		catalog_refuse_unknown(stream->name);
 	stream->slot_name = json_get_string(row, "slot_name");
 	stream->direction = direction_find(json_get_string(row, "direction"));
 	stream->is_draft = json_get_bool(row, "is_draft");

@@ -8,6 +8,7 @@
 #ifndef CDC_CALL_H
 #define CDC_CALL_H
 
+#include "core/config.h"
 #include "core/json.h"
 #include "core/line.h"
 
@@ -28,6 +29,8 @@ typedef struct Caller
 {
 	const char *stream_name;
 	CallPoster post;
+	StreamConfig *(*load_config)(
+		const char *stream_name); /* as it is by now; throws if it is gone */
 	Line *line; /* NULL to begin with */
 } Caller;
 

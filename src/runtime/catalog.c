@@ -13,6 +13,7 @@
 
 #include "core/options.h"
 #include "core/pattern.h"
+#include "core/spelling.h"
 #include "runtime/catalog.h"
 #include "runtime/directions.h"
 #include "runtime/identity.h"
@@ -63,9 +64,10 @@ parse_patterns(List *texts)
 static List *
 load_table_rules(const char *stream_name)
 {
-	List *rows = catalog_query("SELECT relid::oid::bigint, added, removed, target, resync"
-							   " FROM cdc_bridge.table_rules WHERE stream = $1 ORDER BY 1",
-							   stream_name);
+	List *rows = catalog_query_with(CATALOG_LATEST,
+									"SELECT relid::oid::bigint, added, removed, target, resync"
+									" FROM cdc_bridge.table_rules WHERE stream = $1 ORDER BY 1",
+									stream_name);
 	ListCell *cell;
 
 	foreach(cell, rows)
@@ -86,10 +88,11 @@ load_table_rules(const char *stream_name)
 static List *
 load_column_rules(const char *stream_name)
 {
-	List *rows =
-		catalog_query("SELECT relid::oid::bigint, attnum, target_name, target_type, unfit_values"
-					  " FROM cdc_bridge.column_rules WHERE stream = $1 ORDER BY 1, 2",
-					  stream_name);
+	List *rows = catalog_query_with(
+		CATALOG_LATEST,
+		"SELECT relid::oid::bigint, attnum, target_name, target_type, unfit_values"
+		" FROM cdc_bridge.column_rules WHERE stream = $1 ORDER BY 1, 2",
+		stream_name);
 	ListCell *cell;
 
 	foreach(cell, rows)
@@ -111,9 +114,11 @@ load_column_rules(const char *stream_name)
 static List *
 load_skipped_transactions(const char *stream_name)
 {
-	List *rows = catalog_query("SELECT source_position - '0/0' AS lsn"
-							   " FROM cdc_bridge.skipped_transactions WHERE stream = $1 ORDER BY 1",
-							   stream_name);
+	List *rows =
+		catalog_query_with(CATALOG_LATEST,
+						   "SELECT source_position - '0/0' AS lsn"
+						   " FROM cdc_bridge.skipped_transactions WHERE stream = $1 ORDER BY 1",
+						   stream_name);
 	ListCell *cell;
 
 	foreach(cell, rows)
@@ -142,20 +147,35 @@ catalog_find_table(const char *name)
 							  "relid");
 }
 
+void
+catalog_refuse_unknown(const char *name)
+{
+	JsonbContainer *row =
+		catalog_row("SELECT array_agg(name ORDER BY name) AS names FROM cdc_bridge.streams"
+					" WHERE name <> $1",
+					name);
+	const char *nearest = spelling_nearest(name, json_get_strings(row, "names"));
+
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT), errmsg("stream \"%s\" does not exist", name),
+			nearest ? errhint("Did you mean \"%s\"?", nearest)
+					: errhint("The view cdc_bridge.stream_status lists this database's streams."));
+}
+
 StreamConfig *
 catalog_load_config(const char *stream_name)
 {
-	JsonbContainer *row = catalog_row(
+	JsonbContainer *row = catalog_first(catalog_query_with(
+		CATALOG_LATEST,
 		"SELECT s.id, coalesce(p.url, s.url) AS url, s.slot_name, s.tables, s.exclude,"
 		" s.publication, s.options::text, s.default_max_retained_wal, s.generation,"
 		" s.direction, p.signing_key, t.begun_generation >= s.generation AS generation_begun"
 		" FROM cdc_bridge.streams s LEFT JOIN cdc_bridge.secrets p ON p.stream = s.name"
 		" LEFT JOIN cdc_bridge.stream_states t ON t.stream = s.name WHERE s.name = $1",
-		stream_name);
+		stream_name));
 	StreamConfig *config;
 
 	if (row == NULL)
-		return NULL;
+		catalog_refuse_unknown(stream_name);
 	config = palloc0(sizeof(StreamConfig));
 	config->name = pstrdup(stream_name);
 	config->id = json_get_string(row, "id");

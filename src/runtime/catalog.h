@@ -18,7 +18,9 @@ extern Oid catalog_find_table(const char *name);
 /* From a row with the columns direction, options as text, and default_max_retained_wal. */
 extern void catalog_read_options(JsonbContainer *row, StreamOptions *options);
 
-/* Inside a transaction; into the current memory context.  NULL if there is no such stream. */
+extern void catalog_refuse_unknown(const char *name) __attribute__((noreturn));
+
+/* Inside a transaction, but as committed by now; into the current memory context. */
 extern StreamConfig *catalog_load_config(const char *stream_name);
 
 #endif

@@ -104,9 +104,7 @@ check_state(const Request *request, JsonbContainer *row)
 
 	if (row == NULL || (request->slot_name != NULL &&
 						strcmp(json_get_string(row, "slot_name"), request->slot_name) != 0))
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("stream \"%s\" does not exist", name),
-				errhint("SELECT name FROM cdc_bridge.stream_status; lists the streams."));
+		catalog_refuse_unknown(name);
 	if (shared_holds_stream_lock(json_get_string(row, "slot_name")))
 		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
 				errmsg("cannot wait for stream \"%s\" in the transaction that changed it", name),

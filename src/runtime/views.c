@@ -223,10 +223,17 @@ Datum
 cdc_bridge_planned_tables(PG_FUNCTION_ARGS)
 {
 	const ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	const StreamConfig *config = catalog_load_config(text_to_cstring(PG_GETARG_TEXT_PP(0)));
-	List *tables = config ? config->direction->plan(config) : NIL;
+	const char *name = text_to_cstring(PG_GETARG_TEXT_PP(0));
+	List *tables = NIL;
 	ListCell *cell;
 
+	/* The view's snapshot may be older than the stream's drop. */
+	if (catalog_query_with(CATALOG_LATEST, "SELECT FROM cdc_bridge.streams WHERE name = $1", name))
+	{
+		const StreamConfig *config = catalog_load_config(name);
+
+		tables = config->direction->plan(config);
+	}
 	InitMaterializedSRF(fcinfo, 0);
 	foreach(cell, tables)
 	{

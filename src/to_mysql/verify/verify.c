@@ -51,6 +51,7 @@ typedef struct Verification
 	Caller *caller;
 	const MysqlUrl *url;
 	MemoryContext context;
+	MemoryContext config_context; /* of a definition that was read again, and its URL */
 	Connection *connection; /* or NULL */
 	bool repair;
 
@@ -267,6 +268,22 @@ copy_verdict(const Verification *verification)
 	return verdict;
 }
 
+/* The worker may have a newer definition, under which no shape would ever agree with ours. */
+static void
+start_afresh(Verification *verification)
+{
+	const Caller *caller = verification->caller;
+
+	connection_close(verification->connection);
+	verification->connection = NULL;
+	connection_sleep(RETRY_MS);
+	MemoryContextReset(verification->config_context);
+	MemoryContextSwitchTo(verification->config_context);
+	verification->config = caller->load_config(caller->stream_name);
+	verification->url = url_parse(verification->config->url);
+	MemoryContextSwitchTo(verification->context);
+}
+
 /* What the first complete round found; NULL if the table has left the stream. */
 static Verdict *
 verify_table(Verification *verification, Oid relid)
@@ -289,11 +306,7 @@ verify_table(Verification *verification, Oid relid)
 		MemoryContextSwitchTo(verification->context);
 
 		if (attempt == ATTEMPT_AGAIN || !connection_try_query(verification->connection, "COMMIT"))
-		{
-			connection_close(verification->connection);
-			verification->connection = NULL;
-			connection_sleep(RETRY_MS);
-		}
+			start_afresh(verification);
 		if (attempt == ATTEMPT_DONE && verdict == NULL)
 			verdict = copy_verdict(verification);
 		if (attempt == ATTEMPT_GONE || (attempt == ATTEMPT_DONE && verification->unrepaired == 0))
@@ -325,6 +338,9 @@ to_mysql_verify(const StreamConfig *config, Caller *caller, Oid only, bool repai
 								 .caller = caller,
 								 .url = url_parse(config->url),
 								 .context = CurrentMemoryContext,
+								 .config_context = AllocSetContextCreate(CurrentMemoryContext,
+																		 "cdc_bridge definition",
+																		 ALLOCSET_SMALL_SIZES),
 								 .repair = repair};
 	List *verdicts = NIL;
 	ListCell *cell;
