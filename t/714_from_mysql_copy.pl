@@ -54,6 +54,11 @@ $mysql->sql('DELETE FROM top ORDER BY id DESC LIMIT 50');
 $bridge->is_equal('and one through it', only => ['leaf']);
 is($bridge->copies('leaf'), $copies + 1, 'which takes a fresh copy');
 
+sub wait_for_held_commit
+{
+	return poll_until('the commit waits', sub { $mysql->sql(q{SELECT 1 FROM information_schema.processlist WHERE state LIKE '%semi-sync%'}) });
+}
+
 # Each server has a setting that holds a commit between its binlog and its tables.
 my ($hold, $release) =
   $mysql->is_mariadb
@@ -67,12 +72,27 @@ $bridge->reset;
 $mysql->sql("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1); $hold");
 my $committer = $mysql->session;
 $committer->do('INSERT INTO t VALUES (2)', { mariadb_async => 1 });
-poll_until('the commit waits', sub { $mysql->sql(q{SELECT 1 FROM information_schema.processlist WHERE state LIKE '%semi-sync%'}) });
+wait_for_held_commit();
 $bridge->create_stream(options => { heartbeat_interval => 0 });
 ok($bridge->wait_until(q{SELECT waiting_on ~ 'not visible yet' FROM cdc_bridge.stream_status}), 'the copy waits for a commit that is only in the binlog');
 $mysql->sql($release);
 $committer->mariadb_async_result;
 $bridge->is_equal('and has it');
+
+# MariaDB makes a table before it logs it.
+if (!$mysql->is_mariadb)
+{
+	$bridge->reset;
+	$mysql->sql('SET GLOBAL rpl_semi_sync_source_enabled = ON');
+	$committer = $mysql->session;
+	$committer->do('CREATE TABLE t (id int PRIMARY KEY)', { mariadb_async => 1 });
+	wait_for_held_commit();
+	$bridge->create_stream(options => { heartbeat_interval => 0 });
+	$bridge->wait_until('SELECT state IS NOT NULL FROM cdc_bridge.binlog_streams');
+	$mysql->sql($release);
+	$committer->mariadb_async_result;
+	$bridge->is_equal('a table is found whose CREATE TABLE was only in the binlog when the stream began');
+}
 
 no_other_crash($bridge);
 done_testing();

@@ -87,4 +87,22 @@ $_->sync for $bridge, $back, $bridge, $back;
 is($mysql->sql('SELECT sum(n) FROM both_ways') . $bridge->sql('SELECT sum(n) FROM both_ways'), '33', 'streams in both directions');
 is($bridge->sql('SELECT inserts FROM cdc_bridge.table_status'), "1\n1", 'send nothing back');
 
+my $origins = 'SELECT count(*) FROM pg_replication_origin';
+is($bridge->sql($origins), 1, 'the streams that have ended have left no origin');
+$bridge->call('stop_stream');
+$mysql->sql('INSERT INTO both_ways VALUES (3, 3)');
+$back->sync->call('drop_stream');
+is($bridge->sql($origins), 0, 'nor does drop_stream');
+$mysql->sql('UPDATE both_ways SET n = 4 WHERE id = 3');
+$bridge->call('start_stream');
+$bridge->sync;
+is($mysql->sql('SELECT n FROM both_ways WHERE id = 3'), 4, 'and its rows are still not sent back');
+
+my $other = $back->with(database => 'other', mysql_database => 'other')->reset;
+$_->create_stream(exclude => ['both_ways'])->sync for $other, $back;
+$bridge->sql('DROP EXTENSION cdc_bridge');
+is($bridge->sql($origins), 1, "DROP EXTENSION takes its own database's");
+$bridge->sql('DROP DATABASE other WITH (FORCE)');
+is($bridge->sql($origins), 0, 'and so does DROP DATABASE');
+
 done_testing();

@@ -6,26 +6,47 @@
 
 #include "access/xact.h"
 #include "common/hashfn.h"
+#include "miscadmin.h"
 #include "utils/memutils.h"
 
 #include "core/echo.h"
 #include "core/query.h"
 
 char *
-echo_origin_name(const char *mysql_database)
+echo_origin_prefix(const char *mysql_database)
 {
-	return psprintf("cdc_bridge_%016llx",
+	return psprintf("cdc_bridge_%016llx_",
 					(unsigned long long) hash_bytes_extended((const unsigned char *) mysql_database,
 															 (int) strlen(mysql_database), 0));
 }
 
+RepOriginId
+echo_make_origin(const char *mysql_database, const char *stream_id)
+{
+	char *name = psprintf("%s%u_%s", echo_origin_prefix(mysql_database), MyDatabaseId, stream_id);
+	RepOriginId origin = replorigin_by_name(name, true);
+
+	return origin != InvalidRepOriginId ? origin : replorigin_create(name);
+}
+
+/* A stream has one for each server that it has read from. */
+void
+echo_drop_origins(Oid database, const char *stream_id)
+{
+	catalog_query("SELECT pg_replication_origin_drop(roname) FROM pg_replication_origin"
+				  " WHERE roname ~ $1",
+				  psprintf("^cdc_bridge_[0-9a-f]{16}_%u_%s$", database,
+						   stream_id != NULL ? stream_id : "[0-9a-f]+"));
+}
+
+/* Decoding sees the catalog as it was, so it also knows an origin that has been dropped since. */
 bool
-echo_is_origin(RepOriginId origin, const char *name)
+echo_is_origin(RepOriginId origin, const char *prefix)
 {
 	char *found;
 
 	return origin != InvalidRepOriginId && origin != DoNotReplicateId &&
-		   replorigin_by_oid(origin, true, &found) && strcmp(found, name) == 0;
+		   replorigin_by_oid(origin, true, &found) && strncmp(found, prefix, strlen(prefix)) == 0;
 }
 
 /* A stream exists before it writes, so an answer never changes while its changes are read. */

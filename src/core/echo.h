@@ -16,13 +16,16 @@
 #define ECHO_TABLE "_cdc_bridge_stream"
 #define ECHO_COMMENT_PREFIX "cdc_bridge:"
 
-/* Its one value goes to echo_origin_name. */
+/* Its one value is what mysql_database means below. */
 #define ECHO_DATABASE_QUERY "SELECT CONCAT_WS('/', @@server_id, @@hostname, @@port, DATABASE())"
 
-extern char *echo_origin_name(const char *mysql_database);
+/* How the names of all origins for that database begin. */
+extern char *echo_origin_prefix(const char *mysql_database);
 
-/* Inside a transaction. */
-extern bool echo_is_origin(RepOriginId origin, const char *name);
+/* These three inside a transaction.  stream_id is NULL to drop those of all streams. */
+extern RepOriginId echo_make_origin(const char *mysql_database, const char *stream_id);
+extern void echo_drop_origins(Oid database, const char *stream_id);
+extern bool echo_is_origin(RepOriginId origin, const char *prefix);
 
 /* Whether this database has a stream of that id.  Inside a transaction, or not. */
 extern bool echo_is_own_stream(const char *id);

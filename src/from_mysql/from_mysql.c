@@ -4,6 +4,9 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
+#include "core/echo.h"
 #include "from_mysql/from_mysql.h"
 #include "from_mysql/source/heartbeat.h"
 #include "from_mysql/source/server.h"
@@ -36,6 +39,7 @@ static void
 forget(const StreamConfig *config)
 {
 	target_forget(config);
+	echo_drop_origins(MyDatabaseId, config->id);
 	if (config->options.heartbeat_interval > 0 && config->tenure.kinship == KIN_SELF)
 		beat_forget(config);
 }

@@ -22,6 +22,7 @@
 #include "from_mysql/read/reader.h"
 #include "from_mysql/source/heartbeat.h"
 #include "from_mysql/source/source.h"
+#include "from_mysql/source/visible.h"
 #include "from_mysql/tables/ancestors.h"
 #include "from_mysql/tables/lifecycle.h"
 #include "from_mysql/verify/observer.h"
@@ -33,20 +34,21 @@
 /* With nothing to apply, the position is still stored this often. */
 #define STORE_MS 1000
 
+/* Until then, a table whose CREATE TABLE lies before the stream's position may be missing. */
+static bool are_tables_listed;
+
 static RepOriginId
 load_state(Position *position)
 {
 	MemoryContext caller = CurrentMemoryContext;
-	const char *origin_name = echo_origin_name(
-		result_cell(connection_query(source_control(), ECHO_DATABASE_QUERY), 0, 0));
+	const char *database =
+		result_cell(connection_query(source_control(), ECHO_DATABASE_QUERY), 0, 0);
 	RepOriginId origin;
 
 	StartTransactionCommand();
 	stream_status.epoch = position_claim(stream_config->name, position);
 	registry_load(stream_config->name, source_scope->database, source_server()->folds_table_names);
-	origin = replorigin_by_name(origin_name, true);
-	if (origin == InvalidRepOriginId)
-		origin = replorigin_create(origin_name);
+	origin = echo_make_origin(database, stream_config->id);
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(caller);
 	return origin;
@@ -76,10 +78,21 @@ start(void)
 	if (position.server == NULL || (is_new_generation && stream_config->generation > 1))
 		binlog_start_at_end(source_control(), &position);
 	relay_start(&position, origin);
+	are_tables_listed = visible_up_to_start();
 	tables_reconcile(is_new_generation);
 	ancestors_update();
 	registry_report(true);
 	binlog_reader_start();
+}
+
+static void
+complete_tables(void)
+{
+	if (are_tables_listed || !visible_up_to_start())
+		return;
+	tables_add_missed();
+	ancestors_update();
+	are_tables_listed = true;
 }
 
 static void
@@ -104,7 +117,7 @@ serve_sync_request(void)
 
 	if (!stream_sync_is_awaited(source_ask_end, &goal))
 		return false;
-	if (relay_position()->lsn < goal || !binlog_copy_is_done())
+	if (relay_position()->lsn < goal || !are_tables_listed || !binlog_copy_is_done())
 		return true;
 	if (stream_status.applied_lsn < goal)
 		relay_store();
@@ -151,6 +164,7 @@ from_mysql_run(const StreamConfig *config)
 		source_poll();
 		if (binlog_reader_is_between_groups())
 		{
+			complete_tables();
 			until = binlog_observer_limit() ? PG_UINT64_MAX : binlog_copy_step();
 			note_phase();
 			binlog_syncpoints_step();

@@ -20,6 +20,7 @@
 #include "utils/wait_event.h"
 
 #include "core/direction.h"
+#include "core/echo.h"
 #include "runtime/catalog.h"
 #include "runtime/hooks.h"
 #include "runtime/prerequisites.h"
@@ -193,7 +194,10 @@ on_object_access(ObjectAccessType access, Oid class_id, Oid object_id, int sub_i
 
 	/* DROP DATABASE has checked its privileges by now.  It drops the slots, if they are idle. */
 	if (class_id == DatabaseRelationId)
+	{
 		stop_and_wait(object_id, NULL);
+		echo_drop_origins(object_id, NULL);
+	}
 	else if (class_id == ExtensionRelationId && object_id == get_extension_oid("cdc_bridge", true))
 	{
 		List *slots = slot_list();
@@ -202,6 +206,7 @@ on_object_access(ObjectAccessType access, Oid class_id, Oid object_id, int sub_i
 		changes_streams = true;
 		foreach(cell, slots)
 			runtime_drop_at_commit(lfirst(cell), NULL);
+		echo_drop_origins(MyDatabaseId, NULL);
 	}
 }
 

@@ -237,7 +237,7 @@ transaction_start(void)
 {
 	const char *database = result_cell(target_query(ECHO_DATABASE_QUERY), 0, 0);
 
-	echo_origin = MemoryContextStrdup(TopMemoryContext, echo_origin_name(database));
+	echo_origin = MemoryContextStrdup(TopMemoryContext, echo_origin_prefix(database));
 }
 
 static void

@@ -22,6 +22,7 @@
 #include "from_mysql/copy/scan.h"
 #include "from_mysql/copy/snapshot.h"
 #include "from_mysql/source/source.h"
+#include "from_mysql/source/visible.h"
 #include "from_mysql/tables/lifecycle.h"
 #include "mysql/quote.h"
 
@@ -383,7 +384,7 @@ open_snapshot(void)
 
 	if (next_turn_lsn == InvalidXLogRecPtr)
 		next_turn_lsn = source_ask_end();
-	if (relay_position()->lsn < next_turn_lsn || now < next_turn_at)
+	if (relay_position()->lsn < next_turn_lsn || now < next_turn_at || !visible_xa_commits())
 		return;
 	if (reader == NULL)
 		reader = snapshot_connect();

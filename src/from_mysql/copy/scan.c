@@ -9,6 +9,7 @@
 #include "utils/builtins.h"
 
 #include "from_mysql/copy/scan.h"
+#include "from_mysql/source/source.h"
 #include "mysql/quote.h"
 
 /* The other kinds are not ordered as their text compares. */
@@ -91,15 +92,7 @@ scan_next(SourceScan *scan)
 		return NULL;
 	start = scan->offset;
 	for (int i = 0; i < scan->definition->nfields; i++)
-	{
-		uint32 length;
-
-		memcpy(&length, scan->page->cells + scan->offset, sizeof(length));
-		scan->offset += sizeof(length);
-		scan->cells[i].data = length == PAGE_NULL ? NULL : scan->page->cells + scan->offset;
-		scan->cells[i].length = length == PAGE_NULL ? 0 : length;
-		scan->offset += scan->cells[i].length + 1;
-	}
+		scan->cells[i] = source_take_cell(scan->page, &scan->offset);
 	scan->row_bytes = scan->offset - start;
 	return row_from_cells(&scan->maker, scan->feeds, scan->definition->nfields, scan->cells);
 }

@@ -2,10 +2,9 @@
  * snapshot.c
  *		Takes a snapshot without a global lock, and finds its place in the binlog.
  *
- * MariaDB tells that place exactly.  MySQL does not, and a commit is in its binlog before it is
- * visible: for as long as a sync, or a semi-synchronous replica, takes.  But it counts the commits
- * in that state, and finishes them in the binlog's order.  So if it counts n after its binlog has
- * grown by n groups or more since low, all up to low are visible.
+ * MariaDB tells that place, and MySQL only a stretch: from low, up to which all commits are visible
+ * (see visible.c), to the binlog's end just after.  On MariaDB, each XA commit that the stream
+ *reads while it comes up to the snapshot counts as lying in such a stretch.
  *
  * What lies between low and high may or may not be seen.  That is harmless for rows with a key: the
  * stream has written them, and the copy leaves alone those and the deleted ones.  A cascade, or a
@@ -19,6 +18,7 @@
 #include "from_mysql/apply/ops.h"
 #include "from_mysql/copy/snapshot.h"
 #include "from_mysql/source/source.h"
+#include "from_mysql/source/visible.h"
 #include "mysql/errors.h"
 #include "mysql/quote.h"
 
@@ -33,19 +33,6 @@ snapshot_needs_lock(const SourceTable *table)
 	return !table->definition->transactional || table->spoiled_snapshots >= SPOILS_BEFORE_LOCK;
 }
 
-static int64
-count_unfinished_commits(void)
-{
-	const ResultSet *anonymous = connection_query(
-		source_control(), "SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'");
-	const ResultSet *owned = connection_query(source_control(), "SELECT @@global.gtid_owned");
-	int64 count = anonymous->nrows > 0 ? strtoi64(result_cell(anonymous, 0, 1), NULL, 10) : 0;
-
-	for (const char *at = result_cell(owned, 0, 0); at != NULL && *at != '\0'; at++)
-		count += *at == '#';
-	return count;
-}
-
 /* Returns false if there is no telling yet what is visible. */
 static bool
 pass_gate(SourceSnapshot *snapshot)
@@ -54,15 +41,12 @@ pass_gate(SourceSnapshot *snapshot)
 	for (int tries = 0; tries < GATE_TRIES; tries++)
 	{
 		snapshot->counted_until = source_ask_end();
-		snapshot->in_doubt = count_unfinished_commits();
+		snapshot->in_doubt = visible_count_unfinished();
 		if (snapshot->in_doubt == 0)
 			return true;
 		pg_usleep(1000);
 	}
-	return snapshot->counted_until > snapshot->low &&
-		   strcmp(result_cell(connection_query(source_control(), "SELECT @@binlog_order_commits"),
-							  0, 0),
-				  "1") == 0;
+	return snapshot->counted_until > snapshot->low && visible_in_binlog_order();
 }
 
 static XLogRecPtr
@@ -136,7 +120,9 @@ take(SourceSnapshot *snapshot, List *tables, XLogRecPtr stream_lsn)
 		snapshot->high = source_ask_end();
 	else if (snapshot_needs_lock(first))
 	{
+		/* Only so does InnoDB wait for a prepared transaction whose session has gone. */
 		locker = source_connect();
+		connection_query(locker, "SET autocommit = 0, innodb_lock_wait_timeout = 1");
 		snapshot->is_exact = first->definition->transactional && lock_table(locker, first);
 		begin_transaction(snapshot);
 		connection_close(locker);
@@ -275,6 +261,22 @@ snapshot_note_group(XLogRecPtr end)
 {
 	if (current != NULL && end > current->low && end <= current->counted_until)
 		current->in_doubt--;
+}
+
+XLogRecPtr
+snapshot_note_xa_commit(XLogRecPtr end)
+{
+	ListCell *cell;
+
+	if (!source_server()->mariadb || !may_be_unseen(PG_UINT64_MAX))
+		return end;
+	foreach(cell, current->members)
+	{
+		Member *member = lfirst(cell);
+
+		member->is_spoiled |= member->table != NULL && member->table->stage == STAGE_PENDING;
+	}
+	return PG_UINT64_MAX;
 }
 
 void

@@ -66,6 +66,9 @@ extern void snapshot_note_change(const Change *change, XLogRecPtr end);
 extern void snapshot_note_cascade(const SourceTable *table, XLogRecPtr end);
 extern void snapshot_drop_table(const SourceTable *table);
 
+/* Returns the end under which the transaction's changes are to be noted. */
+extern XLogRecPtr snapshot_note_xa_commit(XLogRecPtr end);
+
 /* Whether the table is read under a lock, and so must have a snapshot to itself. */
 extern bool snapshot_needs_lock(const SourceTable *table);
 

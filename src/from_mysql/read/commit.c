@@ -8,7 +8,6 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "utils/builtins.h"
 
 #include "core/stream.h"
 #include "from_mysql/apply/relay.h"
@@ -17,6 +16,7 @@
 #include "from_mysql/read/reach.h"
 #include "from_mysql/read/spool.h"
 #include "from_mysql/source/position.h"
+#include "from_mysql/source/visible.h"
 #include "from_mysql/tables/lifecycle.h"
 
 static const EventGroup *current;
@@ -147,6 +147,7 @@ group_discard(const EventGroup *group, XLogRecPtr end)
 {
 	spool_reset();
 	snapshot_note_group(end);
+	visible_note_group();
 	relay_end(&group->header, end);
 }
 
@@ -160,18 +161,10 @@ group_commit(const EventGroup *group, XLogRecPtr end)
 	group_discard(group, end);
 }
 
-static char *
-xid_text(const XaId *xid)
-{
-	char hex[2 * sizeof(xid->data) + 1] = "";
-
-	hex_encode(xid->data, Min(xid->gtrid_length + xid->bqual_length, sizeof(xid->data)), hex);
-	return psprintf("%u:%u:%s", xid->format, xid->gtrid_length, hex);
-}
-
 void
 group_prepare(const EventGroup *group, const XaId *xid, XLogRecPtr end)
 {
+	visible_note_xa(xid, false);
 	relay_open_state();
 	spool_store(xid_text(xid), group->start);
 	group_discard(group, end);
@@ -198,6 +191,7 @@ restart_joined_after(XLogRecPtr prepared)
 void
 group_end_prepared(const EventGroup *group, const XaId *xid, bool commits, XLogRecPtr end)
 {
+	visible_note_xa(xid, commits);
 	if (commits && !group->is_skipped)
 	{
 		XLogRecPtr prepared;
@@ -205,7 +199,7 @@ group_end_prepared(const EventGroup *group, const XaId *xid, bool commits, XLogR
 		relay_open_state();
 		prepared = spool_load(xid_text(xid));
 		relay_commit_state();
-		pass_spool(group, prepared, end);
+		pass_spool(group, prepared, snapshot_note_xa_commit(end));
 		restart_joined_after(prepared);
 	}
 	relay_end_prepared(xid_text(xid));

@@ -226,3 +226,20 @@ tables_reconcile(bool is_new_generation)
 	relay_position()->generation = stream_config->generation;
 	relay_commit_state();
 }
+
+void
+tables_add_missed(void)
+{
+	List *found = survey_tables(source_scope, source_control());
+	ListCell *cell;
+
+	relay_open_state();
+	foreach(cell, found)
+	{
+		const Surveyed *surveyed = lfirst(cell);
+
+		if (registry_by_name(surveyed->definition->name) == NULL)
+			table_renew(surveyed->definition->name, surveyed, NULL);
+	}
+	relay_commit_state();
+}

@@ -10,10 +10,12 @@
 #include "from_mysql/tables/registry.h"
 #include "from_mysql/tables/survey.h"
 
-/* At the worker's start: follows the rules as they are now, and finds tables that are new to them.
- * Brackets itself.
+/*
+ * The first is for the worker's start: it follows the rules as they are now, and finds the tables
+ * that are new to them.  The second only finds new tables.  Both bracket themselves.
  */
 extern void tables_reconcile(bool is_new_generation);
+extern void tables_add_missed(void);
 
 /* Adds it to the registry, pending or outside. */
 extern SourceTable *table_join(const Definition *definition, Stage stage);

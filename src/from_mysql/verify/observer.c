@@ -13,6 +13,7 @@
 #include "from_mysql/copy/copy.h"
 #include "from_mysql/copy/snapshot.h"
 #include "from_mysql/source/source.h"
+#include "from_mysql/source/visible.h"
 #include "from_mysql/tables/lifecycle.h"
 #include "from_mysql/verify/observer.h"
 
@@ -76,7 +77,7 @@ hold(Callee *callee, StringInfo reply)
 
 	if (table == NULL)
 		return true;
-	if (holder != NULL || !binlog_copy_is_idle())
+	if (holder != NULL || !binlog_copy_is_idle() || !visible_xa_commits())
 		return false;
 	if (callee->state == NULL)
 	{

@@ -1,0 +1,151 @@
+/*
+ * visible.c
+ *		Asks the server which commits it has logged, but not finished.
+ *
+ * MySQL logs every commit first, and stays in that state for as long as a sync, or a
+ * semi-synchronous replica, takes.  But it counts those commits, and finishes them in the binlog's
+ * order.  So if it counts n after n groups or more have followed some place, all up to that place
+ * are visible.
+ *
+ * MariaDB makes a commit visible as it moves the place that it tells for a snapshot, except that of
+ * a prepared XA transaction.  That one follows a moment later, and XA RECOVER lists it until then.
+ */
+#include "postgres.h"
+
+#include "nodes/value.h"
+#include "utils/builtins.h"
+#include "utils/memutils.h"
+
+#include "from_mysql/source/source.h"
+#include "from_mysql/source/visible.h"
+
+#define MAX_UNCONFIRMED 256
+
+static int64 groups_read;
+static List *unconfirmed; /* of String, in TopMemoryContext: XA commits that may not be visible */
+
+int64
+visible_count_unfinished(void)
+{
+	const ResultSet *anonymous = connection_query(
+		source_control(), "SHOW GLOBAL STATUS LIKE 'Ongoing_anonymous_transaction_count'");
+	const ResultSet *owned = connection_query(source_control(), "SELECT @@global.gtid_owned");
+	int64 count = anonymous->nrows > 0 ? strtoi64(result_cell(anonymous, 0, 1), NULL, 10) : 0;
+
+	for (const char *at = result_cell(owned, 0, 0); at != NULL && *at != '\0'; at++)
+		count += *at == '#';
+	return count;
+}
+
+bool
+visible_in_binlog_order(void)
+{
+	const ResultSet *result = connection_query(source_control(), "SELECT @@binlog_order_commits");
+
+	return strcmp(result_cell(result, 0, 0), "1") == 0;
+}
+
+void
+visible_note_group(void)
+{
+	groups_read++;
+}
+
+bool
+visible_up_to_start(void)
+{
+	int64 count = source_server()->mariadb ? 0 : visible_count_unfinished();
+
+	return count == 0 || (count <= groups_read && visible_in_binlog_order());
+}
+
+char *
+xid_text(const XaId *xid)
+{
+	char hex[2 * sizeof(xid->data) + 1] = "";
+
+	hex_encode(xid->data, Min(xid->gtrid_length + xid->bqual_length, sizeof(xid->data)), hex);
+	return psprintf("%u:%u:%s", xid->format, xid->gtrid_length, hex);
+}
+
+/* Keeps those that are among the ids, or those that are not. */
+static void
+sift_unconfirmed(List *xids, bool keeps_those)
+{
+	ListCell *cell;
+
+	foreach(cell, unconfirmed)
+	{
+		String *xid = lfirst(cell);
+
+		if (list_member(xids, xid) == keeps_those)
+			continue;
+		unconfirmed = foreach_delete_current(unconfirmed, cell);
+		pfree(strVal(xid));
+		pfree(xid);
+	}
+}
+
+void
+visible_note_xa(const XaId *xid, bool commits)
+{
+	char *text = xid_text(xid);
+	MemoryContext caller;
+
+	/* Whatever had that id before is over. */
+	sift_unconfirmed(list_make1(makeString(text)), false);
+	if (!commits || !source_server()->mariadb)
+		return;
+	caller = MemoryContextSwitchTo(TopMemoryContext);
+	unconfirmed = lappend(unconfirmed, makeString(pstrdup(text)));
+	MemoryContextSwitchTo(caller);
+	if (list_length(unconfirmed) >= MAX_UNCONFIRMED)
+		visible_xa_commits();
+}
+
+static String *
+take_recovered(const ResultPage *page, size_t *offset)
+{
+	XaId xid = {0};
+	uint32 numbers[3];
+	ByteSpan bytes;
+
+	for (size_t i = 0; i < lengthof(numbers); i++)
+	{
+		bytes = source_take_cell(page, offset);
+		numbers[i] = bytes.data != NULL ? (uint32) strtoi64(bytes.data, NULL, 10) : 0;
+	}
+	xid.format = numbers[0];
+	xid.gtrid_length = numbers[1];
+	xid.bqual_length = numbers[2];
+	bytes = source_take_cell(page, offset);
+	if (bytes.data != NULL)
+		memcpy(xid.data, bytes.data, Min(bytes.length, sizeof(xid.data)));
+	return makeString(xid_text(&xid));
+}
+
+/* By pages, because the ids are bytes and not text. */
+static List *
+recover(void)
+{
+	List *xids = NIL;
+	const ResultPage *page;
+
+	do
+	{
+		if ((page = connection_read_page(source_control(), "XA RECOVER")) == NULL)
+			connection_raise(source_control(), connection_failure(source_control()),
+							 "list the prepared XA transactions");
+		for (size_t offset = 0; page->ncolumns == 4 && offset < page->size;)
+			xids = lappend(xids, take_recovered(page, &offset));
+	} while (!page->is_last);
+	return xids;
+}
+
+bool
+visible_xa_commits(void)
+{
+	if (unconfirmed != NIL)
+		sift_unconfirmed(recover(), true);
+	return unconfirmed == NIL;
+}

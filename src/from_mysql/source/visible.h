@@ -1,0 +1,26 @@
+/*
+ * visible.h
+ *		Whether commits that are in the binlog can be seen in MySQL's tables yet.
+ */
+#ifndef CDC_FROM_MYSQL_VISIBLE_H
+#define CDC_FROM_MYSQL_VISIBLE_H
+
+#include "mysql/binlog/event.h"
+
+/* Of MySQL, not MariaDB: no fewer than those that cannot; and whether they are the binlog's last.
+ */
+extern int64 visible_count_unfinished(void);
+extern bool visible_in_binlog_order(void);
+
+/* What the stream reads: each group, and each that prepares or ends an XA transaction. */
+extern void visible_note_group(void);
+extern void visible_note_xa(const XaId *xid, bool commits);
+
+/* As binlog_prepared spells it. */
+extern char *xid_text(const XaId *xid);
+
+/* Neither waits.  The first is for DDL before the worker's start. */
+extern bool visible_up_to_start(void);
+extern bool visible_xa_commits(void);
+
+#endif
