@@ -1,7 +1,7 @@
 # make, make install, make installcheck    as for any extension
 # make test [TESTS=t/x.pl] [SANITIZE=1]    all tests, on throwaway servers
 # make matrix [PAIRINGS='17:8.0']          the core tests, on each supported version
-# make torture [SEED=1] [FAULTS=1000] [MINUTES=60]
+# make torture [SEED=1] [FAULTS=1000] [MINUTES=60] [KINDS=disk]
 # make soak [MINUTES=60]
 # make demo [KEEP=1]                       replicates a database under load
 # make bench [ONLY=a,b] [SERVERS=mysql] [SCALE=0.1]
