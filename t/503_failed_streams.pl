@@ -6,7 +6,7 @@ use Test::More;
 
 use CdcBridge::Fixture;
 
-my $bridge = CdcBridge::Fixture->new;
+my $bridge = CdcBridge::Fixture->new(pg_conf => 'standard_conforming_strings = off');
 my $mysql  = $bridge->mysql;
 
 $bridge->sql('CREATE TABLE t (id int PRIMARY KEY, v float8); CREATE TABLE u (LIKE t INCLUDING ALL)');

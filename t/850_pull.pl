@@ -8,7 +8,7 @@ use Test::More;
 use CdcBridge::Fixture;
 use CdcBridge::Poll qw(poll_until);
 
-my $bridge = CdcBridge::Fixture->new;
+my $bridge = CdcBridge::Fixture->new(pg_conf => 'standard_conforming_strings = off');
 my $record = q{SELECT cdc_bridge.record_event('x', 'stalled', jsonb_build_object('n', %s))};
 
 sub record { my ($n) = @_; return $bridge->sql(sprintf $record, $n) }

@@ -41,9 +41,9 @@ STABLE SET search_path = pg_catalog, pg_temp LANGUAGE sql AS $$
          'With Patroni, declare it as a permanent logical slot. failover_ready on the standby shows whether it is there.'),
         (has_standby AND slot->>'failover' = 'false', 'slot',
          'the stream''s slot is not a failover slot', NULL),
-        (is_standby AND current_setting('shared_preload_libraries') !~ '\mcdc_bridge\M',
+        (is_standby AND current_setting('shared_preload_libraries') !~ E'\\mcdc_bridge\\M',
          'shared_preload_libraries', 'shared_preload_libraries does not list cdc_bridge', NULL),
-        (is_standby AND current_setting('output_plugin_libraries', true) !~ '\mcdc_bridge\M',
+        (is_standby AND current_setting('output_plugin_libraries', true) !~ E'\\mcdc_bridge\\M',
          'output_plugin_libraries', 'output_plugin_libraries does not list cdc_bridge', NULL),
         (is_standby AND current_setting('wal_level') <> 'logical', 'wal_level',
          'wal_level is not logical', NULL),
@@ -56,7 +56,7 @@ STABLE SET search_path = pg_catalog, pg_temp LANGUAGE sql AS $$
          'sync_replication_slots', 'sync_replication_slots is off',
          'ALTER SYSTEM SET sync_replication_slots = on; SELECT pg_reload_conf();'),
         (is_standby AND slot IS NULL AND syncs_slots
-             AND current_setting('primary_conninfo') !~ 'dbname|://[^/]*/\w',
+             AND current_setting('primary_conninfo') !~ E'dbname|://[^/]*/\\w',
          'primary_conninfo', 'primary_conninfo names no database', 'Add dbname=postgres to it.'),
         ($1 IS NOT NULL AND slot IS NULL, 'slot', 'the stream''s slot is not on this server', NULL)
     ) g (applies, setting, message, hint)

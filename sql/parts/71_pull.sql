@@ -9,7 +9,7 @@ BEGIN
     IF subscription IS NULL OR consumer IS NULL THEN
         RAISE null_value_not_allowed USING MESSAGE = 'subscription and consumer must not be null';
     END IF;
-    IF consumer !~ '\S' OR octet_length(consumer) > 255 THEN
+    IF consumer !~ '[^[:space:]]' OR octet_length(consumer) > 255 THEN
         RAISE invalid_name USING MESSAGE = 'a consumer''s name must have 1 to 255 bytes and not be blank',
               HINT = 'Give each process a name of its own, such as its host and process id.';
     END IF;

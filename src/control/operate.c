@@ -86,7 +86,7 @@ require_named(const Stream *stream, const char *lsn, const char *position)
 {
 	JsonbContainer *row = catalog_row(
 		"SELECT f.applied_lsn > $2::pg_lsn AS passed,"
-		" concat_ws(' ', e.error, e.hint) ~ ('\\m' || $3 || '\\M') AS named"
+		" concat_ws(' ', e.error, e.hint) ~ ('[[:<:]]' || $3 || '[[:>:]]') AS named"
 		" FROM cdc_bridge.stream_facts f"
 		" LEFT JOIN cdc_bridge.stream_states e ON e.stream = f.name WHERE f.name = $1",
 		stream->name, lsn, strrchr(position, '.') ? strrchr(position, '.') + 1 : position);
