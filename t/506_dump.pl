@@ -63,6 +63,11 @@ $restored->call('drop_stream');
 
 $restored->sql('DROP TABLE t;' . dump_with(qw(--data-only --exclude-table=t)));
 is($restored->status->{state}, 'stopped', 'it restores without a table that its rules name');
+$restored->sql(
+	q{UPDATE cdc_bridge.streams SET wanted = 'running';
+	  INSERT INTO cdc_bridge.owners (stream, server) SELECT 's', '{}'});
+$restored->call('take_over');
+like($restored->wait_for_failure, qr/not started through/, 'it cannot be started by an UPDATE');
 $restored->call('drop_stream');
 $bridge->sql(q{INSERT INTO t VALUES (2, 'v', 'w')});
 $bridge->is_equal('the original runs on', %names);

@@ -83,19 +83,12 @@ begin_run(FunctionCallInfo fcinfo)
 {
 	Run run = {.stream = stream_find(fcinfo), .called_at = wal_flush_inserted()};
 
-	if (run.stream->is_draft)
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("stream \"%s\" has not been started", run.stream->name),
-			errhint("SELECT cdc_bridge.start_stream(%s);", quote_literal_cstr(run.stream->name)));
+	stream_refuse_draft(run.stream);
 	if (!identity_owns_stream(run.stream->name))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("this server does not own stream \"%s\"", run.stream->name),
 				errhint("Call cutover on the owner, or first call cdc_bridge.take_over."));
 	run.methods = run.stream->direction->cutover;
-	if (run.methods == NULL)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("direction \"%s\" has no cutover", run.stream->direction->name));
 	run.config = catalog_load_config(run.stream->name);
 	run.sealed = run.methods->is_sealed(run.config);
 	return run;
@@ -110,7 +103,7 @@ drain(Run *run, FunctionCallInfo fcinfo)
 
 	refuse_writes(run, run->methods->find_writer(run->config));
 	if (!run->sealed)
-		runtime_wait_for_sync(run->stream->name, -1);
+		runtime_wait_for_sync(run->stream->name, PG_INT64_MAX);
 	sleep_until(quiet_until);
 	locked = stream_lock(fcinfo);
 	if (strcmp(locked->slot_name, run->stream->slot_name) != 0 ||
@@ -160,7 +153,7 @@ static Cutover *
 rehearse(const Run *run)
 {
 	if (!run->sealed && run->stream->is_running)
-		runtime_wait_for_sync(run->stream->name, -1);
+		runtime_wait_for_sync(run->stream->name, PG_INT64_MAX);
 	return run->methods->plan(run->config, true);
 }
 

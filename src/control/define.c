@@ -176,8 +176,7 @@ cdc_bridge_create_stream(PG_FUNCTION_ARGS)
 static void
 alter_options(const Stream *stream, Jsonb *given)
 {
-	Jsonb *options =
-		DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(stream->options)));
+	Jsonb *options = json_to_jsonb(stream->options);
 	const char *excluded = json_get_string(&options->root, "exclude_columns");
 	const char *now_excluded;
 	const StreamConfig *before = NULL;

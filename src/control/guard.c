@@ -11,8 +11,11 @@
 #include "utils/lsyscache.h"
 
 #include "control/guard.h"
+#include "core/spelling.h"
 #include "runtime/catalog.h"
 #include "runtime/prerequisites.h"
+
+#define MAX_NAME_BYTES 63
 
 static const char *
 function_name(FunctionCallInfo fcinfo)
@@ -55,6 +58,18 @@ guard_not_null(FunctionCallInfo fcinfo, int position, const char *name)
 	if (PG_ARGISNULL(position))
 		ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
 				errmsg("argument \"%s\" must not be null", name));
+}
+
+/* A misplaced argument must not put a password or a webhook where names are shown. */
+void
+guard_name(const char *name, const char *what, const char *url_hint)
+{
+	if (strstr(name, "://") != NULL)
+		ereport(ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("%s must not be a URL", what),
+				errhint("%s", url_hint));
+	if (*spelling_trim(name) == '\0' || strlen(name) > MAX_NAME_BYTES)
+		ereport(ERROR, errcode(ERRCODE_INVALID_NAME),
+				errmsg("%s must have 1 to %d bytes and not be blank", what, MAX_NAME_BYTES));
 }
 
 char *

@@ -35,10 +35,9 @@ take_over_from_dump(const Stream *stream)
 		catalog_row("SELECT origin_id FROM cdc_bridge.streams WHERE name = $1", stream->name),
 		"origin_id");
 	if (config->id == NULL || !stream->direction->reads_wal)
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("stream \"%s\" has no owner to replace", stream->name),
-			errhint("Run: SELECT cdc_bridge.start_stream(%s);", quote_literal_cstr(stream->name)));
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("stream \"%s\" has no owner to replace", stream->name),
+				stream_hint_start(stream));
 	stream_prepare_draft(stream, config);
 	catalog_query("UPDATE cdc_bridge.streams SET id = origin_id, generation = 2 WHERE name = $1",
 				  stream->name);

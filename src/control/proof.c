@@ -55,7 +55,7 @@ cdc_bridge_request_syncpoint(PG_FUNCTION_ARGS)
 	while (!call_ask(&caller, request, NULL, &reply))
 		continue;
 	call_hang_up(&caller);
-	return DirectFunctionCall1(jsonb_in, CStringGetDatum(JsonbToCString(NULL, reply.json, 0)));
+	PG_RETURN_JSONB_P(json_to_jsonb(JsonbToCString(NULL, reply.json, 0)));
 }
 
 static void

@@ -217,7 +217,7 @@ proposal_read(FunctionCallInfo fcinfo, int position, const char *name)
 	guard_not_null(fcinfo, position + ARG_START, "start");
 	proposal->start = PG_GETARG_BOOL(position + ARG_START);
 
-	proposal->options = DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum("{}")));
+	proposal->options = json_to_jsonb("{}");
 	if (!PG_ARGISNULL(position + ARG_OPTIONS))
 		proposal->options =
 			proposal_merge_options(config->direction, proposal->options,

@@ -261,13 +261,8 @@ Datum
 cdc_bridge_resync(PG_FUNCTION_ARGS)
 {
 	Stream *stream = stream_lock(fcinfo);
-	const char *start =
-		psprintf("Run: SELECT cdc_bridge.start_stream(%s);", quote_literal_cstr(stream->name));
 
-	if (stream->is_draft)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("stream \"%s\" has not been started yet", stream->name),
-				errhint("%s", start));
+	stream_refuse_draft(stream);
 	stream_refuse_during_upgrade(stream);
 	if (stream->is_anothers)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),

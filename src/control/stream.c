@@ -9,24 +9,15 @@
 #include "control/guard.h"
 #include "control/stream.h"
 #include "core/attempt.h"
-#include "core/spelling.h"
 #include "runtime/catalog.h"
 #include "runtime/directions.h"
 #include "runtime/identity.h"
 #include "runtime/runtime.h"
 
-#define MAX_NAME_BYTES 63
-
 void
 stream_check_name(const char *name)
 {
-	/* Swapped arguments must not put a password where names are shown. */
-	if (strstr(name, "://") != NULL)
-		ereport(ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("a stream's name must not be a URL"),
-				errhint("The name comes first, then the URL."));
-	if (*spelling_trim(name) == '\0' || strlen(name) > MAX_NAME_BYTES)
-		ereport(ERROR, errcode(ERRCODE_INVALID_NAME),
-				errmsg("a stream's name must have 1 to %d bytes and not be blank", MAX_NAME_BYTES));
+	guard_name(name, "a stream's name", "The name comes first, then the URL.");
 }
 
 static Stream *
@@ -158,6 +149,21 @@ stream_prepare_draft(const Stream *stream, const StreamConfig *config)
 				  stream->name, config->url);
 }
 
+int
+stream_hint_start(const Stream *stream)
+{
+	return errhint("Run: SELECT cdc_bridge.start_stream(%s);", quote_literal_cstr(stream->name));
+}
+
+void
+stream_refuse_draft(const Stream *stream)
+{
+	if (stream->is_draft)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("stream \"%s\" has not been started yet", stream->name),
+				stream_hint_start(stream));
+}
+
 void
 stream_refuse_during_upgrade(const Stream *stream)
 {
@@ -173,8 +179,7 @@ void
 stream_notice_if_stopped(const Stream *stream, const char *what_happens)
 {
 	if (!stream->is_running)
-		ereport(
-			NOTICE,
-			errmsg("stream \"%s\" is stopped; %s when it starts", stream->name, what_happens),
-			errhint("Run: SELECT cdc_bridge.start_stream(%s);", quote_literal_cstr(stream->name)));
+		ereport(NOTICE,
+				errmsg("stream \"%s\" is stopped; %s when it starts", stream->name, what_happens),
+				stream_hint_start(stream));
 }

@@ -51,6 +51,11 @@ extern void stream_make_slot(const StreamConfig *config);
 /* Checks a draft, and makes what its first start needs. */
 extern void stream_prepare_draft(const Stream *stream, const StreamConfig *config);
 
+/* For an ereport, in place of errhint. */
+extern int stream_hint_start(const Stream *stream);
+
+extern void stream_refuse_draft(const Stream *stream);
+
 /* Throws between prepare_upgrade and finish_upgrade. */
 extern void stream_refuse_during_upgrade(const Stream *stream);
 

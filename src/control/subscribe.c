@@ -18,7 +18,6 @@
 #include "runtime/catalog.h"
 #include "runtime/runtime.h"
 
-#define MAX_NAME_BYTES 63
 #define MAX_KINDS 100
 #define MAX_SECRET_BYTES 1024
 #define MAX_SUBSCRIPTIONS 10000
@@ -66,16 +65,11 @@ static const char *const event_kinds[] = {
 	"stalled",        "retrying",      "recovered",     "failed",        "heartbeat_failed",
 	"wal_warning",    "cut_over",      "standby",       "took_over",     "transaction_skipped"};
 
-/* A misplaced argument must not put a webhook's URL where names are shown. */
 static char *
 checked_name(char *name, const char *what)
 {
-	if (name != NULL && strstr(name, "://") != NULL)
-		ereport(ERROR, errcode(ERRCODE_INVALID_NAME), errmsg("%s must not be a URL", what),
-				errhint("Name the argument: webhook => '...'"));
-	if (name != NULL && (*spelling_trim(name) == '\0' || strlen(name) > MAX_NAME_BYTES))
-		ereport(ERROR, errcode(ERRCODE_INVALID_NAME),
-				errmsg("%s must have 1 to %d bytes and not be blank", what, MAX_NAME_BYTES));
+	if (name != NULL)
+		guard_name(name, what, "Name the argument: webhook => '...'");
 	return name;
 }
 

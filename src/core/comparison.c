@@ -4,7 +4,7 @@
  *
  * The two servers sort keys differently, so neither ranges nor a merge of ordered scans will do.
  * Each row's digest is added to, or subtracted from, a bucket that its key chooses.  The rows of
- *the buckets that do not come to zero are then sorted by digest, on disk if need be.
+ * the buckets that do not come to zero are then sorted by digest, on disk if need be.
  */
 #include "postgres.h"
 

@@ -82,10 +82,16 @@ json_put_lsn(StringInfo out, const char *key, XLogRecPtr value)
 	appendStringInfo(out, "\"%X/%X\"", LSN_FORMAT_ARGS(value));
 }
 
+Jsonb *
+json_to_jsonb(const char *text)
+{
+	return DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(text)));
+}
+
 JsonbContainer *
 json_parse(const char *text)
 {
-	return &DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(text)))->root;
+	return &json_to_jsonb(text)->root;
 }
 
 static void

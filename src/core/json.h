@@ -23,6 +23,8 @@ extern void json_put_int(StringInfo out, const char *key, int64 value);
 extern void json_put_bool(StringInfo out, const char *key, bool value);
 extern void json_put_lsn(StringInfo out, const char *key, XLogRecPtr value);
 
+extern Jsonb *json_to_jsonb(const char *text);
+
 /* A missing key and a null read as NULL, 0, false or NIL.  A value of another type throws. */
 extern JsonbContainer *json_parse(const char *text);
 extern JsonbContainer *json_get_object(JsonbContainer *object, const char *key);

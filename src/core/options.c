@@ -251,7 +251,7 @@ options_set(const Direction *direction, Jsonb *stored, const GivenOption *given)
 			json_put_string(&json, option->name, value);
 	}
 	json_close(&json, '}');
-	return DatumGetJsonbP(DirectFunctionCall1(jsonb_in, CStringGetDatum(json.data)));
+	return json_to_jsonb(json.data);
 }
 
 List *

@@ -4,7 +4,7 @@
  *
  * Outside double quotes, letters fold to lower case, a dot parts the names, * and ? are wildcards,
  * and the other operators of regular expressions keep their meaning.  A part without any of these
- *is a plain name, and is compared as one: lists of thousands of names need no regular expression.
+ * is a plain name, and is compared as one: lists of thousands of names need no regular expression.
  */
 #include "postgres.h"
 

@@ -8,7 +8,7 @@
  *
  * Errors need no call: the worker throws, and the process ends.  SQLSTATE classes 08, 40, 53 and 57
  * and 55P03 and 55006 are retried with backoff; all others fail it.  Row values and MySQL's own
- *words belong in the error's detail, which pg_monitor does not see, never in its message or hint.
+ * words belong in the error's detail, which pg_monitor does not see, never in its message or hint.
  */
 #ifndef CDC_STATUS_H
 #define CDC_STATUS_H

@@ -66,7 +66,7 @@ start(void)
 	stream_status.has_work = true;
 	StartTransactionCommand();
 	MemoryContextSwitchTo(TopMemoryContext);
-	quote_prepare();
+	utf8_prepare();
 	scope = scope_load(stream_config);
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(caller);

@@ -1,132 +1,15 @@
 /*
  * quote.c
- *		Quotes names and values, and converts between the database's encoding and UTF-8.
+ *		Quotes names and values for MySQL.
  *
  * The session runs with NO_BACKSLASH_ESCAPES, so doubling the quote is all the escaping there is.
  * That holds for binary strings too: a quote is never part of a longer UTF-8 character.
  */
 #include "postgres.h"
 
-#include "access/xact.h"
-#include "catalog/namespace.h"
-#include "fmgr.h"
 #include "mb/pg_wchar.h"
-#include "utils/memutils.h"
 
 #include "mysql/quote.h"
-
-/* The server's own conversion calls look these up each time, which needs a transaction. */
-static FmgrInfo to_utf8;
-static FmgrInfo from_utf8;
-static bool prepared;
-
-static bool
-database_holds_utf8(void)
-{
-	return GetDatabaseEncoding() == PG_UTF8 || GetDatabaseEncoding() == PG_SQL_ASCII;
-}
-
-static void
-find_conversion(FmgrInfo *conversion, int from, int to)
-{
-	Oid function = FindDefaultConversionProc(from, to);
-
-	if (OidIsValid(function))
-		fmgr_info_cxt(function, conversion, TopMemoryContext);
-}
-
-void
-quote_prepare(void)
-{
-	if (prepared || database_holds_utf8())
-		return;
-	find_conversion(&to_utf8, GetDatabaseEncoding(), PG_UTF8);
-	find_conversion(&from_utf8, PG_UTF8, GetDatabaseEncoding());
-	prepared = true;
-}
-
-static int
-ascii_prefix(const char *text, int length)
-{
-	int i = 0;
-
-	while (i < length && text[i] != '\0' && !IS_HIGHBIT_SET(text[i]))
-		i++;
-	return i;
-}
-
-/* Converts up to the first character that it cannot, ends out with a zero, and returns how far. */
-static int
-convert(FmgrInfo *conversion, int from, int to, const char *text, int length, char *out)
-{
-	int done;
-
-	if (!prepared && IsTransactionState())
-		quote_prepare();
-	if (OidIsValid(conversion->fn_oid))
-		return DatumGetInt32(FunctionCall6(conversion, Int32GetDatum(from), Int32GetDatum(to),
-										   CStringGetDatum(text), CStringGetDatum(out),
-										   Int32GetDatum(length), BoolGetDatum(true)));
-	done = database_holds_utf8() ? pg_encoding_verifymbstr(PG_UTF8, text, length)
-								 : ascii_prefix(text, length);
-	memcpy(out, text, done);
-	out[done] = '\0';
-	return done;
-}
-
-static char *
-room_to_convert(int length)
-{
-	Size growth = database_holds_utf8() ? 1 : MAX_CONVERSION_GROWTH;
-
-	return MemoryContextAllocHuge(CurrentMemoryContext, length * growth + 1);
-}
-
-const char *
-text_to_utf8(const char *text, int length, int *utf8_length)
-{
-	*utf8_length = length;
-	if (GetDatabaseEncoding() == PG_UTF8)
-		return text;
-	if (GetDatabaseEncoding() == PG_SQL_ASCII)
-		return pg_encoding_verifymbstr(PG_UTF8, text, length) == length ? text : NULL;
-	if (ascii_prefix(text, length) == length)
-		return text;
-
-	char *utf8 = room_to_convert(length);
-
-	if (convert(&to_utf8, GetDatabaseEncoding(), PG_UTF8, text, length, utf8) < length ||
-		strlen(utf8) >= MaxAllocSize)
-	{
-		pfree(utf8);
-		return NULL;
-	}
-	*utf8_length = (int) strlen(utf8);
-	return utf8;
-}
-
-char *
-text_from_utf8(const char *utf8, int length)
-{
-	char *text = room_to_convert(length);
-	char *out = text;
-
-	for (;;)
-	{
-		int done = convert(&from_utf8, PG_UTF8, GetDatabaseEncoding(), utf8, length, out);
-
-		if (done == length)
-			return text;
-		out += strlen(out);
-		*out++ = '?';
-
-		int skipped = pg_encoding_verifymbchar(PG_UTF8, utf8 + done, length - done);
-
-		done += Max(skipped, 1);
-		utf8 += done;
-		length -= done;
-	}
-}
 
 static void
 append_quoted(StringInfo sql, char quote, const char *bytes, int length)

@@ -15,7 +15,8 @@
 
 #include "mb/pg_wchar.h"
 
-#include "mysql/quote.h"
+#include "core/spelling.h"
+#include "core/utf8.h"
 #include "mysql/url.h"
 
 #define MAX_URL_BYTES 8192
@@ -99,19 +100,6 @@ parameter_at(const char *text)
 	return PARAMETER_UNKNOWN;
 }
 
-static char *
-trimmed(const char *text)
-{
-	static const char spaces[] = " \t\r\n";
-	size_t length;
-
-	text += strspn(text, spaces);
-	length = strlen(text);
-	while (length > 0 && strchr(spaces, text[length - 1]) != NULL)
-		length--;
-	return pnstrdup(text, length);
-}
-
 /* The login ends at the last @ before the parameters.  NULL if there is none. */
 static char *
 end_of_login(char *text)
@@ -138,7 +126,7 @@ cut_into_pieces(const char *typed)
 	if (strlen(typed) > MAX_URL_BYTES)
 		refuse(URL_FORM, "the URL is longer than %d bytes", MAX_URL_BYTES);
 
-	char *text = trimmed(typed);
+	char *text = spelling_trim(typed);
 
 	if (pg_strncasecmp(text, "mysql://", 8) != 0 && pg_strncasecmp(text, "mariadb://", 10) != 0)
 		refuse(URL_FORM, "the URL must begin with mysql:// or mariadb://");
@@ -266,7 +254,7 @@ parse_parameters(char *query, char **values)
 {
 	while (query != NULL)
 	{
-		const char *setting = trimmed(strsep(&query, "&"));
+		const char *setting = spelling_trim(strsep(&query, "&"));
 		Parameter parameter = parameter_at(setting);
 
 		if (*setting == '\0')
@@ -276,7 +264,7 @@ parse_parameters(char *query, char **values)
 		else
 		{
 			const char *name = parameter_names[parameter];
-			char *value = decode(trimmed(strchr(setting, '=') + 1), name);
+			char *value = decode(spelling_trim(strchr(setting, '=') + 1), name);
 
 			if (value == NULL)
 				refuse("Give it a value, or leave it out.", "the URL's %s is empty", name);

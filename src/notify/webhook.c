@@ -9,8 +9,8 @@
 
 #include "utils/builtins.h"
 
-#include "mysql/quote.h"
 #include "core/signature.h"
+#include "core/utf8.h"
 #include "notify/webhook.h"
 
 #define MAX_URL_BYTES 8192

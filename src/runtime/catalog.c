@@ -134,9 +134,8 @@ load_skipped_transactions(const char *stream_name)
 void
 catalog_read_options(JsonbContainer *row, StreamOptions *options)
 {
-	Datum given = DirectFunctionCall1(jsonb_in, CStringGetDatum(json_get_string(row, "options")));
-
-	options_parse(direction_find(json_get_string(row, "direction")), DatumGetJsonbP(given),
+	options_parse(direction_find(json_get_string(row, "direction")),
+				  json_to_jsonb(json_get_string(row, "options")),
 				  json_get_int(row, "default_max_retained_wal"), options);
 }
 
@@ -168,7 +167,8 @@ catalog_load_config(const char *stream_name)
 		CATALOG_LATEST,
 		"SELECT s.id, coalesce(p.url, s.url) AS url, s.slot_name, s.tables, s.exclude,"
 		" s.publication, s.options::text, s.default_max_retained_wal, s.generation,"
-		" s.direction, p.signing_key, t.begun_generation >= s.generation AS generation_begun"
+		" s.direction, p.signing_key, t.begun_generation >= s.generation AS generation_begun,"
+		" p.url IS NULL AND s.wanted <> 'draft' AS lacks_secret"
 		" FROM cdc_bridge.streams s LEFT JOIN cdc_bridge.secrets p ON p.stream = s.name"
 		" LEFT JOIN cdc_bridge.stream_states t ON t.stream = s.name WHERE s.name = $1",
 		stream_name));
@@ -176,6 +176,13 @@ catalog_load_config(const char *stream_name)
 
 	if (row == NULL)
 		catalog_refuse_unknown(stream_name);
+
+	/* Only superusers write secrets, whereas pg_write_all_data could make up the rest. */
+	if (json_get_bool(row, "lacks_secret"))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("the stream was not started through the extension's functions"),
+				errhint("Create it anew, after: SELECT cdc_bridge.drop_stream(%s);",
+						quote_literal_cstr(stream_name)));
 	config = palloc0(sizeof(StreamConfig));
 	config->name = pstrdup(stream_name);
 	config->id = json_get_string(row, "id");

@@ -19,7 +19,7 @@
 
 #include "core/background.h"
 #include "core/backoff.h"
-#include "mysql/quote.h"
+#include "core/utf8.h"
 #include "notify/webhook.h"
 #include "runtime/catalog.h"
 #include "runtime/notifier.h"
@@ -84,7 +84,7 @@ start_due(void *unused)
 
 	if (!catalog_is_installed())
 		return;
-	quote_prepare();
+	utf8_prepare();
 	rows = catalog_query(
 		"SELECT subscription, id, retry_count, key, url, secret, ca_file,"
 		" (extract(epoch FROM timeout) * 1000)::bigint AS timeout_ms,"

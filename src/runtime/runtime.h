@@ -43,7 +43,7 @@ extern void runtime_drop_at_commit(const char *slot_name, const StreamConfig *co
 
 extern void runtime_refuse_cut_over(const char *stream_name) __attribute__((noreturn));
 
-/* wait_for_sync, for a stream that exists.  timeout is in microseconds, negative for none. */
+/* wait_for_sync, for a stream that exists.  timeout is in microseconds, PG_INT64_MAX for none. */
 extern void runtime_wait_for_sync(const char *stream_name, int64 timeout);
 
 /* A CallPoster. */

@@ -258,7 +258,7 @@ runtime_wait_for_sync(const char *stream_name, int64 timeout)
 		shared_wake_supervisor();
 	scratch = AllocSetContextCreate(CurrentMemoryContext, "wait_for_sync", ALLOCSET_DEFAULT_SIZES);
 	previous = MemoryContextSwitchTo(scratch);
-	wait_for_release(&request, timeout < 0 || timeout > DT_NOEND - now ? DT_NOEND : now + timeout);
+	wait_for_release(&request, timeout > DT_NOEND - now ? DT_NOEND : now + timeout);
 	MemoryContextSwitchTo(previous);
 	MemoryContextDelete(scratch);
 }

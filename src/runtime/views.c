@@ -238,10 +238,9 @@ cdc_bridge_planned_tables(PG_FUNCTION_ARGS)
 	foreach(cell, tables)
 	{
 		const TableReport *table = lfirst(cell);
-		Datum values[] = {
-			ObjectIdGetDatum(table->relid), CStringGetTextDatum(table->name),
-			CStringGetTextDatum(table->target),
-			DirectFunctionCall1(jsonb_in, CStringGetDatum(report_columns_json(table)))};
+		Datum values[] = {ObjectIdGetDatum(table->relid), CStringGetTextDatum(table->name),
+						  CStringGetTextDatum(table->target),
+						  JsonbPGetDatum(json_to_jsonb(report_columns_json(table)))};
 		bool nulls[lengthof(values)] = {0};
 
 		tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);

@@ -55,7 +55,7 @@ connect_to_target(void)
 	if (connected)
 		return;
 	StartTransactionCommand();
-	quote_prepare();
+	utf8_prepare();
 	encode_pin_settings(GUC_ACTION_SET);
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(context);

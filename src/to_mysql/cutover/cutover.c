@@ -76,7 +76,7 @@ make_plan(const StreamConfig *config, bool dry_run)
 	const MysqlUrl *url = url_parse(config->url);
 	Plan *plan = palloc0(sizeof(Plan));
 
-	quote_prepare();
+	utf8_prepare();
 	plan->cutover.config = config;
 	plan->database = url->database;
 	plan->connection = connection_open(url, 0, 0);

@@ -8,6 +8,7 @@
 #include "utils/builtins.h"
 
 #include "core/query.h"
+#include "core/sorted_list.h"
 #include "mysql/quote.h"
 #include "to_mysql/cutover/plan.h"
 #include "to_mysql/schema/ddl.h"
@@ -19,25 +20,16 @@ typedef struct Planning
 	PlannedTable *table;
 } Planning;
 
+static int
+compare_relid(const void *relid, const void *cell)
+{
+	return oid_cmp(relid, &((PlannedTable *) lfirst((const ListCell *) cell))->shape->relid);
+}
+
 PlannedTable *
 plan_find_table(const Plan *plan, Oid relid)
 {
-	int low = 0;
-	int high = list_length(plan->tables);
-
-	while (low < high)
-	{
-		int middle = low + (high - low) / 2;
-		PlannedTable *table = list_nth(plan->tables, middle);
-
-		if (table->shape->relid == relid)
-			return table;
-		if (table->shape->relid < relid)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return NULL;
+	return sorted_list_find(plan->tables, &relid, compare_relid);
 }
 
 char *
@@ -168,17 +160,19 @@ compare_names(const ListCell *a, const ListCell *b)
 	return strcmp(((TargetTable *) lfirst(a))->name, ((TargetTable *) lfirst(b))->name);
 }
 
+static int
+compare_name(const void *name, const void *cell)
+{
+	return strcmp(name, ((TargetTable *) lfirst((const ListCell *) cell))->name);
+}
+
 /* targets is sorted.  A server that folds names lists the table under another spelling. */
 static TargetTable *
-find_target(const Plan *plan, List *targets, char *name)
+find_target(const Plan *plan, List *targets, const char *name)
 {
-	ListCell wanted = {.ptr_value = &(TargetTable){.name = name}};
-	const ListCell *cell = NULL;
+	TargetTable *target = sorted_list_find(targets, name, compare_name);
 
-	if (targets != NIL)
-		cell = bsearch(&wanted, list_head(targets), list_length(targets), sizeof(ListCell),
-					   (int (*)(const void *, const void *)) compare_names);
-	return cell ? lfirst(cell) : inspect_table(plan->connection, plan->database, name);
+	return target ? target : inspect_table(plan->connection, plan->database, name);
 }
 
 static PlannedTable *
@@ -234,8 +228,7 @@ plan_table(void *argument)
 static int
 compare_relids(const ListCell *a, const ListCell *b)
 {
-	return oid_cmp(&((PlannedTable *) lfirst(a))->shape->relid,
-				   &((PlannedTable *) lfirst(b))->shape->relid);
+	return compare_relid(&((PlannedTable *) lfirst(a))->shape->relid, b);
 }
 
 void

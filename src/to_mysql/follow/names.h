@@ -2,8 +2,8 @@
  * names.h
  *		Gives the target tables the names that their shapes ask for.
  */
-#ifndef CDC_NAMES_H
-#define CDC_NAMES_H
+#ifndef CDC_FOLLOW_NAMES_H
+#define CDC_FOLLOW_NAMES_H
 
 #include "to_mysql/follow/permission.h"
 

@@ -94,10 +94,7 @@ catalog_is_user_relation(const CatalogTable *table)
 static int
 compare_relids(const ListCell *a, const ListCell *b)
 {
-	Oid left = ((const CatalogTable *) lfirst(a))->relid;
-	Oid right = ((const CatalogTable *) lfirst(b))->relid;
-
-	return (left > right) - (left < right);
+	return oid_cmp(&((CatalogTable *) lfirst(a))->relid, &((CatalogTable *) lfirst(b))->relid);
 }
 
 List *

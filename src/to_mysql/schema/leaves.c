@@ -3,8 +3,8 @@
  *		Finds the relations that hold a table's rows, and tells their rows apart at the target.
  *
  * A leaf's predicate lets its rows be deleted without touching the others'.  A wrong one would
- *delete the wrong rows, and a missing one only costs a fresh copy, so there is one only where MySQL
- *is sure to compare as PostgreSQL does.
+ * delete the wrong rows, and a missing one only costs a fresh copy, so there is one only where
+ * MySQL is sure to compare as PostgreSQL does.
  */
 #include "postgres.h"
 
@@ -304,10 +304,7 @@ add_partitions(Draft *draft, Oid parent, const char *within)
 static int
 compare_leaves(const ListCell *a, const ListCell *b)
 {
-	Oid left = ((const ShapeLeaf *) lfirst(a))->relid;
-	Oid right = ((const ShapeLeaf *) lfirst(b))->relid;
-
-	return (left > right) - (left < right);
+	return oid_cmp(&((ShapeLeaf *) lfirst(a))->relid, &((ShapeLeaf *) lfirst(b))->relid);
 }
 
 void

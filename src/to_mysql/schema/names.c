@@ -11,7 +11,7 @@
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 
-#include "mysql/quote.h"
+#include "core/utf8.h"
 #include "to_mysql/schema/draft.h"
 
 #define MAX_NAME_CHARACTERS 64

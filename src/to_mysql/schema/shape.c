@@ -6,9 +6,11 @@
 
 #include "access/htup_details.h"
 #include "common/hashfn.h"
+#include "utils/builtins.h"
 
 #include "core/json.h"
 #include "core/signature.h"
+#include "core/sorted_list.h"
 #include "mysql/column_type.h"
 #include "to_mysql/schema/shape.h"
 
@@ -27,22 +29,13 @@ shape_column(const Shape *shape, AttrNumber attnum)
 static int
 compare_relid(const void *relid, const void *cell)
 {
-	Oid wanted = *(const Oid *) relid;
-	Oid found = ((const ShapeLeaf *) lfirst((const ListCell *) cell))->relid;
-
-	return (wanted > found) - (wanted < found);
+	return oid_cmp(relid, &((ShapeLeaf *) lfirst((const ListCell *) cell))->relid);
 }
 
 const ShapeLeaf *
 shape_leaf(const Shape *shape, Oid relid)
 {
-	const ListCell *cell;
-
-	if (shape->leaves == NIL)
-		return NULL;
-	cell = bsearch(&relid, list_head(shape->leaves), list_length(shape->leaves), sizeof(ListCell),
-				   compare_relid);
-	return cell != NULL ? lfirst(cell) : NULL;
+	return sorted_list_find(shape->leaves, &relid, compare_relid);
 }
 
 bool
@@ -80,17 +73,12 @@ shape_layout_hash(const Shape *shape)
 static void
 column_to_json(StringInfo out, const ShapeColumn *column)
 {
-	ListCell *cell;
-
 	json_put_int(out, "attnum", column->attnum);
 	json_put_string(out, "name", column->name);
 	json_put_int(out, "type", column->type);
 	json_put_int(out, "typmod", column->typmod);
 	json_put_string(out, "source_type", column->source_type);
-	json_open(out, "marks", '[');
-	foreach(cell, column->type_marks)
-		json_put_string(out, NULL, lfirst(cell));
-	json_close(out, ']');
+	json_put_strings(out, "marks", column->type_marks);
 	json_put_string(out, "target_name", column->target_name);
 	json_put_string(out, "target_type", column->target_type);
 	json_put_bool(out, "not_null", column->target_not_null);

@@ -345,7 +345,7 @@ to_mysql_verify(const StreamConfig *config, Caller *caller, Oid only, bool repai
 	List *verdicts = NIL;
 	ListCell *cell;
 
-	quote_prepare();
+	utf8_prepare();
 	encode_pin_settings(GUC_ACTION_SAVE);
 	verification.inspection.next_notice =
 		TimestampTzPlusMilliseconds(GetCurrentTimestamp(), NOTICE_MS);
