@@ -93,4 +93,15 @@ is( $bridge->mysql->sql(q{INSERT INTO t (id) VALUES (1); SELECT concat_ws(' ', h
 	'69742773205C20C3A90A 5B225C22225D 275C',
 	'quotes and backslashes in the default of a long column arrive as they are');
 
+$bridge->reset->sql('CREATE TABLE t (id int PRIMARY KEY, up int REFERENCES t)');
+$mysql->sql(
+	q{CREATE USER plain IDENTIFIED BY 'x';
+	  GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER, INDEX ON shop.* TO plain});
+$bridge->create_stream(url => $bridge->url(user => 'plain', password => 'x'))->sync;
+is( scalar(grep { $bridge->error("SELECT cdc_bridge.cutover('s', $_)") =~ /add foreign keys.*GRANT/s } qw(true false)),
+	$mysql->is_mariadb ? 0 : 2,
+	'where foreign keys need a privilege, a cutover and its dry run refuse at the start');
+is($bridge->status->{state}, 'cut_over', 'MariaDB needs none') if $mysql->is_mariadb;
+$bridge->is_equal('and the stream goes on') if !$mysql->is_mariadb;
+
 done_testing();

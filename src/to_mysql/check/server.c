@@ -14,8 +14,7 @@
 #include "mysql/quote.h"
 #include "to_mysql/check/check.h"
 #include "to_mysql/schema/shape.h"
-
-#define ABSENT_TABLE "_cdc_bridge_absent"
+#include "to_mysql/target/bookkeeping.h"
 
 typedef struct Trial
 {

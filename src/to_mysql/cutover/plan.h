@@ -46,6 +46,7 @@ typedef struct Plan
 	Connection *connection;
 	const char *database;
 	XLogRecPtr applied_lsn;
+	bool may_refer; /* the account is known to have REFERENCES */
 	List *tables; /* of PlannedTable, by relid */
 } Plan;
 

@@ -12,8 +12,10 @@
 
 #include "core/query.h"
 #include "mysql/column_type.h"
+#include "mysql/errors.h"
 #include "mysql/quote.h"
 #include "to_mysql/cutover/plan.h"
+#include "to_mysql/target/bookkeeping.h"
 
 /* MySQL wants the columns in the order of the referenced key, and names unique in a database. */
 static const char *const reference_query =
@@ -102,12 +104,34 @@ why_omitted(const Reference *reference)
 	return NULL;
 }
 
+/*
+ * The stream has never needed REFERENCES, and foreign keys come after the target is sealed.  So it
+ * is tried now, with a statement that cannot succeed and locks no real table.
+ */
+static void
+require_privilege(Plan *plan)
+{
+	const Failure *failure;
+
+	if (plan->may_refer)
+		return;
+	(void) connection_try_query(plan->connection,
+								"CREATE TABLE " ABSENT_TABLE " (a INT, a INT,"
+								" FOREIGN KEY (a) REFERENCES " ABSENT_TABLE " (a))");
+	failure = connection_failure(plan->connection);
+	if (failure != NULL && error_cause(failure->code, failure->message, false) == CAUSE_PRIVILEGE)
+		connection_raise(plan->connection, failure, "add foreign keys at the target");
+	plan->may_refer = true;
+}
+
 static void
 plan_reference(Plan *plan, PlannedTable *table, const Reference *reference)
 {
 	JsonbContainer *row = reference->row;
 	const char *name = json_get_string(row, "target_name");
 
+	if (table->is_ours)
+		require_privilege(plan);
 	if (plan_lists_name(table->foreign_keys, name))
 		plan_in_place(plan, reference->object);
 	else

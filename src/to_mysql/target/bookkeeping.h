@@ -17,6 +17,7 @@
 #define TABLE_TABLE "_cdc_bridge_table"
 #define SYNCPOINT_TABLE "_cdc_bridge_syncpoint"
 #define REJECTED_TABLE "_cdc_bridge_rejected"
+#define ABSENT_TABLE "_cdc_bridge_absent" /* never exists; privileges are tried on it */
 
 /* Each is followed by the stream's id, an underscore and a number. */
 #define SHADOW_PREFIX "_cdc_bridge_copy_"
