@@ -20,7 +20,7 @@
 
 #include "core/batch.h"
 
-#define MAX_BATCH_BYTES (8 * 1024 * 1024)
+#define MAX_BATCH_BYTES (16 * 1024 * 1024)
 
 /* What merging adds for each change, in a net row and its slot. */
 #define NET_ROW_BYTES (sizeof(NetRow) + 64)
@@ -72,7 +72,9 @@ copy_change(Batch *batch, const Change *change)
 		copy->new = memcpy(rows + INTALIGN(old_size), change->new, new_size);
 	if (change->statement)
 		copy->statement = MemoryContextStrdup(batch->context, change->statement);
-	batch->bytes += size + NET_ROW_BYTES;
+
+	/* The rows will be held once more, as they go to the target. */
+	batch->bytes += size + NET_ROW_BYTES + old_size + new_size;
 	return copy;
 }
 
@@ -157,6 +159,8 @@ mark_late_rows(BatchPart *part, List *earlier)
 	}
 }
 
+/* The pieces of a large transaction start only after all earlier batches, so no row of them is
+ * late. */
 void
 batch_merge(Batch *batch, List *earlier)
 {
@@ -180,7 +184,7 @@ batch_merge(Batch *batch, List *earlier)
 			continue;
 		for (const Change *change = part->first; change; change = change->next_in_part)
 			(sink->nkeys > 0 ? merge_keyed : merge_keyless)(batch, part, change);
-		if (!part->late)
+		if (!part->late && batch->is_first_piece && !batch->continues)
 			mark_late_rows(part, earlier);
 		for (const NetRow *net = part->rows; net; net = net->next)
 		{
@@ -191,11 +195,11 @@ batch_merge(Batch *batch, List *earlier)
 	MemoryContextSwitchTo(caller);
 }
 
-/* A quarter is for reading the source, and each batch is held once more as statements. */
+/* A quarter is for reading the source. */
 Size
 batch_byte_budget(const StreamOptions *options)
 {
-	return options->memory_limit * 3 / 4 / 2;
+	return options->memory_limit * 3 / 4;
 }
 
 /* Besides those that run, one batch waits and one is open, and each may be overfilled. */

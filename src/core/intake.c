@@ -215,7 +215,7 @@ intake_add_record(const char *record)
 
 	intake_note_addition();
 	filling->records = lappend(filling->records, pstrdup(record));
-	filling->bytes += strlen(record);
+	filling->bytes += 2 * strlen(record);
 	MemoryContextSwitchTo(caller);
 }
 

@@ -180,7 +180,7 @@ chunk_is_full(const Chunk *chunk)
 {
 	const StreamOptions *options = &stream_config->options;
 
-	return chunk->rows >= options->batch_rows || chunk->bytes >= batch_byte_limit(options) ||
+	return chunk->rows >= options->batch_rows || chunk->bytes >= batch_byte_limit(options) / 2 ||
 		   (options->copy_rate_limit > 0 && (int64) chunk->bytes >= options->copy_rate_limit / 4);
 }
 

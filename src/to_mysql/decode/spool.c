@@ -27,7 +27,8 @@
 #include "to_mysql/decode/spool.h"
 
 /* While large transactions can be spooled, the decoder works faster with little memory. */
-#define SPOOLING_KILOBYTES (8 * 1024)
+#define BEFORE_SPOOLING_KILOBYTES (8 * 1024)
+#define WHILE_SPOOLING_KILOBYTES 1024
 
 /* In the output_plugin_private of its transaction. */
 typedef struct Spool
@@ -248,6 +249,8 @@ spool_steer(LogicalDecodingContext *decoding)
 	/* A transaction that has begun to be spooled must end that way. */
 	decoding->streaming = spools > 0 || (decoding->reader->EndRecPtr > status_isolated_lsn() &&
 										 !ddl_in_progress(decoding));
-	logical_decoding_work_mem =
-		(int) Min(kilobytes, decoding->streaming ? SPOOLING_KILOBYTES : INT_MAX / 1024);
+	if (decoding->streaming)
+		kilobytes =
+			Min(kilobytes, spools > 0 ? WHILE_SPOOLING_KILOBYTES : BEFORE_SPOOLING_KILOBYTES);
+	logical_decoding_work_mem = (int) Min(kilobytes, INT_MAX / 1024);
 }
