@@ -81,7 +81,7 @@ $bridge->sql(
 	  CREATE DOMAIN price AS numeric(8,2);
 	  CREATE TYPE pair AS (size size, at timestamptz, list int[], p price)});
 
-my ($create, $insert, $delete);
+my ($create, $insert, $delete, $pad);
 for my $edge (@edges)
 {
 	my ($type, $values) = @{$edge};
@@ -92,6 +92,7 @@ for my $edge (@edges)
 	my @values = $values =~ /\G\s*((?:'(?:[^']|'')*'|(\((?:[^()]|(?2))*\))|\[[^]]*\]|[^,])+),?/g;
 	$insert .= "INSERT INTO $table VALUES (($_)::$type);\n"
 	  for 'NULL', @values[ grep { $_ % 2 == 0 } 0 .. $#values ];
+	$pad .= "CREATE TABLE padded_$table AS SELECT v, repeat('x', 150000) FROM $table WHERE length(v::text) < 9999 IS NOT FALSE;\n";
 	$delete .= "DELETE FROM $table WHERE ctid IN (SELECT ctid FROM $table ORDER BY ctid LIMIT
 	              (SELECT count(*) / 2 FROM $table));\n";
 }
@@ -101,6 +102,15 @@ $bridge->is_equal('every value is copied');
 
 $bridge->sql("SELECT setseed(0.5); $insert");
 $bridge->is_equal('every value is streamed');
+
+$bridge->mysql->sql('SET GLOBAL local_infile = 1');
+$bridge->call('stop_stream');
+$bridge->call('start_stream');
+my $loads = sub { ($bridge->mysql->rows(q{SHOW GLOBAL STATUS LIKE 'Com_load'}))[0][1] };
+my $before = $loads->();
+$bridge->sql($pad);
+$bridge->is_equal('every value arrives in rows that are large enough for LOAD DATA');
+cmp_ok($loads->() - $before, '>', 25, 'and most went that way');
 
 $bridge->sql($delete);
 $bridge->is_equal('every copied row is found by its streamed value');

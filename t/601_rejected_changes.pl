@@ -90,4 +90,20 @@ $bridge->sql('UPDATE t SET v = 1');
 like($bridge->wait_for_failure, qr/\(id\)=\(7\).*does not have the row/s, 'one whose row is missing stops the stream');
 is($mysql->sql('SELECT count(*), sum(v) FROM t'), '99|49', 'and puts nothing in its place');
 
+# LOAD DATA would only warn of each of these.
+$mysql->sql('SET GLOBAL local_infile = 1');
+my %obstacles = (
+	'a check'     => 'ALTER TABLE t ADD CHECK (id <> 77)',
+	'a duplicate' => q{INSERT INTO t VALUES (77, 'theirs')},
+	'a NULL'      => 'ALTER TABLE t MODIFY v TEXT NOT NULL');
+for my $obstacle (sort keys %obstacles)
+{
+	$bridge->reset->sql('CREATE TABLE t (id int PRIMARY KEY, v text)');
+	$bridge->create_stream->sync;
+	$mysql->sql($obstacles{$obstacle});
+	$bridge->sql(q{INSERT INTO t SELECT g, CASE WHEN g <> 77 THEN repeat('v', 5000) END FROM generate_series(1, 100) g});
+	like($bridge->wait_for_failure, qr/\(id\)=\(77\)/, "$obstacle among rows that are loaded as a file is named");
+	is($mysql->sql('SELECT count(*) FROM t WHERE id <> 77'), 0, 'and none of them arrives');
+}
+
 done_testing();

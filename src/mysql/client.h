@@ -21,6 +21,7 @@ typedef struct ServerInfo
 	int version; /* 80402, 101119 */
 	int64_t max_allowed_packet;
 	bool folds_table_names; /* lower_case_table_names is not 0 */
+	bool takes_files; /* local_infile is on */
 	const char *collation; /* the binary NO PAD collation of utf8mb4 */
 	uint64_t session_id;
 	char account[400]; /* user@host, the account whose privileges the session has; UTF-8 */

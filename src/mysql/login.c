@@ -116,12 +116,10 @@ set_options(MYSQL *mysql, const MysqlUrl *url, TlsMode mode)
 {
 	const unsigned int timeout = CONNECT_TIMEOUT_SECONDS;
 	const unsigned int protocol = url->socket != NULL ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
-	const unsigned int local_infile = 0;
 	const unsigned long max_packet = 1024UL * 1024 * 1024;
 
 	return mysql_options(mysql, MYSQL_OPT_CONNECT_TIMEOUT, &timeout) == 0 &&
 		   mysql_options(mysql, MYSQL_OPT_PROTOCOL, &protocol) == 0 &&
-		   mysql_options(mysql, MYSQL_OPT_LOCAL_INFILE, &local_infile) == 0 &&
 		   mysql_options(mysql, MYSQL_OPT_MAX_ALLOWED_PACKET, &max_packet) == 0 &&
 		   mysql_options(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4") == 0 &&
 		   mysql_options4(mysql, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "cdc_bridge") == 0 &&
@@ -135,7 +133,7 @@ connect_in_mode(Session *session, const MysqlUrl *url, TlsMode mode)
 	session->mysql = mysql_init(NULL);
 	if (session->mysql == NULL)
 		return session_fail(session, FAILURE_CONNECTION, ERROR_OUT_OF_MEMORY, "out of memory");
-	if (!set_options(session->mysql, url, mode))
+	if (!session_serve_files(session) || !set_options(session->mysql, url, mode))
 		return session_fail(session, FAILURE_OTHER, 0, "the client library refused an option");
 
 	/* A null password would be looked up in the environment. */
@@ -206,22 +204,23 @@ learn_server(Session *session)
 {
 	ServerInfo *server = &session->server;
 
-	if (!session_run_query(session,
-						   "SELECT VERSION(), @@max_allowed_packet, "
-						   "@@lower_case_table_names, CONNECTION_ID(), CURRENT_USER() LIMIT 1"))
+	if (!session_run_query(session, "SELECT VERSION(), @@max_allowed_packet, "
+									"@@lower_case_table_names, CONNECTION_ID(), CURRENT_USER(), "
+									"@@local_infile LIMIT 1"))
 		return false;
 
-	MYSQL_ROW row = session->rows != NULL && mysql_num_fields(session->rows) == 5
+	MYSQL_ROW row = session->rows != NULL && mysql_num_fields(session->rows) == 6
 						? mysql_fetch_row(session->rows)
 						: NULL;
 
-	if (row == NULL || !row[0] || !row[1] || !row[2] || !row[3] || !row[4])
+	if (row == NULL || !row[0] || !row[1] || !row[2] || !row[3] || !row[4] || !row[5])
 		return session_fail(session, FAILURE_OTHER, ERROR_OLD_SERVER,
 							"the server does not tell its version");
 	server->mariadb = strstr(row[0], "MariaDB") != NULL;
 	server->version = version_number(row[0]);
 	server->max_allowed_packet = strtoll(row[1], NULL, 10);
 	server->folds_table_names = strcmp(row[2], "0") != 0;
+	server->takes_files = strcmp(row[5], "1") == 0;
 	server->collation = server->mariadb ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin";
 	server->session_id = strtoull(row[3], NULL, 10);
 	(void) snprintf(server->account, sizeof(server->account), "%s", row[4]);

@@ -15,6 +15,8 @@
 typedef struct Statement
 {
 	size_t end; /* offset in the script's text, just past this statement's ';' */
+	size_t file_start; /* where the rows of a LOAD DATA LOCAL are in the script's files */
+	size_t file_size;
 	int64_t expected_rows; /* the rows it must match, or ANY_ROWS */
 	bool only_updates; /* an upsert of several rows, whose inserted ones count as not matched */
 	bool barrier; /* sent only once all before it have succeeded, as COMMIT must be */
@@ -26,6 +28,7 @@ typedef struct Script
 	const char *text; /* UTF-8, but for binary literals */
 	const Statement *statements;
 	int count;
+	const char *files;
 } Script;
 
 typedef enum FailureKind

@@ -285,6 +285,16 @@ note_error(Session *session, Place place)
 }
 
 static void
+offer_file(Session *session, const Script *scripts, Place place)
+{
+	const Statement *statement = statement_at(scripts, place);
+
+	session->file_left = statement->file_size;
+	if (statement->file_size > 0)
+		session->file = scripts[place.script].files + statement->file_start;
+}
+
+static void
 run_packet(Session *session, const Script *scripts, int count, const Packet *packet)
 {
 	const char *text = packet_text(session, scripts, packet);
@@ -302,9 +312,12 @@ run_packet(Session *session, const Script *scripts, int count, const Packet *pac
 
 	for (int i = 0; i < packet->count; i++, place = place_after(scripts, count, place))
 	{
+		offer_file(session, scripts, place);
+
 		int status = i == 0 ? mysql_real_query(session->mysql, text, packet->length)
 							: mysql_next_result(session->mysql);
 
+		session->file_left = 0;
 		if (i > 0 && status < 0)
 		{
 			session_fail(session, FAILURE_OTHER, 0, "a statement got no reply of its own");

@@ -20,6 +20,8 @@ typedef struct Session
 	bool broken; /* nothing more can be sent, and failure says why */
 	bool multi_statements; /* the server takes several statements in a packet */
 	char *joined; /* room for a packet made of several scripts */
+	const char *file; /* what is still to be sent of the running statement's */
+	size_t file_left;
 	atomic_uint_fast64_t statements_done;
 
 	/* What came of the last job. */
@@ -30,6 +32,9 @@ typedef struct Session
 	size_t page_capacity;
 	MYSQL_RES *scanned; /* the result that has more pages */
 } Session;
+
+/* infile.c.  Call before connecting. */
+extern bool session_serve_files(Session *session);
 
 /* login.c.  Both return false with the session's failure set. */
 extern bool session_login(Session *session, const MysqlUrl *url);

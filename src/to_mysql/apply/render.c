@@ -116,12 +116,17 @@ rows_by_rank(const BatchPart *part, int *count)
 	return rows;
 }
 
-/* Deals the part's net rows into one run for each kind of statement, early and late. */
+/*
+ * Deals the part's net rows into one run for each kind of statement, early and late.  Copied rows
+ * are taken for new, since only new rows can be loaded as a file.  Sifting mends a wrong guess.
+ */
 static void
 render_keyed_rows(const BatchPart *part, Writer *early, Writer *late)
 {
 	const TargetSink *target = (const TargetSink *) part->sink;
 	Run runs[2][RUN_DELETE + 1];
+	bool all_new = part->counts[CHANGE_COPY] > 0 && target->chunks_are_new &&
+				   part->counts[CHANGE_UPDATE] + part->counts[CHANGE_DELETE] == 0;
 	int count;
 	RankedRow *rows = rows_by_rank(part, &count);
 
@@ -143,7 +148,7 @@ render_keyed_rows(const BatchPart *part, Writer *early, Writer *late)
 			run_add(&run[RUN_PATCH], target, RUN_PATCH, net->row);
 		else if (net->row != NULL)
 		{
-			RunKind kind = net->may_exist ? RUN_UPSERT : RUN_INSERT;
+			RunKind kind = net->may_exist && !all_new ? RUN_UPSERT : RUN_INSERT;
 
 			run_add(&run[kind], target, kind, net->row);
 		}

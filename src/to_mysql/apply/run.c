@@ -5,6 +5,9 @@
  * MySQL has no UPDATE of many rows that keeps each value's type, so updates go as upserts.  A patch
  * is an upsert with a stand-in for each absent value, which it does not assign.  Its statement
  * fails unless every row was there, so no stand-in is ever committed.
+ *
+ * LOAD DATA takes a third less of the server's time than INSERT, and reads our rows as they are.
+ * It turns errors into warnings, but any warning fails the batch, which is then sifted with INSERT.
  */
 #include "postgres.h"
 
@@ -13,6 +16,10 @@
 
 #define STATEMENT_BYTES (48 * 1024) /* larger ones parse into more than the caches hold */
 #define DELETE_KEYS 1000 /* beyond this, the optimizers give up on range scans */
+#define MIN_FILE_BYTES (256 * 1024) /* a file costs a round trip of its own */
+#define MAX_FILE_BYTES (2 * 1024 * 1024)
+#define MAX_FILE_ROWS 8000 /* Galera can be set to commit after each 10,000 */
+#define TUPLE_BYTES 3 /* around a row in a statement */
 #define NEW_ROW "_cdc_bridge_new"
 #define STAND_IN "'0'" /* fits every type that a large value is given */
 
@@ -33,6 +40,8 @@ run_create_sink(const Binding *binding, bool check_foreign_keys)
 
 	/* The user's own checks and generated columns would see the stand-ins. */
 	target->takes_patches = binding->made_by_bridge && !binding->has_extra_columns;
+	target->takes_files = target->chunks_are_new =
+		target_server()->takes_files && binding->has_plain_literals && !target->sink.order_matters;
 
 	initStringInfo(&columns);
 	for (int i = 0; i < binding->ncolumns; i++)
@@ -156,6 +165,56 @@ write_inserts(const Run *run)
 		writer_end(run->writer, ANY_ROWS);
 }
 
+/* For rows that were gathered for a file. */
+static void
+write_inserts_in_turns(const Run *run)
+{
+	Run turn = {.writer = run->writer, .target = run->target, .kind = RUN_INSERT};
+	ListCell *cell;
+
+	foreach(cell, run->rows)
+	{
+		const ListCell *next = lnext(run->rows, cell);
+
+		turn.rows = lappend(turn.rows, lfirst(cell));
+		turn.bytes += row_text_length(lfirst(cell)) + TUPLE_BYTES;
+		if (next != NULL && turn.bytes + row_text_length(lfirst(next)) <= run->max_bytes)
+			continue;
+		write_inserts(&turn);
+		list_free(turn.rows);
+		turn.rows = NIL;
+		turn.bytes = 0;
+	}
+}
+
+/* A file could hold a row that no statement could change afterwards, for max_allowed_packet. */
+static bool
+is_file(const Run *run)
+{
+	return run->kind == RUN_INSERT && run->bytes >= MIN_FILE_BYTES && run->target->takes_files &&
+		   run->bytes <= target_server()->max_allowed_packet / 2;
+}
+
+static void
+write_load(const Run *run)
+{
+	StringInfo file = &run->writer->files;
+	int start = file->len;
+	ListCell *cell;
+
+	foreach(cell, run->rows)
+	{
+		appendBinaryStringInfo(file, row_text(lfirst(cell)), (int) row_text_length(lfirst(cell)));
+		appendStringInfoCharMacro(file, '\n');
+	}
+	appendStringInfo(&run->writer->sql,
+					 "LOAD DATA LOCAL INFILE 'cdc_bridge' INTO TABLE %s CHARACTER SET utf8mb4"
+					 " FIELDS TERMINATED BY ',' ENCLOSED BY '''' ESCAPED BY ''"
+					 " LINES TERMINATED BY '\n' (%s)",
+					 run->target->binding->sql_name, run->target->column_list);
+	writer_end_load(run->writer, list_length(run->rows), start);
+}
+
 static void
 write_deletes(const Run *run)
 {
@@ -210,6 +269,12 @@ write_update(Writer *writer, const TargetSink *target, const Row *old, const Row
 	writer_end(writer, lenient ? ANY_ROWS : 1);
 }
 
+static bool
+deletes(RunKind kind)
+{
+	return kind == RUN_DELETE || kind == RUN_REPLACE;
+}
+
 Run
 run_begin(Writer *writer)
 {
@@ -223,10 +288,14 @@ run_flush(Run *run)
 {
 	if (run->rows == NIL)
 		return;
-	if (run->kind == RUN_DELETE || run->kind == RUN_REPLACE)
+	if (deletes(run->kind))
 		write_deletes(run);
 	if (run->kind == RUN_PATCH && list_length(run->rows) == 1)
 		write_update(run->writer, run->target, NULL, linitial(run->rows), false);
+	else if (is_file(run))
+		write_load(run);
+	else if (run->kind == RUN_INSERT)
+		write_inserts_in_turns(run);
 	else if (run->kind != RUN_DELETE)
 		write_inserts(run);
 	list_free(run->rows);
@@ -243,15 +312,26 @@ lack_the_same(const Row *a, const Row *b)
 	return true;
 }
 
+static bool
+has_room_for(const Run *run, const Row *row, int64 bytes)
+{
+	if (run->kind == RUN_INSERT && run->target->takes_files)
+		return run->bytes + bytes <= MAX_FILE_BYTES && list_length(run->rows) < MAX_FILE_ROWS;
+	if (run->bytes + bytes > run->max_bytes)
+		return false;
+	if (run->kind == RUN_PATCH)
+		return lack_the_same(row, linitial(run->rows));
+	return !deletes(run->kind) || list_length(run->rows) < DELETE_KEYS;
+}
+
 void
 run_add(Run *run, const TargetSink *target, RunKind kind, const Row *row)
 {
-	bool deletes = kind == RUN_DELETE || kind == RUN_REPLACE;
-	int64 bytes = row_text_length(row) + 3 + (deletes ? 100 * (target->sink.nkeys - 1) : 0);
+	int64 bytes =
+		row_text_length(row) + TUPLE_BYTES + (deletes(kind) ? 100 * (target->sink.nkeys - 1) : 0);
 
-	if (run->target != target || run->kind != kind || run->bytes + bytes > run->max_bytes ||
-		(deletes && list_length(run->rows) >= DELETE_KEYS) ||
-		(kind == RUN_PATCH && run->rows != NIL && !lack_the_same(row, linitial(run->rows))))
+	if (run->rows != NIL &&
+		(run->target != target || run->kind != kind || !has_room_for(run, row, bytes)))
 		run_flush(run);
 	run->target = target;
 	run->kind = kind;

@@ -16,6 +16,11 @@ typedef struct TargetSink
 	const Binding *binding;
 	bool check_foreign_keys;
 	bool takes_patches;
+
+	/* Guesses that make for faster statements.  A batch that is rejected ends them. */
+	bool takes_files;
+	bool chunks_are_new; /* none of their rows is at the target yet */
+
 	char *column_list; /* "`a`,`b`" */
 } TargetSink;
 

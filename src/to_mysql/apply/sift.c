@@ -173,7 +173,12 @@ sift_batch(Connection *connection, const char *undo, const Batch *batch, List **
 	bool done;
 
 	for (const Change *change = batch->first; change; change = change->next)
+	{
+		TargetSink *target = (TargetSink *) change->sink;
+
+		target->takes_files = target->chunks_are_new = false;
 		changes[count++] = change;
+	}
 	sift.scratch = AllocSetContextCreate(batch->context, "cdc_bridge sift", ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(sift.scratch);
 	connection_query(connection, undo);

@@ -127,6 +127,7 @@ copy_take_change(Table *table, Change *change, TransactionId xid, const Leaf *le
 		window_add(change, xid);
 	if (table->shape->nkeys == 0)
 		return;
+	table->sink->chunks_are_new = false;
 	change->lenient = true;
 	pipeline_add(change);
 	if (change->old && change->new && change->new->partial)
@@ -137,7 +138,7 @@ static char *
 request_for(const Table *table)
 {
 	int64 rate = stream_config->options.copy_rate_limit;
-	int64 bytes = (int64) batch_byte_limit(&stream_config->options) / 3;
+	int64 bytes = (int64) batch_byte_limit(&stream_config->options) / 6;
 	StringInfoData out;
 	ListCell *cell;
 

@@ -10,6 +10,7 @@ void
 writer_init(Writer *writer)
 {
 	initStringInfo(&writer->sql);
+	initStringInfo(&writer->files);
 	initStringInfo(&writer->statements);
 }
 
@@ -17,6 +18,7 @@ void
 writer_reset(Writer *writer)
 {
 	resetStringInfo(&writer->sql);
+	resetStringInfo(&writer->files);
 	resetStringInfo(&writer->statements);
 }
 
@@ -41,6 +43,14 @@ writer_end_upsert(Writer *writer, int64 rows)
 }
 
 void
+writer_end_load(Writer *writer, int64 rows, int file_start)
+{
+	end_statement(writer, (Statement){.expected_rows = rows,
+									  .file_start = file_start,
+									  .file_size = writer->files.len - file_start});
+}
+
+void
 writer_add(Writer *writer, const char *sql, bool barrier)
 {
 	appendStringInfoString(&writer->sql, sql);
@@ -51,6 +61,7 @@ Script
 writer_script(const Writer *writer)
 {
 	return (Script){.text = writer->sql.data,
+					.files = writer->files.data,
 					.statements = (const Statement *) writer->statements.data,
 					.count = (int) (writer->statements.len / sizeof(Statement))};
 }

@@ -13,6 +13,7 @@
 typedef struct Writer
 {
 	StringInfoData sql;
+	StringInfoData files;
 	StringInfoData statements; /* an array of Statement */
 } Writer;
 
@@ -23,6 +24,9 @@ extern void writer_end(Writer *writer, int64 expected_rows);
 
 /* Ends an upsert of two or more rows, which fails if it had to insert any. */
 extern void writer_end_upsert(Writer *writer, int64 rows);
+
+/* Ends a LOAD DATA LOCAL, whose rows are in files from that offset on. */
+extern void writer_end_load(Writer *writer, int64 rows, int file_start);
 
 /* A whole statement; a barrier is sent only once all before it have succeeded. */
 extern void writer_add(Writer *writer, const char *sql, bool barrier);

@@ -223,6 +223,23 @@ check_column(Match *match, int position)
 					  psprintf("collation %s takes different keys for equal", target->collation));
 }
 
+/* Bytes have a prefix, MySQL's JSON may be an expression, and a number's text is not its bits. */
+static bool
+has_plain_literals(const ValueEncoder *encoder)
+{
+	switch (encoder->type->kind)
+	{
+		case COLUMN_BINARY:
+		case COLUMN_VARBINARY:
+		case COLUMN_BLOB:
+		case COLUMN_BIT:
+		case COLUMN_YEAR:
+			return false;
+		default:
+			return encoder->type->kind != COLUMN_JSON || encoder->flavor == FLAVOR_MARIADB;
+	}
+}
+
 static void
 bind_column(Match *match, int position)
 {
@@ -258,8 +275,10 @@ bind_column(Match *match, int position)
 	encoder->planned_type = planned_type;
 	encoder->exact_collation = pstrdup(match->server->collation);
 	check_column(match, position);
-	if (encoder->put != NULL)
-		set_match(match, column, target->collation);
+	if (encoder->put == NULL)
+		return;
+	set_match(match, column, target->collation);
+	match->binding->has_plain_literals &= has_plain_literals(encoder);
 }
 
 static void
@@ -372,6 +391,7 @@ new_binding(const char *stream_name, const Shape *shape, const TargetTable *targ
 	binding->keys = palloc(shape->nkeys * sizeof(int));
 	for (int i = 0; i < shape->nkeys; i++)
 		binding->keys[i] = shape->keys[i];
+	binding->has_plain_literals = true;
 	binding->made_by_bridge =
 		target->comment != NULL && has_prefix(target->comment, TABLE_COMMENT_PREFIX);
 	return binding;

@@ -38,6 +38,7 @@ typedef struct Binding
 	bool key_is_unique; /* that, or one of its unique keys is */
 	bool has_constraints; /* it has other unique keys, foreign keys or triggers */
 	bool has_extra_columns;
+	bool has_plain_literals; /* each means the same to MySQL as a field of a file */
 	bool made_by_bridge; /* as its comment says */
 } Binding;
 

@@ -50,7 +50,7 @@ sub client_arguments
 {
 	my ($libdir) = _mysql_config('--variable=pkglibdir');
 	return (
-		(map { "src/mysql/$_.c" } qw(client errors login option_file page session)),
+		(map { "src/mysql/$_.c" } qw(client errors infile login option_file page session)),
 		_mysql_config('--include'), "-L$libdir", "-Wl,-rpath,$libdir",
 		(grep { /^-l/ } _mysql_config('--libs'))[0], '-lcurl');
 }
