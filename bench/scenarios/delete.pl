@@ -9,5 +9,5 @@ return sub {
 	my ($rig) = @_;
 	items_table($rig->source);
 	fill_items($rig->source, $rig->scaled(1_000_000));
-	drain_backlog($rig, sub { $rig->source->session->do('DELETE FROM items') });
+	drain_backlog($rig, sub { $rig->source->session->do('DELETE FROM items') }, one_transaction => 1);
 };

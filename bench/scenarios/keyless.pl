@@ -16,5 +16,5 @@ return sub {
 		'CREATE TABLE readings (moment int, level int, note varchar(40));
 		 CREATE INDEX ON readings (moment); ALTER TABLE readings REPLICA IDENTITY FULL;
 		 ALTER DATABASE src SET enable_seqscan = off');
-	drain_backlog($rig, sub { transactions($rig->source, $count, $block); 12 * $count });
+	drain_backlog($rig, sub { transactions($rig->source, $count, $block) });
 };

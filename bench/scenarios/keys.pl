@@ -19,5 +19,5 @@ return sub {
 	$rig->source->sql(
 		'CREATE TABLE users (email text PRIMARY KEY, logins int);
 		 CREATE TABLE sessions (id uuid PRIMARY KEY, hits int); ALTER DATABASE src SET enable_seqscan = off');
-	drain_backlog($rig, sub { transactions($rig->source, $count, $block); 4 * $count });
+	drain_backlog($rig, sub { transactions($rig->source, $count, $block) });
 };

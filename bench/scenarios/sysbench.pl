@@ -15,5 +15,5 @@ return sub {
 		'--pgsql-host=' . $pg->host, '--pgsql-port=' . $pg->port, '--pgsql-user=' . getpwuid $<,
 		'--table-size=' . $rig->scaled(100_000), "--events=$events");
 	system_or_bail(@sysbench, 'prepare');
-	drain_backlog($rig, sub { system_or_bail(@sysbench, 'run'); 4 * $events });
+	drain_backlog($rig, sub { system_or_bail(@sysbench, 'run') });
 };

@@ -12,5 +12,5 @@ return sub {
 		EXECUTE format('INSERT INTO t%s VALUES (%s, 0, %L)', 1 + i % $tables, 10 + i, md5(i::text));
 		EXECUTE format('UPDATE t%s SET n = n + 1 WHERE id = %s', 1 + floor(random() * $tables), 1 + i % 10)};
 	numbered_tables($rig->source, $tables);
-	drain_backlog($rig, sub { transactions($rig->source, $count, $block); 2 * $count });
+	drain_backlog($rig, sub { transactions($rig->source, $count, $block) });
 };

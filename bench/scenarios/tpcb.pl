@@ -11,7 +11,6 @@ return sub {
 	my $load = sub {
 		$rig->source->pgbench(qw(--no-vacuum --protocol=prepared --client=4), "--transactions=$each")
 		  ->finish or die "pgbench failed\n";
-		return 4 * 4 * $each;
 	};
 	tpcb_tables($rig->source, $rig->scaled(10));
 	drain_backlog($rig, $load, headline => 1);

@@ -9,5 +9,5 @@ return sub {
 	my ($rig) = @_;
 	items_table($rig->source);
 	fill_items($rig->source, $rig->scaled(1_000_000));
-	drain_backlog($rig, sub { $rig->source->session->do('UPDATE items SET amount = amount + 1') });
+	drain_backlog($rig, sub { $rig->source->session->do('UPDATE items SET amount = amount + 1') }, one_transaction => 1);
 };

@@ -16,5 +16,5 @@ return sub {
 		UPDATE documents SET version = version + 1 WHERE id = (SELECT 1 + floor(random() * i)::int)};
 	$rig->source->sql(
 		'CREATE TABLE documents (id int PRIMARY KEY, version int, saved timestamptz, meta jsonb, body text)');
-	drain_backlog($rig, sub { transactions($rig->source, $count, $block); 2 * $count });
+	drain_backlog($rig, sub { transactions($rig->source, $count, $block) });
 };

@@ -8,9 +8,9 @@ Bench::Backlog - makes one backlog and lets each contender drain it in turn
 
   drain_backlog($rig, $load);
 
-The source holds the tables as they are before the backlog. The load makes the backlog and returns
-its number of changes. C<drain_backlog> reports the bridge beside the built-in subscription,
-row-at-a-time and the floor; its parts serve scenarios that compare something else.
+The source holds the tables as they are before the backlog. The load makes the backlog.
+C<drain_backlog> reports the bridge beside the built-in subscription, row-at-a-time, the floor and the
+backlog merged whole; its parts serve scenarios that compare something else.
 
 =cut
 
@@ -21,8 +21,9 @@ use Carp       qw(croak);
 use Exporter   qw(import);
 use List::Util qw(max);
 
+use Bench::Changes      qw(record_changes recorded_changes);
 use Bench::Measure      qw(await create_marks mark private_megabytes seconds_of visible);
-use Bench::ReadyMade    qw(apply_ready_made);
+use Bench::ReadyMade    qw(apply_in_batches apply_merged_whole);
 use Bench::Subscription qw(check_subscriber subscribe);
 
 our @EXPORT_OK = qw(drain drain_backlog drain_subscription stopped_stream);
@@ -79,40 +80,53 @@ sub drain_subscription
 	return $seconds;
 }
 
-# With headline => 1, it also runs one worker, and holds the ratios to the goals for TPC-B.
+sub _copied
+{
+	my ($target) = @_;
+	$target->create_stream->sync->call('drop_stream');
+	return $target;
+}
+
+# With headline => 1, it also runs one worker, and holds the ratios to the goals for TPC-B.  With
+# one_transaction => 1, the floor is the backlog merged whole.
 sub drain_backlog
 {
 	my ($rig, $load, %params) = @_;
 	my ($source, $report) = ($rig->source, $rig->report);
-	my (%bridge, %single, %by_hand);
+	my (%bridge, %single, %in_batches, %whole);
 
 	create_marks($source);
 	$source->sql('VACUUM ANALYZE');
 	for my $server ($rig->servers)
 	{
-		$by_hand{$server} = $rig->target($server)->create_stream->sync;
-		$by_hand{$server}->call('drop_stream');
-		$bridge{$server} = stopped_stream($rig->target($server));
-		$single{$server} = stopped_stream($rig->target($server), options => { workers => 1 })
+		$in_batches{$server} = _copied($rig->target($server));
+		$whole{$server}      = _copied($rig->target($server)) if !$params{one_transaction};
+		$bridge{$server}     = stopped_stream($rig->target($server));
+		$single{$server}     = stopped_stream($rig->target($server), options => { workers => 1 })
 		  if $params{headline};
 	}
 	subscribe($rig);
-	my $changes = $load->();
+	record_changes($source);
+	$load->();
 	my $mark    = mark($source->session);
+	my $changes = recorded_changes($source);
 
-	my $builtin = $changes / drain_subscription($rig, $mark);
+	my $builtin = @{$changes} / drain_subscription($rig, $mark);
 	$report->rate('postgres', 'built-in subscription', $builtin, 'changes/s');
 	for my $server ($rig->servers)
 	{
 		my ($seconds, $peak) = drain($rig, $bridge{$server}, $mark);
-		my $rate = $changes / $seconds;
-		my ($floor_seconds, $row_rate) = apply_ready_made($rig, $by_hand{$server}, $bridge{$server});
+		my $rate = @{$changes} / $seconds;
+		my ($row_rate, $floor) = apply_in_batches($rig, $in_batches{$server}, $changes);
+		my $whole     = $whole{$server}   && apply_merged_whole($rig, $whole{$server}, $changes);
 		my $has_goals = $params{headline} && $server eq 'mysql';
 
-		$report->rate($server, 'cdc_bridge',    $rate,                     'changes/s');
-		$report->rate($server, 'floor',         $changes / $floor_seconds, 'changes/s');
-		$report->rate($server, 'row at a time', $row_rate,                 'changes/s');
-		$report->figure($server, 'against the floor', $floor_seconds / $seconds, 'x', at_least => 0.8);
+		$report->rate($server, 'cdc_bridge',    $rate,     'changes/s');
+		$report->rate($server, 'floor',         $floor,    'changes/s');
+		$report->rate($server, 'merged whole',  $whole,    'changes/s') if $whole;
+		$report->rate($server, 'row at a time', $row_rate, 'changes/s');
+		$report->figure($server, 'against the floor',    $rate / $floor, 'x', at_least => 0.8);
+		$report->figure($server, 'against merged whole', $rate / $whole, 'x') if $whole;
 		$report->figure($server, 'against built-in', $rate / $builtin, 'x',
 			$has_goals ? (at_least => 2) : ());
 		$report->figure($server, 'against row at a time', $rate / $row_rate, 'x',

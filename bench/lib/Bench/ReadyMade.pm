@@ -2,17 +2,13 @@ package Bench::ReadyMade;
 
 =head1 NAME
 
-Bench::ReadyMade - a backlog's net rows as SQL that is written before the clock starts
+Bench::ReadyMade - a backlog as SQL that is written before the clock starts, and runs on one connection
 
 =head1 DESCRIPTION
 
-The net rows are the difference between a database from before the backlog and one from after it.
-An even sample of them, a tenth at most, is applied a statement per row with a commit per 500: that
-gives the rate of row-at-a-time. The rest goes as multi-row statements in key order, in one
-transaction on one connection: that time, scaled up to all the rows, is the floor. Together they
-must leave the database equal to the source.
-
-A table without a key must hold no NULL and no row twice.
+Each function brings a target from before the backlog up to the source, and checks that. Net rows go
+as multi-row statements in the order of their keys. A table without a key must hold no NULL and no
+row twice.
 
 =cut
 
@@ -20,117 +16,115 @@ use strict;
 use warnings;
 
 use Exporter   qw(import);
-use List::Util qw(max);
+use List::Util qw(all min);
 
+use Bench::Changes qw(net_rows);
 use Bench::Measure qw(seconds_of);
 
-our @EXPORT_OK = qw(apply_ready_made);
+our @EXPORT_OK = qw(apply_in_batches apply_merged_whole);
 
-my $SAMPLE_ROWS     = 10_000;
-my $STATEMENT_BYTES = 1_000_000;
+my $BATCH_CHANGES   = 16_000;
+my $SINGLE_CHANGES  = 10_000;
+my $SINGLE_COMMIT   = 500;
+my $STATEMENT_BYTES = 32_000;    # both servers are slower with much longer ones
 
-sub _tables
+# Each table's primary key, or else all its columns.
+sub _keys
 {
-	my ($session) = @_;
-	my %columns;
-	push @{ $columns{ $_->[0] } }, { name => "`$_->[1]`", number => $_->[2], key => $_->[3] }
-	  for @{ $session->selectall_arrayref(
-		q{SELECT table_name, column_name, numeric_precision IS NOT NULL, column_key = 'PRI'
-		  FROM information_schema.columns
-		  WHERE table_schema = database() AND table_name NOT LIKE '_cdc_bridge%'
-		  ORDER BY ordinal_position}) };
-	return map { +{ name => "`$_`", columns => $columns{$_} } } sort keys %columns;
+	my ($target) = @_;
+	my (%keys, %columns);
+	for my $column ($target->mysql->rows(
+		q{SELECT table_name, column_name, column_key = 'PRI' FROM information_schema.columns
+		  WHERE table_schema = database() ORDER BY ordinal_position}))
+	{
+		my ($table, $name, $in_key) = @{$column};
+		push @{ $columns{$table} }, $name;
+		push @{ $keys{$table} },    $name if $in_key;
+	}
+	return { %columns, %keys };
 }
 
-sub _names
+sub _in_key_order
 {
-	my @columns = @_;
-	return join q{,}, map { $_->{name} } @columns;
+	my @keys = @_;
+	return (all { /^\d+$/ } @keys) ? sort { $a <=> $b } @keys : sort @keys;
 }
 
-sub _tuple
+sub _table_statements
 {
-	my @columns  = @_;
-	my @literals = map { $_->{number} ? "IFNULL($_->{name}, 'NULL')" : "CAST(QUOTE($_->{name}) AS CHAR)" } @columns;
-	return q{CONCAT('(', CONCAT_WS(',', } . join(q{, }, @literals) . q{), ')')};
+	my ($table, $key, $net) = @_;
+	my %lists;    # by the statement's text, with %s for the list
+	for my $values (_in_key_order(keys %{$net}))
+	{
+		my ($existed, $row) = @{ $net->{$values} }{qw(existed row)};
+		next if !$existed && !$row;
+		my @columns = $row ? sort keys %{$row} : @{$key};
+		my $names   = join q{,}, @columns;
+		my $form    = $row ? "INSERT INTO $table ($names) VALUES %s" : "DELETE FROM $table WHERE ($names) IN (%s)";
+		$form .= ' ON DUPLICATE KEY UPDATE ' . join q{,}, map { "$_=VALUES($_)" } @columns if $row && $existed;
+
+		my $tuple = '(' . ($row ? join q{,}, @{$row}{@columns} : $values) . ')';
+		my $lists = $lists{$form} //= [];
+		if (@{$lists} && length $lists->[-1] < $STATEMENT_BYTES) { $lists->[-1] .= ",$tuple" }
+		else                                                     { push @{$lists}, $tuple }
+	}
+	my @statements;
+	for my $form (sort keys %lists)
+	{
+		push @statements, map { sprintf $form, $_ } @{ $lists{$form} };
+	}
+	return @statements;
 }
 
-# A table's deletes and its upserts, each as a statement's head, its tuples and its tail.
-sub _net_rows
-{
-	my ($table, $before, $after) = @_;
-	my @columns = @{ $table->{columns} };
-	my @keys    = grep { $_->{key} } @columns;
-	my $tail    = join q{,}, map { "$_->{name}=VALUES($_->{name})" } grep { !$_->{key} } @columns;
-	$tail = @keys && $tail ? " ON DUPLICATE KEY UPDATE $tail" : q{};
-	@keys = @columns if !@keys;
-
-	my $select = sprintf 'SELECT %s, %s FROM %s', _tuple(@keys), _tuple(@columns), $table->{name};
-	my $old    = $before->selectall_arrayref($select);
-	my %old    = map { @{$_} } @{$old};
-	my @upserts =
-	  map { $_->[1] } grep { (delete $old{ $_->[0] } // q{}) ne $_->[1] } @{ $after->selectall_arrayref($select) };
-	my @deletes = grep { $old{$_} } map { $_->[0] } @{$old};
-	return (
-		[ "DELETE FROM $table->{name} WHERE (" . _names(@keys) . ') IN (', \@deletes, ')' ],
-		[ "INSERT INTO $table->{name} (" . _names(@columns) . ') VALUES ', \@upserts, $tail ]);
-}
-
-# Returns the single-row statements, the multi-row statements and the number of rows in both.
 sub _statements
 {
-	my @groups = @_;
-	my ($rows, $seen, @single, @multiple) = (0, 0);
-	$rows += @{ $_->[1] } for @groups;
-	my $stride = max(10, int $rows / $SAMPLE_ROWS);
-
-	for my $group (@groups)
-	{
-		my ($head, $tuples, $tail) = @{$group};
-		my @lists;
-		for my $tuple (@{$tuples})
-		{
-			if    ($seen++ % $stride == 0)                         { push @single, "$head$tuple$tail" }
-			elsif (@lists && length $lists[-1] < $STATEMENT_BYTES) { $lists[-1] .= ",$tuple" }
-			else                                                   { push @lists, $tuple }
-		}
-		push @multiple, map { "$head$_$tail" } @lists;
-	}
-	return (\@single, \@multiple, $rows);
+	my ($keys, @changes) = @_;
+	my $net = net_rows($keys, @changes);
+	return map { _table_statements($_, $keys->{$_}, $net->{$_}) } sort keys %{$net};
 }
 
-sub _run
+sub _seconds_to_run
 {
-	my ($session, $statements, $commit_every) = @_;
-	my $done = 0;
-	return seconds_of(
-		sub {
-			for my $statement (@{$statements})
-			{
-				$session->do($statement);
-				$session->commit if ++$done % $commit_every == 0;
-			}
-			$session->commit;
-		});
-}
-
-# Brings one target up to another.  Returns the floor's seconds and row-at-a-time's rows a second.
-sub apply_ready_made
-{
-	my ($rig, $behind, $ahead) = @_;
-	my ($before, $after) = map { $_->mysql->session } $behind, $ahead;
-	my ($single, $multiple, $rows) = _statements(map { _net_rows($_, $before, $after) } _tables($after));
+	my ($rig, $target, @statements) = @_;
+	my $session = $target->mysql->session;
 
 	# With its default, MySQL scans the whole table for a long list of keys.
-	$before->do('SET range_optimizer_max_mem_size = 0') if !$behind->mysql->is_mariadb;
-	$before->do('SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED');
-	$before->{AutoCommit} = 0;
+	$session->do('SET range_optimizer_max_mem_size = 0')      if !$target->mysql->is_mariadb;
+	$session->do('SET in_predicate_conversion_threshold = 0') if $target->mysql->is_mariadb;
+	$session->do('SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; SET autocommit = 0');
 	$rig->settle;
-	my $floor    = _run($before, $multiple, 1 + @{$multiple}) * $rows / max(1, $rows - @{$single});
-	my $row_rate = @{$single} / _run($before, $single, 500);
-	$before->disconnect;
-	$rig->check_equal($behind);
-	return ($floor, $row_rate);
+	return seconds_of(sub { $session->do($_) for @statements, 'COMMIT' });
+}
+
+# Returns the changes a second of row-at-a-time, on the first changes, and of the floor, on the rest.
+sub apply_in_batches
+{
+	my ($rig, $target, $changes) = @_;
+	my $keys    = _keys($target);
+	my $singles = min($SINGLE_CHANGES, int(@{$changes} / 10) || 1);
+	my (@single, @merged, @batch);
+
+	push @single, _statements($keys, $changes->[$_]), ($_ + 1) % $SINGLE_COMMIT ? () : 'COMMIT' for 0 .. $singles - 1;
+	for my $change (@{$changes}[ $singles .. $#{$changes} ])
+	{
+		push @batch, $change;
+		push @merged, _statements($keys, splice @batch), 'COMMIT' if $change->[3] && @batch >= $BATCH_CHANGES;
+	}
+	push @merged, _statements($keys, @batch);
+
+	my $row_rate = $singles / _seconds_to_run($rig, $target, @single);
+	my $floor    = (@{$changes} - $singles) / _seconds_to_run($rig, $target, @merged);
+	$rig->check_equal($target);
+	return ($row_rate, $floor);
+}
+
+# Returns the changes a second when the whole backlog is merged into one transaction.
+sub apply_merged_whole
+{
+	my ($rig, $target, $changes) = @_;
+	my $rate = @{$changes} / _seconds_to_run($rig, $target, _statements(_keys($target), @{$changes}));
+	$rig->check_equal($target);
+	return $rate;
 }
 
 1;

@@ -90,7 +90,7 @@ sub new
 	$pg->append_conf('postgresql.conf', $SETTINGS);
 	IPC::Run::run([ $pg->installed_command('postgres'), '--describe-config' ],
 		'>', \my $known_settings);
-	$pg->append_conf('postgresql.conf', q{output_plugin_libraries = 'pgoutput, cdc_bridge'})
+	$pg->append_conf('postgresql.conf', q{output_plugin_libraries = 'pgoutput, test_decoding, cdc_bridge'})
 	  if $known_settings =~ /^output_plugin_libraries/m;
 	$pg->append_conf('postgresql.conf', $params{pg_conf} // q{});
 	$pg->start;
