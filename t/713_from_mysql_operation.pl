@@ -87,6 +87,20 @@ $mysql->sql('INSERT INTO item (id) VALUES (9)');
 ok($bridge->value(q{SELECT target_position::pg_lsn <= pg_current_wal_insert_lsn() FROM cdc_bridge.create_syncpoint('s')}), 'and on request');
 is($bridge->sql('SELECT max(id) FROM seen'), 9, 'after all that was committed');
 
+if ($mysql->is_mariadb)
+{
+	my @rows = (
+		'00000000-0000-0000-0000-000000000000|0.0.0.0|::',
+		'018f3c5e-0000-7000-8000-000000000000|10.0.0.0|2001:db8::',
+		'123e4567-e89b-12d3-a456-426655442020|1.2.3.32|::ffff:1.2.3.4');
+	my $insert = 'INSERT INTO address VALUES ' . join q{, }, map { "('" . s/[|]/', '/gr . "')" } @rows;
+	$mysql->sql("CREATE TABLE address (u uuid PRIMARY KEY, four inet4, six inet6); $insert");
+	$bridge->call('add_table', 'address');
+	is($bridge->sync->sql('TABLE live.address ORDER BY u'), join("\n", @rows), 'UUID, INET4 and INET6 are copied');
+	$mysql->sql("DELETE FROM address; $insert");
+	is($bridge->sync->sql('TABLE live.address ORDER BY u'), join("\n", @rows), 'and read from the binlog');
+}
+
 # Each FLUSH TABLES gives a table a new id in the binlog, and this one's map takes 70 kB.
 $mysql->sql('CREATE TABLE wide (' . join(q{, }, map { "c$_ tinyint" } 1 .. 900) . ')');
 my @kilobytes;

@@ -54,6 +54,29 @@ $mysql->sql('DELETE FROM top ORDER BY id DESC LIMIT 50');
 $bridge->is_equal('and one through it', only => ['leaf']);
 is($bridge->copies('leaf'), $copies + 1, 'which takes a fresh copy');
 
+# The worker's locks when it has come to the last of many tables.
+sub locks_before_last
+{
+	my ($statements) = @_;
+	my $locker = $bridge->session;
+	$locker->do('BEGIN; LOCK shop.t420');
+	$mysql->sql($statements);
+	my $pid   = $bridge->wait_until('SELECT pid FROM pg_locks WHERE NOT granted');
+	my $count = $bridge->value('SELECT count(*) FROM pg_locks WHERE pid = $1', $pid);
+	$locker->do('COMMIT');
+	return $count;
+}
+
+$bridge->reset;
+my @many = map { "t$_" } 1 .. 420;
+$mysql->sql("CREATE TABLE $_ (id int PRIMARY KEY)") for @many;
+$bridge->create_stream->sync;
+cmp_ok(locks_before_last(join q{;}, 'BEGIN', (map { "INSERT INTO $_ VALUES (1)" } @many), 'COMMIT'),
+	'<', 500, 'a transaction on many tables does not hold all their indexes');
+is($bridge->sync->sql(join ' INTERSECT ', map { "TABLE shop.$_" } @many), 1, 'and is applied');
+cmp_ok(locks_before_last('DROP TABLE ' . join q{,}, @many), '<', 500, 'many tables are dropped a few at a time');
+$bridge->is_equal('until all are gone');
+
 sub wait_for_held_commit
 {
 	return poll_until('the commit waits', sub { $mysql->sql(q{SELECT 1 FROM information_schema.processlist WHERE state LIKE '%semi-sync%'}) });

@@ -66,7 +66,7 @@ look_at_indexes(Destination *destination)
 			destination->key_index = lfirst_oid(cell);
 		else if (index->rd_index->indisunique || index->rd_index->indisexclusion)
 			destination->watches_changes = true;
-		index_close(index, NoLock);
+		index_close(index, RowExclusiveLock);
 	}
 }
 

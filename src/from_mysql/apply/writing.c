@@ -11,6 +11,9 @@
 #include "from_mysql/apply/writing.h"
 #include "from_mysql/tables/owner.h"
 
+/* Each open table takes memory, and a lock for each of its indexes. */
+#define MAX_OPEN_TABLES 200
+
 static uint64 attempt;
 static MemoryContext attempt_context; /* SPI's */
 static List *destinations;
@@ -99,6 +102,11 @@ writing_apply(const Op *op)
 	const Change *change = &op->change;
 
 	CHECK_FOR_INTERRUPTS();
+	if (list_length(destinations) > MAX_OPEN_TABLES)
+	{
+		writing_end();
+		writing_begin();
+	}
 	if (change->kind == CHANGE_STATEMENT)
 	{
 		if (change->ordinal >= 0)

@@ -3,7 +3,8 @@
  *		Creates, drops, empties and renames tables as MySQL did, and refuses changes by statement.
  *
  * Whatever cannot be done here exactly becomes a fresh copy.  A statement commits here as one, with
- * its position, so a swap of tables is one moment for readers too.
+ * its position, so a swap of tables is one moment for readers too.  Only a drop of very many tables
+ * takes several commits.
  */
 #include "postgres.h"
 
@@ -53,7 +54,7 @@ is_current(const SourceTable *table)
 static void
 drop(SourceTable *table)
 {
-	if (table == NULL)
+	if (table == NULL || table->is_gone)
 		return;
 	status_blame_table(table->sink.relid);
 	if (table->stage != STAGE_OUTSIDE)
@@ -198,22 +199,22 @@ alter(const BinlogQuery *query, const SqlStatement *statement)
 	}
 }
 
-/* Each in a transaction of its own, which could not lock them all. */
+/* If the worker ends half way, the next one reads the statement again. */
 static void
-drop_database(const char *name)
+drop_many(const SqlStatement *statement)
 {
-	List *tables = list_copy(registry_tables());
+	List *tables = NIL;
 	ListCell *cell;
 
+	for (int i = 0; i < statement->ntables; i++)
+		tables = lappend(tables, find(&statement->tables[i]));
+	foreach(cell, statement->kind == SQL_DROP_DATABASE ? registry_tables() : NIL)
+		tables = lappend(tables, registry_find(statement->name,
+											   ((SourceTable *) lfirst(cell))->definition->name));
 	foreach(cell, tables)
 	{
-		SourceTable *table = lfirst(cell);
-
-		if (registry_find(name, table->definition->name) != table)
-			continue;
-		drop(table);
-		relay_commit_state();
-		relay_open_state();
+		drop(lfirst(cell));
+		tables_pause_after(foreach_current_index(cell) + 1);
 	}
 }
 
@@ -231,10 +232,6 @@ follow_ddl(const BinlogQuery *query, const SqlStatement *statement)
 			if (!statement->conditional || find(&statement->tables[0]) == NULL)
 				renew(&statement->tables[0]);
 			break;
-		case SQL_DROP_TABLE:
-			for (int i = 0; i < statement->ntables; i++)
-				drop(find(&statement->tables[i]));
-			break;
 		case SQL_TRUNCATE:
 			empty(&statement->tables[0]);
 			break;
@@ -245,7 +242,7 @@ follow_ddl(const BinlogQuery *query, const SqlStatement *statement)
 			alter(query, statement);
 			break;
 		default:
-			drop_database(statement->name);
+			drop_many(statement);
 	}
 }
 

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "utils/memutils.h"
 #include "utils/timestamp.h"
 
 #include "core/problem.h"
@@ -180,14 +181,29 @@ reconcile_stored(SourceTable *table, bool is_new_generation)
 		destination_describe(table);
 }
 
-/* A transaction can lock only so many tables. */
-static void
-pause_after(int count)
+void
+tables_pause_after(int count)
 {
 	if (count % TABLES_PER_COMMIT != 0)
 		return;
 	relay_commit_state();
 	relay_open_state();
+}
+
+static void
+reconcile_found(const Surveyed *surveyed, bool copies)
+{
+	const char *name = surveyed->definition->name;
+	SourceTable *table = registry_by_name(name);
+
+	if (table != NULL && table_is_active(table))
+	{
+		table->report.rows_expected = (double) surveyed->inspected->rows;
+		return;
+	}
+	table_renew(name, surveyed, NULL);
+	if (!copies && (table = registry_by_name(name)) != NULL && table->stage == STAGE_PENDING)
+		table_activate(table, surveyed, false);
 }
 
 void
@@ -197,34 +213,25 @@ tables_reconcile(bool is_new_generation)
 	List *stored = list_copy(registry_tables());
 	bool copies =
 		stream_config->options.copy || stream_config->generation > 1 || !is_new_generation;
-	int count = 0;
-	ListCell *cell;
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "cdc_bridge reconcile", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(scratch);
+	int nstored = list_length(stored);
 
 	source_ask_end();
 	relay_open_state();
-	foreach(cell, stored)
+	for (int i = 0; i < nstored + list_length(found); i++)
 	{
-		reconcile_stored(lfirst(cell), is_new_generation && copies);
-		pause_after(++count);
-	}
-	foreach(cell, found)
-	{
-		const Surveyed *surveyed = lfirst(cell);
-		const char *name = surveyed->definition->name;
-		SourceTable *table = registry_by_name(name);
-
-		if (table != NULL && table_is_active(table))
-		{
-			table->report.rows_expected = (double) surveyed->inspected->rows;
-			continue;
-		}
-		table_renew(name, surveyed, NULL);
-		if (!copies && (table = registry_by_name(name)) != NULL && table->stage == STAGE_PENDING)
-			table_activate(table, surveyed, false);
-		pause_after(++count);
+		if (i < nstored)
+			reconcile_stored(list_nth(stored, i), is_new_generation && copies);
+		else
+			reconcile_found(list_nth(found, i - nstored), copies);
+		tables_pause_after(i + 1);
+		MemoryContextReset(scratch);
 	}
 	relay_position()->generation = stream_config->generation;
 	relay_commit_state();
+	MemoryContextSwitchTo(caller);
 }
 
 void

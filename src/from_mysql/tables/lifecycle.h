@@ -17,6 +17,9 @@
 extern void tables_reconcile(bool is_new_generation);
 extern void tables_add_missed(void);
 
+/* Commits now and then, as a transaction can lock only so many tables.  count begins at 1. */
+extern void tables_pause_after(int count);
+
 /* Adds it to the registry, pending or outside. */
 extern SourceTable *table_join(const Definition *definition, Stage stage);
 
