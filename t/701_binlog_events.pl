@@ -37,17 +37,17 @@ logs('BEGIN; INSERT INTO t VALUES (1, NULL), (2, 2); UPDATE t SET v = 3 WHERE id
 	  DELETE FROM t WHERE id = 2; COMMIT',
 	'row t +1|NULL; row t +2|2; row t -1|NULL +1|3; row t -2|2; xid', 'rows come with their images');
 is( (grep { /^map/ } logged($mysql, q{INSERT INTO named (a, e) VALUES ('a', 'y')}))[0],
-	'map shop.named a/47 e/8/x/y s/8/p b/63 c/8 d/8 f/8 key=0/3 key=1/0',
-	'a map has names, collations, labels and the key');
+	'map shop.named a/47 e/8/x/y s/8/p b/63 c/8 d/8 f/8',
+	'a map has names, collations and labels');
 logs('SET foreign_key_checks = 0; DELETE FROM t; TRUNCATE t',
-	'row t unchecked -1|3; xid; truncate unchecked shop.t', 'foreign_key_checks is told');
+	'row t unchecked -1|3; xid; truncate shop.t', 'foreign_key_checks is told');
 logs(q{SET sql_mode = 'ANSI_QUOTES';
 	  ALTER TABLE "t" /*!99999 DROP v, */ /*M!999999 DROP id, */ ADD KEY "k" ("v")},
 	'alter shop.t; add_key k v/0', 'the sql_mode and skipped comments are heeded');
 logs('BEGIN; INSERT INTO t VALUES (1, 1); SAVEPOINT `a b`; INSERT INTO t VALUES (2, 2); COMMIT',
 	'row t +1|1; savepoint a b; row t +2|2; xid', 'a savepoint');
 like(gist(logged($mysql, 'CREATE TABLE made SELECT 7 AS n')),
-	qr/^create shop.made.*; add n int.*; row made [+]7; xid$/, 'CREATE TABLE ... SELECT');
+	qr/^create shop.made.*; row made [+]7; xid$/, 'CREATE TABLE ... SELECT');
 
 my $xa = q{'g', 'b', 7};
 logs("XA START $xa; INSERT INTO t VALUES (3, 3); XA END $xa; XA PREPARE $xa; XA \U$_\E $xa",
@@ -89,7 +89,7 @@ else
 }
 
 my $gtids = executed() =~ s/\n//gr;
-is((printed('gtids', $gtids))[0] =~ s/ contains//r, $gtids, 'a set prints as the server prints it');
+is((printed('gtids', $gtids))[0], $gtids, 'a set prints as the server prints it');
 $mysql->sql('INSERT INTO t VALUES (6, 6)');
 is(gist(dumped($mysql, 'read', $gtids)), 'row t +6|6; xid', 'a dump starts after a set of GTIDs');
 

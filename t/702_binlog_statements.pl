@@ -28,26 +28,26 @@ my @statements = (
 	'GRANT ALL ON t TO a'                                  => 'irrelevant',
 	'FROBNICATE t'                                         => 'unknown',
 	'DROP TABLE `open'                                     => 'unknown',
-	'CREATE TABLE a (LIKE e.b)'                            => 'create d.a like=e.b',
-	'CREATE OR REPLACE TABLE a (SELECT 1)'                 => 'create d.a replaces with_select',
+	'CREATE TABLE a (LIKE e.b)'                            => 'create d.a',
+	'CREATE OR REPLACE TABLE a (SELECT 1)'                 => 'create d.a replaces',
 	'CREATE TABLE a (i serial, KEY (i)) ENGINE=InnoDB DEFAULT CHARSET=latin1 START TRANSACTION' =>
-	  'create d.a starts_transaction; add i serial not_null auto_increment unique; add_key i/0; '
-	  . 'charset charset=latin1',
+	  'create d.a starts_transaction',
 	'CREATE UNIQUE INDEX k USING BTREE ON t (a(3) DESC, (b + 1))' =>
-	  'alter d.t; add_key k unique a/3/desc ?/0',
+	  'alter d.t; add_key k unique a/3 ?/0',
 	'DROP INDEX k ON e.t'                       => 'alter e.t; drop_key k',
 	'ALTER IGNORE TABLE t NOWAIT ADD UNIQUE (a)' => 'alter d.t ignore; add_key unique a/0');
 
 my @actions = (
 	'ADD c decimal(9, 2) unsigned NOT NULL DEFAULT -1.5e-3 AFTER b' =>
-	  'add c decimal(9, 2) unsigned number=-1.5e-3 not_null after=b',
+	  'add c decimal(9, 2) unsigned number=-1.5e-3 not_null',
 	q{ADD COLUMN IF NOT EXISTS c text CHARSET latin1 DEFAULT 'a,''\\'b' COMMENT 'first' FIRST} =>
-	  q{add conditional c text charset=latin1 string=a,''b first},
+	  q{add conditional c text charset=latin1 string=a,''b},
 	'ADD (a bool DEFAULT TRUE, b int DEFAULT NULL)' => 'add a bool number=1; add b int null=',
 	'ADD c datetime(3) DEFAULT now(3) ON UPDATE now(3) NOT NULL' =>
-	  'add c datetime(3) expression=now(3) not_null on_update',
+	  'add c datetime(3) expression=now(3) not_null',
 	q{ADD c bit DEFAULT b'1', ADD e char DEFAULT 'a' 'b'} =>
 	  q{add c bit expression=b'1'; add e char expression='a' 'b'},
+	'ADD i serial INVISIBLE'              => 'add i serial not_null auto_increment unique',
 	'ADD c int AS (a + 1) STORED'         => 'add c int generated',
 	'ADD c int REFERENCES p (i)'          => 'add c int unusual',
 	'DROP c, DROP COLUMN `key`, DROP KEY k, DROP PRIMARY KEY' =>
@@ -73,9 +73,9 @@ my $zero = '00000000-0000-0000-0000-000000000000';
 my $uuid = '3e11fa47-71ca-11e1-9e33-c80aa9429562';
 my @sets = (
 	"\U$uuid\E:1,\n $zero:7-9:1-3:4:6 " => "$zero:1-4:6-9,$uuid:1",
-	"$zero:1-2:8:4-6:3-7"               => "$zero:1-8 contains",
+	"$zero:1-2:8:4-6:3-7"               => "$zero:1-8",
 	"$zero:B:5:a:1-9,$zero:1"           => "$zero:1:a:1-9:b:5",
-	'2-1-9, 0-1-3,0-2-5'                => '0-2-5,2-1-9 contains',
+	'2-1-9, 0-1-3,0-2-5'                => '0-2-5,2-1-9',
 	'0-1-4,1-1-9'                       => '0-1-4,1-1-9',
 	map { $_ => 'invalid' } "$zero:0", "$zero:3-2", "$zero:1,0-1-1", '0-1', '4294967296-1-1',
 	"0-1-1'");

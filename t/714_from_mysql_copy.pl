@@ -75,7 +75,7 @@ cmp_ok(locks_before_last(join q{;}, 'BEGIN', (map { "INSERT INTO $_ VALUES (1)" 
 	'<', 500, 'a transaction on many tables does not hold all their indexes');
 is($bridge->sync->sql(join ' INTERSECT ', map { "TABLE shop.$_" } @many), 1, 'and is applied');
 cmp_ok(locks_before_last('DROP TABLE ' . join q{,}, @many), '<', 500, 'many tables are dropped a few at a time');
-$bridge->is_equal('until all are gone');
+is($bridge->sync->sql(q{SELECT tablename FROM pg_tables WHERE schemaname = 'shop'}), q{}, 'until all are gone');
 
 sub wait_for_held_commit
 {

@@ -13,8 +13,8 @@
 #include "control/binlog_rules.h"
 #include "core/problem.h"
 #include "core/spelling.h"
+#include "from_mysql/tables/existing.h"
 #include "from_mysql/tables/survey.h"
-#include "from_mysql/tables/target.h"
 #include "runtime/catalog.h"
 
 #define ANSWER_TIMEOUT_MS 10000
@@ -61,8 +61,7 @@ read_target_type(const char *text)
 						   "name");
 }
 
-/* The name itself, or else the only one that differs from it in letter case or by the database's.
- */
+/* The name itself, or the only one that differs from it in letter case or by the database's. */
 static char *
 choose_name(List *names, const char *text, const char *database)
 {
@@ -170,8 +169,8 @@ binlog_add_table(const Stream *stream, const char *table, const char *target)
 				errmsg("table %s is the bridge's own", name));
 	scope_map(scope, surveyed->definition);
 	if (!stream->is_draft)
-		target_check(scope, surveyed->definition,
-					 state ? (Oid) json_get_int(state, "relid") : InvalidOid, true, &problems);
+		existing_check(scope, surveyed->definition,
+					   state ? (Oid) json_get_int(state, "relid") : InvalidOid, true, &problems);
 	problems_raise(problems);
 }
 

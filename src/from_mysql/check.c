@@ -13,8 +13,9 @@
 #include "core/problem.h"
 #include "from_mysql/from_mysql.h"
 #include "from_mysql/source/server.h"
+#include "from_mysql/tables/existing.h"
+#include "from_mysql/tables/registry.h"
 #include "from_mysql/tables/survey.h"
-#include "from_mysql/tables/target.h"
 #include "mysql/quote.h"
 
 #define ANSWER_TIMEOUT_MS 10000
@@ -104,8 +105,8 @@ check_table(Check *check, const Surveyed *table)
 	ListCell *cell;
 
 	survey_check(check->scope, table, &check->problems);
-	target_check(check->scope, definition, InvalidOid, check->scope->config->options.copy,
-				 &check->problems);
+	existing_check(check->scope, definition, InvalidOid, check->scope->config->options.copy,
+				   &check->problems);
 	if (definition->key == NIL)
 		problem_warning(
 			&check->problems, name, "Give it a primary key.",

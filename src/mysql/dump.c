@@ -3,8 +3,8 @@
  *		Asks for the binlog, and hands its events from the connection's thread to the owner.
  *
  * The queue is two buffers.  The thread fills one while the owner reads the other without a lock,
- *and the owner swaps them.  With a full buffer the thread waits in poll, for the owner's word and
- *for the socket: so shutting the socket down ends this job as it ends any other.
+ * and the owner swaps them.  With a full buffer the thread waits in poll, for the owner's word and
+ * for the socket: so shutting the socket down ends this job as it ends any other.
  */
 #include <fcntl.h>
 #include <inttypes.h>
@@ -345,7 +345,6 @@ dump_trouble(const Failure *failure)
 				 {"more GTIDs than", DUMP_DIVERGED},
 				 {"not in the master's binlog", DUMP_DIVERGED},
 				 {"another kind of server", DUMP_DIVERGED},
-				 {"Binary log is not open", DUMP_NO_BINLOG},
 				 {"GTID_MODE", DUMP_NO_GTIDS},
 				 {"anonymous transaction", DUMP_NO_GTIDS},
 				 {"same server_uuid/server_id", DUMP_SAME_SERVER_ID}};

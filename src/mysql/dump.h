@@ -3,7 +3,7 @@
  *		The binlog as a replica receives it.  No PostgreSQL header, and no MySQL header.
  *
  * A dump is a connection's last job.  Its thread reads raw events into a queue of a few megabytes,
- *or of one event if that is larger, and wakes the owner as the end of a job does.
+ * or of one event if that is larger, and wakes the owner as the end of a job does.
  *
  *		dump = dump_create(&request);
  *		connection_submit_task(connection, dump_task(dump));
@@ -18,12 +18,11 @@
  *			connection_sleep(timeout);
  *		}
  *
- * Closing the connection ends the dump at once, whether the queue is full or empty.  The dump is
- *freed after that; a reset callback of the context in which the connection was opened runs late
- *enough.
+ * Closing the connection ends the dump at once, whether the queue is full or empty.  Free the dump
+ * after that: a reset callback of the context in which the connection was opened runs late enough.
  *
  * The account needs REPLICATION SLAVE.  A server that has sent nothing for some heartbeats is gone
- *or frozen, and it is for the owner to notice that.
+ * or frozen, and it is for the owner to notice that.
  */
 #ifndef CDC_MYSQL_DUMP_H
 #define CDC_MYSQL_DUMP_H
@@ -46,10 +45,8 @@ typedef struct DumpRequest
 typedef enum DumpTrouble
 {
 	DUMP_OTHER, /* as for any job: the failure's kind says whether to retry */
-	DUMP_PURGED, /* the binlog no longer has that place; binlog_expire_logs_seconds keeps it longer
-				  */
+	DUMP_PURGED, /* the binlog no longer has that place */
 	DUMP_DIVERGED, /* the server has not come so far: it was reset or restored, or is another one */
-	DUMP_NO_BINLOG, /* log_bin is off */
 	DUMP_NO_GTIDS, /* gtid_mode is not ON, or was not for a part of the binlog */
 	DUMP_NO_PRIVILEGE,
 	DUMP_SAME_SERVER_ID /* another replica has taken over */
@@ -60,8 +57,7 @@ extern Dump *dump_create(const DumpRequest *request);
 extern ClientTask dump_task(Dump *dump);
 extern void dump_free(Dump *dump);
 
-/* Never waits.  The event is valid until the next call.  After false, the next event wakes the
- * owner. */
+/* Never waits.  The event is valid until the next call.  After false, a new one wakes the owner. */
 extern bool dump_next(Dump *dump, ByteSpan *raw);
 
 extern DumpTrouble dump_trouble(const Failure *failure);

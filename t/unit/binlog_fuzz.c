@@ -58,7 +58,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 							  .sql_mode = size % 3 == 0 ? UINT64_MAX : 0},
 			   size % 2 == 0);
 	if (text != NULL)
-		show_gtids(text, &(Gtid){.kind = GTID_MYSQL, .number = size});
+		show_gtids(text);
 	free(text);
 	return 0;
 }

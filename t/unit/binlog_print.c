@@ -85,7 +85,7 @@ collect_seed(ByteSpan raw, BinlogEventKind kind)
 static void
 show_dump(const Client *client, Dump *dump, BinlogParser *parser, const char *mode)
 {
-	static const char *const troubles[] = {"other",    "purged",    "diverged", "no_binlog",
+	static const char *const troubles[] = {"other",    "purged",    "diverged",
 										   "no_gtids", "privilege", "same_id"};
 
 	for (;; await_wake())
@@ -166,13 +166,11 @@ main(int argc, char **argv)
 		for (int i = 3; i < argc; i++)
 			show_query(&(BinlogQuery){.text = {argv[i], strlen(argv[i])},
 									  .database = {"d", 1},
-									  .sql_mode = strtoul(argv[2], NULL, 10),
-									  .foreign_key_checks = true},
+									  .sql_mode = strtoul(argv[2], NULL, 10)},
 					   true);
 	else if (strcmp(argv[1], "gtids") == 0)
 		for (int i = 2; i < argc; i++)
-			show_gtids(argv[i], &(Gtid){.kind = strchr(argv[i], ':') ? GTID_MYSQL : GTID_MARIADB,
-										.number = 5});
+			show_gtids(argv[i]);
 	else
 		run_dump(argv[1], argc - 2, argv + 2);
 	printf("done\n");

@@ -50,21 +50,17 @@ show_column(const SqlColumn *column)
 			   column->default_value.length > 0 ? column->default_value.data : "");
 	FLAG(column, not_null);
 	FLAG(column, auto_increment);
-	FLAG(column, on_update);
 	FLAG(column, generated);
 	FLAG(column, primary_key);
 	FLAG(column, unique);
 	FLAG(column, unusual);
-	FLAG(column, first);
-	show_text("after=", column->after);
 }
 
 static void
 show_parts(const SqlKeyPart *parts, int count)
 {
 	for (int i = 0; i < count; i++)
-		printf(" %s/%" PRIu32 "%s", parts[i].column != NULL ? parts[i].column : "?",
-			   parts[i].prefix, parts[i].descending ? "/desc" : "");
+		printf(" %s/%" PRIu32, parts[i].column != NULL ? parts[i].column : "?", parts[i].prefix);
 }
 
 static void
@@ -112,17 +108,15 @@ show_query(const BinlogQuery *query, bool mariadb)
 
 	if (!sql_classify(query, mariadb, &statement, &error))
 		show_error(&error);
-	printf("%s%s", kinds[statement.kind], query->foreign_key_checks ? "" : " unchecked");
+	printf("%s", kinds[statement.kind]);
 	FLAG(query, without_effect);
 	show_text("", statement.name);
 	if (statement.kind >= SQL_XA_START && statement.kind <= SQL_XA_ROLLBACK)
 		show_xa(&statement.xa);
 	for (int i = 0; statement.kind != SQL_UNKNOWN && i < statement.ntables; i++)
 		show_table("", statement.tables[i]);
-	show_table("like=", statement.like);
 	FLAG(&statement, ignore);
 	FLAG(&statement, replaces);
-	FLAG(&statement, with_select);
 	FLAG(&statement, starts_transaction);
 	for (int i = 0; i < statement.nactions; i++)
 		show_action(&statement.actions[i]);
@@ -208,8 +202,6 @@ show_map(const BinlogTable *table)
 		for (int j = 0; j < column->nlabels; j++)
 			printf("/%.*s", SPAN(column->labels[j]));
 	}
-	for (int i = 0; i < table->nkey_parts; i++)
-		printf(" key=%d/%" PRIu32, table->key_parts[i].column, table->key_parts[i].prefix);
 	printf("\n");
 }
 
@@ -224,8 +216,6 @@ show_group(const BinlogGroup *group)
 	printf("gtid %s clock=%" PRId64 ",%" PRId64 " time=%" PRId64, text.data, group->last_committed,
 		   group->sequence_number, group->commit_time / 1000000);
 	FLAG(group, standalone);
-	if (group->prepares_xa || group->completes_xa)
-		show_xa(&group->xa);
 	printf("\n");
 	bytes_free(&text);
 	gtid_set_free(&set);
@@ -248,7 +238,7 @@ show_event(const BinlogEvent *event, bool mariadb)
 	else if (event->kind == BINLOG_STATEMENT_DATA)
 		printf("statement_data\n");
 	else if (event->kind == BINLOG_INCIDENT)
-		printf("incident %.*s\n", SPAN(event->incident));
+		printf("incident\n");
 	else if (event->kind == BINLOG_HEARTBEAT)
 		printf("heartbeat %.*s:%" PRIu64 "\n", SPAN(event->heartbeat.file),
 			   event->heartbeat.offset);
@@ -276,17 +266,15 @@ show_raw(BinlogParser *parser, ByteSpan raw, BinlogEvent *event)
 	return step == BINLOG_END;
 }
 
-/* Prints the set, and "contains" if it does contain the transaction. */
 static void
-show_gtids(const char *text, const Gtid *gtid)
+show_gtids(const char *text)
 {
 	GtidSet set = {0};
 	ByteBuffer printed = {0};
 	bool valid = gtid_set_parse(&set, text);
 
 	gtid_set_print(&set, &printed);
-	printf("%s%s\n", valid ? printed.data : "invalid",
-		   valid && gtid_set_contains(&set, gtid) ? " contains" : "");
+	printf("%s\n", valid ? printed.data : "invalid");
 	bytes_free(&printed);
 	gtid_set_free(&set);
 }

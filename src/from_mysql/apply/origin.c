@@ -4,8 +4,8 @@
  *
  * That is all that decoding needs to tell the rows apart, and it takes no replication state, of
  * which only one process could hold one.  But a commit under an origin, and from PostgreSQL 16 on
- *an abort, would crash the server without that state.  So the origin is off when the process exits,
- * and within the subtransactions of a user's trigger.
+ * an abort, would crash the server without that state.  So the origin is off when the process
+ * exits, and within the subtransactions of a user's trigger.
  */
 #include "postgres.h"
 

@@ -237,8 +237,7 @@ note_failure(const SourceTable *table)
 	}
 }
 
-/* The statement's limit is a whole number of chunks only if they fill by rows, so it counts its
- * own. */
+/* Counts its own rows, because chunks that fill by bytes do not add up to its limit. */
 static Ending
 copy_statement(SourceTable *table)
 {
@@ -295,8 +294,7 @@ copy_table(SourceTable *table)
 	return ending;
 }
 
-/* Opening the table keeps DDL out until the snapshot ends, so the binlog's end covers all that got
- * in. */
+/* This keeps DDL out until the snapshot ends, so the binlog's end covers all that got in. */
 static bool
 pin_table(SourceTable *table)
 {

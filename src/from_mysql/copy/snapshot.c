@@ -4,7 +4,7 @@
  *
  * MariaDB tells that place, and MySQL only a stretch: from low, up to which all commits are visible
  * (see visible.c), to the binlog's end just after.  On MariaDB, each XA commit that the stream
- *reads while it comes up to the snapshot counts as lying in such a stretch.
+ * reads while it comes up to the snapshot counts as lying in such a stretch.
  *
  * What lies between low and high may or may not be seen.  That is harmless for rows with a key: the
  * stream has written them, and the copy leaves alone those and the deleted ones.  A cascade, or a

@@ -51,8 +51,7 @@ extern void snapshot_watch(SourceSnapshot *snapshot);
 extern char *snapshot_request(const SourceSnapshot *snapshot);
 extern SourceSnapshot *snapshot_observe(JsonbContainer *request, SourceTable *table);
 
-/* Once the stream is at high: whether it did see all up to low; and whether it has the row for
- * nothing. */
+/* Once the stream is at high: whether it did see all up to low; whether the row is deleted. */
 extern bool snapshot_is_sound(const SourceSnapshot *snapshot);
 extern bool snapshot_row_is_gone(const SourceSnapshot *snapshot, const SourceTable *table,
 								 const Row *row);

@@ -13,9 +13,9 @@
 #include "core/problem.h"
 #include "core/query.h"
 #include "from_mysql/cutover/plan.h"
-#include "from_mysql/tables/owner.h"
 #include "from_mysql/from_mysql.h"
 #include "from_mysql/source/source.h"
+#include "from_mysql/tables/owner.h"
 #include "mysql/binlog/parser.h"
 #include "mysql/binlog/statement.h"
 #include "mysql/dump.h"
@@ -116,12 +116,7 @@ words_for(const Scope *scope, const BinlogParser *parser, const BinlogEvent *eve
 static void
 free_lookout(void *argument)
 {
-	Lookout *lookout = argument;
-
-	if (lookout->dump != NULL)
-		dump_free(lookout->dump);
-	if (lookout->parser != NULL)
-		binlog_parser_free(lookout->parser);
+	binlog_parser_free(((Lookout *) argument)->parser);
 }
 
 static const char *
@@ -157,16 +152,15 @@ find_change(Cutover *cutover, XLogRecPtr called_at)
 	Connection *connection = connection_open(scope->url, 0, ANSWER_TIMEOUT_MS);
 	const char *words = NULL;
 
+	if ((lookout->parser = binlog_parser_create()) == NULL)
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
 	lookout->on_delete = (MemoryContextCallback){.func = free_lookout, .arg = lookout};
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &lookout->on_delete);
-	lookout->parser = binlog_parser_create();
-	lookout->dump = dump_create(&(DumpRequest){.server_id = source_replica_id(cutover->config),
-											   .file = json_get_string(row, "file"),
-											   .offset = (uint32) json_get_int(row, "lsn"),
-											   .stop_at_end = true});
-	if (lookout->parser == NULL || lookout->dump == NULL)
-		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
-	connection_submit_task(connection, dump_task(lookout->dump));
+	lookout->dump = binlog_start_dump(
+		connection, &(DumpRequest){.server_id = source_replica_id(cutover->config),
+								   .file = json_get_string(row, "file"),
+								   .offset = (uint32) json_get_int(row, "lsn"),
+								   .stop_at_end = true});
 	for (bool ended = false; !ended && words == NULL;)
 	{
 		ended = !connection_busy(connection);

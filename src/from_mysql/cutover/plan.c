@@ -59,8 +59,7 @@ database_literal(const Handover *handover)
 	return quoted_string(handover->scope->database);
 }
 
-/* MariaDB gives a default as an expression; MySQL gives a constant as it is, and marks the others.
- */
+/* MariaDB gives any default as an expression; MySQL gives constants bare, and marks the rest. */
 static const char *
 default_for(const Field *field, bool mariadb, const char *text, const char *extra)
 {

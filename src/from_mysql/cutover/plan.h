@@ -17,8 +17,7 @@ typedef struct Handover
 	Connection *connection;
 } Handover;
 
-/* Adds the items for the registry's tables.  The detail of each that is planned is its statement.
- */
+/* Adds the items for the registry's tables.  A planned one has its statement as its detail. */
 extern void handover_plan(Handover *handover);
 
 #endif

@@ -17,8 +17,7 @@ extern bool alter_directly(SourceTable *table, const BinlogQuery *query,
 /* Whatever becomes of the table, which is NULL if it is not in the registry. */
 extern void alter_rename_referred_columns(const SourceTable *table, const SqlStatement *statement);
 
-/* Throws if a new name would let a withheld column's values out.  The two have their columns in the
- * same order. */
+/* Throws if a new name would let a withheld column out.  Both list their columns in one order. */
 extern void alter_refuse_exposure(const Definition *old, const Definition *new);
 
 #endif

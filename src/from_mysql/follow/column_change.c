@@ -116,7 +116,7 @@ column_keeps_values(const char *old_type, const SqlColumn *column, bool strict)
 			return old->kind == COLUMN_INTEGER;
 		case COLUMN_DECIMAL:
 		case COLUMN_DATETIME:
-			return old->kind == new->kind &&new->scale >= old->scale;
+			return new->scale >= old->scale && old->kind == new->kind;
 		case COLUMN_CHAR:
 			return old->kind == COLUMN_CHAR;
 		case COLUMN_VARCHAR:
@@ -126,7 +126,7 @@ column_keeps_values(const char *old_type, const SqlColumn *column, bool strict)
 				   (old->kind == COLUMN_VARCHAR && new->length >= 4 * old->length);
 		case COLUMN_ENUM:
 		case COLUMN_SET:
-			return old->kind == new->kind &&keeps_labels(old, new);
+			return keeps_labels(old, new) && old->kind == new->kind;
 		default:
 			return false;
 	}

@@ -10,8 +10,7 @@
 /* Whether the value that existing rows get is known for sure; it is NULL for NULL. */
 extern bool column_initial_value(const SqlColumn *column, const char **value);
 
-/* Whether every value stays as it is.  strict says that the statement would have failed on a loss.
- */
+/* Whether every value stays as it is.  A strict statement would have failed on a loss. */
 extern bool column_keeps_values(const char *old_type, const SqlColumn *column, bool strict);
 
 #endif

@@ -100,6 +100,7 @@ binlog_reader_start(void)
 	const char *server = binlog_server_identity(source_control());
 	DumpRequest request = {.server_id = source_replica_id(stream_config),
 						   .heartbeat_ms = DUMP_HEARTBEAT_MS};
+	MemoryContext caller;
 
 	request.file = position_file(position->lsn);
 	request.offset = (uint32) position->lsn;
@@ -112,12 +113,12 @@ binlog_reader_start(void)
 	}
 	event_context =
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge event", ALLOCSET_DEFAULT_SIZES);
-	dump = dump_create(&request);
-	parser = binlog_parser_create();
-	if (dump == NULL || parser == NULL)
+	if ((parser = binlog_parser_create()) == NULL)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
 	connection = source_connect();
-	connection_submit_task(connection, dump_task(dump));
+	caller = MemoryContextSwitchTo(TopMemoryContext);
+	dump = binlog_start_dump(connection, &request);
+	MemoryContextSwitchTo(caller);
 	spool_reset();
 }
 

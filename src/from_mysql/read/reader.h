@@ -10,8 +10,7 @@
 /* Finds the position in the binlog of the server that answers, which may be another than before. */
 extern void binlog_reader_start(void);
 
-/* Reads for a short while, and stops between groups at or past until.  Returns whether there may be
- * more. */
+/* Reads a little, and stops between groups at or past until.  True if there may be more. */
 extern bool binlog_reader_read(XLogRecPtr until);
 
 extern bool binlog_reader_is_between_groups(void);

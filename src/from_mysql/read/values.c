@@ -326,8 +326,7 @@ mend_json(char *text, const char *end)
 	return why;
 }
 
-/* Makes the value that begins at start the nearest one that fits.  Returns why it did not, or NULL.
- */
+/* Makes the value at start the nearest one that fits.  Returns why it did not, or NULL. */
 static const char *
 mend(StringInfo out, int start, const Field *field)
 {

@@ -8,7 +8,6 @@
 
 #include "core/problem.h"
 #include "from_mysql/source/server.h"
-#include "mysql/dump.h"
 #include "mysql/quote.h"
 
 #define FIRST_WITH_NEW_WORDS 80200
@@ -156,24 +155,31 @@ free_dump(void *dump)
 	dump_free(dump);
 }
 
-/* Privileges can come by roles, so only trying tells.  The file is one that no server has. */
-static void
-check_dump(const MysqlUrl *url, int timeout_ms, List **problems)
+Dump *
+binlog_start_dump(Connection *connection, const DumpRequest *request)
 {
-	Dump *dump = dump_create(&(DumpRequest){.server_id = CHECK_SERVER_ID,
-											.file = "cdc_bridge_check.000000",
-											.offset = 4,
-											.stop_at_end = true});
 	MemoryContextCallback *callback = palloc(sizeof(MemoryContextCallback));
-	Connection *connection;
-	const Failure *failure;
+	Dump *dump = dump_create(request);
 
 	if (dump == NULL)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
 	*callback = (MemoryContextCallback){.func = free_dump, .arg = dump};
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, callback);
-	connection = connection_open(url, CONNECT_NO_DATABASE, timeout_ms);
 	connection_submit_task(connection, dump_task(dump));
+	return dump;
+}
+
+/* Privileges can come by roles, so only trying tells.  The file is one that no server has. */
+static void
+check_dump(const MysqlUrl *url, int timeout_ms, List **problems)
+{
+	Connection *connection = connection_open(url, CONNECT_NO_DATABASE, timeout_ms);
+	const Failure *failure;
+
+	binlog_start_dump(connection, &(DumpRequest){.server_id = CHECK_SERVER_ID,
+												 .file = "cdc_bridge_check.000000",
+												 .offset = 4,
+												 .stop_at_end = true});
 	failure = connection_wait(connection);
 	if (failure != NULL && dump_trouble(failure) == DUMP_NO_PRIVILEGE)
 		lack_privilege(connection, "REPLICATION SLAVE", problems);

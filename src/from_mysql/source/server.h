@@ -7,6 +7,7 @@
 
 #include "from_mysql/source/position.h"
 #include "mysql/connection.h"
+#include "mysql/dump.h"
 
 /* Differs between a server and its replicas. */
 extern char *binlog_server_identity(Connection *connection);
@@ -19,6 +20,9 @@ extern int64 binlog_bytes_after(Connection *connection, XLogRecPtr lsn);
 
 /* Makes the position the binlog's end. */
 extern void binlog_start_at_end(Connection *connection, Position *position);
+
+/* Call in the memory context in which the connection was opened.  The dump ends with that. */
+extern Dump *binlog_start_dump(Connection *connection, const DumpRequest *request);
 
 /* Whether binlog_do_db and binlog_ignore_db let its changes into the binlog. */
 extern bool binlog_has_database(Connection *connection, const char *database);

@@ -122,8 +122,7 @@ source_replica_id(const StreamConfig *config)
 {
 	const char *id = config->id;
 
-	/* MySQL ends a replica's session when another comes with its id, as a promoted standby would.
-	 */
+	/* MySQL ends a replica's session when another has its id, as a promoted standby would. */
 	return (uint32) hash_bytes_extended((const unsigned char *) id, (int) strlen(id),
 										server_hash()) |
 		   0x80000000U;

@@ -7,8 +7,7 @@
 
 #include "mysql/binlog/event.h"
 
-/* Of MySQL, not MariaDB: no fewer than those that cannot; and whether they are the binlog's last.
- */
+/* Not for MariaDB: at most how many cannot, and whether those are the binlog's last. */
 extern int64 visible_count_unfinished(void);
 extern bool visible_in_binlog_order(void);
 

@@ -78,8 +78,7 @@ typedef struct Definition
 	int nkeys;
 } Definition;
 
-/* Whether only MySQL can tell what the value equals: it is not plain ASCII, nor compared by bytes.
- */
+/* Whether only MySQL can tell what the value equals: it is not ASCII, nor compared by bytes. */
 extern bool field_needs_collation(const Field *field, const char *value, size_t length);
 extern bool field_may_need_collation(const Field *field); /* for some value */
 

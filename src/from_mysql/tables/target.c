@@ -23,136 +23,14 @@
 #include "core/problem.h"
 #include "core/query.h"
 #include "core/stream.h"
+#include "from_mysql/tables/existing.h"
 #include "from_mysql/tables/owner.h"
 #include "from_mysql/tables/target.h"
-
-#define OWN_COMMENT "Made by cdc_bridge from a table in MySQL, for stream "
-
-static Oid
-find_target(const Definition *definition)
-{
-	return get_relname_relid(definition->target_name,
-							 get_namespace_oid(definition->target_schema, true));
-}
-
-/* With an empty id, by any stream. */
-static bool
-is_made_by(Oid relid, const char *stream_id)
-{
-	return catalog_row(
-			   "SELECT true WHERE starts_with(obj_description($1::oid, 'pg_class'), $2 || $3)",
-			   catalog_int(relid), OWN_COMMENT, stream_id) != NULL;
-}
-
-static bool
-has_rows(Oid relid)
-{
-	return owner_query(relid, psprintf("SELECT true FROM %s LIMIT 1", relation_name(relid))) != NIL;
-}
 
 bool
 target_is_alterable(const SourceTable *table)
 {
 	return table->is_ours && !stream_config->options.stop_on_ddl;
-}
-
-/* NULL if there is no such column. */
-static const char *
-column_type(Oid relid, const char *name)
-{
-	AttrNumber attnum = get_attnum(relid, name);
-	Oid type;
-	int32 typmod;
-	Oid collation;
-
-	if (attnum <= 0)
-		return NULL;
-	get_atttypetypmodcoll(relid, attnum, &type, &typmod, &collation);
-	return format_type_extended(type, typmod, FORMAT_TYPE_TYPEMOD_GIVEN);
-}
-
-/* Other types refuse what they cannot hold, or round by a modifier, which is checked by value. */
-static bool
-loses_silently(const Field *field, const char *type)
-{
-	ValueKind kind = field->mapping.kind;
-
-	if (kind == VALUE_DATETIME)
-		return strcmp(type, "date") == 0 || strncmp(type, "time ", 5) == 0 ||
-			   strncmp(type, "time(", 5) == 0;
-	if (strcmp(type, "real") == 0)
-		return kind != VALUE_FLOAT;
-	return strcmp(type, "double precision") == 0 && kind != VALUE_FLOAT && kind != VALUE_DOUBLE;
-}
-
-static void
-check_column(const Scope *scope, const Definition *definition, const Field *field, Oid relid,
-			 List **problems)
-{
-	const char *target = definition_target(definition);
-	const char *name = quote_identifier(field->target_name);
-	const char *type =
-		OidIsValid(relid) ? column_type(relid, field->target_name) : field->target_type;
-	const char *object = psprintf("%s.%s", definition->name, field->name);
-	const char *start =
-		psprintf("SELECT cdc_bridge.start_stream(%s);", quote_literal_cstr(scope->config->name));
-
-	if (type == NULL)
-		problem_error(
-			problems, ERRCODE_UNDEFINED_COLUMN, object,
-			psprintf("ALTER TABLE %s ADD %s %s; %s", target, name, field->target_type, start),
-			"target table %s has no column %s", target, name);
-	else if (loses_silently(field, type) && field->unfit != UNFIT_NEAREST)
-		problem_error(problems, ERRCODE_DATATYPE_MISMATCH, object,
-					  psprintf("Use the type %s, or allow the loss: %s", field->mapping.target_type,
-							   scope_call(scope, "set_column", definition->name,
-										  psprintf(", %s, unfit_values => 'nearest'",
-												   quote_literal_cstr(field->name)))),
-					  "type %s does not hold all values of column %s, which is %s", type, object,
-					  field->source_type);
-}
-
-/* relid is InvalidOid for a table that will have the definition's types. */
-static void
-check_columns(const Scope *scope, const Definition *definition, Oid relid, List **problems)
-{
-	for (int i = 0; i < definition->nfields; i++)
-		check_column(scope, definition, definition->fields[i], relid, problems);
-}
-
-void
-target_check(const Scope *scope, const Definition *definition, Oid written, bool copies,
-			 List **problems)
-{
-	const StreamOptions *options = &scope->config->options;
-	const char *target = definition_target(definition);
-	Oid relid = find_target(definition);
-	char kind = get_rel_relkind(relid);
-	const char *elsewhere =
-		scope_call(scope, "add_table", definition->name, ", target => 'another_name'");
-
-	if (!OidIsValid(relid) && !copies)
-		problem_error(problems, ERRCODE_UNDEFINED_TABLE, definition->name,
-					  "Name its schema in the option target_schema, or leave the option copy on.",
-					  "target table %s does not exist, and the option copy is off", target);
-	else if (!OidIsValid(relid))
-		check_columns(scope, definition, InvalidOid, problems);
-	else if (kind != RELKIND_RELATION && kind != RELKIND_PARTITIONED_TABLE)
-		problem_error(problems, ERRCODE_WRONG_OBJECT_TYPE, definition->name, elsewhere,
-					  "%s exists and is not a table", target);
-	else
-	{
-		check_columns(scope, definition,
-					  copies && !options->stop_on_ddl && is_made_by(relid, "") ? InvalidOid : relid,
-					  problems);
-		if (copies && relid != written && !options->replace_existing &&
-			!is_made_by(relid, scope->config->id) && has_rows(relid))
-			problem_error(problems, ERRCODE_DUPLICATE_TABLE, definition->name,
-						  psprintf("Set the option replace_existing to overwrite them, or copy to "
-								   "false if they are MySQL's; or run: %s",
-								   elsewhere),
-						  "target table %s already holds rows", target);
-	}
 }
 
 static char *
@@ -183,7 +61,7 @@ create_table(const char *schema, const char *name, const Definition *definition,
 		const Field *field = definition->fields[i];
 
 		appendStringInfo(&sql, "%s%s %s", i > 0 ? ", " : "", quote_identifier(field->target_name),
-						 OidIsValid(model) ? column_type(model, field->target_name)
+						 OidIsValid(model) ? existing_column_type(model, field->target_name)
 										   : field->target_type);
 	}
 	if (definition->nkeys > 0)
@@ -322,10 +200,10 @@ refuse_shared_target(const Scope *scope, const SourceTable *table, Oid relid)
 void
 target_begin(const Scope *scope, SourceTable *table, bool copies)
 {
-	Oid relid = find_target(table->definition);
+	Oid relid = existing_find(table->definition);
 	List *problems = NIL;
 
-	target_check(scope, table->definition, table->target, copies, &problems);
+	existing_check(scope, table->definition, table->target, copies, &problems);
 	problems_raise(problems);
 	if (!OidIsValid(relid))
 		create_target(table);
@@ -335,8 +213,8 @@ target_begin(const Scope *scope, SourceTable *table, bool copies)
 		if (relid != table->target)
 			registry_set_text(&table->made_columns, "[]");
 		table->target = relid;
-		table->is_ours = is_made_by(relid, "");
-		if (copies && (table->is_ours || has_rows(relid)))
+		table->is_ours = existing_is_made_by(relid, "");
+		if (copies && (table->is_ours || existing_has_rows(relid)))
 			create_shadow(table);
 	}
 	if (OidIsValid(table->shadow) || !OidIsValid(relid))
@@ -375,7 +253,7 @@ leave_to_user(const SourceTable *table, const char *statement)
 bool
 target_rename(const SourceTable *table, const Definition *renamed)
 {
-	Oid holder = find_target(renamed);
+	Oid holder = existing_find(renamed);
 	const char *statement;
 
 	if (get_rel_name(table->target) == NULL || holder == table->target)
@@ -471,7 +349,7 @@ require_made_as_defined(const SourceTable *table)
 	ListCell *cell;
 
 	for (int i = 0; i < definition->nfields; i++)
-		if (strcmp(column_type(table->target, definition->fields[i]->target_name),
+		if (strcmp(existing_column_type(table->target, definition->fields[i]->target_name),
 				   definition->fields[i]->target_type) != 0)
 			leave_to_user(table, psprintf("ALTER TABLE %s ALTER %s TYPE %s", target,
 										  quote_identifier(definition->fields[i]->target_name),
@@ -479,7 +357,7 @@ require_made_as_defined(const SourceTable *table)
 	foreach(cell, made)
 	{
 		const char *name = json_get_string(lfirst(cell), "name");
-		bool is_wanted = column_type(table->target, name) == NULL;
+		bool is_wanted = existing_column_type(table->target, name) == NULL;
 
 		for (int i = 0; i < definition->nfields; i++)
 			is_wanted |= strcmp(definition->fields[i]->target_name, name) == 0;
@@ -494,7 +372,7 @@ target_settle(const Scope *scope, SourceTable *table)
 {
 	List *problems = NIL;
 
-	check_columns(scope, table->definition, table->target, &problems);
+	existing_check_columns(scope, table->definition, table->target, &problems);
 	problems_raise(problems);
 	if (!table->is_ours)
 		return;

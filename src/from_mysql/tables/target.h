@@ -10,10 +10,6 @@
 #include "from_mysql/tables/registry.h"
 #include "from_mysql/tables/scope.h"
 
-/* The Problems with a table that stands in the way.  written is the one that we fill already. */
-extern void target_check(const Scope *scope, const Definition *definition, Oid written, bool copies,
-						 List **problems);
-
 /* Finds or creates the target and, if it holds other rows than the copy will bring, a shadow. */
 extern void target_begin(const Scope *scope, SourceTable *table, bool copies);
 

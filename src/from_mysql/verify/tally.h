@@ -19,8 +19,7 @@ typedef struct Pairing
 	OpCursor changed; /* rows whose keys the two snapshots need not agree on */
 } Pairing;
 
-/* Leaves locks and settings to the caller's subtransaction.  NULL if DDL at MySQL got in the way.
- */
+/* Leaves locks and settings to the caller's subtransaction.  NULL if MySQL's DDL interfered. */
 extern Verdict *tally_table(Pairing *pairing);
 
 #endif

@@ -1,6 +1,6 @@
 /*
  * alter.c
- *		Takes apart the actions of ALTER TABLE, and the definitions in CREATE TABLE.
+ *		Takes apart the actions of ALTER TABLE.
  */
 #include <stdlib.h>
 
@@ -56,14 +56,13 @@ skip_rest(Lexer *lexer)
 }
 
 void
-sql_add_action(Lexer *lexer, SqlAction *action, const char *start)
+sql_add_action(Lexer *lexer, SqlAction *action)
 {
 	SqlStatement *statement = lexer->statement;
 
 	if (lexer->confused)
 		action->kind = SQL_OTHER_ACTION;
 	lexer->confused = false;
-	action->text = lex_text_since(lexer, start).data;
 	statement->actions =
 		lex_append(lexer, statement->actions, &statement->nactions, action, sizeof(*action));
 }
@@ -85,7 +84,7 @@ sql_take_key_parts(Lexer *lexer, SqlKeyPart **parts, int *count)
 			part.prefix = strtoul(lex_name(lexer), NULL, 10);
 			lex_expect(lexer, ")");
 		}
-		part.descending = !lex_accept(lexer, "ASC") && lex_accept(lexer, "DESC");
+		lex_accept(lexer, "ASC|DESC");
 		for (; !lex_at_item_end(lexer); lex_skip(lexer))
 			lexer->confused = true;
 		*parts = lex_append(lexer, *parts, count, &part, sizeof(part));
@@ -205,12 +204,12 @@ take_definition(Lexer *lexer, SqlAction *action)
 
 /* What is left over makes it an action that we do not know. */
 static void
-end_action(Lexer *lexer, SqlAction *action, const char *start)
+end_action(Lexer *lexer, SqlAction *action)
 {
 	if (!at_action_end(lexer))
 		lexer->confused = true;
 	skip_action(lexer);
-	sql_add_action(lexer, action, start);
+	sql_add_action(lexer, action);
 }
 
 static void
@@ -219,10 +218,9 @@ take_definition_list(Lexer *lexer, bool conditional)
 	do
 	{
 		SqlAction action = {.conditional = conditional};
-		const char *start = lexer->token.start;
 
 		take_definition(lexer, &action);
-		end_action(lexer, &action, start);
+		end_action(lexer, &action);
 	} while (lex_accept(lexer, ","));
 	lex_expect(lexer, ")");
 }
@@ -347,11 +345,10 @@ static void
 take_alteration(Lexer *lexer)
 {
 	SqlAction action = {0};
-	const char *start = lexer->token.start;
 
 	if (take_partitioning(lexer, &action) || take_option(lexer, &action))
 	{
-		sql_add_action(lexer, &action, start);
+		sql_add_action(lexer, &action);
 		return;
 	}
 	if (lex_accept(lexer, "ADD COLUMN|ADD"))
@@ -381,7 +378,7 @@ take_alteration(Lexer *lexer)
 	}
 	else
 		lex_skip(lexer);
-	end_action(lexer, &action, start);
+	end_action(lexer, &action);
 }
 
 void
@@ -390,21 +387,4 @@ sql_take_alterations(Lexer *lexer)
 	while (lexer->token.kind != TOKEN_END && !lexer->exhausted)
 		if (!lex_accept(lexer, ","))
 			take_alteration(lexer);
-}
-
-/* From behind the opening parenthesis.  Of the options, only the character set is told. */
-void
-sql_take_definitions(Lexer *lexer)
-{
-	take_definition_list(lexer, false);
-	while (lex_sees(lexer, "ENGINE|DEFAULT|CHARACTER|CHARSET|COLLATE|,|" HARMLESS_OPTIONS))
-	{
-		SqlAction action = {0};
-		const char *start = lexer->token.start;
-
-		if (lex_accept(lexer, "ENGINE =|ENGINE") || !take_option(lexer, &action))
-			lex_advance(lexer);
-		else if (action.kind == SQL_DEFAULT_CHARSET)
-			sql_add_action(lexer, &action, start);
-	}
 }

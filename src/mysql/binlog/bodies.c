@@ -11,17 +11,11 @@
 
 /* MariaDB's GTID flags. */
 #define STANDALONE 0x01
-#define HAS_COMMIT_ID 0x02
-#define TRANSACTIONAL 0x04
-#define ALLOWS_PARALLEL 0x08
-#define IS_DDL 0x20
 #define PREPARES_XA 0x40
-#define COMPLETES_XA 0x80
 #define STARTS_ALTER 0x02
 #define COMMITS_ALTER 0x04
 #define ROLLS_BACK_ALTER 0x08
 
-#define NO_FOREIGN_KEY_CHECKS (1U << 26)
 #define TOO_MANY_DATABASES 254
 
 /* The fields of a tagged GTID. */
@@ -33,31 +27,26 @@ enum
 	TAGGED_LAST_COMMITTED,
 	TAGGED_SEQUENCE_NUMBER,
 	TAGGED_COMMIT_TIME,
-	TAGGED_ORIGINAL_COMMIT_TIME,
-	TAGGED_LENGTH,
 	TAGGED_LAST_KNOWN = 11
 };
 
 /* A query's status variables. */
 enum
 {
-	STATUS_FLAGS = 0,
 	STATUS_SQL_MODE = 1,
 	STATUS_COLLATIONS = 4,
 	STATUS_TIME_ZONE = 5,
 	STATUS_CATALOG = 6,
 	STATUS_INVOKER = 11,
 	STATUS_DATABASES = 12,
-	STATUS_MICROSECOND = 13,
-	STATUS_MARIADB_MICROSECOND = 128,
 	STATUS_ALTER_PHASE = 130,
 	STATUS_DEFAULT_COLLATIONS = 131
 };
 
 /* The sizes of those that are skipped. */
 static const uint8_t status_sizes[256] = {
-	[3] = 4,  [7] = 2,  [8] = 2,  [9] = 8,  [10] = 4, [16] = 1,
-	[17] = 8, [18] = 2, [19] = 1, [20] = 1, [129] = 8};
+	[0] = 4,  [3] = 4,  [7] = 2,  [8] = 2,  [9] = 8,  [10] = 4,  [13] = 3,
+	[16] = 1, [17] = 8, [18] = 2, [19] = 1, [20] = 1, [128] = 3, [129] = 8};
 
 void
 binlog_take_mysql_gtid(ByteCursor *body, bool anonymous, BinlogEvent *event)
@@ -74,16 +63,8 @@ binlog_take_mysql_gtid(ByteCursor *body, bool anonymous, BinlogEvent *event)
 		return;
 	group->last_committed = (int64_t) take_le(body, 8);
 	group->sequence_number = (int64_t) take_le(body, 8);
-	if (body->left == 0)
-		return;
-
-	uint64_t time = take_le(body, 7);
-
-	group->commit_time = (int64_t) (time & ~ORIGINAL_TIME_FOLLOWS);
-	group->original_commit_time =
-		(int64_t) ((time & ORIGINAL_TIME_FOLLOWS) != 0 ? take_le(body, 7) : time);
 	if (body->left > 0)
-		group->length = take_packed(body);
+		group->commit_time = (int64_t) (take_le(body, 7) & ~ORIGINAL_TIME_FOLLOWS);
 }
 
 /* The ones at the low end of the first byte count the bytes that follow. */
@@ -128,13 +109,7 @@ take_tagged_field(ByteCursor *body, uint64_t field, BinlogGroup *group)
 			group->sequence_number = take_signed_varying(body);
 			break;
 		case TAGGED_COMMIT_TIME:
-			group->commit_time = group->original_commit_time = (int64_t) take_varying(body);
-			break;
-		case TAGGED_ORIGINAL_COMMIT_TIME:
-			group->original_commit_time = (int64_t) take_varying(body);
-			break;
-		case TAGGED_LENGTH:
-			group->length = take_varying(body);
+			group->commit_time = (int64_t) take_varying(body);
 			break;
 		default:
 			take_varying(body);
@@ -157,20 +132,6 @@ binlog_take_tagged_gtid(ByteCursor *body, BinlogEvent *event)
 		cursor_fail(body);
 }
 
-static void
-take_xa_id(ByteCursor *body, int length_size, XaId *xa)
-{
-	xa->format = take_le(body, 4);
-	xa->gtrid_length = take_le(body, length_size);
-	xa->bqual_length = take_le(body, length_size);
-	if (xa->gtrid_length > XA_MAX_PART || xa->bqual_length > XA_MAX_PART)
-		cursor_fail(body);
-
-	ByteSpan data = take_span(body, xa->gtrid_length + xa->bqual_length);
-
-	memcpy(xa->data, data.data, data.length);
-}
-
 void
 binlog_take_mariadb_gtid(ByteCursor *body, BinlogEvent *event)
 {
@@ -185,23 +146,25 @@ binlog_take_mariadb_gtid(ByteCursor *body, BinlogEvent *event)
 	uint64_t flags = take_le(body, 1);
 
 	group->standalone = (flags & STANDALONE) != 0;
-	group->transactional = (flags & TRANSACTIONAL) != 0;
-	group->allows_parallel = (flags & ALLOWS_PARALLEL) != 0;
-	group->ddl = (flags & IS_DDL) != 0;
 	group->prepares_xa = (flags & PREPARES_XA) != 0;
-	group->completes_xa = (flags & COMPLETES_XA) != 0;
-	if ((flags & HAS_COMMIT_ID) != 0)
-		group->commit_id = take_le(body, 8);
-	if (group->prepares_xa || group->completes_xa)
-		take_xa_id(body, 1, &group->xa);
 }
 
 void
 binlog_take_xa_prepare(ByteCursor *body, BinlogEvent *event)
 {
+	XaId *xa = &event->prepare.xa;
+
 	event->kind = BINLOG_XA_PREPARE;
 	event->prepare.one_phase = take_le(body, 1) != 0;
-	take_xa_id(body, 4, &event->prepare.xa);
+	xa->format = take_le(body, 4);
+	xa->gtrid_length = take_le(body, 4);
+	xa->bqual_length = take_le(body, 4);
+	if (xa->gtrid_length > XA_MAX_PART || xa->bqual_length > XA_MAX_PART)
+		cursor_fail(body);
+
+	ByteSpan data = take_span(body, xa->gtrid_length + xa->bqual_length);
+
+	memcpy(xa->data, data.data, data.length);
 }
 
 /* MySQL's second form, with numbered fields. */
@@ -247,20 +210,14 @@ take_status_variable(ByteCursor *status, BinlogQuery *query)
 
 	switch (code)
 	{
-		case STATUS_FLAGS:
-			query->foreign_key_checks = (take_le(status, 4) & NO_FOREIGN_KEY_CHECKS) == 0;
-			break;
 		case STATUS_SQL_MODE:
 			query->sql_mode = take_le(status, 8);
 			break;
 		case STATUS_COLLATIONS:
 			query->client_collation = take_le(status, 2);
-			query->connection_collation = take_le(status, 2);
-			query->server_collation = take_le(status, 2);
+			take_part(status, 4);
 			break;
 		case STATUS_TIME_ZONE:
-			query->time_zone = take_counted(status, 1);
-			break;
 		case STATUS_CATALOG:
 			take_counted(status, 1);
 			break;
@@ -270,10 +227,6 @@ take_status_variable(ByteCursor *status, BinlogQuery *query)
 			break;
 		case STATUS_DATABASES:
 			skip_databases(status);
-			break;
-		case STATUS_MICROSECOND:
-		case STATUS_MARIADB_MICROSECOND:
-			query->microsecond = take_le(status, 3);
 			break;
 		case STATUS_ALTER_PHASE:
 			take_alter_phase(status, query);
@@ -293,10 +246,7 @@ binlog_take_query(ByteCursor *body, size_t extra, BinlogEvent *event)
 	BinlogQuery *query = &event->query;
 
 	event->kind = BINLOG_QUERY;
-	query->foreign_key_checks = true;
-	query->time_zone = (ByteSpan){"", 0};
-	query->thread_id = take_le(body, 4);
-	take_part(body, 4);
+	take_part(body, 8); /* the session and the duration */
 
 	uint64_t database_length = take_le(body, 1);
 

@@ -112,21 +112,15 @@ take_attribute(Lexer *lexer, SqlColumn *column)
 		column->unique = true;
 	else if (lex_accept(lexer, "PRIMARY KEY|KEY"))
 		column->primary_key = column->not_null = true;
-	else if (lex_accept(lexer, "INVISIBLE"))
-		column->invisible = true;
-	else if (lex_accept(lexer, "ON UPDATE"))
-	{
-		column->on_update = true;
-		skip_operand(lexer);
-	}
 	else if (lex_accept(lexer, "GENERATED ALWAYS AS|AS"))
 	{
 		column->generated = true;
 		skip_operand(lexer);
 	}
-	else if (lex_accept(lexer, "COMMENT|CHECK|COLUMN_FORMAT|STORAGE|SRID"))
+	else if (lex_accept(lexer, "ON UPDATE|COMMENT|CHECK|COLUMN_FORMAT|STORAGE|SRID"))
 		skip_operand(lexer);
-	else if (!lex_accept(lexer, "VISIBLE|VIRTUAL|STORED|PERSISTENT|ENFORCED|NOT ENFORCED"))
+	else if (!lex_accept(lexer,
+						 "VISIBLE|INVISIBLE|VIRTUAL|STORED|PERSISTENT|ENFORCED|NOT ENFORCED"))
 	{
 		column->unusual = true;
 		if (!lex_accept(lexer, "SET NULL|SET DEFAULT"))
@@ -138,15 +132,11 @@ void
 sql_take_column(Lexer *lexer, SqlColumn *column)
 {
 	column->name = lex_name(lexer);
-
-	const char *start = lexer->token.start;
-
 	take_type(lexer, column);
 	while (!lex_at_item_end(lexer) &&
 		   !lex_sees(lexer, "FIRST|AFTER|PARTITION BY|REMOVE PARTITIONING"))
 		take_attribute(lexer, column);
-	column->definition = lex_text_since(lexer, start).data;
-	column->first = lex_accept(lexer, "FIRST");
+	lex_accept(lexer, "FIRST");
 	if (lex_accept(lexer, "AFTER"))
-		column->after = lex_name(lexer);
+		lex_name(lexer);
 }

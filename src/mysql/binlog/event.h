@@ -4,13 +4,14 @@
  *
  * Every group of events opens with a GTID event, whatever gtid_mode is.  Then follows one of:
  *
- *	rows		MySQL: query BEGIN.  Both: table maps and rows, with queries SAVEPOINT and ROLLBACK
- *TO between them; then XID, or a query COMMIT or ROLLBACK if an engine lacks transactions
- *	DDL			one query, and no commit.  MariaDB marks the GTID as standalone
- *	CREATE TABLE ... SELECT		the query CREATE TABLE, then as for rows.  MySQL from 8.0.21 writes
- *no BEGIN, and ends the statement in START TRANSACTION instead XA, first half		MySQL: query XA
- *START.  Both: rows, query XA END, XA_PREPARE.  MariaDB writes a commit in one phase as ordinary
- *rows XA, second half		one query, XA COMMIT or XA ROLLBACK, any time later
+ * - Rows.  MySQL writes a query BEGIN.  Both write table maps and rows, with queries SAVEPOINT and
+ *   ROLLBACK TO between them; then XID, or a query COMMIT or ROLLBACK for other engines.
+ * - DDL: one query, and no commit.  MariaDB marks the GTID as standalone.
+ * - CREATE TABLE ... SELECT: the query CREATE TABLE, then as for rows.  MySQL from 8.0.21 writes no
+ *   BEGIN, and ends the statement in START TRANSACTION instead.
+ * - The first half of XA.  MySQL writes a query XA START.  Both write rows, a query XA END and
+ *   XA_PREPARE.  MariaDB writes a commit in one phase as ordinary rows.
+ * - Its second half, any time later: one query, XA COMMIT or XA ROLLBACK.
  */
 #ifndef CDC_BINLOG_EVENT_H
 #define CDC_BINLOG_EVENT_H
@@ -32,14 +33,12 @@ typedef enum BinlogEventKind
 	BINLOG_QUERY, /* query; see statement.h */
 	BINLOG_TABLE_MAP, /* table */
 	BINLOG_ROWS, /* rows */
-	BINLOG_XID, /* xid; a commit */
+	BINLOG_XID, /* a commit */
 	BINLOG_XA_PREPARE, /* prepare */
-	BINLOG_STATEMENT_DATA, /* a variable or a file for the next query, which is in statement format
-							*/
-	BINLOG_INCIDENT /* incident, the server's words: changes are missing from the binlog here */
+	BINLOG_STATEMENT_DATA, /* a variable or a file for a query in statement format */
+	BINLOG_INCIDENT /* changes are missing from the binlog here */
 } BinlogEventKind;
 
-/* Zeroed behind its parts, so that two can be compared as bytes. */
 typedef struct XaId
 {
 	uint32_t format;
@@ -57,33 +56,19 @@ typedef struct BinlogGroup
 	int64_t last_committed;
 	int64_t sequence_number; /* 0 if there is no clock */
 	int64_t commit_time; /* microseconds since 1970, on this server */
-	int64_t original_commit_time; /* where it was first committed */
-	uint64_t length; /* of the whole group in the file */
 
 	/* MariaDB. */
-	uint64_t commit_id; /* if not 0, the same for all that committed together */
 	bool standalone; /* one query follows, and no commit */
-	bool transactional;
-	bool allows_parallel;
-	bool ddl;
 	bool prepares_xa;
-	bool completes_xa;
-	XaId xa; /* for those two */
 } BinlogGroup;
 
 typedef struct BinlogQuery
 {
 	ByteSpan text; /* in the character set of client_collation */
 	ByteSpan database; /* the session's, in UTF-8; may be empty */
-	ByteSpan time_zone; /* empty unless the statement used it */
-	uint32_t thread_id;
-	uint32_t microsecond; /* of the event's timestamp, if the statement used it */
 	uint16_t error_code; /* not 0 if the statement failed half done */
 	uint64_t sql_mode;
 	uint16_t client_collation;
-	uint16_t connection_collation;
-	uint16_t server_collation;
-	bool foreign_key_checks;
 	bool without_effect; /* the start or the rollback of an ALTER under binlog_alter_two_phase */
 } BinlogQuery;
 
@@ -99,10 +84,8 @@ typedef struct BinlogRows
 {
 	BinlogTable *table;
 	BinlogChange change;
-	bool ends_statement;
 	bool foreign_key_checks;
 	bool cascades_logged; /* from MySQL 9.6 on, unless innodb_native_foreign_keys is set */
-	bool unique_checks;
 	bool partial_image;
 	bool partial_json;
 	bool compressed;
@@ -135,13 +118,11 @@ typedef struct BinlogEvent
 		BinlogQuery query;
 		BinlogTable *table;
 		BinlogRows rows;
-		uint64_t xid;
 		struct
 		{
 			XaId xa;
 			bool one_phase; /* this is the commit */
 		} prepare;
-		ByteSpan incident;
 	};
 } BinlogEvent;
 

@@ -1,7 +1,6 @@
 /*
  * expand.c
- *		Decompresses.  Memory grows with what has come out, never with a length that is only
- *claimed.
+ *		Decompresses.  Memory grows with what has come out, never with a claimed length.
  *
  * A transaction may expand to any size, so only one of its events is held at a time, beside zstd's
  * window.  The library limits that to 128 MB, which the highest level uses.

@@ -120,15 +120,6 @@ gtid_set_add(GtidSet *set, const Gtid *gtid)
 	return gtid->kind == GTID_ANONYMOUS || add_range(set, (Range){*gtid, gtid->number});
 }
 
-bool
-gtid_set_contains(const GtidSet *set, const Gtid *gtid)
-{
-	size_t index = find_range(set, gtid, gtid->number);
-
-	return gtid->kind == gtid_set_kind(set) && is_of_source(set, index, gtid) &&
-		   ranges_of(set)[index].first <= gtid->number;
-}
-
 GtidKind
 gtid_set_kind(const GtidSet *set)
 {

@@ -43,7 +43,6 @@ typedef struct GtidSet
  */
 extern bool gtid_set_parse(GtidSet *set, const char *text);
 extern bool gtid_set_add(GtidSet *set, const Gtid *gtid);
-extern bool gtid_set_contains(const GtidSet *set, const Gtid *gtid);
 
 /* GTID_ANONYMOUS for the empty set. */
 extern GtidKind gtid_set_kind(const GtidSet *set);

@@ -68,10 +68,9 @@ extern void *lex_append(Lexer *lexer, void *array, int *count, const void *item,
 
 /* alter.c and column.c */
 extern void sql_take_alterations(Lexer *lexer);
-extern void sql_take_definitions(Lexer *lexer);
 extern void sql_take_key_parts(Lexer *lexer, SqlKeyPart **parts, int *count);
 extern SqlKeyKind sql_take_key_kind(Lexer *lexer);
-extern void sql_add_action(Lexer *lexer, SqlAction *action, const char *start);
+extern void sql_add_action(Lexer *lexer, SqlAction *action);
 extern void sql_take_column(Lexer *lexer, SqlColumn *column);
 extern void sql_take_default(Lexer *lexer, SqlColumn *column);
 

@@ -25,7 +25,6 @@
 
 #define ROWS_END_STATEMENT 0x1
 #define ROWS_NO_FOREIGN_KEY_CHECKS 0x2
-#define ROWS_NO_UNIQUE_CHECKS 0x4
 #define ROWS_CASCADES_LOGGED 0x10
 
 /* The servers' numbers.  Row events come in threes: insert, update, delete. */
@@ -121,11 +120,9 @@ read_rows(BinlogParser *parser, ByteCursor *body, int first, BinlogEvent *event,
 	rows->partial_json = event->code == PARTIAL_UPDATE;
 	rows->change = rows->partial_json ? BINLOG_UPDATE : (BinlogChange) (event->code - first);
 	rows->compressed = first >= COMPRESSED_ROWS_V1;
-	rows->ends_statement = (flags & ROWS_END_STATEMENT) != 0;
 	rows->foreign_key_checks = (flags & ROWS_NO_FOREIGN_KEY_CHECKS) == 0;
 	rows->cascades_logged = !parser->mariadb && (flags & ROWS_CASCADES_LOGGED) != 0;
-	rows->unique_checks = (flags & ROWS_NO_UNIQUE_CHECKS) == 0;
-	parser->tables.in_statement = !rows->ends_statement;
+	parser->tables.in_statement = (flags & ROWS_END_STATEMENT) == 0;
 
 	/* An event without a table may be written only to end the statement. */
 	if (ncolumns == 0 && body->left == 0)
@@ -255,7 +252,6 @@ read_body(BinlogParser *parser, Frame *frame, BinlogEvent *event, BinlogError *e
 			break;
 		case XID:
 			event->kind = BINLOG_XID;
-			event->xid = take_le(body, 8);
 			break;
 		case XA_PREPARE:
 			binlog_take_xa_prepare(body, event);
@@ -270,8 +266,6 @@ read_body(BinlogParser *parser, Frame *frame, BinlogEvent *event, BinlogError *e
 			break;
 		case INCIDENT:
 			event->kind = BINLOG_INCIDENT;
-			take_part(body, 2);
-			event->incident = take_counted(body, 1);
 			break;
 		default:
 			return read_other(parser, frame, event, error);

@@ -10,8 +10,8 @@
  *		}
  *
  * A raw event yields one event, or all those of a compressed transaction.  After a failure the
- *parser is good only for freeing.  Its memory comes from malloc: up to BINLOG_MAX_BYTES for an
- *expanded event, 128 MB for zstd, and 256 MB for table maps.
+ * parser is good only for freeing.  Its memory comes from malloc: up to BINLOG_MAX_BYTES for an
+ * expanded event, 128 MB for zstd, and 256 MB for table maps.
  */
 #ifndef CDC_BINLOG_PARSER_H
 #define CDC_BINLOG_PARSER_H

@@ -76,8 +76,6 @@ read_string(ByteCursor *row, const BinlogColumn *column, BinlogValue *value, Byt
 	ByteSpan stored = value->bytes = take_counted(row, column->size);
 	size_t start = text->length;
 
-	if (column->unwanted)
-		return true;
 	if (column->type == BINLOG_JSON)
 	{
 		if (!binlog_json_text(stored, text) && !text->failed)
@@ -177,7 +175,6 @@ read_image(BinlogRowReader *reader, BinlogValue *values, ByteBuffer *text, Binlo
 		values[i] = (BinlogValue){.is_null = bit_is_set(nulls.at, i), .bytes = {"", 0}};
 		if (!values[i].is_null && !read_value(row, &table->columns[i], &values[i], text, error))
 			return false;
-		values[i].is_null |= table->columns[i].unwanted;
 	}
 	if (row->overrun)
 		return binlog_malformed(error, "row");

@@ -44,8 +44,7 @@ typedef struct BinlogValue
 /* Zeroed at first, and used for one event after another. */
 typedef struct BinlogRowReader
 {
-	/* One value for each column, valid until the next call.  NULL if the change has no such image.
-	 */
+	/* One for each column, valid until the next call.  NULL if the change has no such image. */
 	BinlogValue *before;
 	BinlogValue *after;
 

@@ -144,23 +144,6 @@ take_dml(Lexer *lexer)
 	return SQL_DML;
 }
 
-/* A query may stand in any number of parentheses, and a partition has VALUES too. */
-static void
-scan_create_table(Lexer *lexer)
-{
-	SqlStatement *statement = lexer->statement;
-
-	while (lexer->token.kind != TOKEN_END)
-	{
-		if (lex_accept(lexer, "START TRANSACTION"))
-			statement->starts_transaction = true;
-		else if (lex_accept(lexer, "SELECT|TABLE|VALUES ROW|VALUES ("))
-			statement->with_select = true;
-		else
-			lex_advance(lexer);
-	}
-}
-
 static SqlKind
 take_create_table(Lexer *lexer)
 {
@@ -168,18 +151,15 @@ take_create_table(Lexer *lexer)
 	take_table(lexer);
 	if (lexer->confused || lexer->exhausted)
 		return SQL_UNKNOWN;
-	if (lex_accept(lexer, "LIKE|( LIKE"))
-		lexer->statement->like = lex_table(lexer);
-	else if (!lex_sees(lexer, "( SELECT|( WITH|( (|( TABLE|( VALUES") && lex_accept(lexer, "("))
-		sql_take_definitions(lexer);
-	scan_create_table(lexer);
+	while (lexer->token.kind != TOKEN_END && !lex_sees(lexer, "START TRANSACTION"))
+		lex_advance(lexer);
+	lexer->statement->starts_transaction = lexer->token.kind != TOKEN_END;
 	return SQL_CREATE_TABLE;
 }
 
 static SqlKind
 take_index(Lexer *lexer, bool create)
 {
-	const char *start = lexer->token.start;
 	SqlAction action = {.kind = create ? SQL_ADD_KEY : SQL_DROP_KEY};
 
 	action.key.kind = sql_take_key_kind(lexer);
@@ -192,12 +172,11 @@ take_index(Lexer *lexer, bool create)
 	if (lexer->confused)
 		return SQL_UNKNOWN;
 	if (lexer->statement->replaces)
-		sql_add_action(lexer,
-					   &(SqlAction){.kind = SQL_DROP_KEY, .name = action.name, .conditional = true},
-					   start);
+		sql_add_action(
+			lexer, &(SqlAction){.kind = SQL_DROP_KEY, .name = action.name, .conditional = true});
 	if (create)
 		sql_take_key_parts(lexer, &action.key.parts, &action.key.nparts);
-	sql_add_action(lexer, &action, start);
+	sql_add_action(lexer, &action);
 	return SQL_ALTER_TABLE;
 }
 

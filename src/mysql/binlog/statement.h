@@ -34,7 +34,7 @@ typedef enum SqlKind
 	 * be told. Through a view, a trigger or a function it can change others as well.
 	 */
 	SQL_DML,
-	SQL_CREATE_TABLE, /* one table; actions add its columns and keys */
+	SQL_CREATE_TABLE, /* one table */
 	SQL_DROP_TABLE, /* tables */
 	SQL_RENAME_TABLE, /* tables in pairs, old and new, to be done in that order */
 	SQL_TRUNCATE, /* one table */
@@ -61,7 +61,6 @@ typedef enum SqlDefault
 typedef struct SqlColumn
 {
 	const char *name;
-	const char *definition; /* as written, from the type up to FIRST or AFTER */
 	const char *type; /* as written: "decimal(10, 2) unsigned" */
 	const char *character_set; /* NULL unless it is given; likewise the next */
 	const char *collation;
@@ -69,21 +68,16 @@ typedef struct SqlColumn
 	ByteSpan default_value; /* terminated, but a string may hold zeros too */
 	bool not_null;
 	bool auto_increment;
-	bool on_update;
 	bool generated;
-	bool invisible;
 	bool primary_key;
 	bool unique;
 	bool unusual; /* it has more than these fields tell, such as REFERENCES */
-	bool first;
-	const char *after;
 } SqlColumn;
 
 typedef struct SqlKeyPart
 {
 	const char *column; /* NULL for an expression */
 	uint32_t prefix;
-	bool descending;
 } SqlKeyPart;
 
 typedef enum SqlKeyKind
@@ -141,7 +135,6 @@ typedef enum SqlActionKind
 typedef struct SqlAction
 {
 	SqlActionKind kind;
-	const char *text; /* as written */
 	bool conditional; /* IF EXISTS or IF NOT EXISTS, so it may have done nothing */
 	const char *name;
 	const char *new_name;
@@ -165,9 +158,7 @@ typedef struct SqlStatement
 
 	/* Of CREATE TABLE. */
 	bool replaces; /* OR REPLACE */
-	bool with_select; /* it is filled in statement format: no rows follow */
 	bool starts_transaction; /* its rows follow, and then a commit */
-	SqlTable like;
 
 	struct SqlBlock *blocks; /* private */
 } SqlStatement;

@@ -10,7 +10,7 @@
 
 #define MAX_LABELS 65535
 
-/* The fields of the optional metadata. */
+/* The fields of the optional metadata that are read. */
 enum
 {
 	FIELD_SIGNEDNESS = 1,
@@ -19,13 +19,8 @@ enum
 	FIELD_COLUMN_NAME,
 	FIELD_SET_LABELS,
 	FIELD_ENUM_LABELS,
-	FIELD_GEOMETRY_TYPE,
-	FIELD_SIMPLE_KEY,
-	FIELD_KEY_WITH_PREFIX,
-	FIELD_LABEL_DEFAULT_CHARSET,
-	FIELD_LABEL_COLUMN_CHARSET,
-	FIELD_VISIBILITY,
-	FIELD_VECTOR_DIMENSIONS
+	FIELD_LABEL_DEFAULT_CHARSET = 10,
+	FIELD_LABEL_COLUMN_CHARSET
 };
 
 /* Most fields list only the columns of some types. */
@@ -206,7 +201,7 @@ read_default_collation(BinlogTable *table, ByteCursor *field, unsigned int types
 	}
 }
 
-/* Returns false if memory is lacking; likewise the next two. */
+/* Returns false if memory is lacking; likewise the next. */
 static bool
 read_labels(BinlogTable *table, ByteCursor *field, BinlogType type)
 {
@@ -229,47 +224,18 @@ read_labels(BinlogTable *table, ByteCursor *field, BinlogType type)
 }
 
 static bool
-read_key(BinlogTable *table, ByteCursor *field, bool with_prefix)
-{
-	if (table->key_parts != NULL || field->left > BINLOG_MAX_COLUMNS)
-	{
-		cursor_fail(field);
-		return true;
-	}
-	if ((table->key_parts = calloc(field->left + 1, sizeof(BinlogKeyPart))) == NULL)
-		return false;
-	table->memory += field->left * sizeof(BinlogKeyPart);
-	while (field->left > 0)
-	{
-		uint64_t column = take_packed(field);
-
-		if (column >= (uint64_t) table->ncolumns)
-			cursor_fail(field);
-		table->key_parts[table->nkey_parts++] =
-			(BinlogKeyPart){(int) column, with_prefix ? take_packed(field) : 0};
-	}
-	return true;
-}
-
-static bool
 read_field(BinlogTable *table, int kind, ByteCursor *field, bool mariadb)
 {
 	unsigned int strings = STRING_TYPES | (mariadb ? ONLY(BINLOG_GEOMETRY) : 0);
 	int count = 0;
 	uint8_t byte = 0;
 
-	table->has_signedness |= kind == FIELD_SIGNEDNESS;
-	table->has_collations |= kind == FIELD_DEFAULT_CHARSET || kind == FIELD_COLUMN_CHARSET;
 	table->has_names |= kind == FIELD_COLUMN_NAME;
 	switch (kind)
 	{
 		case FIELD_SIGNEDNESS:
 			foreach_column(column, table, NUMBER_TYPES)
 				column->is_unsigned = next_flag(field, &count, &byte);
-			break;
-		case FIELD_VISIBILITY:
-			foreach_column(column, table, ALL_TYPES)
-				column->invisible = !next_flag(field, &count, &byte);
 			break;
 		case FIELD_DEFAULT_CHARSET:
 		case FIELD_LABEL_DEFAULT_CHARSET:
@@ -285,18 +251,9 @@ read_field(BinlogTable *table, int kind, ByteCursor *field, bool mariadb)
 			foreach_column(column, table, ALL_TYPES)
 				column->name = take_span(field, take_packed(field));
 			break;
-		case FIELD_GEOMETRY_TYPE:
-		case FIELD_VECTOR_DIMENSIONS:
-			foreach_column(column, table,
-						   ONLY(kind == FIELD_GEOMETRY_TYPE ? BINLOG_GEOMETRY : BINLOG_VECTOR))
-				column->subtype = take_packed(field);
-			break;
 		case FIELD_SET_LABELS:
 		case FIELD_ENUM_LABELS:
 			return read_labels(table, field, kind == FIELD_SET_LABELS ? BINLOG_SET : BINLOG_ENUM);
-		case FIELD_SIMPLE_KEY:
-		case FIELD_KEY_WITH_PREFIX:
-			return read_key(table, field, kind == FIELD_KEY_WITH_PREFIX);
 		default:
 			take_part(field, field->left);
 	}
@@ -343,8 +300,8 @@ read_table(BinlogTable *table, bool mariadb, BinlogError *error)
 
 	ByteCursor codes = take_part(&body, take_packed(&body));
 	ByteCursor details = take_part(&body, take_packed(&body));
-	ByteCursor nullable = take_part(&body, (codes.left + 7) / 8);
 
+	take_part(&body, (codes.left + 7) / 8); /* which columns may be NULL */
 	if (body.overrun || codes.left == 0 || codes.left > BINLOG_MAX_COLUMNS)
 		return binlog_malformed(error, "table map");
 	if ((table->columns = calloc(codes.left, sizeof(BinlogColumn))) == NULL)
@@ -359,7 +316,6 @@ read_table(BinlogTable *table, bool mariadb, BinlogError *error)
 		*column = column_of(code, &details, &table->unreadable);
 		if (table->unreadable.cause != 0)
 			return true;
-		column->nullable = bit_is_set(nullable.at, i);
 		column->compressed = code == CODE_BLOB_COMPRESSED || code == CODE_VARCHAR_COMPRESSED;
 	}
 	if (details.overrun || details.left > 0)
@@ -391,6 +347,5 @@ binlog_table_free(BinlogTable *table)
 	for (int i = 0; i < table->ncolumns; i++)
 		free(table->columns[i].labels);
 	free(table->columns);
-	free(table->key_parts);
 	free(table);
 }

@@ -5,10 +5,8 @@
  * The map has every column that the server stores, also generated and invisible ones, and after
  * them MariaDB's hidden ones (row_start, row_end, DB_ROW_HASH_n).
  *
- * What else it tells depends on binlog_row_metadata.  MINIMAL, MySQL's default, gives signedness,
- * collations and subtypes; FULL adds names, labels and the primary key; NO_LOG, MariaDB's default,
- * gives none of them.  Values are read by is_unsigned and collation, so where the map lacks those
- * the caller must set them before it reads rows.
+ * Only under binlog_row_metadata = FULL does it tell names and labels.  Under NO_LOG, MariaDB's
+ * default, it even lacks the signs and collations by which values are read.
  */
 #ifndef CDC_BINLOG_TABLE_MAP_H
 #define CDC_BINLOG_TABLE_MAP_H
@@ -51,7 +49,6 @@ typedef enum BinlogType
 typedef struct BinlogColumn
 {
 	BinlogType type;
-	bool nullable;
 	bool compressed; /* MariaDB's COMPRESSED; values come expanded */
 	uint8_t size; /* the bytes of an integer, ENUM or SET, or those of a string's length */
 	uint8_t precision; /* a decimal's digits, or BIT's bits */
@@ -60,21 +57,11 @@ typedef struct BinlogColumn
 
 	/* Zero where the map does not tell. */
 	bool is_unsigned;
-	bool invisible;
 	uint32_t collation; /* the server's id; of ENUM and SET, that of the labels */
-	uint32_t subtype; /* the kind of geometry, or a vector's dimensions */
 	ByteSpan name; /* UTF-8 */
 	int nlabels;
 	ByteSpan *labels;
-
-	bool unwanted; /* the caller may set this: the value is then not expanded, and comes as NULL */
 } BinlogColumn;
-
-typedef struct BinlogKeyPart
-{
-	int column;
-	uint32_t prefix; /* characters, or 0 for the whole column */
-} BinlogKeyPart;
 
 typedef struct BinlogTable
 {
@@ -89,10 +76,6 @@ typedef struct BinlogTable
 	const char *name;
 	int ncolumns;
 	BinlogColumn *columns;
-	int nkey_parts;
-	BinlogKeyPart *key_parts;
-	bool has_signedness; /* false also if there is no column to tell about; likewise the next */
-	bool has_collations;
 	bool has_names;
 
 	/* If it has a cause, the columns are not valid.  That is an error only once rows are read. */
