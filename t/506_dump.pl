@@ -22,7 +22,7 @@ $bridge->call('start_stream');
 $bridge->sync->sql('DROP TABLE dropped; ALTER TABLE t RENAME v TO renamed');
 $bridge->sql(
 	q{CREATE ROLE owner LOGIN; ALTER DATABASE src OWNER TO owner; CREATE ROLE backup LOGIN;
-	  GRANT SELECT ON t TO owner, backup});
+	  GRANT SELECT ON t TO owner, backup; CREATE ROLE reader LOGIN IN ROLE pg_read_all_data});
 
 sub dump_with
 {
@@ -33,7 +33,7 @@ sub dump_with
 }
 
 unlike(dump_with('--username=backup'), qr/mysql:/, "another role's dump has no stream");
-like(dump_with('--inserts'), qr/mysql:/, "a superuser's has it");
+like(dump_with(qw(--username=reader --inserts)), qr/mysql:/, "pg_read_all_data's has it");
 my $dump = dump_with('--username=owner');
 like($dump, qr{mysql://bridge\@127}, "the database owner's has the URL");
 my $key = $bridge->value('SELECT signing_key FROM cdc_bridge.secrets');
@@ -71,5 +71,15 @@ like($restored->wait_for_failure, qr/not started through/, 'it cannot be started
 $restored->call('drop_stream');
 $bridge->sql(q{INSERT INTO t VALUES (2, 'v', 'w')});
 $bridge->is_equal('the original runs on', %names);
+
+my $back = $bridge->with(stream => 'back');
+$back->create_stream(direction => 'from_mysql', start => 'false');
+$back->call('add_table', 'things', 'stuff');
+$back->call('set_column', 'things', 'w', 'words');
+$restored->sql(dump_with('--data-only', '--exclude-table=t'));
+is( $restored->sql(
+		'SELECT target, target_name FROM cdc_bridge.binlog_table_rules, cdc_bridge.binlog_column_rules'),
+	'stuff|words',
+	'the rules of a stream from MySQL are restored too');
 
 done_testing();
