@@ -3,8 +3,7 @@
  *		A mark of a table's rows that any write changes, and that pg_upgrade does not.
  *
  * pg_upgrade keeps every row's xmin, and so do freezing and VACUUM FULL; no write does.  The heap
- *is scanned directly: a query's planner would run the functions in an owner's indexes as a
- *superuser.
+ * is scanned directly: a planner would run the functions in an owner's indexes as a superuser.
  */
 #include "postgres.h"
 
