@@ -78,8 +78,11 @@ parse_into(TableCache *cache, BinlogTable **slot, ByteSpan body, bool mariadb, B
 	if (*slot != NULL && !(*slot)->is_in_statement)
 		forget(cache, slot);
 	if (cache->bytes + body.length * sizeof(ByteSpan) > MAX_BYTES)
-		return binlog_fail(error, BINLOG_TOO_LARGE, NULL,
-						   "the table maps of one statement need more than 256 MB");
+	{
+		binlog_fail(error, BINLOG_TOO_LARGE, NULL,
+					"the table maps of one statement need more than 256 MB");
+		return false;
+	}
 	if ((table = binlog_table_parse(body, mariadb, error)) == NULL)
 		return false;
 	table->next_in_bucket = *slot;
