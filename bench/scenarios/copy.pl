@@ -29,19 +29,29 @@ return sub {
 
 	for my $server ($rig->servers)
 	{
-		my $target = $rig->target($server);
-		my $bridge = $rate_of->(sub { $target->create_stream->sync });
-		$target->call('drop_stream');
-		$rig->check_equal($target);
+		my $mysql = $rig->target($server)->mysql->use_database(undef);
+		my $copy  = sub {
+			my $target = $rig->target($server);
+			my $rate   = $rate_of->(sub { $target->create_stream->sync });
+			$target->call('drop_stream');
+			$rig->check_equal($target);
+			return ($rate, $target);
+		};
 
+		# LOAD DATA needs this setting, which MariaDB has by default, and the bridge then uses it too.
+		$mysql->sql('SET GLOBAL local_infile = 0');
+		my ($inserted, $target) = $copy->();
 		$target->mysql->sql('SET GLOBAL local_infile = 1; CREATE TABLE loaded LIKE items');
 		my $loader = $target->mysql->session(mariadb_local_infile => 1);
 		my $loaded = $rate_of->(sub { $loader->do("LOAD DATA LOCAL INFILE '$file' INTO TABLE loaded") });
-		$target->mysql->sql('SET GLOBAL local_infile = DEFAULT');
+		my ($bridge) = $copy->();
+		$mysql->sql('SET GLOBAL local_infile = DEFAULT');
 		$rig->check_equal($target, targets => { items => 'loaded' });
 
-		$report->rate($server, 'cdc_bridge', $bridge, 'rows/s');
-		$report->rate($server, 'LOAD DATA',  $loaded, 'rows/s');
-		$report->figure($server, 'against LOAD DATA', $bridge / $loaded, 'x', at_least => 1);
+		$report->rate($server, 'cdc_bridge',              $bridge,   'rows/s');
+		$report->rate($server, 'cdc_bridge, INSERT only', $inserted, 'rows/s');
+		$report->rate($server, 'LOAD DATA',               $loaded,   'rows/s');
+		$report->figure($server, 'against LOAD DATA',              $bridge / $loaded,   'x', at_least => 1);
+		$report->figure($server, 'against LOAD DATA, INSERT only', $inserted / $loaded, 'x', at_least => 1);
 	}
 };

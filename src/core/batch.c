@@ -159,8 +159,6 @@ mark_late_rows(BatchPart *part, List *earlier)
 	}
 }
 
-/* The pieces of a large transaction start only after all earlier batches, so no row of them is
- * late. */
 void
 batch_merge(Batch *batch, List *earlier)
 {
@@ -184,7 +182,7 @@ batch_merge(Batch *batch, List *earlier)
 			continue;
 		for (const Change *change = part->first; change; change = change->next_in_part)
 			(sink->nkeys > 0 ? merge_keyed : merge_keyless)(batch, part, change);
-		if (!part->late && batch->is_first_piece && !batch->continues)
+		if (!part->late && !batch_is_piece(batch))
 			mark_late_rows(part, earlier);
 		for (const NetRow *net = part->rows; net; net = net->next)
 		{

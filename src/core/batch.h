@@ -52,6 +52,13 @@ typedef struct Batch
 	int nlate; /* of them */
 } Batch;
 
+/* Whether it is one of several that share a target transaction.  Those run with no batch beside. */
+static inline bool
+batch_is_piece(const Batch *batch)
+{
+	return batch->continues || !batch->is_first_piece;
+}
+
 extern Batch *batch_create(int64 number);
 
 /* Copies the change, with its rows. */

@@ -156,7 +156,7 @@ seal(bool continues)
 	while (!has_room())
 		hooks.sleep(INT_MAX);
 	batch->continues = continues;
-	batch->is_full = continues || !batch->is_first_piece || open_exceeds(1);
+	batch->is_full = batch_is_piece(batch) || open_exceeds(1);
 	batch_merge(batch, unfinished);
 	if (unfinished != NIL)
 		crowded = batch->nlate * 100 > batch->nrows * CROWDED_PERCENT;

@@ -23,7 +23,7 @@ use List::Util qw(max);
 
 use Bench::Changes      qw(record_changes recorded_changes);
 use Bench::Measure      qw(await create_marks mark private_megabytes seconds_of visible);
-use Bench::ReadyMade    qw(apply_in_batches apply_merged_whole);
+use Bench::ReadyMade    qw(ready_made run_ready_made);
 use Bench::Subscription qw(check_subscriber subscribe);
 
 our @EXPORT_OK = qw(drain drain_backlog drain_subscription stopped_stream);
@@ -109,16 +109,18 @@ sub drain_backlog
 	record_changes($source);
 	$load->();
 	my $mark    = mark($source->session);
-	my $changes = recorded_changes($source);
+	my $sql     = ready_made($in_batches{ ($rig->servers)[0] }, recorded_changes($source), whole => scalar %whole);
+	my $changes = $sql->{whole}[0];
 
-	my $builtin = @{$changes} / drain_subscription($rig, $mark);
+	my $builtin = $changes / drain_subscription($rig, $mark);
 	$report->rate('postgres', 'built-in subscription', $builtin, 'changes/s');
 	for my $server ($rig->servers)
 	{
+		my ($row_rate, $floor) = map { run_ready_made($rig, $in_batches{$server}, $sql->{$_}) } qw(single batches);
 		my ($seconds, $peak) = drain($rig, $bridge{$server}, $mark);
-		my $rate = @{$changes} / $seconds;
-		my ($row_rate, $floor) = apply_in_batches($rig, $in_batches{$server}, $changes);
-		my $whole     = $whole{$server}   && apply_merged_whole($rig, $whole{$server}, $changes);
+		my $rate  = $changes / $seconds;
+		my $whole = $whole{$server} && run_ready_made($rig, $whole{$server}, $sql->{whole});
+		$rig->check_equal($_) for $in_batches{$server}, $whole{$server} // ();
 		my $has_goals = $params{headline} && $server eq 'mysql';
 
 		$report->rate($server, 'cdc_bridge',    $rate,     'changes/s');

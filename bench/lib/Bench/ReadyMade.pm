@@ -6,9 +6,9 @@ Bench::ReadyMade - a backlog as SQL that is written before the clock starts, and
 
 =head1 DESCRIPTION
 
-Each function brings a target from before the backlog up to the source, and checks that. Net rows go
-as multi-row statements in the order of their keys. A table without a key must hold no NULL and no
-row twice.
+C<ready_made> writes a backlog's SQL, and C<run_ready_made> times a part of it. Net rows go as
+multi-row statements in the order of their keys. A table without a key must hold no NULL and no row
+twice.
 
 =cut
 
@@ -21,7 +21,7 @@ use List::Util qw(all min);
 use Bench::Changes qw(net_rows);
 use Bench::Measure qw(seconds_of);
 
-our @EXPORT_OK = qw(apply_in_batches apply_merged_whole);
+our @EXPORT_OK = qw(ready_made run_ready_made);
 
 my $BATCH_CHANGES   = 16_000;
 my $SINGLE_CHANGES  = 10_000;
@@ -83,23 +83,11 @@ sub _statements
 	return map { _table_statements($_, $keys->{$_}, $net->{$_}) } sort keys %{$net};
 }
 
-sub _seconds_to_run
+# Returns three parts, each a number of changes and their statements.  "single" has the first changes
+# row at a time, and "batches" the rest.  "whole" has all as one batch, if that is asked for.
+sub ready_made
 {
-	my ($rig, $target, @statements) = @_;
-	my $session = $target->mysql->session;
-
-	# With its default, MySQL scans the whole table for a long list of keys.
-	$session->do('SET range_optimizer_max_mem_size = 0')      if !$target->mysql->is_mariadb;
-	$session->do('SET in_predicate_conversion_threshold = 0') if $target->mysql->is_mariadb;
-	$session->do('SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED; SET autocommit = 0');
-	$rig->settle;
-	return seconds_of(sub { $session->do($_) for @statements, 'COMMIT' });
-}
-
-# Returns the changes a second of row-at-a-time, on the first changes, and of the floor, on the rest.
-sub apply_in_batches
-{
-	my ($rig, $target, $changes) = @_;
+	my ($target, $changes, %params) = @_;
 	my $keys    = _keys($target);
 	my $singles = min($SINGLE_CHANGES, int(@{$changes} / 10) || 1);
 	my (@single, @merged, @batch);
@@ -110,21 +98,27 @@ sub apply_in_batches
 		push @batch, $change;
 		push @merged, _statements($keys, splice @batch), 'COMMIT' if $change->[3] && @batch >= $BATCH_CHANGES;
 	}
-	push @merged, _statements($keys, @batch);
-
-	my $row_rate = $singles / _seconds_to_run($rig, $target, @single);
-	my $floor    = (@{$changes} - $singles) / _seconds_to_run($rig, $target, @merged);
-	$rig->check_equal($target);
-	return ($row_rate, $floor);
+	return {
+		single  => [ $singles,               @single ],
+		batches => [ @{$changes} - $singles, @merged, _statements($keys, @batch) ],
+		whole   => [ scalar @{$changes},     $params{whole} ? _statements($keys, @{$changes}) : () ]
+	};
 }
 
-# Returns the changes a second when the whole backlog is merged into one transaction.
-sub apply_merged_whole
+# Returns the changes a second.
+sub run_ready_made
 {
-	my ($rig, $target, $changes) = @_;
-	my $rate = @{$changes} / _seconds_to_run($rig, $target, _statements(_keys($target), @{$changes}));
-	$rig->check_equal($target);
-	return $rate;
+	my ($rig, $target, $part) = @_;
+	my ($changes, @statements) = @{$part};
+	my $session = $target->mysql->session;
+
+	# With their defaults, the servers scan the whole table for a long list of keys.
+	$session->do(
+		$target->mysql->is_mariadb ? 'SET in_predicate_conversion_threshold = 0' : 'SET range_optimizer_max_mem_size = 0');
+	$session->do('SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED');
+	$session->do('SET autocommit = 0');
+	$rig->settle;
+	return $changes / seconds_of(sub { $session->do($_) for @statements, 'COMMIT' });
 }
 
 1;

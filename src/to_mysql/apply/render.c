@@ -121,7 +121,7 @@ rows_by_rank(const BatchPart *part, int *count)
  * are taken for new, since only new rows can be loaded as a file.  Sifting mends a wrong guess.
  */
 static void
-render_keyed_rows(const BatchPart *part, Writer *early, Writer *late)
+render_keyed_rows(const BatchPart *part, bool is_alone, Writer *early, Writer *late)
 {
 	const TargetSink *target = (const TargetSink *) part->sink;
 	Run runs[2][RUN_DELETE + 1];
@@ -134,6 +134,7 @@ render_keyed_rows(const BatchPart *part, Writer *early, Writer *late)
 	{
 		runs[false][kind] = run_begin(early);
 		runs[true][kind] = run_begin(late);
+		runs[false][kind].is_alone = runs[true][kind].is_alone = is_alone;
 	}
 	for (int i = 0; i < count; i++)
 	{
@@ -188,7 +189,7 @@ render_batch(const Batch *batch, Writer *early, Writer *late)
 		else if (part->sink->nkeys == 0)
 			render_keyless_rows(&run, part);
 		else
-			render_keyed_rows(part, early, late);
+			render_keyed_rows(part, batch_is_piece(batch), early, late);
 		run_flush(&run);
 	}
 	for (const Change *change = batch->first; any_ordered && change; change = change->next)

@@ -220,12 +220,18 @@ write_deletes(const Run *run)
 {
 	const Binding *binding = run->target->binding;
 	StringInfo sql = &run->writer->sql;
+	bool by_primary_key = binding->key_is_primary && list_length(run->rows) > 1;
+	bool is_unhinted = by_primary_key && run->is_alone && target_server()->mariadb;
 	ListCell *cell;
 
 	append_verb(sql, "DELETE ", run->target->check_foreign_keys && run->kind == RUN_DELETE);
 
-	/* A scan, which a small table invites, would wait for the rows of other batches. */
-	if (binding->key_is_primary && list_length(run->rows) > 1)
+	/*
+	 * A scan, which a small table invites, would wait for the rows of other batches.  Where there
+	 * are none, MariaDB is faster without the hint, and a LIMIT keeps it from scanning a large
+	 * table.
+	 */
+	if (by_primary_key && !is_unhinted)
 		appendStringInfo(sql, "%s FROM %s FORCE INDEX (PRIMARY) WHERE ", binding->sql_name,
 						 binding->sql_name);
 	else
@@ -243,6 +249,8 @@ write_deletes(const Run *run)
 			append_match(sql, binding, lfirst(cell));
 	}
 	appendStringInfoChar(sql, ')');
+	if (is_unhinted)
+		appendStringInfo(sql, " LIMIT %d", list_length(run->rows));
 	writer_end(run->writer, ANY_ROWS);
 }
 

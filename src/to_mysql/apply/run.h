@@ -42,6 +42,7 @@ typedef struct Run
 	List *rows;
 	int64 bytes;
 	int64 max_bytes;
+	bool is_alone; /* no other batch is open at the target meanwhile */
 } Run;
 
 /* In the current memory context. */
