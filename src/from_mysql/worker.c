@@ -78,6 +78,7 @@ start(void)
 	if (position.server == NULL || (is_new_generation && stream_config->generation > 1))
 		binlog_start_at_end(source_control(), &position);
 	relay_start(&position, origin);
+	visible_start();
 	are_tables_listed = visible_up_to_start();
 	tables_reconcile(is_new_generation);
 	ancestors_update();

@@ -9,20 +9,31 @@
  *
  * MariaDB makes a commit visible as it moves the place that it tells for a snapshot, except that of
  * a prepared XA transaction.  That one follows a moment later, and XA RECOVER lists it until then.
+ * Of one that is listed when the worker starts, and that the stream does not know as prepared,
+ * nothing tells whether it is in that moment or was prepared long ago.  It is given a few seconds.
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "nodes/value.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
+#include "utils/timestamp.h"
 
+#include "core/query.h"
+#include "core/stream.h"
 #include "from_mysql/source/source.h"
 #include "from_mysql/source/visible.h"
 
 #define MAX_UNCONFIRMED 256
+#define STRANGERS_MS 3000
 
 static int64 groups_read;
-static List *unconfirmed; /* of String, in TopMemoryContext: XA commits that may not be visible */
+
+/* Of String, in TopMemoryContext: XA transactions whose commit may not be visible yet. */
+static List *unconfirmed; /* the stream has read it */
+static List *strangers; /* they were listed at the start */
+static TimestampTz strangers_until;
 
 int64
 visible_count_unfinished(void)
@@ -68,37 +79,45 @@ xid_text(const XaId *xid)
 	return psprintf("%u:%u:%s", xid->format, xid->gtrid_length, hex);
 }
 
+static List *
+add_xid(List *kept, const char *xid)
+{
+	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+
+	kept = lappend(kept, makeString(pstrdup(xid)));
+	MemoryContextSwitchTo(caller);
+	return kept;
+}
+
 /* Keeps those that are among the ids, or those that are not. */
-static void
-sift_unconfirmed(List *xids, bool keeps_those)
+static List *
+sift(List *kept, List *xids, bool keeps_those)
 {
 	ListCell *cell;
 
-	foreach(cell, unconfirmed)
+	foreach(cell, kept)
 	{
 		String *xid = lfirst(cell);
 
 		if (list_member(xids, xid) == keeps_those)
 			continue;
-		unconfirmed = foreach_delete_current(unconfirmed, cell);
+		kept = foreach_delete_current(kept, cell);
 		pfree(strVal(xid));
 		pfree(xid);
 	}
+	return kept;
 }
 
 void
 visible_note_xa(const XaId *xid, bool commits)
 {
-	char *text = xid_text(xid);
-	MemoryContext caller;
+	List *same = list_make1(makeString(xid_text(xid)));
 
 	/* Whatever had that id before is over. */
-	sift_unconfirmed(list_make1(makeString(text)), false);
-	if (!commits || !source_server()->mariadb)
-		return;
-	caller = MemoryContextSwitchTo(TopMemoryContext);
-	unconfirmed = lappend(unconfirmed, makeString(pstrdup(text)));
-	MemoryContextSwitchTo(caller);
+	unconfirmed = sift(unconfirmed, same, false);
+	strangers = sift(strangers, same, false);
+	if (commits && source_server()->mariadb)
+		unconfirmed = add_xid(unconfirmed, xid_text(xid));
 	if (list_length(unconfirmed) >= MAX_UNCONFIRMED)
 		visible_xa_commits();
 }
@@ -142,10 +161,29 @@ recover(void)
 	return xids;
 }
 
+void
+visible_start(void)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	List *listed = source_server()->mariadb ? recover() : NIL;
+	ListCell *cell;
+
+	StartTransactionCommand();
+	foreach(cell, listed)
+		if (catalog_query("SELECT FROM cdc_bridge.binlog_prepared WHERE stream = $1 AND xid = $2",
+						  stream_config->name, strVal(lfirst(cell))) == NIL)
+			strangers = add_xid(strangers, strVal(lfirst(cell)));
+	CommitTransactionCommand();
+	MemoryContextSwitchTo(caller);
+	strangers_until = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), STRANGERS_MS);
+}
+
 bool
 visible_xa_commits(void)
 {
-	if (unconfirmed != NIL)
-		sift_unconfirmed(recover(), true);
-	return unconfirmed == NIL;
+	List *listed = unconfirmed != NIL || strangers != NIL ? recover() : NIL;
+
+	unconfirmed = sift(unconfirmed, listed, true);
+	strangers = sift(strangers, GetCurrentTimestamp() < strangers_until ? listed : NIL, true);
+	return unconfirmed == NIL && strangers == NIL;
 }

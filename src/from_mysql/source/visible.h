@@ -11,6 +11,9 @@
 extern int64 visible_count_unfinished(void);
 extern bool visible_in_binlog_order(void);
 
+/* Outside a transaction, once the worker knows its position. */
+extern void visible_start(void);
+
 /* What the stream reads: each group, and each that prepares or ends an XA transaction. */
 extern void visible_note_group(void);
 extern void visible_note_xa(const XaId *xid, bool commits);
