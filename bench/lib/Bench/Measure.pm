@@ -19,7 +19,7 @@ use PostgreSQL::Test::Utils qw(slurp_file);
 
 use CdcBridge::Poll qw(timeout);
 
-our @EXPORT_OK = qw(await create_marks idle_cpu_percent mark mark_latency percentile
+our @EXPORT_OK = qw(await await_quiet create_marks idle_cpu_percent mark mark_latency percentile
   private_megabytes seconds_of visible);
 
 sub seconds_of
@@ -39,6 +39,24 @@ sub await
 	{
 		croak 'timed out' if time > $deadline;
 		sleep $interval;
+	}
+	return;
+}
+
+sub _idle_seconds
+{
+	return (split q{ }, slurp_file('/proc/stat'))[4] / sysconf(_SC_CLK_TCK);
+}
+
+# Waits, ten seconds at most, until less than a quarter of one core is in use.
+sub await_quiet
+{
+	my $cores = () = slurp_file('/proc/stat') =~ /^cpu\d/mg;
+	for (1 .. 40)
+	{
+		my $before  = _idle_seconds();
+		my $seconds = seconds_of(sub { sleep 0.25 });
+		last if (_idle_seconds() - $before) / $seconds > $cores - 0.25;
 	}
 	return;
 }

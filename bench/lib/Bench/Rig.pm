@@ -18,6 +18,7 @@ use Carp        qw(croak);
 use List::Util  qw(max);
 use PostgreSQL::Test::Utils ();
 
+use Bench::Measure qw(await_quiet);
 use CdcBridge::Fixture;
 use CdcBridge::MySQL;
 
@@ -89,12 +90,13 @@ sub check_equal
 	return;
 }
 
-# Keeps the writes of a preparation out of the measurement that follows.
+# Keeps what earlier work has left to do, such as writes and purging, out of the measurement that follows.
 sub settle
 {
 	my ($self) = @_;
 	$self->source->sql('CHECKPOINT');
-	return PostgreSQL::Test::Utils::system_or_bail('sync', '--file-system', q{.});
+	PostgreSQL::Test::Utils::system_or_bail('sync', '--file-system', q{.});
+	return await_quiet();
 }
 
 sub clear
