@@ -22,7 +22,8 @@ typedef struct Statement
 	bool barrier; /* sent only once all before it have succeeded, as COMMIT must be */
 } Statement;
 
-/* Consecutive statements share a round trip, up to about a megabyte.  Any warning is a failure. */
+/* Consecutive statements share a round trip, up to a megabyte at most.  Any warning is a failure.
+ */
 typedef struct Script
 {
 	const char *text; /* UTF-8, but for binary literals */

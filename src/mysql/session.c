@@ -7,11 +7,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "mysql/errors.h"
 #include "mysql/session.h"
 
-#define ROUND_TRIP_BYTES ((size_t) 1024 * 1024)
+#define MIN_PACKET_BYTES ((size_t) 64 * 1024)
+#define MAX_PACKET_BYTES ((size_t) 1024 * 1024)
+#define PACKET_BYTES_PER_MICROSECOND 32 /* of a round trip */
 
 /* The command byte and the query attributes count against max_allowed_packet too. */
 #define PACKET_OVERHEAD 8
@@ -71,6 +74,44 @@ static size_t
 packet_limit(const Session *session)
 {
 	return (size_t) session->server.max_allowed_packet - PACKET_OVERHEAD;
+}
+
+/*
+ * MySQL frees what it has parsed only at the end of a packet.  Once that outgrows the processor's
+ * cache, rows take it up to half as long again.  So packets are only as large as the distance asks.
+ */
+static size_t
+packet_room(const Session *session)
+{
+	size_t room = (size_t) session->round_trip * PACKET_BYTES_PER_MICROSECOND;
+
+	if (session->server.mariadb || room > MAX_PACKET_BYTES)
+		room = MAX_PACKET_BYTES;
+	if (room < MIN_PACKET_BYTES)
+		room = MIN_PACKET_BYTES;
+	return room < packet_limit(session) ? room : packet_limit(session);
+}
+
+static int64_t
+microseconds(void)
+{
+	struct timespec now;
+
+	(void) clock_gettime(CLOCK_MONOTONIC, &now);
+	return (int64_t) now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+/* Returns as mysql_real_query does. */
+static int
+send_text(Session *session, const char *text, size_t length)
+{
+	int64_t start = microseconds();
+	int status = mysql_real_query(session->mysql, text, length);
+	int64_t taken = microseconds() - start;
+
+	if (session->round_trip == 0 || taken < session->round_trip)
+		session->round_trip = taken;
+	return status;
 }
 
 /* The server would drop the connection over such a statement, again at every retry. */
@@ -145,7 +186,7 @@ session_run_query(Session *session, const char *sql)
 	/* Without a semicolon it is one statement anyway, which saves the round trip. */
 	if (strchr(sql, ';') != NULL && !allow_multi_statements(session, false))
 		return false;
-	if (mysql_real_query(session->mysql, sql, length) != 0 || !read_reply(session))
+	if (send_text(session, sql, length) != 0 || !read_reply(session))
 		return session_fail_as_told(session);
 	return skip_further_replies(session);
 }
@@ -175,8 +216,7 @@ place_after(const Script *scripts, int count, Place place)
 static Packet
 plan_packet(const Session *session, const Script *scripts, int count, Place first)
 {
-	size_t room =
-		packet_limit(session) < ROUND_TRIP_BYTES ? packet_limit(session) : ROUND_TRIP_BYTES;
+	size_t room = packet_room(session);
 	Packet packet = {.first = first};
 
 	for (Place place = first; place.script < count; place = place_after(scripts, count, place))
@@ -202,7 +242,7 @@ packet_text(Session *session, const Script *scripts, const Packet *packet)
 
 	if (packet->first.script == packet->last.script)
 		return scripts[packet->first.script].text + start;
-	if (session->joined == NULL && (session->joined = malloc(ROUND_TRIP_BYTES)) == NULL)
+	if (session->joined == NULL && (session->joined = malloc(MAX_PACKET_BYTES)) == NULL)
 		return NULL;
 	for (const Script *script = &scripts[packet->first.script]; used < packet->length; script++)
 	{
@@ -314,8 +354,8 @@ run_packet(Session *session, const Script *scripts, int count, const Packet *pac
 	{
 		offer_file(session, scripts, place);
 
-		int status = i == 0 ? mysql_real_query(session->mysql, text, packet->length)
-							: mysql_next_result(session->mysql);
+		int status =
+			i == 0 ? send_text(session, text, packet->length) : mysql_next_result(session->mysql);
 
 		session->file_left = 0;
 		if (i > 0 && status < 0)

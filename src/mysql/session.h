@@ -19,6 +19,7 @@ typedef struct Session
 	bool ready; /* logged in and pinned */
 	bool broken; /* nothing more can be sent, and failure says why */
 	bool multi_statements; /* the server takes several statements in a packet */
+	int64_t round_trip; /* in microseconds: the quickest answer so far */
 	char *joined; /* room for a packet made of several scripts */
 	const char *file; /* what is still to be sent of the running statement's */
 	size_t file_left;
