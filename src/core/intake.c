@@ -21,7 +21,7 @@
 #include "core/stream.h"
 
 #define CROWDED_PERCENT 5 /* of a batch's rows had to wait */
-#define THIN_ROWS 200 /* for each table in a full batch */
+#define MANY_TABLES 64
 #define MAX_GROWTH 16
 
 static IntakeHooks hooks;
@@ -223,8 +223,7 @@ intake_add_record(const char *record)
 static int
 growth(void)
 {
-	bool thin = list_length(filling->parts) > 1 &&
-				list_length(filling->parts) * THIN_ROWS > stream_config->options.batch_rows;
+	bool thin = list_length(filling->parts) >= MANY_TABLES;
 
 	return (crowded || thin) && unfinished != NIL ? MAX_GROWTH : 1;
 }
