@@ -10,7 +10,7 @@
  * 2. After taking the snapshot, the copier notes where the WAL ends.  Once decoding has passed that
  *    point, it has decoded all that the snapshot sees.
  * 3. So there, or at any later point, the chunk plus the window's changes that the snapshot does
- *not see is exactly the source.  No marker in the WAL is needed, which anyone could forge.
+ *    not see is exactly the source.  No marker in the WAL is needed, which anyone could forge.
  *
  * With a key, every change is applied as it comes, whether or not its row is copied yet, so key
  * ranges are never compared outside PostgreSQL's index.  The target then holds some of the source's

@@ -5,8 +5,7 @@
  * MariaDB keeps a document's text, and only checks it.  MySQL parses it, and silently rounds
  * numbers and drops repeated keys.  One pass over the text, which PostgreSQL has made or checked,
  * finds what either would refuse or change, and spells the numbers anew for MySQL.  The rare double
- *that has no spelling is put in place by JSON_REPLACE, as an SQL literal, which MySQL reads
- *exactly.
+ * that has no spelling is put in place by JSON_REPLACE, as an SQL literal, which is read exactly.
  */
 #include "postgres.h"
 

@@ -3,7 +3,7 @@
  *		The statements that get a stream past a column or a value that does not fit.
  *
  * A type is only proposed after the value has been encoded for it, so a hint that is followed
- *works.
+ * works.
  */
 #include "postgres.h"
 
