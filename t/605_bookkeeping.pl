@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 
+use PostgreSQL::Test::Utils;
 use Test::More;
 
 use CdcBridge::Fixture;
@@ -53,5 +54,15 @@ is(target_tables($bridge), 't', '... without that table');
 
 damage(q{shape = JSON_SET(shape, '$.row_filter', '(nonsense')});
 follow_hint('a row filter that the stream did not store');
+
+$bridge->reset->sql('CREATE TABLE t (id int PRIMARY KEY)');
+$bridge->create_stream->sync;
+my $stray = $mysql->data_dir . '/shop/later.ibd';
+append_to_file($stray, 'x' x 65_536);
+$bridge->sql('CREATE TABLE later (id int PRIMARY KEY); INSERT INTO later VALUES (1)');
+like($bridge->wait_for_failure, qr/later.*left a [.]ibd file/s, 'a file that MySQL has left behind is explained');
+unlink $stray;
+$bridge->call('start_stream');
+$bridge->is_equal('and removing it is all it takes');
 
 done_testing();

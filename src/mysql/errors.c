@@ -126,6 +126,7 @@ static const struct
 	{1054, BOTH, CAUSE_DEFINITION}, /* unknown column */
 	{1146, BOTH, CAUSE_DEFINITION}, /* no such table */
 	{1364, BOTH, CAUSE_DEFINITION}, /* a column has no default */
+	{1813, BOTH, CAUSE_STRAY_FILE}, /* the tablespace exists */
 	{1665, BOTH, CAUSE_BINLOG_FORMAT}, /* binlog_format = STATEMENT */
 	{1197, BOTH, CAUSE_BINLOG_CACHE}, /* max_binlog_cache_size */
 	{1173, BOTH, CAUSE_KEY_DEMANDED}, /* innodb_force_primary_key */
@@ -139,8 +140,8 @@ error_is_from_library(unsigned int code)
 }
 
 /* Errors such as "Can't create table" have many causes, and give the system's number in words. */
-static bool
-quotes_a_full_disk(const char *message)
+static Cause
+quoted_cause(const char *message)
 {
 	static const char *const labels[] = {"errno: ", "OS errno ", "Errcode: "};
 
@@ -151,9 +152,11 @@ quotes_a_full_disk(const char *message)
 
 		/* ENOSPC, EDQUOT, and the engines' "record file full" and "index file full". */
 		if (number == 28 || number == 122 || number == 135 || number == 136)
-			return true;
+			return CAUSE_NO_ROOM;
+		if (number == 184)
+			return CAUSE_STRAY_FILE;
 	}
-	return false;
+	return CAUSE_UNKNOWN;
 }
 
 Cause
@@ -164,8 +167,8 @@ error_cause(unsigned int code, const char *message, bool mariadb)
 	for (size_t i = 0; i < sizeof(known_errors) / sizeof(known_errors[0]); i++)
 		if (known_errors[i].code == code && known_errors[i].flavor != other)
 			return known_errors[i].cause;
-	if (code <= LAST_FILE_ERROR && quotes_a_full_disk(message))
-		return CAUSE_NO_ROOM;
+	if (code <= LAST_FILE_ERROR)
+		return quoted_cause(message);
 	return error_is_from_library(code) ? CAUSE_NETWORK : CAUSE_UNKNOWN;
 }
 

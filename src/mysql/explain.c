@@ -59,6 +59,10 @@ static const Advice advice[] = {
 	[CAUSE_BINLOG_CACHE] =
 		{ERRCODE_PROGRAM_LIMIT_EXCEEDED, true,
 		 "Run on MySQL: SET GLOBAL max_binlog_cache_size = 18446744073709547520;"},
+	[CAUSE_STRAY_FILE] =
+		{ERRCODE_DUPLICATE_FILE, true,
+		 "A crash of MySQL has left a .ibd file of that name without a table.  Remove it from "
+		 "the database's folder on the MySQL server, then call cdc_bridge.start_stream."},
 	[CAUSE_KEY_DEMANDED] =
 		{ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, true,
 		 "Give the source table a primary key, or turn off sql_require_primary_key "
