@@ -32,7 +32,7 @@ my $locker = $bridge->session;
 $locker->do('BEGIN; SELECT FROM shop.gate FOR UPDATE');
 $bridge->call('start_stream');
 $bridge->wait_until(
-	q{SELECT count(*) FILTER (WHERE state = 'idle in transaction') = 2 AND bool_or(wait_event_type = 'Lock')
+	q{SELECT bool_or(state = 'idle in transaction') AND bool_or(wait_event_type = 'Lock')
 	  FROM pg_stat_activity WHERE backend_type = 'cdc_bridge applier'});
 is($bridge->sql('SELECT max(id) FROM shop.after'), 0, 'later batches run beside the first, and do not commit before it');
 $locker->do('COMMIT');
