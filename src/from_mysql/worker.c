@@ -102,10 +102,10 @@ keep_position_stored(void)
 	static TimestampTz last_stored;
 	TimestampTz now = GetCurrentTimestamp();
 
-	if (relay_is_idle() && stream_status.applied_lsn < relay_position()->lsn &&
+	if (intake_is_idle() && stream_status.applied_lsn < relay_position()->lsn &&
 		TimestampDifferenceExceeds(last_stored, now, STORE_MS))
 	{
-		relay_request_commit();
+		intake_request_commit();
 		last_stored = now;
 	}
 }
@@ -175,7 +175,7 @@ from_mysql_run(const StreamConfig *config)
 			busy |= serve_sync_request();
 			keep_position_stored();
 		}
-		relay_flush_if_idle(!more);
+		intake_flush_if_idle(!more);
 		relay_pump();
 		registry_report(false);
 		beat_step();

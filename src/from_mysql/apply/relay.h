@@ -49,11 +49,4 @@ extern void relay_store(void);
 extern void relay_pump(void);
 extern void relay_sleep(long timeout_ms);
 
-#define relay_is_idle intake_is_idle
-#define relay_oldest_commit intake_oldest_commit
-#define relay_drain intake_drain
-#define relay_request_commit intake_request_commit
-#define relay_flush_if_idle intake_flush_if_idle
-#define crew_parcels intake_unfinished
-
 #endif

@@ -333,7 +333,7 @@ take_turn(void)
 	SourceTable *last = NULL;
 	ListCell *cell;
 
-	relay_drain();
+	intake_drain();
 	turn_began = GetCurrentTimestamp();
 	turn_is_endless = false;
 	foreach(cell, snapshot->members)
@@ -358,7 +358,7 @@ take_turn(void)
 	end_snapshot(ending == ENDED_EARLY || list_length(finished) == count_uncopied());
 
 	/* Batches know nothing of a chunk's keys, so a change could overtake its row. */
-	relay_drain();
+	intake_drain();
 	if (last == NULL)
 		next_turn_at = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), RETRY_MS);
 	else if (ending == ENDED_EARLY && !scan_can_resume(last->definition))

@@ -127,7 +127,7 @@ raise_dump_failure(const Failure *failure)
 {
 	const char *position = position_text(relay_position()->lsn);
 
-	relay_drain();
+	intake_drain();
 	switch (dump_trouble(failure))
 	{
 		case DUMP_PURGED:
@@ -341,7 +341,7 @@ complete_position(void)
 	{
 		position->server = new_server;
 		new_server = NULL;
-		relay_request_commit();
+		intake_request_commit();
 	}
 	if (first_lsn == InvalidXLogRecPtr)
 		first_lsn = position->lsn;
@@ -375,7 +375,7 @@ binlog_reader_read(XLogRecPtr until)
 	MemoryContextSwitchTo(caller);
 	if (!more && ended)
 		raise_dump_failure(connection_failure(connection));
-	if (more && crew_parcels() == NIL)
+	if (more && intake_unfinished() == NIL)
 		stream_status.effort++;
 	complete_position();
 	return more;

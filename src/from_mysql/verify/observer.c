@@ -111,7 +111,7 @@ advance(const Callee *callee, StringInfo reply, StringInfo changed)
 	limit = watched->high;
 	if (relay_position()->lsn < limit)
 		return false;
-	relay_drain();
+	intake_drain();
 	held_since = GetCurrentTimestamp();
 	json_put_bool(reply, "is_usable",
 				  snapshot_is_sound(watched) &&

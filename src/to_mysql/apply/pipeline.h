@@ -54,9 +54,6 @@ extern void pipeline_sleep(long timeout_ms);
 /* Call for each change that is read, whether or not it is added. */
 extern void pipeline_tick(void);
 
-#define pipeline_drain intake_drain
-#define pipeline_request_commit intake_request_commit
-
 /* The last batch that has committed, and whether pieces after it wait for their commit. */
 extern int64 pipeline_committed_batch(void);
 extern bool pipeline_has_uncommitted_pieces(void);

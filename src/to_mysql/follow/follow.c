@@ -128,7 +128,7 @@ describe(Oid relid, ReshapeCause cause, bool final)
 		return shape;
 	if (final)
 	{
-		pipeline_drain();
+		intake_drain();
 		status_blame_table(relid);
 		problems_raise(problems);
 	}

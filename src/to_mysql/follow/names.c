@@ -33,7 +33,7 @@ compare_wanted_names(const ListCell *a, const ListCell *b)
 static void
 fail_name_taken(const Table *table, const char *by)
 {
-	pipeline_drain();
+	intake_drain();
 	status_blame_table(table->relid);
 	ereport(
 		ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
@@ -145,8 +145,8 @@ tables_to_move(ReshapeCause cause, Table **forbidden)
 
 		if (table->target == NULL || compare_names(table->target, table->shape->target_name) == 0)
 			continue;
-		pipeline_request_commit();
-		pipeline_drain();
+		intake_request_commit();
+		intake_drain();
 		placement_make_way(table);
 		target = target_inspect(table->target);
 		if (target != NULL && !table_is_ours(table, target) && cause == RESHAPE_DEFINITION)

@@ -44,7 +44,7 @@ permission_ask(Table *table, const char *statement, const char *why_copy)
 
 	table->announced = request_hash(statement ? statement : "");
 	table_changed(table);
-	pipeline_drain();
+	intake_drain();
 	status_blame_table(table->relid);
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("the schema of table %s changed at %X/%X%s%s, and %s", table->shape->name,

@@ -261,8 +261,8 @@ alter_kept_table(Table *table, const Shape *shape, ReshapeCause cause)
 	if (table->target == NULL || table->swappable ||
 		shape_layout_hash(table->shape) == shape_layout_hash(shape))
 		return;
-	pipeline_request_commit();
-	pipeline_drain();
+	intake_request_commit();
+	intake_drain();
 	placement_make_way(table);
 	target = target_inspect(table->target);
 	if (target == NULL || !permission_to_alter(table, target, cause) ||
@@ -349,8 +349,8 @@ alter_columns(Table *table, const Plan *plan, ReshapeCause cause)
 	const TargetTable *target;
 	bool by_us;
 
-	pipeline_request_commit();
-	pipeline_drain();
+	intake_request_commit();
+	intake_drain();
 	placement_make_way(table);
 	table_unbind(table);
 	target = table_inspect(table);
@@ -395,7 +395,7 @@ follow_directly(Table *table, const Shape *new, ReshapeCause cause)
 	if (relayout || !same_encoding(old, new))
 	{
 		if (table->sink != NULL)
-			pipeline_drain();
+			intake_drain();
 		table_unbind(table);
 	}
 	adopt(table, plan.shape);

@@ -241,7 +241,7 @@ serve_repair(Callee *callee, StringInfo reply, StringInfo bytes)
 		else
 			pipeline_add(&change);
 	}
-	pipeline_drain();
+	intake_drain();
 	json_put_int(reply, "left", left);
 	return true;
 }
