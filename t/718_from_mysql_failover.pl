@@ -37,6 +37,17 @@ $primary->sql('INSERT INTO log VALUES (2)');
 $bridge->sync->call('alter_stream', $replica->url);
 like($bridge->wait_for_failure, qr/lacks transactions|does not reach/, 'a replica that is behind the stream is refused');
 
+# MariaDB would not object by itself to a domain of which it has never heard.
+if ($primary->is_mariadb)
+{
+	$bridge->call('alter_stream', $primary->url);
+	$bridge->call('start_stream');
+	let_replica_reach(2);
+	$primary->sql('SET gtid_domain_id = 7; UPDATE log SET n = -n');
+	$bridge->sync->call('alter_stream', $replica->url);
+	like($bridge->wait_for_failure, qr/lacks transactions/, 'so is one that lacks a whole domain');
+}
+
 $primary->sql('INSERT INTO log VALUES (3)');
 let_replica_reach(3);
 $primary->stop;

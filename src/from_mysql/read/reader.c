@@ -47,25 +47,42 @@ fail_with_gap(const char *message)
 			errhint("Copy all tables again: %s", stream_call("resync", NULL)));
 }
 
+/*
+ * MariaDB judges a position itself, but only in the domains that its binlog has.  In any other it
+ * could neither send what it has applied since, nor tell that it is behind.
+ */
+static char *
+continuity_query(char *gtids)
+{
+	char *query = "SELECT 1";
+	char *rest;
+
+	if (!source_server()->mariadb)
+		return psprintf("SELECT GTID_SUBSET('%s', @@global.gtid_executed)", gtids);
+	for (char *gtid = strtok_r(gtids, ",", &rest); gtid != NULL; gtid = strtok_r(NULL, ",", &rest))
+		query = psprintf("%s AND (LOCATE(',%.*s-', CONCAT(',', @@gtid_binlog_pos)) OR "
+						 "FIND_IN_SET('%s', @@gtid_slave_pos))",
+						 query, (int) strcspn(gtid, "-"), gtid, gtid);
+	return query;
+}
+
 static void
 require_gtids(const Position *position)
 {
 	ByteBuffer text = {0};
+	const char *query;
 
 	if (gtid_set_kind(&position->gtids) != (source_server()->mariadb ? GTID_MARIADB : GTID_MYSQL))
 		fail_with_gap(
 			"MySQL is another server than before, and without GTIDs the stream cannot find its place there");
 	gtid_set_print(&position->gtids, &text);
-	if (!source_server()->mariadb && !text.failed &&
-		strcmp(result_cell(
-				   connection_query(
-					   source_control(),
-					   psprintf("SELECT GTID_SUBSET('%s', @@global.gtid_executed)", text.data)),
-				   0, 0),
-			   "1") != 0)
-		fail_with_gap(
-			"MySQL is another server than before, and lacks transactions that the stream has applied");
+	if (text.failed)
+		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
+	query = continuity_query(text.data);
 	bytes_free(&text);
+	if (strcmp(result_cell(connection_query(source_control(), query), 0, 0), "1") != 0)
+		fail_with_gap(
+			"MySQL is another server than before, and its binlog lacks transactions that the stream has applied");
 }
 
 /* Places in the old server's binlog mean nothing in the new one's. */
