@@ -59,6 +59,8 @@ $bridge->sql('DROP SCHEMA shop CASCADE; CREATE SCHEMA shop; CREATE TABLE shop.t 
 $found = findings(tables => ['t']);
 like($found, qr/has no column v ALTER TABLE shop.t ADD v integer/, 'a missing column');
 like($found, qr/type real does not hold all values of column t.id/, 'a type that would round');
+$bridge->sql('CREATE DOMAIN shop.rough AS real; ALTER TABLE shop.t ALTER id TYPE shop.rough');
+like(findings(tables => ['t']), qr/type shop.rough does not hold all values/, 'and a domain over one');
 
 $bridge->reset;
 $mysql->sql(

@@ -60,6 +60,19 @@ $bridge->call('alter_stream', undef, { on_error => 'skip' });
 is($bridge->sync->sql('SELECT id FROM shop.t WHERE id > 7 ORDER BY id'), "8\n10", 'on_error = skip passes over that row alone');
 is($bridge->sql(q{SELECT row_data->>'v' FROM cdc_bridge.rejected_rows WHERE action = 'skipped'}), 100, 'and records it');
 
+$bridge->reset->sql('CREATE SCHEMA shop; CREATE TABLE shop.t (id int PRIMARY KEY, m money, n name, c "char", b numeric, y bytea)');
+$mysql->sql(
+	q{CREATE TABLE t (id int PRIMARY KEY, m decimal(9,3), n text, c text, b bit(64), y bit(10));
+	  INSERT INTO t VALUES (1, -1234.5, 'name', 'c', 5, 258)});
+$bridge->create_stream(options => { on_error => 'skip' })->sync;
+$mysql->sql(
+	q{INSERT INTO t VALUES (2, 0.125, '', '', 0, 0), (3, 0, REPEAT('n', 64), '', 0, 0), (4, 0, '', 'cc', 0, 0),
+	    (5, 0, '', '', ~0, 1)});
+is( $bridge->sync->sql('SELECT id, m::numeric, n, c, b, y FROM shop.t ORDER BY id'),
+	"1|-1234.50|name|c|5|\\x0102\n5|0.00|||18446744073709551615|\\x0001",
+	"a target's own types take the value that MySQL has");
+is($bridge->sql(q{SELECT row_data->>'id' FROM cdc_bridge.rejected_rows ORDER BY 1}), "2\n3\n4", 'or reject what they would cut');
+
 $bridge->reset;
 $mysql->sql('CREATE TABLE t (id int PRIMARY KEY, secret text); INSERT INTO t VALUES (1, NULL)');
 $bridge->create_stream(options => { on_ddl => 'stop', exclude_columns => 't.secret' })->sync;

@@ -10,6 +10,8 @@
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
+#include "parser/parse_coerce.h"
+#include "port/pg_bswap.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/jsonb.h"
@@ -46,6 +48,15 @@ convert_verbatim(Conversion *conversion, const char *value, uint32 length)
 }
 
 static void
+raise_rounding(const Conversion *conversion)
+{
+	ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
+			errmsg("type %s would round or cut the value of column %s",
+				   format_type_with_typemod(conversion->type, conversion->typmod),
+				   conversion->field->name));
+}
+
+static void
 refuse_rounding(const Conversion *conversion, const char *value, Datum datum)
 {
 	TypeCacheEntry *type = lookup_type_cache(conversion->base_type, TYPECACHE_EQ_OPR_FINFO);
@@ -57,10 +68,7 @@ refuse_rounding(const Conversion *conversion, const char *value, Datum datum)
 	exact = OidInputFunctionCall(function, unconstify(char *, value), parameter, -1);
 	if (OidIsValid(type->eq_opr_finfo.fn_oid) &&
 		!DatumGetBool(FunctionCall2Coll(&type->eq_opr_finfo, C_COLLATION_OID, datum, exact)))
-		ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
-				errmsg("type %s would round or cut the value of column %s",
-					   format_type_with_typemod(conversion->type, conversion->typmod),
-					   conversion->field->name));
+		raise_rounding(conversion);
 }
 
 static Datum
@@ -80,6 +88,33 @@ convert_varchar(Conversion *conversion, const char *value, uint32 length)
 	if ((int64) length + VARHDRSZ <= conversion->typmod)
 		return convert_verbatim(conversion, value, length);
 	return convert_by_input(conversion, value, length);
+}
+
+/* The types name and "char" cut text short without a word. */
+static Datum
+convert_short_text(Conversion *conversion, const char *value, uint32 length)
+{
+	Datum datum = convert_by_input(conversion, value, length);
+	Datum kept = DirectFunctionCall1(conversion->base_type == NAMEOID ? nameout : charout, datum);
+
+	if (conversion->field->unfit != UNFIT_NEAREST && strcmp(DatumGetCString(kept), value) != 0)
+		raise_rounding(conversion);
+	return datum;
+}
+
+/* Its input function rounds, and under some lc_monetary takes the point to separate thousands. */
+static Datum
+convert_money(Conversion *conversion, const char *value, uint32 length)
+{
+	Datum exact = DirectFunctionCall3(numeric_in, CStringGetDatum(value),
+									  ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+	Datum money = DirectFunctionCall1(numeric_cash, exact);
+	Datum kept = DirectFunctionCall1(cash_numeric, money);
+
+	if (conversion->field->unfit != UNFIT_NEAREST &&
+		!DatumGetBool(DirectFunctionCall2(numeric_eq, kept, exact)))
+		raise_rounding(conversion);
+	return convert_by_input(conversion, DatumGetCString(DirectFunctionCall1(cash_out, money)), 0);
 }
 
 /* A DECIMAL that stood for a numeric without a scale has zeros that were never there. */
@@ -105,6 +140,23 @@ convert_bytes(Conversion *conversion, const char *value, uint32 length)
 	hex[1] = 'x';
 	hex_encode(value, length, hex + 2);
 	return convert_by_input(conversion, conversion->base_type == BYTEAOID ? hex : hex + 2, 0);
+}
+
+/* A BIT travels as binary digits, which a number would take for decimal ones. */
+static Datum
+convert_bits_to_number(Conversion *conversion, const char *value, uint32 length)
+{
+	return convert_by_input(conversion, psprintf(UINT64_FORMAT, (uint64) strtou64(value, NULL, 2)),
+							0);
+}
+
+static Datum
+convert_bits_to_bytes(Conversion *conversion, const char *value, uint32 length)
+{
+	uint64 bits = pg_hton64(strtou64(value, NULL, 2));
+	uint32 size = Min((length + 7) / 8, sizeof(bits));
+
+	return convert_bytes(conversion, (const char *) &bits + sizeof(bits) - size, size);
 }
 
 static void
@@ -162,8 +214,13 @@ choose_converter(Conversion *conversion)
 {
 	ValueKind kind = conversion->field->mapping.kind;
 	Oid type = conversion->type;
+	Oid base = conversion->base_type;
 
-	if (type == BYTEAOID || (type == TEXTOID && kind != VALUE_BYTES))
+	if (kind == VALUE_BITS && TypeCategory(base) == TYPCATEGORY_NUMERIC)
+		conversion->convert = convert_bits_to_number;
+	else if (kind == VALUE_BITS && base == BYTEAOID)
+		conversion->convert = convert_bits_to_bytes;
+	else if (type == BYTEAOID || (type == TEXTOID && kind != VALUE_BYTES))
 		conversion->convert = convert_verbatim;
 	else if (kind == VALUE_BYTES)
 		conversion->convert = convert_bytes;
@@ -175,9 +232,13 @@ choose_converter(Conversion *conversion)
 		conversion->convert = convert_bigint;
 	else if (type == VARCHAROID)
 		conversion->convert = convert_varchar;
+	else if (base == NAMEOID || base == CHAROID)
+		conversion->convert = convert_short_text;
+	else if (base == MONEYOID && kind <= VALUE_DOUBLE)
+		conversion->convert = convert_money;
 	else if (type == NUMERICOID && conversion->typmod < 0)
 		conversion->convert = convert_free_numeric;
-	else if (kind == VALUE_JSON && type_is_array(conversion->base_type))
+	else if (kind == VALUE_JSON && type_is_array(base))
 		conversion->convert = convert_array;
 	else
 		conversion->convert = convert_by_input;

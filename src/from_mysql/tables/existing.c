@@ -6,6 +6,7 @@
 
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_type.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -49,18 +50,41 @@ existing_column_type(Oid relid, const char *name)
 	return format_type_extended(type, typmod, FORMAT_TYPE_TYPEMOD_GIVEN);
 }
 
-/* Other types refuse what they cannot hold, or round by a modifier, which is checked by value. */
+/* Of the column that is there, or else of the one that will be made.  May be InvalidOid. */
+static Oid
+column_base_type(const Field *field, Oid relid)
+{
+	Oid type;
+
+	if (OidIsValid(relid))
+		type = get_atttype(relid, get_attnum(relid, field->target_name));
+	else
+		type = (Oid) json_get_int(
+			catalog_row("SELECT coalesce(to_regtype($1)::oid::bigint, 0) AS type",
+						field->target_type),
+			"type");
+	return OidIsValid(type) ? getBaseType(type) : InvalidOid;
+}
+
+/* Other types refuse what they cannot hold, or are checked by value. */
 static bool
-loses_silently(const Field *field, const char *type)
+loses_silently(const Field *field, Oid relid)
 {
 	ValueKind kind = field->mapping.kind;
 
-	if (kind == VALUE_DATETIME)
-		return strcmp(type, "date") == 0 || strncmp(type, "time ", 5) == 0 ||
-			   strncmp(type, "time(", 5) == 0;
-	if (strcmp(type, "real") == 0)
-		return kind != VALUE_FLOAT;
-	return strcmp(type, "double precision") == 0 && kind != VALUE_FLOAT && kind != VALUE_DOUBLE;
+	switch (column_base_type(field, relid))
+	{
+		case DATEOID:
+		case TIMEOID:
+		case TIMETZOID:
+			return kind == VALUE_DATETIME;
+		case FLOAT4OID:
+			return kind != VALUE_FLOAT;
+		case FLOAT8OID:
+			return kind != VALUE_FLOAT && kind != VALUE_DOUBLE;
+		default:
+			return false;
+	}
 }
 
 static void
@@ -80,7 +104,8 @@ check_column(const Scope *scope, const Definition *definition, const Field *fiel
 			problems, ERRCODE_UNDEFINED_COLUMN, object,
 			psprintf("ALTER TABLE %s ADD %s %s; %s", target, name, field->target_type, start),
 			"target table %s has no column %s", target, name);
-	else if (loses_silently(field, type) && field->unfit != UNFIT_NEAREST)
+	else if (strcmp(type, field->mapping.target_type) != 0 && field->unfit != UNFIT_NEAREST &&
+			 loses_silently(field, relid))
 		problem_error(problems, ERRCODE_DATATYPE_MISMATCH, object,
 					  psprintf("Use the type %s, or allow the loss: %s", field->mapping.target_type,
 							   scope_call(scope, "set_column", definition->name,
