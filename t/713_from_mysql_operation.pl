@@ -76,11 +76,21 @@ is($bridge->sync->sql('SELECT max(id) FROM seen'), 8, 'one that was prepared bef
 
 $bridge->call('remove_table', 'Other');
 $bridge->sync;
-$prepared->do($_) for q{XA START 'z'}, 'INSERT INTO Other VALUES (3)', q{XA END 'z'}, q{XA PREPARE 'z'};
+$prepared->do($_) for q{XA START 'z'}, 'INSERT INTO Other VALUES (3)', 'DELETE FROM item WHERE id = 7',
+  q{XA END 'z'}, q{XA PREPARE 'z'};
 $bridge->sync->call('add_table', '`Other`');
 $bridge->sync;
 $prepared->do(q{XA COMMIT 'z'});
 is($bridge->sync->sql('SELECT max(id) FROM live."Other"'), 3, 'nor one that was prepared before its table joined');
+unlike(slurp_file($bridge->pg->logfile), qr/without its position/, 'whose other rows commit with their position');
+
+$prepared->do($_) for q{XA START 'w'}, 'INSERT INTO Other VALUES (4)', q{XA END 'w'}, q{XA PREPARE 'w'};
+$bridge->sync->call('stop_stream');
+$prepared->do(q{XA COMMIT 'w'});
+$mysql->sql('INSERT INTO Other VALUES ' . join q{,}, map { "($_)" } 100 .. 400);
+$bridge->call('alter_stream', undef, { batch_rows => 50 });
+$bridge->call('start_stream');
+is($bridge->sync->sql('SELECT count(*) FROM cdc_bridge.binlog_prepared'), 0, 'one that ends before a large transaction is forgotten');
 
 ok($bridge->wait_until('SELECT count(*) > 2 FROM cdc_bridge.syncpoints'), 'syncpoints come by themselves');
 $mysql->sql('INSERT INTO item (id) VALUES (9)');

@@ -27,14 +27,14 @@
 static Position position;
 static Schedule committed_schedule;
 static bool in_group;
+static bool group_has_changes; /* in a batch */
 
 static int64 sequence_number; /* of the last group that has ended */
 static int64 low_water_mark; /* that of the last which has committed here */
 static int64 group_depends_on;
 
-/* Of the open batch. */
-static int64 depends_on;
-static List *ended_xids;
+static int64 depends_on; /* of the open batch */
+static List *ended_xids; /* since the last batch that commits; in TopMemoryContext */
 
 /* Set while a batch is sealed for a chunk. */
 static struct
@@ -192,6 +192,8 @@ close_ending(StringInfo ending)
 {
 	if (ended_xids != NIL)
 		json_put_strings(ending, "ended_xids", ended_xids);
+	list_free_deep(ended_xids);
+	ended_xids = NIL;
 	json_close(ending, '}');
 	return ending->data;
 }
@@ -238,7 +240,6 @@ send_batch(Batch *batch)
 	crew_add(batch);
 
 	depends_on = 0;
-	ended_xids = NIL;
 	chunk.table = NULL;
 }
 
@@ -261,6 +262,7 @@ void
 relay_add_mark(const Change *change)
 {
 	depends_on = Max(depends_on, group_depends_on);
+	group_has_changes = true;
 	intake_add(change);
 }
 
@@ -283,7 +285,7 @@ relay_add_record(const char *record)
 void
 relay_end_prepared(const char *xid)
 {
-	MemoryContext caller = MemoryContextSwitchTo(intake_open_batch()->context);
+	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
 	ended_xids = lappend(ended_xids, pstrdup(xid));
 	MemoryContextSwitchTo(caller);
@@ -313,7 +315,7 @@ relay_end(const BinlogGroup *group, XLogRecPtr end)
 	if (group->gtid.kind == GTID_ANONYMOUS || !gtid_set_add(&position.gtids, &group->gtid))
 		position.gtids.ranges.length = 0;
 	sequence_number = group->sequence_number;
-	in_group = false;
+	in_group = group_has_changes = false;
 	intake_set_commit_time(0);
 	relay_advance(end);
 }
@@ -351,6 +353,8 @@ relay_open_state(void)
 {
 	MemoryContext caller = CurrentMemoryContext;
 
+	if (group_has_changes)
+		elog(ERROR, "a transaction's changes would commit without its position");
 	intake_drain();
 	publish();
 	vigil_begin("DDL or an index build at the target");

@@ -199,8 +199,8 @@ group_end_prepared(const EventGroup *group, const XaId *xid, bool commits, XLogR
 		relay_open_state();
 		prepared = spool_load(xid_text(xid));
 		relay_commit_state();
-		pass_spool(group, prepared, snapshot_note_xa_commit(end));
 		restart_joined_after(prepared);
+		pass_spool(group, prepared, snapshot_note_xa_commit(end));
 	}
 	relay_end_prepared(xid_text(xid));
 	group_discard(group, end);

@@ -103,24 +103,12 @@ names_database(const char *list, const char *database)
 	return strstr(psprintf(",%s,", list), psprintf(",%s,", database)) != NULL;
 }
 
-char *
-binlog_account(const Connection *connection)
-{
-	const char *account = connection_server(connection)->account;
-	char *user = text_from_utf8(account, (int) strlen(account));
-	char *host = strrchr(user, '@');
-
-	if (host != NULL)
-		*host++ = '\0';
-	account = psprintf("%s@%s", quoted_string(user), quoted_string(host ? host : "%"));
-	return text_from_utf8(account, (int) strlen(account));
-}
-
 static void
 lack_privilege(const Connection *connection, const char *privilege, List **problems)
 {
 	problem_error(problems, ERRCODE_INSUFFICIENT_PRIVILEGE, "privileges",
-				  psprintf("GRANT %s ON *.* TO %s;", privilege, binlog_account(connection)),
+				  psprintf("GRANT %s ON *.* TO %s;", privilege,
+						   explain_account(connection_server(connection))),
 				  "the MySQL account lacks the privilege %s", privilege);
 }
 

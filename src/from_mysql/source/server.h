@@ -29,9 +29,6 @@ extern bool binlog_has_database(Connection *connection, const char *database);
 
 #define FILTER_HINT "Change binlog_do_db or binlog_ignore_db, and restart MySQL."
 
-/* The session's account, as GRANT takes it. */
-extern char *binlog_account(const Connection *connection);
-
 /* Appends a Problem for each setting or privilege that a stream would lack. */
 extern void binlog_check_server(Connection *connection, const MysqlUrl *url, int timeout_ms,
 								List **problems);

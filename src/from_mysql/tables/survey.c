@@ -295,7 +295,8 @@ require_readable(Connection *connection, const char *database, const char *name)
 		ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 		errmsg("the MySQL account may not read table %s, from which cascades can reach the stream",
 			   quoted),
-		errhint("Run on MySQL: GRANT SELECT ON %s TO %s;", quoted, binlog_account(connection)));
+		errhint("Run on MySQL: GRANT SELECT ON %s TO %s;", quoted,
+				explain_account(connection_server(connection))));
 }
 
 Surveyed *
