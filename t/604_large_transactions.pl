@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 
+use PostgreSQL::Test::Utils;
 use Test::More;
 
 use CdcBridge::Fixture;
@@ -56,5 +57,35 @@ is($bridge->worker_pid, $worker, 'nor did that');
 $bridge->sql('BEGIN;' . rows_from(700_000) . 'ALTER TABLE t DROP n, ADD m int DEFAULT 5; DELETE FROM t WHERE id < 9; COMMIT');
 $bridge->is_equal('one that ends with DDL');
 is($bridge->status->{retry_count}, 0, 'which is no error');
+
+# How much the worker's peak memory grows over a script, in megabytes.
+sub growth_over
+{
+	my ($script) = @_;
+	my $status = '/proc/' . $bridge->sync->worker_pid . '/status';
+	my ($before) = slurp_file($status) =~ /^VmHWM:\s*(\d+)/m;
+	$bridge->sql($script);
+	$bridge->sync;
+	return ((slurp_file($status) =~ /^VmHWM:\s*(\d+)/m)[0] - $before) / 1024;
+}
+
+my $columns = join q{,}, map { "a_column_with_quite_a_long_name_that_comes_at_place_$_ smallint DEFAULT 0" } 1 .. 200;
+$bridge->reset->sql(
+	"CREATE TABLE t (id int PRIMARY KEY, n int, body text); ALTER TABLE t ALTER body SET STORAGE EXTERNAL;
+	 CREATE TABLE wide (id int PRIMARY KEY, n int, $columns); INSERT INTO wide SELECT g, g FROM generate_series(1, 500) g");
+$bridge->create_stream(options => { memory_limit => '64MB' })->sync->call('stop_stream');
+$bridge->mysql->sql('ALTER TABLE wide ADD UNIQUE (n)');
+$bridge->call('start_stream');
+
+# The sanitizers' own memory counts too, so the bound is generous.
+cmp_ok(
+	growth_over(
+		q{DO $$ BEGIN INSERT INTO t VALUES (1, 0, repeat('x', 300000));
+		  FOR i IN 1..2000 LOOP UPDATE t SET n = i; END LOOP; END $$}),
+	'<', 100,
+	'many updates beside one large value take little memory');
+cmp_ok(growth_over('BEGIN;' . 'UPDATE wide SET n = -n;' x 30 . 'COMMIT'),
+	'<', 100, 'and so do statements that are mostly names');
+$bridge->is_equal('both arrive');
 
 done_testing();

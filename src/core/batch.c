@@ -73,8 +73,10 @@ copy_change(Batch *batch, const Change *change)
 	if (change->statement)
 		copy->statement = MemoryContextStrdup(batch->context, change->statement);
 
-	/* The rows will be held once more, as they go to the target. */
+	/* The rows will be held once more as they go to the target, and may each take a statement. */
 	batch->bytes += size + NET_ROW_BYTES + old_size + new_size;
+	if (change->kind != CHANGE_COPY)
+		batch->bytes += change->sink->statement_bytes;
 	return copy;
 }
 
@@ -127,8 +129,39 @@ merge_keyed(Batch *batch, BatchPart *part, const Change *change)
 
 	net = net_row(batch, part, change->new,
 				  change->lenient || (change->kind == CHANGE_UPDATE && change->old == NULL));
-	net->row = change->new->partial && net->row ? row_fill(change->new, net->row) : change->new;
+	net->earlier =
+		change->new->partial && net->row ? lappend(net->earlier, unconstify(Row *, net->row)) : NIL;
+	net->row = change->new;
 	net->lenient |= change->lenient;
+}
+
+static bool
+supplies_a_value(const Row *earlier, const Row *row)
+{
+	for (int i = 0; i < row->ncolumns; i++)
+		if (row_has_value(earlier, i) && !row_has_value(row, i))
+			return true;
+	return false;
+}
+
+/* Only once all is merged, or each of many updates would copy the same large values. */
+static void
+fill_row(Batch *batch, NetRow *net)
+{
+	Row *filled = NULL;
+
+	for (int i = list_length(net->earlier) - 1; i >= 0 && net->row->partial; i--)
+	{
+		Row *before = filled;
+
+		if (!supplies_a_value(list_nth(net->earlier, i), net->row))
+			continue;
+		net->row = filled = row_fill(net->row, list_nth(net->earlier, i));
+		if (before != NULL)
+			pfree(before);
+	}
+	if (filled != NULL)
+		batch->bytes += row_size(filled);
 }
 
 static void
@@ -184,8 +217,10 @@ batch_merge(Batch *batch, List *earlier)
 			(sink->nkeys > 0 ? merge_keyed : merge_keyless)(batch, part, change);
 		if (!part->late && !batch_is_piece(batch))
 			mark_late_rows(part, earlier);
-		for (const NetRow *net = part->rows; net; net = net->next)
+		for (NetRow *net = part->rows; net; net = net->next)
 		{
+			if (net->row != NULL)
+				fill_row(batch, net);
 			batch->nrows++;
 			batch->nlate += part->late || net->late;
 		}

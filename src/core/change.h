@@ -15,6 +15,7 @@ typedef struct Sink
 	Oid relid;
 	int nkeys;
 	const int *keys;
+	int statement_bytes; /* what a statement for one change has besides its values */
 	bool order_matters; /* it has unique keys, foreign keys or triggers that see each change */
 	bool moves_in_place; /* it has columns of its own, which a delete and an insert would lose */
 

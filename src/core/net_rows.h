@@ -5,6 +5,8 @@
 #ifndef CDC_NET_ROWS_H
 #define CDC_NET_ROWS_H
 
+#include "nodes/pg_list.h"
+
 #include "core/change.h"
 
 /* What a run of changes comes to for one key or, in a table without a key, for one row. */
@@ -13,6 +15,7 @@ typedef struct NetRow
 	const Sink *sink;
 	const Row *key;
 	const Row *row; /* NULL if it ends up deleted */
+	List *earlier; /* while merging: of Row, oldest first, which may have what row lacks */
 	struct NetRow *next;
 	uint32 hash;
 	int32 copies; /* without a key: how many to add, or to remove if negative */

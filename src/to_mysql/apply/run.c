@@ -47,6 +47,11 @@ run_create_sink(const Binding *binding, bool check_foreign_keys)
 	for (int i = 0; i < binding->ncolumns; i++)
 		appendStringInfo(&columns, "%s%s", i > 0 ? "," : "", binding->columns[i].sql_name);
 	target->column_list = columns.data;
+	target->sink.statement_bytes = (int) strlen(binding->sql_name) + columns.len;
+	for (int i = 0; i < binding->ncolumns; i++)
+		if (binding->nkeys == 0 || binding->columns[i].in_key)
+			target->sink.statement_bytes += (int) (strlen(binding->columns[i].match_prefix) +
+												   strlen(binding->columns[i].match_suffix));
 	return target;
 }
 
