@@ -32,9 +32,13 @@ return sub {
 
 	for my $server ($rig->servers)
 	{
-		my ($one, $four) = map { 4 * $count / (drain($rig, $target{$server}{$_}, $mark))[0] } 1, 4;
-		$report->rate($server, 'cdc_bridge, 1 worker',  $one,  'changes/s');
-		$report->rate($server, 'cdc_bridge, 4 workers', $four, 'changes/s');
-		$report->figure($server, 'four workers against one', $four / $one, 'x', at_least => 2);
+		my %seconds;
+		for my $workers (1, 4)
+		{
+			($seconds{$workers}, undef, my $cores) = drain($rig, $target{$server}{$workers}, $mark);
+			$report->rate($server, "cdc_bridge, workers = $workers", 4 * $count / $seconds{$workers}, 'changes/s');
+			$report->figure($server, "in use with workers = $workers", $cores, 'cores');
+		}
+		$report->figure($server, 'four workers against one', $seconds{1} / $seconds{4}, 'x', at_least => 2);
 	}
 };

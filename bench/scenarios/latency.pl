@@ -2,9 +2,37 @@
 use strict;
 use warnings;
 
+use Time::HiRes qw(sleep);
+
 use Bench::Measure      qw(create_marks mark_latency percentile seconds_of);
 use Bench::Subscription qw(check_subscriber subscribe);
 use Bench::Workloads    qw(tpcb_tables);
+
+my $start_load = sub {
+	my ($rig) = @_;
+	return $rig->source->pgbench(
+		qw(--no-vacuum --builtin=simple-update --protocol=prepared --client=8 --rate=1000 --time=900));
+};
+
+my $stop_load = sub {
+	my ($rig, $load) = @_;
+	$load->kill_kill;
+	return $rig->source->wait_until(q{SELECT count(*) = 0 FROM pg_stat_activity WHERE application_name = 'pgbench'});
+};
+
+# The median milliseconds of an INSERT that commits by itself, with pauses up to so many seconds.
+my $one_commit = sub {
+	my ($session, $pause) = @_;
+	my $id = $session->selectrow_array('SELECT least(min(id), 0) FROM marks');
+	my $insert = sub { $session->do('INSERT INTO marks VALUES (' . --$id . ')') };
+	my @times;
+	for (1 .. 100)
+	{
+		sleep $pause * rand;
+		push @times, 1000 * seconds_of($insert);
+	}
+	return percentile(50, @times);
+};
 
 # Reports the load's rate and the 99th percentile, and returns the median.
 my $under_load = sub {
@@ -14,13 +42,11 @@ my $under_load = sub {
 	mark_latency($writer, $reader);
 	$rig->settle;
 
-	my $load = $rig->source->pgbench(
-		qw(--no-vacuum --builtin=simple-update --protocol=prepared --client=8 --rate=1000 --time=900));
+	my $load = $start_load->($rig);
 	my ($before, @times) = scalar $written->();
 	my $seconds = seconds_of(sub { @times = map { mark_latency($writer, $reader) } 1 .. $rig->scaled(600) });
 	$rig->report->figure($server, 'load', ($written->() - $before) / $seconds, 'transactions/s');
-	$load->kill_kill;
-	$rig->source->wait_until(q{SELECT count(*) = 0 FROM pg_stat_activity WHERE application_name = 'pgbench'});
+	$stop_load->($rig, $load);
 	mark_latency($writer, $reader);
 
 	$rig->report->figure($server, '99th percentile', percentile(99, @times), 'ms');
@@ -50,9 +76,11 @@ return sub {
 		$rig->check_equal($target->sync);
 		$target->call('drop_stream');
 
-		my $insert = sub { $reader->do("INSERT INTO marks VALUES (-$_)") };
-		my $commit = 1000 * percentile(50, map { seconds_of($insert) } 1 .. 100);
-		$report->figure($server, 'one commit at the target', $commit, 'ms');
+		my $commit = $one_commit->($reader, 0);
+		my $load   = $start_load->($rig);
+		$report->figure($server, 'one commit at the target',  $commit,                      'ms');
+		$report->figure($server, 'the same, beside the load', $one_commit->($reader, 0.02), 'ms');
+		$stop_load->($rig, $load);
 		$report->figure($server, 'median', $median, 'ms', at_most => 2 * $builtin + $commit);
 	}
 };

@@ -22,7 +22,7 @@ use Exporter   qw(import);
 use List::Util qw(max);
 
 use Bench::Changes      qw(record_changes recorded_changes);
-use Bench::Measure      qw(await create_marks mark private_megabytes seconds_of visible);
+use Bench::Measure      qw(await create_marks mark private_megabytes seconds_and_cores seconds_of visible);
 use Bench::ReadyMade    qw(ready_made run_ready_made);
 use Bench::Subscription qw(check_subscriber subscribe);
 
@@ -39,7 +39,8 @@ sub stopped_stream
 	return $target;
 }
 
-# Returns the seconds from start_stream until the mark is visible, and the worker's peak megabytes.
+# Returns the seconds from start_stream until the mark is visible, the worker's peak megabytes, and
+# the cores in use.
 sub drain
 {
 	my ($rig, $target, $mark) = @_;
@@ -54,7 +55,7 @@ sub drain
 	};
 
 	$rig->settle;
-	my $seconds = seconds_of(
+	my ($seconds, $cores) = seconds_and_cores(
 		sub {
 			$source->do('SET synchronous_commit = on');
 			$source->do('SELECT cdc_bridge.start_stream($1)', undef, $target->stream);
@@ -62,7 +63,7 @@ sub drain
 		});
 	$target->call('drop_stream');
 	$rig->check_equal($target);
-	return ($seconds, $peak);
+	return ($seconds, $peak, $cores);
 }
 
 sub drain_subscription

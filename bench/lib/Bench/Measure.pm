@@ -20,7 +20,7 @@ use PostgreSQL::Test::Utils qw(slurp_file);
 use CdcBridge::Poll qw(timeout);
 
 our @EXPORT_OK = qw(await await_quiet create_marks idle_cpu_percent mark mark_latency percentile
-  private_megabytes seconds_of visible);
+  private_megabytes seconds_and_cores seconds_of visible);
 
 sub seconds_of
 {
@@ -48,15 +48,22 @@ sub _idle_seconds
 	return (split q{ }, slurp_file('/proc/stat'))[4] / sysconf(_SC_CLK_TCK);
 }
 
+# Returns the seconds that the work takes, and how many of the machine's cores are in use meanwhile.
+sub seconds_and_cores
+{
+	my ($work)  = @_;
+	my $cores   = () = slurp_file('/proc/stat') =~ /^cpu\d/mg;
+	my $before  = _idle_seconds();
+	my $seconds = seconds_of($work);
+	return ($seconds, $cores - (_idle_seconds() - $before) / $seconds);
+}
+
 # Waits, ten seconds at most, until less than a quarter of one core is in use.
 sub await_quiet
 {
-	my $cores = () = slurp_file('/proc/stat') =~ /^cpu\d/mg;
 	for (1 .. 40)
 	{
-		my $before  = _idle_seconds();
-		my $seconds = seconds_of(sub { sleep 0.25 });
-		last if (_idle_seconds() - $before) / $seconds > $cores - 0.25;
+		last if (seconds_and_cores(sub { sleep 0.25 }))[1] < 0.25;
 	}
 	return;
 }
