@@ -295,21 +295,34 @@ take_change(Lexer *lexer, SqlAction *action, bool renames)
 		action->name = action->column.name;
 }
 
+/* Also inside parentheses.  Returns false if the statement ends first. */
+static bool
+advance_past(Lexer *lexer, const char *phrases)
+{
+	for (; lexer->token.kind != TOKEN_END; lex_advance(lexer))
+		if (lex_accept(lexer, phrases))
+			return true;
+	return false;
+}
+
 static bool
 take_partitioning(Lexer *lexer, SqlAction *action)
 {
-	if (lex_accept(lexer, REPARTITIONING "|ADD PARTITION|COALESCE PARTITION|REORGANIZE PARTITION|"
-										 "REBUILD PARTITION|OPTIMIZE PARTITION|ANALYZE PARTITION|"
-										 "CHECK PARTITION"))
+	if (lex_accept(lexer, REPARTITIONING "|ADD PARTITION|COALESCE PARTITION|REBUILD PARTITION|"
+										 "OPTIMIZE PARTITION|ANALYZE PARTITION|CHECK PARTITION"))
 		action->kind = SQL_REPARTITION;
+	else if (lex_accept(lexer, "REORGANIZE PARTITION"))
+	{
+		/* Ranges may not shrink.  Lists may, and the rows of the values left out are dropped. */
+		action->kind = advance_past(lexer, "VALUES IN") ? SQL_PARTITION_ROWS : SQL_REPARTITION;
+	}
 	else if (lex_accept(lexer, "DROP PARTITION|TRUNCATE PARTITION|DISCARD PARTITION|"
 							   "IMPORT PARTITION|REPAIR PARTITION"))
 		action->kind = SQL_PARTITION_ROWS;
 	else if (lex_sees(lexer, "EXCHANGE PARTITION|CONVERT PARTITION|CONVERT TABLE"))
 	{
 		action->kind = SQL_PARTITION_ROWS;
-		while (lexer->token.kind != TOKEN_END && !lex_accept(lexer, "TABLE"))
-			lex_advance(lexer);
+		advance_past(lexer, "TABLE");
 		action->table = lex_table(lexer);
 	}
 	else

@@ -128,7 +128,7 @@ typedef enum SqlActionKind
 	SQL_DROP_CONSTRAINT, /* name, of a check, a unique key or a foreign key */
 	SQL_RENAME_TO, /* table */
 	SQL_DEFAULT_CHARSET, /* for columns to come; column.character_set or column.collation */
-	SQL_REPARTITION, /* keeps all rows: ADD, COALESCE, REORGANIZE PARTITION, PARTITION BY */
+	SQL_REPARTITION, /* keeps all rows: ADD, COALESCE, PARTITION BY, REORGANIZE of ranges */
 	SQL_PARTITION_ROWS /* rows come or go unlogged: DROP, TRUNCATE; with table: EXCHANGE, CONVERT */
 } SqlActionKind;
 
