@@ -48,4 +48,15 @@ like($mysql->sql('SHOW CREATE TABLE child'), qr/FOREIGN KEY/, 'and leaves its de
 $bridge->sql('UPDATE tagged SET v = 3');
 like($bridge->wait_for_failure, qr/foreign key/i, 'a foreign key to a table outside the stream holds');
 
+# MariaDB has no multi-valued indexes.
+if (!$mysql->is_mariadb)
+{
+	$bridge->reset->sql('CREATE TABLE lists (id int PRIMARY KEY, j jsonb)');
+	$mysql->sql('CREATE TABLE lists (id int PRIMARY KEY, j json, KEY ((CAST(j AS UNSIGNED ARRAY))))');
+	$bridge->create_stream(options => { on_error => 'skip' })->sync;
+	$bridge->sql(q{INSERT INTO lists VALUES (1, '[1]'), (2, (SELECT jsonb_agg(n) FROM generate_series(1, 20000) n))});
+	$bridge->sync;
+	is($mysql->sql('SELECT id FROM lists'), 1, 'a row with too many values for an index is a rejected row');
+}
+
 done_testing();

@@ -98,6 +98,8 @@ static const struct
 	{3751, ONLY_MYSQL, CAUSE_ROW}, /* data truncated for a functional index */
 	{3819, ONLY_MYSQL, CAUSE_ROW}, /* CHECK constraint */
 	{3854, ONLY_MYSQL, CAUSE_ROW}, /* cannot convert the string */
+	{3905, ONLY_MYSQL, CAUSE_ROW}, /* too many values for a multi-valued index */
+	{3906, ONLY_MYSQL, CAUSE_ROW}, /* too long ones */
 	{3988, ONLY_MYSQL, CAUSE_ROW}, /* cannot convert the string */
 	{1301, BOTH, CAUSE_PACKET}, /* a function's result is too large */
 	{ERROR_PACKET_TOO_LARGE, BOTH, CAUSE_PACKET},
