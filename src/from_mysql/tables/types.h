@@ -5,7 +5,10 @@
 #ifndef CDC_FROM_MYSQL_TYPES_H
 #define CDC_FROM_MYSQL_TYPES_H
 
-/* Bytes and geometries travel as they are, all else as text in the database's encoding. */
+/*
+ * Bytes and geometries travel as they are, all else as text in the database's encoding.
+ * The order is relied on: exact numbers come first, then floats, and MariaDB's own types last.
+ */
 typedef enum ValueKind
 {
 	VALUE_UNKNOWN,

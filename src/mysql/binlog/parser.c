@@ -258,8 +258,10 @@ read_body(BinlogParser *parser, Frame *frame, BinlogEvent *event, BinlogError *e
 			break;
 		case HEARTBEAT:
 			event->kind = BINLOG_HEARTBEAT;
+			/* Past 4 GB, MariaDB leaves the header's offset zero and puts a longer one first. */
+			event->heartbeat.offset =
+				parser->mariadb && frame->end_offset == 0 ? take_le(body, 8) : frame->end_offset;
 			event->heartbeat.file = take_span(body, body->left);
-			event->heartbeat.offset = frame->end_offset;
 			break;
 		case HEARTBEAT_V2:
 			binlog_take_heartbeat(body, event);
