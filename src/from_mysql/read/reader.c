@@ -55,7 +55,7 @@ static char *
 continuity_query(char *gtids)
 {
 	char *query = "SELECT 1";
-	char *rest;
+	char *rest = NULL;
 
 	if (!source_server()->mariadb)
 		return psprintf("SELECT GTID_SUBSET('%s', @@global.gtid_executed)", gtids);
