@@ -81,4 +81,15 @@ ok($bridge->wait_until(q{SELECT true FROM cdc_bridge.events WHERE kind = 'heartb
 $mysql->sql('DELETE FROM p');
 $bridge->is_equal('and the stream goes on');
 
+$bridge->call('alter_stream', $bridge->url);
+$mysql->sql('CREATE TABLE part (id int PRIMARY KEY) ENGINE = MyISAM; INSERT INTO part VALUES (1), (2)');
+$bridge->sync;
+$mysql->sql('FLUSH TABLES');
+truncate $mysql->data_dir . '/shop/part.MYD', 7;
+$mysql->sql('REPAIR TABLE part');
+is($bridge->sync->sql('TABLE shop.part'), 1, 'a row that REPAIR TABLE drops goes here too');
+
+$mysql->sql('CREATE TABLE merged (id int PRIMARY KEY) ENGINE = MERGE UNION = (part)');
+like($bridge->wait_for_failure, qr/merged has engine MRG_MyISAM/i, 'a table without rows of its own is refused');
+
 done_testing();

@@ -100,9 +100,10 @@ static void
 show_query(const BinlogQuery *query, bool mariadb)
 {
 	static const char *const kinds[] = {
-		"unknown", "irrelevant", "begin",  "commit",     "rollback",  "savepoint",    "rollback_to",
-		"release", "xa_start",   "xa_end", "xa_prepare", "xa_commit", "xa_rollback",  "dml",
-		"create",  "drop",       "rename", "truncate",   "alter",     "drop_database"};
+		"unknown",     "irrelevant", "begin",        "commit", "rollback",   "savepoint",
+		"rollback_to", "release",    "xa_start",     "xa_end", "xa_prepare", "xa_commit",
+		"xa_rollback", "dml",        "create",       "drop",   "rename",     "truncate",
+		"repair",      "alter",      "drop_database"};
 	SqlStatement statement;
 	BinlogError error;
 

@@ -218,6 +218,19 @@ drop_many(const SqlStatement *statement)
 	}
 }
 
+/* Only engines without transactions drop the rows that they cannot mend. */
+static void
+repair(const SqlStatement *statement)
+{
+	for (int i = 0; i < statement->ntables; i++)
+	{
+		SourceTable *table = find(&statement->tables[i]);
+
+		if (table != NULL && table_is_active(table) && !table->definition->transactional)
+			table_restart(table, "REPAIR TABLE may have dropped rows");
+	}
+}
+
 static void
 follow_ddl(const BinlogQuery *query, const SqlStatement *statement)
 {
@@ -231,6 +244,9 @@ follow_ddl(const BinlogQuery *query, const SqlStatement *statement)
 		case SQL_CREATE_TABLE:
 			if (!statement->conditional || find(&statement->tables[0]) == NULL)
 				renew(&statement->tables[0]);
+			break;
+		case SQL_REPAIR:
+			repair(statement);
 			break;
 		case SQL_TRUNCATE:
 			empty(&statement->tables[0]);

@@ -334,12 +334,29 @@ survey_includes(const Scope *scope, const Surveyed *table)
 			 echo_is_own_stream(pnstrdup(comment, strcspn(comment, ":"))));
 }
 
+/* These show rows that are kept elsewhere, or nowhere. */
+static bool
+binlog_tells_its_rows(const char *engine)
+{
+	static const char *const others[] = {"BLACKHOLE", "MRG_MYISAM", "FEDERATED", "CONNECT",
+										 "SPIDER",    "SPHINX",     "OQGRAPH"};
+
+	for (size_t i = 0; i < lengthof(others); i++)
+		if (pg_strcasecmp(engine, others[i]) == 0)
+			return false;
+	return true;
+}
+
 void
 survey_check(const Scope *scope, const Surveyed *table, List **problems)
 {
 	const char *name = table->definition->name;
 
 	scope_check(scope, table->definition, problems);
+	if (!binlog_tells_its_rows(table->inspected->engine))
+		problem_error(problems, ERRCODE_FEATURE_NOT_SUPPORTED, name, "Exclude it.",
+					  "table %s has engine %s, so the binlog does not tell what rows it has", name,
+					  table->inspected->engine);
 	if (table->inspected->is_versioned)
 		problem_error(problems, ERRCODE_FEATURE_NOT_SUPPORTED, name,
 					  "Exclude it, or end that on MariaDB with ALTER TABLE ... DROP SYSTEM "

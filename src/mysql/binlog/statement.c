@@ -8,7 +8,7 @@
 #include "mysql/binlog/lexer.h"
 
 #define IRRELEVANT_STATEMENTS                                                                      \
-	"GRANT|REVOKE|FLUSH|ANALYZE|OPTIMIZE|REPAIR|INSTALL|UNINSTALL|SET PASSWORD|SET DEFAULT ROLE|"  \
+	"GRANT|REVOKE|FLUSH|ANALYZE|OPTIMIZE|INSTALL|UNINSTALL|SET PASSWORD|SET DEFAULT ROLE|"         \
 	"RENAME USER"
 
 /* What follows CREATE, ALTER or DROP.  The last three open a view, a routine or a trigger. */
@@ -193,6 +193,15 @@ take_create(Lexer *lexer)
 }
 
 static SqlKind
+take_table_list(Lexer *lexer, SqlKind kind)
+{
+	do
+		take_table(lexer);
+	while (lex_accept(lexer, ","));
+	return kind;
+}
+
+static SqlKind
 take_drop(Lexer *lexer)
 {
 	if (lex_accept(lexer, "DATABASE|SCHEMA"))
@@ -203,10 +212,7 @@ take_drop(Lexer *lexer)
 	if (!lex_accept(lexer, "TABLE|TABLES"))
 		return lex_accept(lexer, IRRELEVANT_OBJECTS) ? SQL_IRRELEVANT : take_index(lexer, false);
 	take_condition(lexer);
-	do
-		take_table(lexer);
-	while (lex_accept(lexer, ","));
-	return SQL_DROP_TABLE;
+	return take_table_list(lexer, SQL_DROP_TABLE);
 }
 
 static SqlKind
@@ -273,6 +279,9 @@ take_statement(Lexer *lexer)
 		return take_alter(lexer);
 	if (lex_accept(lexer, "RENAME TABLE|RENAME TABLES"))
 		return take_rename(lexer);
+	if (lex_accept(lexer, "REPAIR"))
+		return lex_accept(lexer, "TABLE|TABLES") ? take_table_list(lexer, SQL_REPAIR)
+												 : SQL_IRRELEVANT;
 	if (lex_accept(lexer, "TRUNCATE TABLE|TRUNCATE"))
 	{
 		take_table(lexer);

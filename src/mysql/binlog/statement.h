@@ -38,6 +38,7 @@ typedef enum SqlKind
 	SQL_DROP_TABLE, /* tables */
 	SQL_RENAME_TABLE, /* tables in pairs, old and new, to be done in that order */
 	SQL_TRUNCATE, /* one table */
+	SQL_REPAIR, /* tables, which may have lost rows */
 	SQL_ALTER_TABLE, /* one table, and actions.  Also CREATE INDEX and DROP INDEX */
 	SQL_DROP_DATABASE /* name.  Also MariaDB's CREATE OR REPLACE DATABASE */
 } SqlKind;
