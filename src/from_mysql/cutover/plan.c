@@ -14,12 +14,11 @@
 #include "utils/formatting.h"
 
 #include "core/query.h"
+#include "from_mysql/cutover/defaults.h"
 #include "from_mysql/cutover/plan.h"
 #include "from_mysql/tables/owner.h"
 #include "from_mysql/tables/survey.h"
 #include "mysql/quote.h"
-
-#define ZERO_BITS "0000000000000000000000000000000000000000000000000000000000000000"
 
 /* The cells of a column's row. */
 enum
@@ -59,47 +58,23 @@ database_literal(const Handover *handover)
 	return quoted_string(handover->scope->database);
 }
 
-/* MariaDB gives any default as an expression; MySQL gives constants bare, and marks the rest. */
-static const char *
-default_for(const Field *field, bool mariadb, const char *text, const char *extra)
-{
-	ValueKind kind = field->mapping.kind;
-	size_t length = strlen(text);
-
-	if (kind == VALUE_DATETIME && pg_strncasecmp(text, "current_timestamp", 17) == 0 &&
-		strchr(text, ' ') == NULL)
-		return psprintf("CURRENT_TIMESTAMP(%d)",
-						text[17] == '(' ? (int) strtol(text + 18, NULL, 10) : 0);
-	if (kind == VALUE_BITS && text[0] == 'b' && length > 3)
-		return quote_literal_cstr(psprintf("%.*s%.*s",
-										   Max(field->mapping.length - (int) length + 3, 0),
-										   ZERO_BITS, (int) length - 3, text + 2));
-	if (kind == VALUE_BYTES || strstr(extra, "DEFAULT_GENERATED") != NULL ||
-		strchr(text, '\\') != NULL)
-		return NULL;
-	if (!mariadb || strspn(text, "+-.0123456789e") == length)
-		return quote_literal_cstr(text);
-	for (size_t i = 1; i + 1 < length; i++)
-		if (text[i] == '\'' && text[++i] != '\'')
-			return NULL;
-	return length >= 2 && text[0] == '\'' && text[length - 1] == '\'' ? text : NULL;
-}
-
 static void
 plan_default(const TablePlan *plan, const Field *field, const char *object, char **cells)
 {
-	bool mariadb = plan->table->definition->mariadb;
+	const Definition *definition = plan->table->definition;
 	const char *text = cells[CELL_DEFAULT];
+	const char *why = NULL;
 	const char *value;
 
-	if (text == NULL || (mariadb && strcmp(text, "NULL") == 0))
+	if (!plan->table->is_ours || text == NULL || (definition->mariadb && strcmp(text, "NULL") == 0))
 		return;
-	value = default_for(field, mariadb, text, cells[CELL_EXTRA]);
+	value = default_translate(plan->handover->connection, definition, field, text,
+							  cells[CELL_EXTRA], &why);
 	if (value != NULL)
 		alter(plan, psprintf("default of %s", object),
 			  psprintf("ALTER %s SET DEFAULT %s", quote_identifier(field->target_name), value));
 	else
-		omit(plan, psprintf("default of %s", object), text);
+		omit(plan, psprintf("default of %s", object), psprintf("%s: %s", why, text));
 }
 
 static char *
