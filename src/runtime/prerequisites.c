@@ -98,7 +98,7 @@ check_plugin_allowed(List **problems)
 			"output_plugin_libraries does not list cdc_bridge");
 }
 
-/* Parallel workers and copiers soon give their places back, so they count as free. */
+/* Parallel workers, copiers and appliers give their places back, so they count as free. */
 static int
 count_free_processes(void)
 {
@@ -110,7 +110,7 @@ count_free_processes(void)
 		const char *type = pid != 0 ? GetBackgroundWorkerTypeByPid(pid) : NULL;
 
 		if (type != NULL && strcmp(type, "parallel worker") != 0 &&
-			strcmp(type, "cdc_bridge copier") != 0)
+			strcmp(type, "cdc_bridge copier") != 0 && strcmp(type, "cdc_bridge applier") != 0)
 			count--;
 	}
 	return count;
