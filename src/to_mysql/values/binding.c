@@ -181,6 +181,9 @@ refuse_column(Match *match, int position, int sqlstate, const ColumnType *type, 
 	const Binding *binding = match->binding;
 	char *hint = psprintf("At the target: %s", hint_modify(binding, position, type));
 
+	if (match->columns[position]->generated && !binding->columns[position].encoder->identifies)
+		hint = psprintf("%s Or let MySQL compute it: name it in the option exclude_columns.", hint);
+
 	refuse(match, sqlstate, hint, "column %s of target table %s cannot take \"%s\" of table %s: %s",
 		   hint_name(match->columns[position]->name), match->table, binding->columns[position].name,
 		   binding->name, words);

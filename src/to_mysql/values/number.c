@@ -7,8 +7,10 @@
 #include <float.h>
 #include <math.h>
 
+#include "catalog/pg_type.h"
 #include "common/shortest_dec.h"
 #include "utils/builtins.h"
+#include "utils/varbit.h"
 
 #include "to_mysql/values/decimal.h"
 #include "to_mysql/values/encoder.h"
@@ -209,6 +211,20 @@ put_decimal_as_float(ValueEncoder *encoder, Datum value, StringInfo out)
 	return fault != NULL || exact ? fault : EXCESS_DIGITS;
 }
 
+static const char *
+put_bits(ValueEncoder *encoder, Datum value, StringInfo out)
+{
+	VarBit *bits = DatumGetVarBitP(value);
+	uint64 number = 0;
+
+	if (VARBITLEN(bits) != encoder->type->length)
+		return "a bit string of this length";
+	for (size_t i = 0; i < VARBITBYTES(bits); i++)
+		number = number << BITS_PER_BYTE | VARBITS(bits)[i];
+	appendStringInfo(out, UINT64_FORMAT, number >> VARBITPAD(bits));
+	return NULL;
+}
+
 static void
 set_limits(ValueEncoder *encoder)
 {
@@ -235,6 +251,8 @@ number_choose(ValueEncoder *encoder)
 {
 	SourceKind source = encoder->source.kind;
 
+	if (encoder->source.type == BITOID && encoder->type->kind == COLUMN_BIT)
+		return put_bits;
 	if (source > SOURCE_MONEY)
 		return NULL;
 	switch (encoder->type->kind)

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "utils/date.h"
 #include "utils/datetime.h"
 #include "utils/timestamp.h"
@@ -14,6 +15,8 @@
 #define FIRST_DAY (-730119) /* 0001-01-01 */
 #define LAST_DAY 2921939 /* 9999-12-31 */
 #define UNIX_EPOCH ((UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY)
+
+#define TIME_HOURS 839 /* a TIME stays below this, either way */
 
 #define MAX_LITERAL sizeof("'9999-12-31 23:59:59.999999'")
 #define EXCESS_FRACTION "so fine a fraction of a second"
@@ -112,6 +115,35 @@ put_time(ValueEncoder *encoder, Datum value, StringInfo out)
 	return rounded ? EXCESS_FRACTION : NULL;
 }
 
+/* A day counts as 24 hours, as it does when PostgreSQL compares intervals. */
+static const char *
+put_interval(ValueEncoder *encoder, Datum value, StringInfo out)
+{
+	const Interval *interval = DatumGetIntervalP(value);
+	int scale = encoder->flavor == FLAVOR_MARIADB ? encoder->type->scale : 0;
+	int64 limit = TIME_HOURS * USECS_PER_HOUR - resolutions[scale];
+	int64 most_days = TIME_HOURS / HOURS_PER_DAY + 2;
+	int64 days = interval->day + interval->time / USECS_PER_DAY;
+	int64 time =
+		Max(Min(days, most_days), -most_days) * USECS_PER_DAY + interval->time % USECS_PER_DAY;
+	int64 size = time < 0 ? -time : time;
+	const char *fault = size > limit ? OUT_OF_RANGE : NULL;
+	char *at;
+
+	if (interval->month != 0)
+		return "an interval with months";
+	size = Min(size, limit);
+	if (round_seconds(&size, encoder->type->scale))
+		fault = EXCESS_FRACTION;
+	at = open_literal(out);
+	if (time < 0 && size > 0)
+		*at++ = '-';
+	if (size >= 100 * USECS_PER_HOUR)
+		*at++ = (char) ('0' + size / (100 * USECS_PER_HOUR));
+	close_literal(out, write_time(at, size % (100 * USECS_PER_HOUR)));
+	return fault;
+}
+
 static Timestamp
 read_moment(SourceKind kind, Datum value)
 {
@@ -176,6 +208,8 @@ temporal_choose(const ValueEncoder *encoder)
 
 	if (source == SOURCE_TIME && target == COLUMN_TIME)
 		return put_time;
+	if (encoder->source.type == INTERVALOID && target == COLUMN_TIME)
+		return put_interval;
 	if ((source == SOURCE_DATE || source == SOURCE_TIMESTAMP) &&
 		(target == COLUMN_DATE || target == COLUMN_DATETIME || target == COLUMN_TIMESTAMP))
 		return put_moment;
