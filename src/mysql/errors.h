@@ -17,6 +17,7 @@
 
 #define ERROR_NO_DATABASE_CHOSEN 1046
 #define ERROR_NO_SUCH_TABLE 1146
+#define ERROR_NO_SAVEPOINT 1305
 
 /* Errors with the same remedy. */
 typedef enum Cause

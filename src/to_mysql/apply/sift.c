@@ -9,6 +9,7 @@
 
 #include "core/query.h"
 #include "core/halving.h"
+#include "mysql/errors.h"
 #include "mysql/quote.h"
 #include "to_mysql/apply/render.h"
 #include "to_mysql/apply/sift.h"
@@ -25,6 +26,20 @@ typedef struct Sift
 	MemoryContext scratch;
 	Failure failure; /* of the last attempt */
 } Sift;
+
+/* Some failures take the savepoints with them.  Then they, and not that, are what to report. */
+static void
+undo_failed(Sift *sift, const char *undo)
+{
+	const Failure *failure;
+
+	if (connection_try_query(sift->connection, undo) != NULL)
+		return;
+	failure = connection_failure(sift->connection);
+	connection_raise(sift->connection,
+					 failure->code == ERROR_NO_SAVEPOINT ? &sift->failure : failure,
+					 "apply changes");
+}
 
 /* Applies the changes, or else none of them.  After a conflict the caller must roll back. */
 static FailureKind
@@ -51,7 +66,7 @@ attempt(Sift *sift, const Change *const *changes, int count)
 		connection_raise(sift->connection, failure, "apply changes");
 	sift->failure = *failure;
 	if (failure->kind != FAILURE_CONFLICT)
-		connection_query(sift->connection, "ROLLBACK TO SAVEPOINT sift");
+		undo_failed(sift, "ROLLBACK TO SAVEPOINT sift");
 	return sift->failure.kind;
 }
 
@@ -64,12 +79,16 @@ failure_words(const Failure *failure)
 }
 
 static char *
-failure_hint(const Change *change, const Failure *failure, const char *table_name)
+failure_hint(const Sift *sift, const Change *change, const char *table_name)
 {
+	const Failure *failure = &sift->failure;
+	const char *remedy = connection_explain(sift->connection, failure).hint;
 	char *skip = stream_skip_hint(change->kind == CHANGE_COPY ? NULL : catalog_lsn(change->lsn));
 
 	if (failure->kind == FAILURE_ROW_COUNT)
 		return psprintf("Copy the table again: %s  %s", stream_call("resync", table_name), skip);
+	if (remedy != NULL)
+		return psprintf("%s then here: %s  %s", remedy, stream_call("start_stream", NULL), skip);
 	return psprintf("Remove the cause at the target, then: %s  %s",
 					stream_call("start_stream", NULL), skip);
 }
@@ -105,7 +124,7 @@ reject(Sift *sift, const Change *change, const Row *row)
 			   change->kind == CHANGE_COPY ? "copied row" : "change", binding->name,
 			   LSN_FORMAT_ARGS(change->lsn)),
 		errdetail("Key %s: %s.", encode_describe_key(binding, row, NIL), failure_words(failure)),
-		errhint("%s", failure_hint(change, failure, binding->name)));
+		errhint("%s", failure_hint(sift, change, binding->name)));
 }
 
 /* Applies the change whether or not its old row is there; without its new one, unless with_new. */
