@@ -30,7 +30,7 @@ is($bridge->sql(q{SELECT mark, face, ratio, zero, ask, path FROM filled WHERE id
 is($bridge->sql(q{INSERT INTO bare (id, mark, face, ratio) VALUES (1, '', '', 0) RETURNING zero, ask, path}),
 	'0|why?|a\b', 'an empty table has those that MySQL tells exactly');
 like($left, qr/^default of bare[.]$_[|].*has no row/m, "and the default of $_ is listed, with the reason") for qw(mark face ratio);
-like($left, qr/^default of filled[.]raw[|]only constants/m, 'so is one of bytes');
+like($left, qr/^default of filled[.]raw[|]bytes, and expressions/m, 'so is one of bytes');
 
 my ($refusal) = $bridge->rows(q{SELECT * FROM cdc_bridge.check_stream($1, '{shift}', options => '{"copy": false}')}, $mysql->url);
 like($refusal->{hint}, qr/exclude_columns/, 'a generated column can be left to MySQL');

@@ -88,7 +88,7 @@ default_translate(Connection *connection, const Definition *definition, const Fi
 	if (kind == VALUE_BYTES || strstr(extra, "DEFAULT_GENERATED") != NULL ||
 		(!is_bare && !is_quoted(shown)))
 	{
-		*why = "only constants other than bytes, and CURRENT_TIMESTAMP, are carried over";
+		*why = "bytes, and expressions other than CURRENT_TIMESTAMP, are not translated";
 		return NULL;
 	}
 	if (kind == VALUE_FLOAT ? strtod(shown, NULL) != 0 : strpbrk(shown, "?\\") != NULL)
