@@ -92,7 +92,8 @@ for my $edge (@edges)
 	my @values = $values =~ /\G\s*((?:'(?:[^']|'')*'|(\((?:[^()]|(?2))*\))|\[[^]]*\]|[^,])+),?/g;
 	$insert .= "INSERT INTO $table VALUES (($_)::$type);\n"
 	  for 'NULL', @values[ grep { $_ % 2 == 0 } 0 .. $#values ];
-	$pad .= "CREATE TABLE padded_$table AS SELECT v, repeat('x', 150000) FROM $table WHERE length(v::text) < 9999 IS NOT FALSE;\n";
+	$pad .= "CREATE TABLE padded_$table AS SELECT v, repeat('x', 300) FROM $table, generate_series(1, 450)
+	           WHERE length(v::text) < 999 IS NOT FALSE;\n";
 	$delete .= "DELETE FROM $table WHERE ctid IN (SELECT ctid FROM $table ORDER BY ctid LIMIT
 	              (SELECT count(*) / 2 FROM $table));\n";
 }
@@ -109,7 +110,7 @@ $bridge->call('start_stream');
 my $loads = sub { ($bridge->mysql->rows(q{SHOW GLOBAL STATUS LIKE 'Com_load'}))[0][1] };
 my $before = $loads->();
 $bridge->sql($pad);
-$bridge->is_equal('every value arrives in rows that are large enough for LOAD DATA');
+$bridge->is_equal('every value arrives among enough rows for LOAD DATA');
 cmp_ok($loads->() - $before, '>', 25, 'and most went that way');
 
 $bridge->sql($delete);

@@ -101,7 +101,7 @@ for my $obstacle (sort keys %obstacles)
 	$bridge->reset->sql('CREATE TABLE t (id int PRIMARY KEY, v text)');
 	$bridge->create_stream->sync;
 	$mysql->sql($obstacles{$obstacle});
-	$bridge->sql(q{INSERT INTO t SELECT g, CASE WHEN g <> 77 THEN repeat('v', 5000) END FROM generate_series(1, 100) g});
+	$bridge->sql(q{INSERT INTO t SELECT g, CASE WHEN g <> 77 THEN repeat('v', 400) END FROM generate_series(1, 1000) g});
 	like($bridge->wait_for_failure, qr/\(id\)=\(77\)/, "$obstacle among rows that are loaded as a file is named");
 	is($mysql->sql('SELECT count(*) FROM t WHERE id <> 77'), 0, 'and none of them arrives');
 }

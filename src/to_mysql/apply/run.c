@@ -6,7 +6,7 @@
  * is an upsert with a stand-in for each absent value, which it does not assign.  Its statement
  * fails unless every row was there, so no stand-in is ever committed.
  *
- * LOAD DATA takes a third less of the server's time than INSERT, and reads our rows as they are.
+ * LOAD DATA takes a quarter less of the server's time than INSERT, and reads our rows as they are.
  * It turns errors into warnings, but any warning fails the batch, which is then sifted with INSERT.
  */
 #include "postgres.h"
@@ -19,6 +19,7 @@
 #define MIN_FILE_BYTES (256 * 1024) /* a file costs a round trip of its own */
 #define MAX_FILE_BYTES (2 * 1024 * 1024)
 #define MAX_FILE_ROWS 8000 /* Galera can be set to commit after each 10,000 */
+#define MARIADB_FILE_ROW_BYTES 512 /* longer rows it reads faster in a statement */
 #define TUPLE_BYTES 3 /* around a row in a statement */
 #define NEW_ROW "_cdc_bridge_new"
 #define STAND_IN "'0'" /* fits every type that a large value is given */
@@ -196,6 +197,8 @@ write_inserts_in_turns(const Run *run)
 static bool
 is_file(const Run *run)
 {
+	if (target_server()->mariadb && run->bytes / list_length(run->rows) > MARIADB_FILE_ROW_BYTES)
+		return false;
 	return run->kind == RUN_INSERT && run->bytes >= MIN_FILE_BYTES && run->target->takes_files &&
 		   run->bytes <= target_server()->max_allowed_packet / 2;
 }
