@@ -4,7 +4,7 @@
 # make torture [SEED=1] [FAULTS=1000] [MINUTES=60] [KINDS=disk]
 # make soak [MINUTES=60]
 # make demo [KEEP=1]                       replicates a database under load
-# make bench [ONLY=a,b] [SERVERS=mysql] [SCALE=0.1]
+# make bench [ONLY=a,b] [SERVERS=mysql] [SCALE=0.1] [ROUNDS=3]
 # make dist, make deb                      packages of the last commit
 # make fuzz [SECONDS_TO_RUN=60]            the binlog parser, under libFuzzer
 # make lint [FILES=src/x.c]

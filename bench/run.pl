@@ -3,6 +3,7 @@
 #   ONLY=tpcb,copy     these files of bench/scenarios instead of all
 #   SERVERS=mysql      mysql, mariadb or both
 #   SCALE=0.1          multiplies every size and duration
+#   ROUNDS=3           runs each scenario so many times, and reports medians and ranges
 #
 # A scenario's file returns a function, which gets a Bench::Rig with empty databases.
 use strict;
@@ -28,15 +29,20 @@ for my $name (@names)
 }
 my $scale = $ENV{SCALE} || 1;
 die "SCALE must be a number above 0\n" if $scale !~ /^\d*[.]?\d+$/ || $scale == 0;
+my $rounds = $ENV{ROUNDS} || 1;
+die "ROUNDS must be a whole number above 0\n" if $rounds !~ /^[1-9]\d*$/;
 
 my $report = Bench::Report->new;
 my $rig    = Bench::Rig->new($report, $scale, words($ENV{SERVERS}));
 for my $name (@names ? @names : @known)
 {
 	my $scenario = do "./bench/scenarios/$name.pl" or die "$name: $@\n";
-	$report->begin($name);
-	$scenario->($rig);
-	$rig->clear;
+	for (1 .. $rounds)
+	{
+		$report->begin($name);
+		$scenario->($rig);
+		$rig->clear;
+	}
 	$report->save($rig->description);
 }
 show("\nWritten to results/bench.md and results/bench.svg.");

@@ -10,9 +10,11 @@ use strict;
 use warnings;
 
 use File::Path              qw(make_path);
+use List::Util              qw(max min);
 use PostgreSQL::Test::Utils qw(append_to_file);
 
 use Bench::Chart       qw(chart);
+use Bench::Measure     qw(percentile);
 use CdcBridge::Console qw(show);
 
 sub new
@@ -43,20 +45,17 @@ sub _verdict
 	return sprintf '%s %s: %s', $relation =~ tr/_/ /r, _number($bound), $met ? 'met' : 'MISSED';
 }
 
-# A goal is at_least or at_most, and a bound.
+# A goal is at_least or at_most, and a bound.  A figure that comes again is a further round of it.
 sub figure
 {
 	my ($self, $server, $name, $value, $unit, @goal) = @_;
-	my $figure = {
-		scenario => $self->{scenario},
-		server   => $server,
-		name     => $name,
-		value    => $value,
-		text     => _number($value) . " $unit",
-		verdict  => _verdict($value, @goal)
-	};
-	push @{ $self->{figures} }, $figure;
-	show('  %-9s %-36s %20s  %s', @{$figure}{qw(server name text verdict)});
+	my %key = (scenario => $self->{scenario}, server => $server, name => $name);
+	my $figure = $self->{by_key}{ join "\n", @key{qw(scenario server name)} } //= { %key, unit => $unit };
+
+	push @{ $self->{figures} },  $figure if !$figure->{values};
+	push @{ $figure->{values} }, $value;
+	push @{ $figure->{goals} },  \@goal;
+	show('  %-9s %-36s %20s  %s', $server, $name, _number($value) . " $unit", _verdict($value, @goal));
 	return $figure;
 }
 
@@ -64,17 +63,34 @@ sub figure
 sub rate
 {
 	my ($self, @figure) = @_;
-	return push @{ $self->{rates} }, $self->figure(@figure);
+	return $self->figure(@figure)->{is_rate} = 1;
+}
+
+sub _over_all_rounds
+{
+	my ($figure) = @_;
+	my @values   = @{ $figure->{values} };
+	my $median   = percentile(50, @values);
+	my $relation = $figure->{goals}[0][0];
+	my @goal     = $relation ? ($relation, percentile(50, map { $_->[1] } @{ $figure->{goals} })) : ();
+	return {
+		%{$figure},
+		value   => $median,
+		text    => _number($median) . " $figure->{unit}",
+		range   => @values > 1 ? _number(min @values) . ' to ' . _number(max @values) : q{},
+		verdict => _verdict($median, @goal)
+	};
 }
 
 sub save
 {
 	my ($self, $description) = @_;
-	my @rows = map { join ' | ', q{}, @{$_}{qw(scenario server name text verdict)}, q{} } @{ $self->{figures} };
-	my %file = (
-		'results/bench.svg' => chart($description, @{ $self->{rates} // [] }),
+	my @figures = map { _over_all_rounds($_) } @{ $self->{figures} };
+	my @rows    = map { join ' | ', q{}, @{$_}{qw(scenario server name text range verdict)}, q{} } @figures;
+	my %file    = (
+		'results/bench.svg' => chart($description, grep { $_->{is_rate} } @figures),
 		'results/bench.md'  => join "\n",
-		"$description.\n", '| scenario | target | figure | value | goal |', '|---|---|---|--:|---|',
+		"$description.\n", '| scenario | target | figure | median | range | goal |', '|---|---|---|--:|--:|---|',
 		(map { s/^ | $//gr } @rows), q{});
 
 	make_path('results');
