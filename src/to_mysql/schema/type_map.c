@@ -7,12 +7,15 @@
 #include "catalog/pg_type.h"
 #include "mb/pg_wchar.h"
 #include "utils/lsyscache.h"
+#include "utils/pg_locale.h"
 
 #include "compat.h"
 #include "to_mysql/schema/type_map.h"
 
 #define MAX_DECIMAL_DIGITS 65
 #define MAX_DECIMAL_SCALE 30
+#define MONEY_DIGITS 19
+#define MAX_MONEY_SCALE 10 /* PostgreSQL takes any more for two */
 #define MAX_VARCHAR_CHARACTERS 16383
 
 /* A NULL spelling stands for text of that many characters. */
@@ -27,7 +30,6 @@ static const struct
 	{INT8OID, {"BIGINT", 0, false}},
 	{FLOAT4OID, {"FLOAT", 0, true}},
 	{FLOAT8OID, {"DOUBLE", 0, true}},
-	{MONEYOID, {"DECIMAL(21,2)", 0, true}},
 	{BYTEAOID, {"LONGBLOB", 0, false}},
 	{DATEOID, {"DATE", 0, true}},
 	{TIMEOID, {"TIME(6)", 0, false}},
@@ -79,6 +81,15 @@ map_numeric(int32 typmod)
 						true};
 }
 
+static MappedType
+map_money(void)
+{
+	int places = (unsigned char) PGLC_localeconv()->frac_digits;
+	int scale = places > 2 && places <= MAX_MONEY_SCALE ? places : 2;
+
+	return (MappedType){psprintf("DECIMAL(%d,%d)", MONEY_DIGITS + scale, scale), 0, true};
+}
+
 MappedType
 type_map(const ShapeColumn *column)
 {
@@ -89,6 +100,8 @@ type_map(const ShapeColumn *column)
 			return fixed_types[i].mapped.spelling != NULL
 					   ? fixed_types[i].mapped
 					   : as_text(fixed_types[i].mapped.characters);
+	if (type == MONEYOID)
+		return map_money();
 	if (type == NUMERICOID)
 		return column->typmod >= VARHDRSZ ? map_numeric(column->typmod)
 										  : (MappedType){"DECIMAL(65,30)", 0, true};
