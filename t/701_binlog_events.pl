@@ -7,6 +7,7 @@ use Test::More;
 use CdcBridge::Binlog qw(dumped logged position printed);
 use CdcBridge::MySQL;
 use CdcBridge::Poll qw(poll_until);
+use CdcBridge::Unit qw(build_program run_program);
 
 my $mysql = CdcBridge::MySQL->new(options =>
 	  [qw(--binlog-row-metadata=FULL --loose-gtid-mode=ON --loose-enforce-gtid-consistency=ON)])
@@ -135,5 +136,8 @@ poll_until('the old files are purged',
 	sub { $mysql->sql("PURGE BINARY LOGS TO '$newest'; SHOW BINARY LOGS") !~ /\n/ });
 troubled(purged => 'a purged file', $file, 4);
 troubled(purged => 'purged GTIDs', $gtids);
+
+my $offsets = build_program('binlog_offsets', 'address,undefined', glob('src/mysql/binlog/*.c'), '-lz', '-lzstd');
+is(run_program($offsets), "done\n", 'offsets past 4 GB are followed, and can be started at');
 
 done_testing();

@@ -270,9 +270,10 @@ dump_create(const DumpRequest *request)
 	dump->request.gtids = NULL;
 	dump->request.file = NULL;
 	dump->by_gtid = request->gtids != NULL;
+	if (dump->by_gtid || request->offset > UINT32_MAX)
+		dump->request.offset = FIRST_OFFSET;
 	if (dump->by_gtid)
 	{
-		dump->request.offset = FIRST_OFFSET;
 		dump->gtid_kind = gtid_set_kind(request->gtids);
 		gtid_set_print(request->gtids, &dump->start);
 		if (dump->gtid_kind != GTID_MARIADB)

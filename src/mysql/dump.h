@@ -37,7 +37,7 @@ typedef struct DumpRequest
 	uint32_t server_id; /* not 0.  The server ends an earlier dump that has the same */
 	const GtidSet *gtids; /* what is not to be sent; NULL to start at the file and offset */
 	const char *file;
-	uint32_t offset; /* the protocol has no room for more; 4 is a file's start */
+	uint64_t offset; /* 4 is a file's start, where the protocol also makes one past 4 GB start */
 	int heartbeat_ms; /* how often an idle server sends one; 0 for never */
 	bool stop_at_end; /* succeed at the end of the binlog, instead of waiting there */
 } DumpRequest;

@@ -46,7 +46,7 @@ try_event(BinlogParser *parser, ByteSpan raw)
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	BinlogParser *parser = binlog_parser_create();
+	BinlogParser *parser = binlog_parser_create(0);
 	ByteCursor input = cursor_over(data, size);
 	char *text = strndup((const char *) data, size);
 

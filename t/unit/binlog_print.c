@@ -144,7 +144,7 @@ run_dump(const char *mode, int count, char **arguments)
 
 	Client *client = open_client(&url);
 	Dump *dump = dump_create(&request);
-	BinlogParser *parser = binlog_parser_create();
+	BinlogParser *parser = binlog_parser_create(0);
 
 	CHECK(dump != NULL && parser != NULL);
 	client_submit_task(client, dump_task(dump));

@@ -148,18 +148,19 @@ find_change(Cutover *cutover, XLogRecPtr called_at)
 		"SELECT regexp_replace(state->>'position', ':[0-9]+$', '') AS file, state->'lsn' AS lsn"
 		" FROM cdc_bridge.binlog_streams WHERE stream = $1",
 		cutover->config->name));
+	uint64 offset = position_offset(json_get_int(row, "lsn"));
 	Lookout *lookout = palloc0(sizeof(Lookout));
 	Connection *connection = connection_open(scope->url, 0, ANSWER_TIMEOUT_MS);
 	const char *words = NULL;
 
-	if ((lookout->parser = binlog_parser_create()) == NULL)
+	if ((lookout->parser = binlog_parser_create(offset)) == NULL)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
 	lookout->on_delete = (MemoryContextCallback){.func = free_lookout, .arg = lookout};
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &lookout->on_delete);
 	lookout->dump = binlog_start_dump(
 		connection, &(DumpRequest){.server_id = source_replica_id(cutover->config),
 								   .file = json_get_string(row, "file"),
-								   .offset = (uint32) json_get_int(row, "lsn"),
+								   .offset = offset,
 								   .stop_at_end = true});
 	for (bool ended = false; !ended && words == NULL;)
 	{

@@ -120,7 +120,7 @@ binlog_reader_start(void)
 	MemoryContext caller;
 
 	request.file = position_file(position->lsn);
-	request.offset = (uint32) position->lsn;
+	request.offset = position_offset(position->lsn);
 	if (strcmp(server, position->server) != 0)
 	{
 		new_server = MemoryContextStrdup(TopMemoryContext, server);
@@ -130,7 +130,7 @@ binlog_reader_start(void)
 	}
 	event_context =
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge event", ALLOCSET_DEFAULT_SIZES);
-	if ((parser = binlog_parser_create()) == NULL)
+	if ((parser = binlog_parser_create(request.gtids != NULL ? 0 : request.offset)) == NULL)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
 	connection = source_connect();
 	caller = MemoryContextSwitchTo(TopMemoryContext);
@@ -275,7 +275,7 @@ take_format(const BinlogEvent *event)
 static void
 move_to(XLogRecPtr lsn)
 {
-	if (lsn >> 32 > relay_position()->lsn >> 32)
+	if (position_number(lsn) > position_number(relay_position()->lsn))
 	{
 		spool_reset();
 		in_group = false;
@@ -372,6 +372,7 @@ binlog_reader_read(XLogRecPtr until)
 	MemoryContext caller = MemoryContextSwitchTo(event_context);
 	bool ended = !connection_busy(connection);
 	bool more = true;
+	bool has_read = false;
 
 	for (int events = 0;
 		 more && events < EVENTS_AT_ONCE && (in_group || relay_position()->lsn < until); events++)
@@ -384,7 +385,10 @@ binlog_reader_read(XLogRecPtr until)
 		if (step == BINLOG_FAILED)
 			rows_raise(&error, relay_position()->lsn, InvalidOid);
 		if (step == BINLOG_FOUND)
+		{
 			take_event(&event);
+			has_read |= event.kind != BINLOG_HEARTBEAT;
+		}
 		else if ((more = dump_next(dump, &raw)))
 			binlog_parser_feed(parser, raw);
 		MemoryContextReset(event_context);
@@ -392,7 +396,7 @@ binlog_reader_read(XLogRecPtr until)
 	MemoryContextSwitchTo(caller);
 	if (!more && ended)
 		raise_dump_failure(connection_failure(connection));
-	if (more && intake_unfinished() == NIL)
+	if (has_read && intake_unfinished() == NIL)
 		stream_status.effort++;
 	complete_position();
 	return more;

@@ -54,8 +54,9 @@ update_mark(Mark *mark, XLogRecPtr lsn, TimestampTz now)
 static char *
 mark_values(const Mark *mark)
 {
-	return psprintf("%s, %u, '2000-01-01' + INTERVAL " INT64_FORMAT " MICROSECOND",
-					quoted_string(position_file(mark->lsn)), (uint32) mark->lsn, mark->moved_at);
+	return psprintf("%s, " UINT64_FORMAT ", '2000-01-01' + INTERVAL " INT64_FORMAT " MICROSECOND",
+					quoted_string(position_file(mark->lsn)), position_offset(mark->lsn),
+					mark->moved_at);
 }
 
 static void

@@ -12,15 +12,22 @@
 #include "core/query.h"
 #include "from_mysql/source/position.h"
 
-#define FIRST_OFFSET 4
-
 char *position_log_name;
 
-/* A file ends after the transaction that takes it past 4 GB, and no dump can start in that part. */
 static XLogRecPtr
 combine(uint64 number, uint64 offset)
 {
-	return offset > PG_UINT32_MAX ? (number + 1) << 32 | FIRST_OFFSET : number << 32 | offset;
+	if (number > position_number(PG_INT64_MAX))
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("the number of a binlog file must be below " UINT64_FORMAT,
+					   position_number(PG_INT64_MAX) + 1),
+				errhint("Reset MySQL's binlog, which numbers its files from 1 again."));
+	if (offset > position_offset(PG_UINT64_MAX))
+		ereport(
+			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+			errmsg("a binlog file cannot be read past 64 GB"),
+			errhint("Copy all tables again with cdc_bridge.resync, and split such transactions."));
+	return number << POSITION_OFFSET_BITS | offset;
 }
 
 XLogRecPtr
@@ -41,13 +48,13 @@ position_of(const char *file, uint64 offset)
 char *
 position_file(XLogRecPtr lsn)
 {
-	return psprintf("%s.%06u", position_log_name, (uint32) (lsn >> 32));
+	return psprintf("%s.%06u", position_log_name, (uint32) position_number(lsn));
 }
 
 char *
 position_text(XLogRecPtr lsn)
 {
-	return psprintf("%s:%u", position_file(lsn), (uint32) lsn);
+	return psprintf("%s:" UINT64_FORMAT, position_file(lsn), position_offset(lsn));
 }
 
 XLogRecPtr

@@ -2,7 +2,8 @@
  * position.h
  *		A place in the binlog, and the stream's stored state.
  *
- * A place travels as an LSN: the number of its file above, and its offset below.
+ * A place travels as an LSN: the number of its file above, and its offset below.  A file ends only
+ * after a whole group of commits, so a large transaction takes the offset past 32 bits.
  */
 #ifndef CDC_FROM_MYSQL_POSITION_H
 #define CDC_FROM_MYSQL_POSITION_H
@@ -13,16 +14,29 @@
 #include "core/syncpoint.h"
 #include "mysql/binlog/gtid.h"
 
+#define POSITION_OFFSET_BITS 36
+
 typedef struct Position
 {
 	int64 generation; /* 0 until a worker has begun one */
 	char *server; /* whose binlog lsn is in; NULL before the first start */
 	XLogRecPtr lsn;
-	uint32
-		file_time; /* when its file was begun, which tells it from a later one of that name; or 0 */
+	uint32 file_time; /* when its file was begun, which tells it from a namesake; or 0 */
 	GtidSet gtids; /* of all before it; empty if the server has none */
 	Schedule schedule;
 } Position;
+
+static inline uint64
+position_number(XLogRecPtr lsn)
+{
+	return lsn >> POSITION_OFFSET_BITS;
+}
+
+static inline uint64
+position_offset(XLogRecPtr lsn)
+{
+	return lsn & ((UINT64CONST(1) << POSITION_OFFSET_BITS) - 1);
+}
 
 /* The files' name up to the dot. */
 extern char *position_log_name;

@@ -57,11 +57,11 @@ int64
 binlog_bytes_after(Connection *connection, XLogRecPtr lsn)
 {
 	const ResultSet *files = connection_query(connection, "SHOW BINARY LOGS");
-	int64 bytes = -(int64) (uint32) lsn;
+	int64 bytes = -(int64) position_offset(lsn);
 
 	for (int row = 0; row < files->nrows && files->ncolumns >= 2; row++)
 		if (result_cell(files, row, 0) && result_cell(files, row, 1) &&
-			position_of(result_cell(files, row, 0), 0) >> 32 >= lsn >> 32)
+			position_number(position_of(result_cell(files, row, 0), 0)) >= position_number(lsn))
 			bytes += strtoi64(result_cell(files, row, 1), NULL, 10);
 	return Max(bytes, 0);
 }
@@ -75,9 +75,9 @@ binlog_start_at_end(Connection *connection, Position *position)
 	position->lsn = binlog_end(connection, &gtids);
 	position->file_time = 0;
 	if (connection_server(connection)->mariadb)
-		gtids = single_value(connection, psprintf("SELECT BINLOG_GTID_POS(%s, %u)",
+		gtids = single_value(connection, psprintf("SELECT BINLOG_GTID_POS(%s, " UINT64_FORMAT ")",
 												  quoted_string(position_file(position->lsn)),
-												  (uint32) position->lsn));
+												  position_offset(position->lsn)));
 	gtid_set_free(&position->gtids);
 	position->gtids = (GtidSet){0};
 	gtid_set_parse(&position->gtids, gtids);

@@ -109,10 +109,10 @@ source_poll(void)
 	if (TimestampDifferenceExceeds(last_poll, GetCurrentTimestamp(), POLL_MS))
 	{
 		last_poll = GetCurrentTimestamp();
-		if (source_ask_end() >> 32 > current >> 32)
+		if (position_number(source_ask_end()) > position_number(current))
 			stream_status.lag_bytes = binlog_bytes_after(control, current);
 	}
-	if (source_end.lsn >> 32 <= current >> 32)
+	if (position_number(source_end.lsn) <= position_number(current))
 		stream_status.lag_bytes = source_end.lsn > current ? (int64) (source_end.lsn - current) : 0;
 }
 

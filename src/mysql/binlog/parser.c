@@ -75,6 +75,8 @@ struct BinlogParser
 	bool checksums;
 	char file[BINLOG_MAX_FILE_NAME + 1];
 	uint64_t offset;
+	uint64_t start; /* 0 once the offset has reached it */
+	uint64_t unplaced; /* bytes of events since then that told no offset */
 
 	bool fed;
 	ByteSpan raw;
@@ -88,6 +90,7 @@ typedef struct Frame
 {
 	uint32_t end_offset;
 	uint16_t flags;
+	bool is_before_start;
 	ByteCursor body;
 } Frame;
 
@@ -156,6 +159,7 @@ read_rotate(BinlogParser *parser, ByteCursor *body, BinlogEvent *event)
 	memcpy(parser->file, file.data, file.length);
 	parser->file[file.length] = '\0';
 	parser->offset = offset;
+	parser->unplaced = 0;
 }
 
 static bool
@@ -317,19 +321,33 @@ strip_checksum(BinlogParser *parser, Frame *frame, bool is_format, BinlogError *
 	return true;
 }
 
-/* An event holds only the low half of its offset, and a large transaction can go past that. */
+/*
+ * An event holds only the low half of its offset, and a large transaction can go past that.  From
+ * MariaDB 11.4 on, those within a transaction hold none.  Their sizes then give the high half, and
+ * no more, because the server leaves some events out.
+ */
 static void
 advance(BinlogParser *parser, const Frame *frame, int code)
 {
-	if (frame->end_offset == 0 || (frame->flags & EVENT_ARTIFICIAL) != 0 || code == HEARTBEAT ||
-		code == HEARTBEAT_V2)
+	if ((frame->flags & EVENT_ARTIFICIAL) != 0 || code == HEARTBEAT || code == HEARTBEAT_V2)
 		return;
+	if (frame->end_offset == 0)
+	{
+		parser->unplaced += parser->raw.length;
+		return;
+	}
 
 	/* A dump that starts inside a file is still sent the events that open it. */
 	if ((code == FORMAT_DESCRIPTION || code == START_ENCRYPTION) &&
 		frame->end_offset < parser->offset)
 		return;
-	parser->offset += (uint32_t) (frame->end_offset - parser->offset);
+
+	uint64_t step = (uint32_t) (frame->end_offset - parser->offset);
+
+	while (step + INT32_MAX < parser->unplaced)
+		step += UINT64_C(1) << 32;
+	parser->offset += step;
+	parser->unplaced = 0;
 }
 
 static bool
@@ -354,7 +372,16 @@ read_next_frame(BinlogParser *parser, Frame *frame, BinlogEvent *event, BinlogEr
 	if (!read_frame(parser->raw, frame, event, error) ||
 		!strip_checksum(parser, frame, event->code == FORMAT_DESCRIPTION, error))
 		return false;
+	if (parser->offset == parser->start)
+		parser->start = 0;
 	advance(parser, frame, event->code);
+	if (parser->start != 0 && parser->file[0] != '\0' && event->code != FORMAT_DESCRIPTION)
+	{
+		frame->is_before_start = true;
+		return (parser->offset <= parser->start && event->code != ROTATE) ||
+			   binlog_fail(error, BINLOG_CORRUPT, NULL,
+						   "no event ends where the reading is to start");
+	}
 	return event->code != TRANSACTION_PAYLOAD ||
 		   (payload_open(&parser->payload, frame->body, error) &&
 			read_inner_frame(parser, frame, event, error));
@@ -369,8 +396,8 @@ binlog_parser_next(BinlogParser *parser, BinlogEvent *event, BinlogError *error)
 		return BINLOG_END;
 	memset(event, 0, sizeof(*event));
 
-	bool found =
-		read_next_frame(parser, &frame, event, error) && read_body(parser, &frame, event, error);
+	bool found = read_next_frame(parser, &frame, event, error) &&
+				 (frame.is_before_start || read_body(parser, &frame, event, error));
 
 	if (found && frame.body.overrun)
 		found = binlog_fail(error, BINLOG_CORRUPT, NULL, "malformed event of type %d in the binlog",
@@ -394,12 +421,12 @@ binlog_parser_mariadb(const BinlogParser *parser)
 }
 
 BinlogParser *
-binlog_parser_create(void)
+binlog_parser_create(uint64_t start)
 {
-	BinlogParser *parser = calloc(1, sizeof(BinlogParser));
+	BinlogParser *parser = malloc(sizeof(BinlogParser));
 
 	if (parser != NULL)
-		parser->checksums = true;
+		*parser = (BinlogParser){.checksums = true, .start = start};
 	return parser;
 }
 

@@ -20,8 +20,11 @@
 
 typedef struct BinlogParser BinlogParser;
 
-/* NULL if memory is lacking.  Until a file says otherwise, events must end in a checksum. */
-extern BinlogParser *binlog_parser_create(void);
+/*
+ * NULL if memory is lacking.  Until a file says otherwise, events must end in a checksum.  Those
+ * that lie before start in the first file are passed over as BINLOG_IGNORABLE, except the format.
+ */
+extern BinlogParser *binlog_parser_create(uint64_t start);
 extern void binlog_parser_free(BinlogParser *parser);
 
 /* The bytes are not copied, and must stay until binlog_parser_next has returned BINLOG_END. */
