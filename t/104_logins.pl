@@ -9,7 +9,9 @@ use Test::More;
 use CdcBridge::Fixture;
 use CdcBridge::Login qw(login_errors);
 
-my $bridge = CdcBridge::Fixture->new;
+my @plugins = $ENV{MARIADB_PLUGINS} && !$ENV{MYSQLD} ? "--plugin-dir=$ENV{MARIADB_PLUGINS}" : ();
+
+my $bridge = CdcBridge::Fixture->new(mysql => { options => \@plugins });
 my $mysql  = $bridge->mysql;
 my $dir    = PostgreSQL::Test::Utils::tempdir();
 $bridge->sql('CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)');
