@@ -142,6 +142,23 @@ checks_foreign_keys(const TargetTable *target)
 	return target->related_tables != NIL;
 }
 
+/* A column that is added or given another type does not get its values back by that. */
+static void
+advise_copy(const Table *table, List *problems)
+{
+	ListCell *cell;
+
+	foreach(cell, problems)
+	{
+		Problem *problem = lfirst(cell);
+
+		if (problem->sqlstate == ERRCODE_UNDEFINED_COLUMN ||
+			problem->sqlstate == ERRCODE_DATATYPE_MISMATCH)
+			problem->hint = psprintf("%s  After changing the target, copy the table again: %s",
+									 problem->hint, stream_call("resync", table->shape->name));
+	}
+}
+
 TargetSink *
 table_bind(Table *table)
 {
@@ -166,7 +183,9 @@ table_bind(Table *table)
 		stream_prepare_failure(table->relid, pipeline_position()->ordinal > 0
 												 ? pipeline_position()->lsn
 												 : InvalidXLogRecPtr);
+		advise_copy(table, problems);
 		problems_raise(problems);
+		pg_unreachable();
 	}
 	table->sink = run_create_sink(binding, checks_foreign_keys(target));
 	MemoryContextSwitchTo(caller);
