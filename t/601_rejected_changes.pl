@@ -90,8 +90,14 @@ $bridge->sql('UPDATE t SET v = 1');
 like($bridge->wait_for_failure, qr/\(id\)=\(7\).*does not have the row/s, 'one whose row is missing stops the stream');
 is($mysql->sql('SELECT count(*), sum(v) FROM t'), '99|49', 'and puts nothing in its place');
 
-# LOAD DATA would only warn of each of these.
 $mysql->sql('SET GLOBAL local_infile = 1');
+$bridge->reset->sql('CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t SELECT generate_series(1, 20000)');
+my $loads = sub { ($mysql->rows(q{SHOW GLOBAL STATUS LIKE 'Com_load'}))[0][1] };
+$before = $loads->();
+$bridge->create_stream->is_equal('narrow rows arrive');
+cmp_ok($loads->(), '>', $before, 'as a file');
+
+# LOAD DATA would only warn of each of these.
 my %obstacles = (
 	'a check'     => 'ALTER TABLE t ADD CHECK (id <> 77)',
 	'a duplicate' => q{INSERT INTO t VALUES (77, 'theirs')},

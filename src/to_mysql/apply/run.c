@@ -16,7 +16,7 @@
 
 #define STATEMENT_BYTES (48 * 1024) /* larger ones parse into more than the caches hold */
 #define DELETE_KEYS 1000 /* beyond this, the optimizers give up on range scans */
-#define MIN_FILE_BYTES (256 * 1024) /* a file costs a round trip of its own */
+#define MIN_FILE_BYTES (256 * 1024) /* or its most rows: a file costs a round trip of its own */
 #define MAX_FILE_BYTES (2 * 1024 * 1024)
 #define MAX_FILE_ROWS 8000 /* Galera can be set to commit after each 10,000 */
 #define MARIADB_FILE_ROW_BYTES 512 /* longer rows it reads faster in a statement */
@@ -199,7 +199,8 @@ is_file(const Run *run)
 {
 	if (target_server()->mariadb && run->bytes / list_length(run->rows) > MARIADB_FILE_ROW_BYTES)
 		return false;
-	return run->kind == RUN_INSERT && run->bytes >= MIN_FILE_BYTES && run->target->takes_files &&
+	return run->kind == RUN_INSERT && run->target->takes_files &&
+		   (run->bytes >= MIN_FILE_BYTES || list_length(run->rows) == MAX_FILE_ROWS) &&
 		   run->bytes <= target_server()->max_allowed_packet / 2;
 }
 

@@ -195,7 +195,7 @@ sift_batch(Connection *connection, const char *undo, const Batch *batch, List **
 	{
 		TargetSink *target = (TargetSink *) change->sink;
 
-		target->takes_files = target->chunks_are_new = false;
+		target->takes_files = target->takes_patches = target->chunks_are_new = false;
 		changes[count++] = change;
 	}
 	sift.scratch = AllocSetContextCreate(batch->context, "cdc_bridge sift", ALLOCSET_DEFAULT_SIZES);
