@@ -27,4 +27,13 @@ for my $case (@cases)
 	$bridge->is_equal("$name arrives after the hint");
 }
 
+$bridge->reset->sql('CREATE TABLE t (id int PRIMARY KEY, a text, b text, c text, d text)');
+$bridge->create_stream->sync->sql(
+	q{CREATE TEMP TABLE compressed AS SELECT repeat('x', 270000000) v;
+	  INSERT INTO t SELECT 1, v, v, v, v FROM compressed});
+like($bridge->wait_for_failure, qr/row of table public.t takes more than 1 GB.*exclude_columns/s, 'a row past every limit');
+$bridge->call('alter_stream', undef, { exclude_columns => 't.a, t.b, t.c, t.d' });
+$bridge->call('start_stream');
+is($bridge->sync->mysql->sql('SELECT id FROM t'), 1, 'arrives without its large columns');
+
 done_testing();

@@ -101,14 +101,29 @@ settle_unfit(const Binding *binding, int column, const Datum *value, const char 
 	return unfit;
 }
 
+/* PostgreSQL's own words for a buffer that is to pass 1 GB name neither the row nor a remedy. */
+static void
+explain_overflow(void *binding)
+{
+	if (geterrcode() != ERRCODE_PROGRAM_LIMIT_EXCEEDED)
+		return;
+	errmsg("a row of table %s takes more than 1 GB as SQL, which MySQL does not accept",
+		   ((const Binding *) binding)->name);
+	errhint("Name its largest column in the option exclude_columns, or remove the table from the "
+			"stream.");
+}
+
 const Row *
 encode_row(const Binding *binding, const Datum *values, const ValueState *states,
 		   StringInfo scratch, List **unfits)
 {
 	int header = (int) (offsetof(Row, ends) + binding->ncolumns * sizeof(uint32));
+	ErrorContextCallback overflow = {error_context_stack, explain_overflow,
+									 unconstify(Binding *, binding)};
 	bool partial = false;
 	Row *row;
 
+	error_context_stack = &overflow;
 	resetStringInfo(scratch);
 	enlargeStringInfo(scratch, header);
 	memset(scratch->data, 0, offsetof(Row, ends));
@@ -135,6 +150,7 @@ encode_row(const Binding *binding, const Datum *values, const ValueState *states
 		partial |= scratch->len == start;
 		((Row *) scratch->data)->ends[i] = scratch->len - header;
 	}
+	error_context_stack = overflow.previous;
 	row = (Row *) scratch->data;
 	row->ncolumns = binding->ncolumns;
 	row->partial = partial;
