@@ -88,4 +88,17 @@ cmp_ok(growth_over('BEGIN;' . 'UPDATE wide SET n = -n;' x 30 . 'COMMIT'),
 	'<', 100, 'and so do statements that are mostly names');
 $bridge->is_equal('both arrive');
 
+# During a large delete, InnoDB's estimate of the rows reaches zero long before the rows do.
+$bridge->reset->sql('CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t SELECT generate_series(1, 50000)');
+$bridge->create_stream->sync->mysql->sql(
+	q{ALTER TABLE t STATS_AUTO_RECALC = 0;
+	  UPDATE mysql.innodb_table_stats SET n_rows = 0, clustered_index_size = 200 WHERE table_name = 't';
+	  FLUSH TABLES t});
+my $scanned = sub { ($bridge->mysql->rows(q{SHOW GLOBAL STATUS LIKE 'Handler_read_rnd_next'}))[0][1] };
+my $earlier = $scanned->();
+$bridge->sql('DELETE FROM t WHERE id > 40000');
+$bridge->sync;
+cmp_ok($scanned->() - $earlier, '<', 40_000, 'deletes scan no table that is thought to be empty');
+$bridge->is_equal('and find their rows');
+
 done_testing();

@@ -20,6 +20,7 @@
 #define MAX_FILE_BYTES (2 * 1024 * 1024)
 #define MAX_FILE_ROWS 8000 /* Galera can be set to commit after each 10,000 */
 #define MARIADB_FILE_ROW_BYTES 512 /* longer rows it reads faster in a statement */
+#define INDEX_HINT_VERSION 80020
 #define TUPLE_BYTES 3 /* around a row in a statement */
 #define NEW_ROW "_cdc_bridge_new"
 #define STAND_IN "'0'" /* fits every type that a large value is given */
@@ -58,13 +59,14 @@ run_create_sink(const Binding *binding, bool check_foreign_keys)
 
 /* The session checks no foreign keys; a statement that should says so itself. */
 static void
-append_verb(StringInfo sql, const char *verb, bool check_foreign_keys)
+append_verb(StringInfo sql, const char *verb, const char *hint, bool check_foreign_keys)
 {
 	if (check_foreign_keys && target_server()->mariadb)
 		appendStringInfoString(sql, "SET STATEMENT foreign_key_checks=1 FOR ");
 	appendStringInfoString(sql, verb);
-	if (check_foreign_keys && !target_server()->mariadb)
-		appendStringInfoString(sql, "/*+ SET_VAR(foreign_key_checks=ON) */ ");
+	if ((check_foreign_keys || hint[0] != '\0') && !target_server()->mariadb)
+		appendStringInfo(sql, "/*+ %s%s*/ ", hint,
+						 check_foreign_keys ? "SET_VAR(foreign_key_checks=ON) " : "");
 }
 
 static void
@@ -148,7 +150,7 @@ write_inserts(const Run *run)
 	StringInfo sql = &run->writer->sql;
 	ListCell *cell;
 
-	append_verb(sql, "INSERT ", run->target->check_foreign_keys);
+	append_verb(sql, "INSERT ", "", run->target->check_foreign_keys);
 	appendStringInfo(sql, "INTO %s (%s) VALUES", run->target->binding->sql_name,
 					 run->target->column_list);
 	foreach(cell, run->rows)
@@ -229,22 +231,25 @@ write_deletes(const Run *run)
 {
 	const Binding *binding = run->target->binding;
 	StringInfo sql = &run->writer->sql;
-	bool by_primary_key = binding->key_is_primary && list_length(run->rows) > 1;
-	bool is_unhinted = by_primary_key && run->is_alone && target_server()->mariadb;
+	const ServerInfo *server = target_server();
+	bool has_hint =
+		binding->key_is_primary && !server->mariadb && server->version >= INDEX_HINT_VERSION;
+	bool needs_index = binding->key_is_primary && list_length(run->rows) > 1 && !has_hint;
+	bool has_limit = needs_index && run->is_alone && server->mariadb;
 	ListCell *cell;
 
-	append_verb(sql, "DELETE ", run->target->check_foreign_keys && run->kind == RUN_DELETE);
-
 	/*
-	 * A scan, which a small table invites, would wait for the rows of other batches.  Where there
-	 * are none, MariaDB is faster without the hint, and a LIMIT keeps it from scanning a large
-	 * table.
+	 * A table that is small, or is thought to be during a large delete, invites a scan.  That is
+	 * slow, and waits for the rows of other batches.  MySQL scans even under FORCE INDEX, but not
+	 * under its hint.  MariaDB is faster with a LIMIT, which is enough where no other batch runs.
 	 */
-	if (by_primary_key && !is_unhinted)
+	append_verb(sql, "DELETE ", has_hint ? "INDEX(t PRIMARY) " : "",
+				run->target->check_foreign_keys && run->kind == RUN_DELETE);
+	if (needs_index && !has_limit)
 		appendStringInfo(sql, "%s FROM %s FORCE INDEX (PRIMARY) WHERE ", binding->sql_name,
 						 binding->sql_name);
 	else
-		appendStringInfo(sql, "FROM %s WHERE ", binding->sql_name);
+		appendStringInfo(sql, "FROM %s%s WHERE ", binding->sql_name, has_hint ? " t" : "");
 	if (binding->nkeys == 1)
 		appendStringInfo(sql, "%s IN ", binding->columns[binding->keys[0]].sql_name);
 	appendStringInfoChar(sql, '(');
@@ -258,7 +263,7 @@ write_deletes(const Run *run)
 			append_match(sql, binding, lfirst(cell));
 	}
 	appendStringInfoChar(sql, ')');
-	if (is_unhinted)
+	if (has_limit)
 		appendStringInfo(sql, " LIMIT %d", list_length(run->rows));
 	writer_end(run->writer, ANY_ROWS);
 }
@@ -270,7 +275,7 @@ write_update(Writer *writer, const TargetSink *target, const Row *old, const Row
 	StringInfo sql = &writer->sql;
 	int assigned = 0;
 
-	append_verb(sql, "UPDATE ", target->check_foreign_keys);
+	append_verb(sql, "UPDATE ", "", target->check_foreign_keys);
 	appendStringInfo(sql, "%s SET ", binding->sql_name);
 	for (int i = 0; i < binding->ncolumns; i++)
 	{
@@ -369,7 +374,7 @@ run_delete_copies(Run *run, const TargetSink *target, const Row *row, int copies
 	StringInfo sql = &run->writer->sql;
 
 	run_flush(run);
-	append_verb(sql, "DELETE ", target->check_foreign_keys);
+	append_verb(sql, "DELETE ", "", target->check_foreign_keys);
 	appendStringInfo(sql, "FROM %s WHERE ", target->binding->sql_name);
 	append_match(sql, target->binding, row);
 	appendStringInfo(sql, " LIMIT %d", copies);
