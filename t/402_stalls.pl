@@ -75,7 +75,9 @@ isnt($bridge->worker_pid, $worker, 'which was replaced');
 
 $bridge->call('alter_stream', undef,
 	{ heartbeat_interval => '200ms', batch_rows => 10, copy_rate_limit => '1kB' });
-$bridge->sql('CREATE TABLE big (id int PRIMARY KEY); INSERT INTO big SELECT generate_series(1, 5000)');
+
+# In one transaction, or the copy may end before there are rows.
+$bridge->sql('BEGIN; CREATE TABLE big (id int PRIMARY KEY); INSERT INTO big SELECT generate_series(1, 5000); COMMIT');
 $bridge->wait_until(q{SELECT rows_copied > 0 FROM cdc_bridge.table_status WHERE table_name ~ 'big'});
 my $copier = $bridge->pid_of('copier');
 kill 'STOP', $copier;
