@@ -93,7 +93,7 @@ for my $edge (@edges)
 	$insert .= "INSERT INTO $table VALUES (($_)::$type);\n"
 	  for 'NULL', @values[ grep { $_ % 2 == 0 } 0 .. $#values ];
 	$pad .= "CREATE TABLE padded_$table AS SELECT v, repeat('x', 300) FROM $table, generate_series(1, 450)
-	           WHERE length(v::text) < 999 IS NOT FALSE;\n";
+	           WHERE length(v::text) < 9999 IS NOT FALSE;\n";
 	$delete .= "DELETE FROM $table WHERE ctid IN (SELECT ctid FROM $table ORDER BY ctid LIMIT
 	              (SELECT count(*) / 2 FROM $table));\n";
 }
@@ -107,11 +107,10 @@ $bridge->is_equal('every value is streamed');
 $bridge->mysql->sql('SET GLOBAL local_infile = 1');
 $bridge->call('stop_stream');
 $bridge->call('start_stream');
-my $loads = sub { ($bridge->mysql->rows(q{SHOW GLOBAL STATUS LIKE 'Com_load'}))[0][1] };
-my $before = $loads->();
+my $before = $bridge->mysql->counter('Com_load');
 $bridge->sql($pad);
 $bridge->is_equal('every value arrives among enough rows for LOAD DATA');
-cmp_ok($loads->() - $before, '>', 25, 'and most went that way');
+cmp_ok($bridge->mysql->counter('Com_load') - $before, '>', 25, 'and most went that way');
 
 $bridge->sql($delete);
 $bridge->is_equal('every copied row is found by its streamed value');

@@ -80,11 +80,10 @@ $bridge->reset->sql(
 	  INSERT INTO t SELECT g, 0, repeat('a', 3000) || g, to_jsonb(repeat('b', CASE WHEN g <= 50 THEN 3000 ELSE 3 END))
 	  FROM generate_series(1, 100) g});
 $bridge->create_stream(options => { heartbeat_interval => 0 })->sync;
-my $updates = sub { ($mysql->rows(q{SHOW GLOBAL STATUS LIKE 'Com_update'}))[0][1] };
-my $before  = $updates->();
+my $before = $mysql->counter('Com_update');
 $bridge->sql('UPDATE t SET v = id % 2');
 $bridge->is_equal('updates leave large values as they are, also where they change nothing');
-cmp_ok($updates->() - $before, '<', 50, 'and share their statements');
+cmp_ok($mysql->counter('Com_update') - $before, '<', 50, 'and share their statements');
 $mysql->sql('DELETE FROM t WHERE id = 7');
 $bridge->sql('UPDATE t SET v = 1');
 like($bridge->wait_for_failure, qr/\(id\)=\(7\).*does not have the row/s, 'one whose row is missing stops the stream');
@@ -92,10 +91,9 @@ is($mysql->sql('SELECT count(*), sum(v) FROM t'), '99|49', 'and puts nothing in 
 
 $mysql->sql('SET GLOBAL local_infile = 1');
 $bridge->reset->sql('CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t SELECT generate_series(1, 20000)');
-my $loads = sub { ($mysql->rows(q{SHOW GLOBAL STATUS LIKE 'Com_load'}))[0][1] };
-$before = $loads->();
+$before = $mysql->counter('Com_load');
 $bridge->create_stream->is_equal('narrow rows arrive');
-cmp_ok($loads->(), '>', $before, 'as a file');
+cmp_ok($mysql->counter('Com_load'), '>', $before, 'as a file');
 
 # LOAD DATA would only warn of each of these.
 my %obstacles = (

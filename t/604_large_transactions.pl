@@ -94,11 +94,10 @@ $bridge->create_stream->sync->mysql->sql(
 	q{ALTER TABLE t STATS_AUTO_RECALC = 0;
 	  UPDATE mysql.innodb_table_stats SET n_rows = 0, clustered_index_size = 200 WHERE table_name = 't';
 	  FLUSH TABLES t});
-my $scanned = sub { ($bridge->mysql->rows(q{SHOW GLOBAL STATUS LIKE 'Handler_read_rnd_next'}))[0][1] };
-my $earlier = $scanned->();
+my $earlier = $bridge->mysql->counter('Handler_read_rnd_next');
 $bridge->sql('DELETE FROM t WHERE id > 40000');
 $bridge->sync;
-cmp_ok($scanned->() - $earlier, '<', 40_000, 'deletes scan no table that is thought to be empty');
+cmp_ok($bridge->mysql->counter('Handler_read_rnd_next') - $earlier, '<', 40_000, 'deletes scan no table that is thought to be empty');
 $bridge->is_equal('and find their rows');
 
 done_testing();

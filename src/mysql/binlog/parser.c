@@ -76,7 +76,7 @@ struct BinlogParser
 	char file[BINLOG_MAX_FILE_NAME + 1];
 	uint64_t offset;
 	uint64_t start; /* 0 once the offset has reached it */
-	uint64_t unplaced; /* bytes of events since then that told no offset */
+	uint64_t unplaced; /* bytes of events since the last that told its offset */
 
 	bool fed;
 	ByteSpan raw;

@@ -241,7 +241,8 @@ write_deletes(const Run *run)
 	/*
 	 * A table that is small, or is thought to be during a large delete, invites a scan.  That is
 	 * slow, and waits for the rows of other batches.  MySQL scans even under FORCE INDEX, but not
-	 * under its hint.  MariaDB is faster with a LIMIT, which is enough where no other batch runs.
+	 * under its hint.  MariaDB is faster with a LIMIT where no other batch runs, but either form
+	 * can scan once its estimate of the rows runs out.
 	 */
 	append_verb(sql, "DELETE ", has_hint ? "INDEX(t PRIMARY) " : "",
 				run->target->check_foreign_keys && run->kind == RUN_DELETE);

@@ -29,11 +29,11 @@ typedef struct Sift
 
 /* Some failures take the savepoints with them.  Then they, and not that, are what to report. */
 static void
-undo_failed(Sift *sift, const char *undo)
+undo_failed(Sift *sift)
 {
 	const Failure *failure;
 
-	if (connection_try_query(sift->connection, undo) != NULL)
+	if (connection_try_query(sift->connection, "ROLLBACK TO SAVEPOINT sift") != NULL)
 		return;
 	failure = connection_failure(sift->connection);
 	connection_raise(sift->connection,
@@ -66,7 +66,7 @@ attempt(Sift *sift, const Change *const *changes, int count)
 		connection_raise(sift->connection, failure, "apply changes");
 	sift->failure = *failure;
 	if (failure->kind != FAILURE_CONFLICT)
-		undo_failed(sift, "ROLLBACK TO SAVEPOINT sift");
+		undo_failed(sift);
 	return sift->failure.kind;
 }
 

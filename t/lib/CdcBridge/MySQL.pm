@@ -178,6 +178,13 @@ sub start
 	return $self;
 }
 
+# A variable of SHOW GLOBAL STATUS.
+sub counter
+{
+	my ($self, $name) = @_;
+	return ($self->rows("SHOW GLOBAL STATUS LIKE '$name'"))[0][1];
+}
+
 sub is_running
 {
 	my ($self) = @_;
