@@ -13,10 +13,12 @@
 # the server that the tests start.
 
 EXTENSION = cdc_bridge
-EXTVERSION = 0.1.0
+EXTVERSION = 0.2.0
 MODULE_big = cdc_bridge
 OBJS := $(patsubst %.c,%.o,$(sort $(shell find src -name '*.c')))
-DATA_built = sql/$(EXTENSION)--$(EXTVERSION).sql
+INSTALL_SQL = sql/$(EXTENSION)--$(EXTVERSION).sql
+UPGRADE_SQL = sql/$(EXTENSION)--0.1.0--$(EXTVERSION).sql
+DATA_built = $(INSTALL_SQL) $(UPGRADE_SQL)
 REGRESS = $(sort $(basename $(notdir $(wildcard expected/*.out))))
 TAP_TESTS = 1
 EXTRA_CLEAN = $(OBJS:.o=.d) build
@@ -57,7 +59,10 @@ PROVE_FLAGS += -I t/lib
 
 src/mysql/%.o: private CPPFLAGS += $(MYSQL_INCLUDE)
 
-$(DATA_built): $(sort $(wildcard sql/parts/*.sql))
+ROUTINES = $(sort $(wildcard sql/routines/*.sql))
+$(INSTALL_SQL): $(sort $(wildcard sql/tables/*.sql)) $(ROUTINES)
+	cat $^ >$@
+$(UPGRADE_SQL): $(sort $(wildcard sql/upgrade/*.sql)) $(ROUTINES)
 	cat $^ >$@
 
 # Rewritten only when its text changes, which rebuilds everything.

@@ -1,63 +1,15 @@
 
--- Subscriptions to events.
---
--- An event's id is drawn before it commits, so a position among the ids could pass over one that
--- commits late.  Instead, the transaction that records an event copies it into the queue of each
--- subscriber, and it leaves a queue only by being delivered.  That transaction is usually the
--- supervisor's, and must never wait for a subscriber: so the queue has no foreign key.
-
-CREATE TABLE subscriptions (
-    id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
-    name text NOT NULL UNIQUE,
-    delivery text NOT NULL CHECK (delivery IN ('notify', 'pull', 'webhook')),
-    kinds text[],
-    stream text,
-    channel text,
-    checkin_interval interval NOT NULL,
-    server jsonb NOT NULL
-);
-COMMENT ON TABLE subscriptions IS 'Internal: definitions of the subscriptions. Never dumped.';
-
-CREATE TABLE webhooks (
-    subscription uuid PRIMARY KEY REFERENCES subscriptions ON DELETE CASCADE,
-    url text NOT NULL,
-    secret text,
-    ca_file text,
-    timeout interval NOT NULL
-);
-COMMENT ON TABLE webhooks IS 'Internal: the URLs and signing secrets of webhooks. Never dumped.';
-ALTER TABLE webhooks ENABLE ROW LEVEL SECURITY;
-
-CREATE TABLE subscription_states (
-    subscription uuid PRIMARY KEY REFERENCES subscriptions ON DELETE CASCADE,
-    consumer text,
-    last_checkin_at timestamptz,
-    held_until timestamptz,
-    handed bigint[] NOT NULL DEFAULT '{}',
-    retry_count integer NOT NULL DEFAULT 0,
-    retry_at timestamptz,
-    last_error text
-) WITH (fillfactor = 50);
-COMMENT ON TABLE subscription_states IS 'Internal: who holds each subscription, and how its deliveries fare.';
-COMMENT ON COLUMN subscription_states.handed IS 'The events that the consumer has been given and has not acknowledged.';
-
-CREATE TABLE queued_events (
-    subscription uuid,
-    LIKE events,
-    key uuid NOT NULL DEFAULT gen_random_uuid(),
-    PRIMARY KEY (subscription, id)
-);
-COMMENT ON TABLE queued_events IS 'Internal: the events that each subscriber has yet to get.';
-COMMENT ON COLUMN queued_events.key IS 'The idempotency key. An id will not do: a failover may use one again.';
+-- Subscribing to events, and queueing each event for its subscribers.
 
 -- A stream that is gone, or was never started, has no owner to ask for.
-CREATE FUNCTION speaks_for(stream text) RETURNS boolean
+CREATE OR REPLACE FUNCTION speaks_for(stream text) RETURNS boolean
 STABLE SET search_path = pg_catalog, pg_temp LANGUAGE sql AS $$
     SELECT NOT EXISTS (SELECT FROM cdc_bridge.tenures WHERE stream = $1 AND kinship <> 'self')
 $$;
 COMMENT ON FUNCTION speaks_for IS 'Internal: whether this server may deliver that stream''s events.';
 
-CREATE FUNCTION deliverable_events(subscription uuid, max integer, above bigint, except_for bigint[])
+CREATE OR REPLACE FUNCTION deliverable_events(
+    subscription uuid, max integer, above bigint, except_for bigint[])
 RETURNS SETOF queued_events
 STABLE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
@@ -79,7 +31,7 @@ COMMENT ON FUNCTION deliverable_events IS 'Internal: the first events of a queue
 
 -- A server that takes over a stream takes over all subscriptions.  One that only describes itself
 -- anew, as a copy does for a stream of its own, keeps those that it had.
-CREATE FUNCTION follow_owner() RETURNS trigger
+CREATE OR REPLACE FUNCTION follow_owner() RETURNS trigger
 SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     files jsonb := OLD.server - '{name, run, path, mount}'::text[];
@@ -91,11 +43,11 @@ END
 $$;
 COMMENT ON FUNCTION follow_owner IS 'Internal: hands the subscriptions to a stream''s new owner.';
 
-CREATE TRIGGER follow_owner AFTER UPDATE ON owners
+CREATE OR REPLACE TRIGGER follow_owner AFTER UPDATE ON owners
 FOR EACH ROW WHEN (OLD.server <> NEW.server AND NOT NEW.deposed) EXECUTE FUNCTION follow_owner();
 ALTER TABLE owners ENABLE ALWAYS TRIGGER follow_owner;
 
-CREATE FUNCTION event_json(
+CREATE OR REPLACE FUNCTION event_json(
     subscription text, id bigint, stream text, kind text, created_at timestamptz, detail jsonb)
 RETURNS jsonb STABLE SET search_path = pg_catalog, pg_temp SET TimeZone = 'UTC' LANGUAGE sql AS $$
     SELECT jsonb_build_object(
@@ -109,7 +61,7 @@ $$;
 COMMENT ON FUNCTION event_json IS 'Internal: an event as it is sent, with its text escaped for Slack.';
 
 -- A row that is locked is being acknowledged.
-CREATE FUNCTION trim_queues(keep integer) RETURNS void
+CREATE OR REPLACE FUNCTION trim_queues(keep integer) RETURNS void
 SET search_path = pg_catalog, pg_temp LANGUAGE sql AS $$
     DELETE FROM cdc_bridge.queued_events WHERE (subscription, id) IN (
         SELECT subscription, id FROM cdc_bridge.queued_events q
@@ -134,7 +86,7 @@ SET search_path = pg_catalog, pg_temp LANGUAGE sql AS $$
 $$;
 COMMENT ON FUNCTION trim_queues IS 'Internal: puts a notice in place of the oldest events of a queue that is too long.';
 
-CREATE FUNCTION publish_event() RETURNS trigger
+CREATE OR REPLACE FUNCTION publish_event() RETURNS trigger
 SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     s record;
@@ -163,10 +115,11 @@ END
 $$;
 COMMENT ON FUNCTION publish_event IS 'Internal: gives a new event to its subscribers.';
 
-CREATE TRIGGER publish_event AFTER INSERT ON events FOR EACH ROW EXECUTE FUNCTION publish_event();
+CREATE OR REPLACE TRIGGER publish_event AFTER INSERT ON events
+FOR EACH ROW EXECUTE FUNCTION publish_event();
 ALTER TABLE events ENABLE ALWAYS TRIGGER publish_event;
 
-CREATE VIEW due_webhooks AS
+CREATE OR REPLACE VIEW due_webhooks AS
 SELECT s.id AS subscription, s.name, t.retry_count, q.id, q.stream, q.kind, q.created_at, q.detail,
        q.key
 FROM subscriptions s
@@ -175,7 +128,7 @@ CROSS JOIN LATERAL deliverable_events(s.id, 1, 0, '{}') q
 WHERE s.delivery = 'webhook' AND coalesce(t.retry_at <= clock_timestamp(), true);
 COMMENT ON VIEW due_webhooks IS 'Internal: the next event of each webhook that is not waiting to be retried.';
 
-CREATE FUNCTION subscribe(
+CREATE OR REPLACE FUNCTION subscribe(
     subscription text, kinds text[] DEFAULT NULL, stream text DEFAULT NULL,
     channel text DEFAULT NULL, webhook text DEFAULT NULL, secret text DEFAULT NULL,
     ca_file text DEFAULT NULL, timeout interval DEFAULT '10s',
@@ -183,11 +136,11 @@ CREATE FUNCTION subscribe(
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_bridge_subscribe';
 COMMENT ON FUNCTION subscribe IS 'Has events delivered by NOTIFY, by webhook or, with neither, by pull.';
 
-CREATE FUNCTION unsubscribe(subscription text)
+CREATE OR REPLACE FUNCTION unsubscribe(subscription text)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_bridge_unsubscribe';
 COMMENT ON FUNCTION unsubscribe IS 'Removes a subscription, with the events that it has not got yet.';
 
-CREATE VIEW subscription_status AS
+CREATE OR REPLACE VIEW subscription_status AS
 SELECT s.name, s.delivery, s.kinds, s.stream, s.channel, q.pending, q.oldest_pending_at,
        t.consumer, t.last_checkin_at, t.retry_count, t.retry_at,
        CASE WHEN kinship(s.server) <> 'self' THEN 'another server delivers this subscription'

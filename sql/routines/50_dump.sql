@@ -1,14 +1,8 @@
--- Dumps hold the definitions, but no password and no position.
---
--- The real tables are not given to pg_dump.  It would fail for each role that may not read them, and
--- a rule would not restore without its table.  It gets this table instead, which anyone may read
--- and which stays empty: a dump's rows are made by a function, and a trigger takes them apart again.
 
-CREATE TABLE dumped_streams (name text PRIMARY KEY, definition jsonb NOT NULL);
-COMMENT ON TABLE dumped_streams IS 'Internal: the form that the definitions have in a dump.';
+-- Writes the definitions into a dump, and restores them as drafts.  See table dumped_streams.
 
 -- Tables and columns go by name, since a restore numbers them anew.
-CREATE FUNCTION dump_streams() RETURNS SETOF dumped_streams
+CREATE OR REPLACE FUNCTION dump_streams() RETURNS SETOF dumped_streams
 STABLE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 BEGIN
     IF NOT has_table_privilege('cdc_bridge.streams', 'SELECT') THEN
@@ -33,12 +27,9 @@ END
 $$;
 COMMENT ON FUNCTION dump_streams IS 'Internal: the definitions, if the caller may read them.';
 
-SELECT pg_catalog.pg_extension_config_dump(
-    'dumped_streams', 'WHERE false UNION ALL SELECT * FROM cdc_bridge.dump_streams()');
-
 -- The original may still be running, even in this cluster.  With an id and a slot name of its own,
 -- a restored stream can touch neither that one's slot nor its bookkeeping at the target.
-CREATE FUNCTION restore_as_draft() RETURNS trigger
+CREATE OR REPLACE FUNCTION restore_as_draft() RETURNS trigger
 SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     s cdc_bridge.streams := jsonb_populate_record(NULL::cdc_bridge.streams, NEW.definition);
@@ -70,11 +61,10 @@ END
 $$;
 COMMENT ON FUNCTION restore_as_draft IS 'Internal: makes a stream from a dump a new draft, without the rules of tables that the dump left out.';
 
-CREATE TRIGGER restore_as_draft BEFORE INSERT ON dumped_streams
+CREATE OR REPLACE TRIGGER restore_as_draft BEFORE INSERT ON dumped_streams
 FOR EACH ROW EXECUTE FUNCTION restore_as_draft();
 ALTER TABLE dumped_streams ENABLE ALWAYS TRIGGER restore_as_draft;
 
-CREATE FUNCTION slot_name_for(name text, id text) RETURNS text
+CREATE OR REPLACE FUNCTION slot_name_for(name text, id text) RETURNS text
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'cdc_bridge_slot_name_for';
 COMMENT ON FUNCTION slot_name_for IS 'Internal: the name of a stream''s slot.';
-

@@ -2,7 +2,7 @@
 -- What a failover would lack.  A primary cannot read its standbys' settings, so each server answers
 -- for its own half.  The slot is NULL for a stream that does not exist yet.
 
-CREATE FUNCTION failover_gaps(slot name) RETURNS TABLE (setting text, message text, hint text)
+CREATE OR REPLACE FUNCTION failover_gaps(slot name) RETURNS TABLE (setting text, message text, hint text)
 STABLE SET search_path = pg_catalog, pg_temp LANGUAGE sql AS $$
     WITH server AS (
         SELECT pg_is_in_recovery() AS is_standby,

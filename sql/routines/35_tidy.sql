@@ -1,6 +1,6 @@
 -- A stream that is behind still needs the rules of a dropped table, so they go in two steps: they
 -- are marked with a position after the drop, and removed once the stream has passed it.
-CREATE FUNCTION tidy_rules(stream text) RETURNS void
+CREATE OR REPLACE FUNCTION tidy_rules(stream text) RETURNS void
 SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     rules text;

@@ -1,7 +1,7 @@
 
 -- How the supervisor records what happens.  It calls these with a pinned search_path.
 
-CREATE FUNCTION record_event(stream text, kind text, detail jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION record_event(stream text, kind text, detail jsonb) RETURNS void
 LANGUAGE sql AS $$
     WITH added AS (
         INSERT INTO cdc_bridge.events (stream, kind, detail)
@@ -10,7 +10,7 @@ LANGUAGE sql AS $$
 $$;
 COMMENT ON FUNCTION record_event IS 'Internal: adds an event, and removes the oldest.';
 
-CREATE FUNCTION record_tables(stream text, report jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION record_tables(stream text, report jsonb) RETURNS void
 LANGUAGE sql AS $$
     DELETE FROM cdc_bridge.table_states
     WHERE stream = $1 AND ($2->>'complete')::boolean AND relid NOT IN (
@@ -66,7 +66,7 @@ LANGUAGE sql AS $$
 $$;
 COMMENT ON FUNCTION record_tables IS 'Internal: records a worker''s report on its tables.';
 
-CREATE FUNCTION record_rejected(stream text, report jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION record_rejected(stream text, report jsonb) RETURNS void
 LANGUAGE sql AS $$
     WITH added AS (
         INSERT INTO cdc_bridge.rejected_rows
@@ -87,7 +87,7 @@ LANGUAGE sql AS $$
 $$;
 COMMENT ON FUNCTION record_rejected IS 'Internal: records rejected rows, and removes the oldest.';
 
-CREATE FUNCTION record_report(stream text, report jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION record_report(stream text, report jsonb) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
     CASE report->>'kind'
@@ -109,7 +109,7 @@ END
 $$;
 COMMENT ON FUNCTION record_report IS 'Internal: records one report of a worker.';
 
-CREATE FUNCTION record_watermarks(stream text, all_tables boolean) RETURNS void
+CREATE OR REPLACE FUNCTION record_watermarks(stream text, all_tables boolean) RETURNS void
 LANGUAGE sql AS $$
     INSERT INTO cdc_bridge.watermarks AS w (stream, relid, table_name, lsn, error)
     SELECT $1, 0, NULL, applied_lsn, error FROM cdc_bridge.stream_states WHERE stream = $1

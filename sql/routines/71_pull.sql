@@ -1,7 +1,7 @@
 
 -- Delivery by pull.  A subscription's row in subscription_states is both its lock and its lease.
 
-CREATE FUNCTION find_pulled(subscription text, consumer text) RETURNS subscriptions
+CREATE OR REPLACE FUNCTION find_pulled(subscription text, consumer text) RETURNS subscriptions
 STABLE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     s cdc_bridge.subscriptions;
@@ -29,7 +29,7 @@ END
 $$;
 COMMENT ON FUNCTION find_pulled IS 'Internal: checks the arguments of claim_events and ack_events.';
 
-CREATE FUNCTION held_by(consumer text) RETURNS bigint
+CREATE OR REPLACE FUNCTION held_by(consumer text) RETURNS bigint
 STABLE SET search_path = pg_catalog, pg_temp LANGUAGE sql AS $$
     SELECT count(*) FROM cdc_bridge.subscription_states
     WHERE consumer = $1 AND held_until > clock_timestamp()
@@ -38,7 +38,7 @@ COMMENT ON FUNCTION held_by IS 'Internal: how many subscriptions a consumer hold
 
 -- An event that commits late waits until those handed out before it are acknowledged.  Otherwise
 -- an acknowledgement of those would cover it too, even if the reply that held it was lost.
-CREATE FUNCTION claim_events(subscription text, consumer text, max integer DEFAULT 100)
+CREATE OR REPLACE FUNCTION claim_events(subscription text, consumer text, max integer DEFAULT 100)
 RETURNS SETOF events SECURITY DEFINER SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     s cdc_bridge.subscriptions := cdc_bridge.find_pulled(subscription, consumer);
@@ -76,7 +76,7 @@ END
 $$;
 COMMENT ON FUNCTION claim_events IS 'Returns unacknowledged events, unless another consumer holds the subscription. Safe to grant.';
 
-CREATE FUNCTION ack_events(subscription text, consumer text, up_to_id bigint)
+CREATE OR REPLACE FUNCTION ack_events(subscription text, consumer text, up_to_id bigint)
 RETURNS void SECURITY DEFINER SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     s cdc_bridge.subscriptions := cdc_bridge.find_pulled(subscription, consumer);

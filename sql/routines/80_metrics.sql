@@ -2,7 +2,7 @@
 -- Metrics.  In these views, each column with a comment is the metric cdc_bridge_<prefix>_<column>,
 -- with the comment as its help text; the other columns are its labels.
 
-CREATE VIEW stream_metrics AS
+CREATE OR REPLACE VIEW stream_metrics AS
 SELECT s.name AS stream,
        extract(epoch FROM s.lag)::float8 AS lag_seconds,
        s.lag_bytes,
@@ -35,7 +35,7 @@ COMMENT ON COLUMN stream_metrics.syncpoint_lag_seconds IS 'Age of the latest syn
 COMMENT ON COLUMN stream_metrics.syncpoints_suppressed_total IS 'Syncpoints that were not written because of lag.';
 COMMENT ON COLUMN stream_metrics.scans_capped_total IS 'Times that reading waited for the target at the scan cap.';
 
-CREATE VIEW state_metrics AS
+CREATE OR REPLACE VIEW state_metrics AS
 SELECT s.name AS stream, k.state, (s.state = k.state)::integer AS active
 FROM (SELECT name, state FROM stream_facts OFFSET 0) s,
      unnest('{starting, copying, streaming, stalled, retrying, standby, stopped, failed,
@@ -44,7 +44,7 @@ COMMENT ON VIEW state_metrics IS 'The metric cdc_bridge_state_active, for export
 COMMENT ON COLUMN state_metrics.active IS '1 for the state that the stream is in, 0 for the others.';
 
 -- Grouped, because a dropped table and its successor can have one name for a moment.
-CREATE VIEW table_metrics AS
+CREATE OR REPLACE VIEW table_metrics AS
 SELECT stream, table_name,
        min((state = 'streaming')::integer) AS streaming,
        max((state = 'failed')::integer) AS failed,
@@ -65,7 +65,7 @@ COMMENT ON COLUMN table_metrics.inserts_total IS 'Inserts that were applied.';
 COMMENT ON COLUMN table_metrics.updates_total IS 'Updates that were applied.';
 COMMENT ON COLUMN table_metrics.deletes_total IS 'Deletes that were applied.';
 
-CREATE VIEW subscription_metrics AS
+CREATE OR REPLACE VIEW subscription_metrics AS
 SELECT name AS subscription,
        pending AS pending_events,
        coalesce(extract(epoch FROM clock_timestamp() - oldest_pending_at), 0)::float8 AS lag_seconds,
@@ -78,7 +78,7 @@ COMMENT ON COLUMN subscription_metrics.lag_seconds IS 'Age of the oldest pending
 COMMENT ON COLUMN subscription_metrics.last_checkin_timestamp_seconds IS 'When a consumer last called, or the webhook last accepted an event.';
 COMMENT ON COLUMN subscription_metrics.retries IS 'Failed requests since the webhook last accepted an event.';
 
-CREATE FUNCTION metrics() RETURNS text
+CREATE OR REPLACE FUNCTION metrics() RETURNS text
 SET search_path = pg_catalog, pg_temp SET jit = off SET extra_float_digits = 1
 LANGUAGE sql AS $$
     WITH sources (source, prefix, label_names, fields) AS (

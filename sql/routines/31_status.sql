@@ -2,7 +2,7 @@
 -- The status views.  They read shared memory and the state tables.  Only planned_tables asks MySQL,
 -- for the tables of a draft that would read from there.
 
-CREATE FUNCTION live_status(
+CREATE OR REPLACE FUNCTION live_status(
     slot_name name,
     OUT revision bigint, OUT pid integer, OUT phase text, OUT epoch bigint,
     OUT received_lsn pg_lsn, OUT applied_lsn pg_lsn, OUT current_lsn pg_lsn, OUT lag interval,
@@ -12,13 +12,13 @@ CREATE FUNCTION live_status(
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'cdc_bridge_live_status';
 COMMENT ON FUNCTION live_status IS 'Internal: what shared memory says of a stream.';
 
-CREATE FUNCTION planned_tables(stream text)
+CREATE OR REPLACE FUNCTION planned_tables(stream text)
 RETURNS TABLE (relid oid, table_name text, target_table text, columns jsonb)
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'cdc_bridge_planned_tables';
 COMMENT ON FUNCTION planned_tables IS 'Internal: the tables that a draft would take now.';
 
 -- An error counts only for the revision that met it, so start_stream hides it as it commits.
-CREATE VIEW stream_facts AS
+CREATE OR REPLACE VIEW stream_facts AS
 SELECT s.name, s.direction, s.slot_name, s.wanted,
        CASE WHEN s.wanted = 'cut_over' THEN 'cut_over'
             WHEN e.failed THEN 'failed'
@@ -74,7 +74,7 @@ CROSS JOIN LATERAL (
     SELECT CASE WHEN s.wanted = 'running' AND e.failed IS NOT TRUE THEN l.obstacle END) o (message);
 COMMENT ON VIEW stream_facts IS 'Internal: what stream_status and table_status are made of.';
 
-CREATE VIEW stream_status AS
+CREATE OR REPLACE VIEW stream_status AS
 SELECT f.name, f.direction, f.state, f.waiting_on, f.slot_name, f.received_lsn, f.applied_lsn,
        (SELECT state->>'position' FROM binlog_streams WHERE stream = f.name) AS applied_position,
        f.lag,
@@ -101,7 +101,7 @@ CROSS JOIN (SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn()
 COMMENT ON VIEW stream_status IS 'The state, position and lag of each stream, and what holds it up.';
 
 -- A table that remove_table has named is gone at once, although no worker may have seen that yet.
-CREATE VIEW streamed_tables AS
+CREATE OR REPLACE VIEW streamed_tables AS
 SELECT * FROM table_states t
 WHERE NOT EXISTS (SELECT FROM table_rules r
                   WHERE r.stream = t.stream AND r.relid::oid = t.relid AND r.removed)
@@ -109,7 +109,7 @@ WHERE NOT EXISTS (SELECT FROM table_rules r
                   WHERE r.stream = t.stream AND r.table_name = t.table_name AND r.removed);
 COMMENT ON VIEW streamed_tables IS 'Internal: the tables of the streams that have been started.';
 
-CREATE VIEW table_facts AS
+CREATE OR REPLACE VIEW table_facts AS
 SELECT t.stream, t.table_name, t.target_table,
        CASE WHEN f.state = 'failed' AND t.relid = f.error_relid THEN 'failed'
             ELSE t.state END AS state,
@@ -124,7 +124,7 @@ FROM (SELECT * FROM stream_facts OFFSET 0) f
 JOIN streamed_tables t ON t.stream = f.name;
 COMMENT ON VIEW table_facts IS 'Internal: table_status without the drafts.';
 
-CREATE VIEW table_status AS
+CREATE OR REPLACE VIEW table_status AS
 SELECT * FROM table_facts
 UNION ALL
 SELECT s.name, p.table_name, p.target_table, 'pending', 0, NULL, NULL, NULL, 0, 0, 0, NULL,
@@ -133,7 +133,7 @@ FROM streams s CROSS JOIN LATERAL planned_tables(s.name) p
 WHERE s.wanted = 'draft';
 COMMENT ON VIEW table_status IS 'The state and activity of each table of each stream.';
 
-CREATE VIEW column_map AS
+CREATE OR REPLACE VIEW column_map AS
 SELECT t.stream, t.table_name, c.column_name, c.source_type, c.target_name, c.target_type
 FROM (SELECT stream, table_name, columns FROM streamed_tables JOIN column_states USING (stream, relid)
       UNION ALL

@@ -1,7 +1,7 @@
 
 -- Syncpoints.  The target has them first; this is their mirror.
 
-CREATE FUNCTION syncpoints_in(stream text, report jsonb) RETURNS SETOF syncpoints
+CREATE OR REPLACE FUNCTION syncpoints_in(stream text, report jsonb) RETURNS SETOF syncpoints
 SET search_path = pg_catalog, pg_temp LANGUAGE sql AS $$
     SELECT $1, scheduled_at AT TIME ZONE 'UTC', source_lsn, target_position,
            created_at AT TIME ZONE 'UTC', copy_complete
@@ -11,7 +11,7 @@ SET search_path = pg_catalog, pg_temp LANGUAGE sql AS $$
 $$;
 COMMENT ON FUNCTION syncpoints_in IS 'Internal: the syncpoints in a worker''s report.';
 
-CREATE FUNCTION record_syncpoints(stream text, report jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION record_syncpoints(stream text, report jsonb) RETURNS void
 SET search_path = pg_catalog, pg_temp LANGUAGE sql AS $$
     DELETE FROM cdc_bridge.syncpoints
     WHERE stream = $1 AND $2->'syncpoints' <> '[]'
@@ -29,11 +29,11 @@ SET search_path = pg_catalog, pg_temp LANGUAGE sql AS $$
 $$;
 COMMENT ON FUNCTION record_syncpoints IS 'Internal: records a worker''s syncpoints, and removes old ones.';
 
-CREATE FUNCTION request_syncpoint(name text) RETURNS jsonb
+CREATE OR REPLACE FUNCTION request_syncpoint(name text) RETURNS jsonb
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_bridge_request_syncpoint';
 COMMENT ON FUNCTION request_syncpoint IS 'Internal: has the worker write a syncpoint, and returns its report.';
 
-CREATE FUNCTION create_syncpoint(name text) RETURNS syncpoints
+CREATE OR REPLACE FUNCTION create_syncpoint(name text) RETURNS syncpoints
 SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     written cdc_bridge.syncpoints :=

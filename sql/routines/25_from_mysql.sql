@@ -1,57 +1,7 @@
 
--- Streams from MySQL: their rules, which name tables that this server does not have, and their
--- state, which the worker commits with the rows.
+-- What the worker of a stream from MySQL calls to store its position and to keep its target tables.
 
-CREATE TABLE binlog_table_rules (
-    stream text REFERENCES streams ON DELETE CASCADE,
-    table_name text,
-    added boolean NOT NULL DEFAULT false,
-    removed boolean NOT NULL DEFAULT false,
-    target text,
-    resync bigint NOT NULL DEFAULT 0,
-    PRIMARY KEY (stream, table_name)
-);
-COMMENT ON TABLE binlog_table_rules IS 'What add_table, remove_table and resync said of MySQL''s tables.';
-
-CREATE TABLE binlog_column_rules (
-    stream text REFERENCES streams ON DELETE CASCADE,
-    table_name text,
-    column_name text,
-    target_name text,
-    target_type text,
-    unfit_values text,
-    PRIMARY KEY (stream, table_name, column_name)
-);
-COMMENT ON TABLE binlog_column_rules IS 'What set_column said of MySQL''s columns.';
-
-CREATE TABLE binlog_streams (
-    stream text PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
-    epoch bigint NOT NULL DEFAULT 0,
-    state jsonb
-) WITH (fillfactor = 10);
-COMMENT ON TABLE binlog_streams IS 'How far each stream from MySQL has applied the binlog.';
-COMMENT ON COLUMN binlog_streams.epoch IS 'Rises with each worker, so that an earlier one can commit nothing.';
-
-CREATE TABLE binlog_tables (
-    stream text REFERENCES binlog_streams ON DELETE CASCADE,
-    id bigint,
-    shape jsonb NOT NULL,
-    progress jsonb NOT NULL,
-    PRIMARY KEY (stream, id)
-);
-COMMENT ON TABLE binlog_tables IS 'Each table from MySQL as it is at that position, and how far it is copied.';
-
-CREATE TABLE binlog_prepared (
-    stream text REFERENCES binlog_streams ON DELETE CASCADE,
-    xid text,
-    part bigint,
-    lsn pg_lsn NOT NULL,
-    changes bytea NOT NULL,
-    PRIMARY KEY (stream, xid, part)
-);
-COMMENT ON TABLE binlog_prepared IS 'The changes of XA transactions that MySQL has prepared but not ended.';
-
-CREATE FUNCTION binlog_commit(name text, ending jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION binlog_commit(name text, ending jsonb) RETURNS void
 SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE cdc_bridge.binlog_streams SET state = ending->'state'
@@ -79,7 +29,7 @@ END
 $$;
 COMMENT ON FUNCTION binlog_commit IS 'Internal: stores a stream''s position in the transaction that applies its rows.';
 
-CREATE FUNCTION table_columns(relid regclass)
+CREATE OR REPLACE FUNCTION table_columns(relid regclass)
 RETURNS TABLE (name text, type text, key_position integer, number smallint)
 SET search_path = pg_catalog, pg_temp LANGUAGE sql STABLE AS $$
     SELECT attname, format_type(atttypid, atttypmod),
@@ -90,7 +40,7 @@ SET search_path = pg_catalog, pg_temp LANGUAGE sql STABLE AS $$
 $$;
 COMMENT ON FUNCTION table_columns IS 'Internal: the columns of a table, with their places in its key.';
 
-CREATE FUNCTION refit_actions(relid regclass, model regclass, made jsonb) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION refit_actions(relid regclass, model regclass, made jsonb) RETURNS SETOF text
 SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     key_of text := 'SELECT string_agg(quote_ident(name), '', '' ORDER BY key_position)
@@ -121,7 +71,7 @@ $$;
 COMMENT ON FUNCTION refit_actions IS 'Internal: what gives an empty table the columns and the key of another; drops only columns that the bridge made.';
 
 -- An index is known by its comment, which holds what it was made of.
-CREATE FUNCTION match_indexes(relid regclass, wanted jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION match_indexes(relid regclass, wanted jsonb) RETURNS void
 SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     mark constant text := 'Made by cdc_bridge on ';
@@ -150,7 +100,7 @@ END
 $$;
 COMMENT ON FUNCTION match_indexes IS 'Internal: creates the indexes that a table lacks, and drops those that the bridge made and no longer wants.';
 
-CREATE FUNCTION release_table(relid regclass) RETURNS void
+CREATE OR REPLACE FUNCTION release_table(relid regclass) RETURNS void
 SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     statement text;

@@ -1,6 +1,6 @@
 
 -- The settings are those under which the stream writes values, for the defaults' sake.
-CREATE FUNCTION cutover(name text, dry_run boolean DEFAULT false)
+CREATE OR REPLACE FUNCTION cutover(name text, dry_run boolean DEFAULT false)
 RETURNS TABLE (object text, outcome text, detail text)
 SET search_path = pg_catalog, pg_temp SET DateStyle = 'ISO, MDY' SET IntervalStyle = postgres
 SET TimeZone = 'UTC' SET extra_float_digits = 1 SET bytea_output = hex
@@ -8,7 +8,7 @@ SET quote_all_identifiers = off SET jit = off
 LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_bridge_cutover';
 COMMENT ON FUNCTION cutover IS 'Drains a stream, makes its target fit to take writes, and ends it for good.';
 
-CREATE FUNCTION cutover_omissions(tables oid[]) RETURNS TABLE (object text, detail text)
+CREATE OR REPLACE FUNCTION cutover_omissions(tables oid[]) RETURNS TABLE (object text, detail text)
 SET search_path = pg_catalog, pg_temp STABLE LANGUAGE sql AS $$
     WITH RECURSIVE streamed AS (
         SELECT oid AS relid, oid::regclass AS name, relkind, relispartition, relrowsecurity,

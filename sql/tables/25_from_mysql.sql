@@ -1,0 +1,52 @@
+
+-- Streams from MySQL: their rules, which name tables that this server does not have, and their
+-- state, which the worker commits with the rows.
+
+CREATE TABLE binlog_table_rules (
+    stream text REFERENCES streams ON DELETE CASCADE,
+    table_name text,
+    added boolean NOT NULL DEFAULT false,
+    removed boolean NOT NULL DEFAULT false,
+    target text,
+    resync bigint NOT NULL DEFAULT 0,
+    PRIMARY KEY (stream, table_name)
+);
+COMMENT ON TABLE binlog_table_rules IS 'What add_table, remove_table and resync said of MySQL''s tables.';
+
+CREATE TABLE binlog_column_rules (
+    stream text REFERENCES streams ON DELETE CASCADE,
+    table_name text,
+    column_name text,
+    target_name text,
+    target_type text,
+    unfit_values text,
+    PRIMARY KEY (stream, table_name, column_name)
+);
+COMMENT ON TABLE binlog_column_rules IS 'What set_column said of MySQL''s columns.';
+
+CREATE TABLE binlog_streams (
+    stream text PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
+    epoch bigint NOT NULL DEFAULT 0,
+    state jsonb
+) WITH (fillfactor = 10);
+COMMENT ON TABLE binlog_streams IS 'How far each stream from MySQL has applied the binlog.';
+COMMENT ON COLUMN binlog_streams.epoch IS 'Rises with each worker, so that an earlier one can commit nothing.';
+
+CREATE TABLE binlog_tables (
+    stream text REFERENCES binlog_streams ON DELETE CASCADE,
+    id bigint,
+    shape jsonb NOT NULL,
+    progress jsonb NOT NULL,
+    PRIMARY KEY (stream, id)
+);
+COMMENT ON TABLE binlog_tables IS 'Each table from MySQL as it is at that position, and how far it is copied.';
+
+CREATE TABLE binlog_prepared (
+    stream text REFERENCES binlog_streams ON DELETE CASCADE,
+    xid text,
+    part bigint,
+    lsn pg_lsn NOT NULL,
+    changes bytea NOT NULL,
+    PRIMARY KEY (stream, xid, part)
+);
+COMMENT ON TABLE binlog_prepared IS 'The changes of XA transactions that MySQL has prepared but not ended.';
