@@ -7,6 +7,10 @@ is_root() {
 	((EUID == 0))
 }
 
+pg_path() {
+	"${PG_CONFIG:-pg_config}" "--$1"
+}
+
 # Prints what to put before a command with sanitizers: those of older compilers cannot start under a
 # new kernel's address randomisation.
 sanitizer_launcher() {
