@@ -238,7 +238,7 @@ learn_server(Session *session)
 	"sql_select_limit = 18446744073709551615, max_join_size = 18446744073709551615, "              \
 	"group_concat_max_len = 16777216, lc_messages = 'en_US', wait_timeout = 31536000, "            \
 	"net_read_timeout = 60, net_write_timeout = 600, innodb_lock_wait_timeout = 30, "              \
-	"lock_wait_timeout = 120"
+	"lock_wait_timeout = 120, sql_quote_show_create = 1"
 
 /* Past their optimizers' limits, both servers scan the table for a long list of keys. */
 #define MYSQL_SETTINGS                                                                             \
