@@ -47,7 +47,6 @@ like(errors('127.0.0.1', q{}), qr/Access denied.*ssl-mode/s, 'loopback defaults 
 like(errors('localhost', 'ssl-mode=DISABLED'), qr/Access denied/, 'DISABLED does not encrypt');
 is(errors('127.0.0.1', 'ssl-mode=PREFERRED'),           q{}, 'PREFERRED encrypts where it can');
 is(errors('127.0.0.1', 'ssl-mode=REQUIRED'),            q{}, 'REQUIRED encrypts');
-is(errors('127.0.0.1', "ssl-mode=REQUIRED&$untrusted"), q{}, 'REQUIRED checks nothing');
 is(errors('127.0.0.1', "ssl-mode=VERIFY_CA&$trusted"),  q{}, 'VERIFY_CA ignores the host name');
 is(errors('localhost', "ssl-mode=VERIFY_IDENTITY&$trusted"), q{}, 'VERIFY_IDENTITY takes its host');
 
@@ -69,6 +68,43 @@ is(errors('localhost', "ssl-mode=REQUIRED&$certificate", 'certified'), q{}, 'and
 like(errors('localhost', "ssl-mode=REQUIRED&ssl-cert=$dir/client.pem&ssl-key=$dir/server.key", 'certified'),
 	qr/ssl-key/, 'a wrong key is named');
 
+# Tunnels and proxies end on loopback.  The account "bridge" would get in without TLS.
+for my $mode (q{}, 'ssl-mode=PREFERRED&', 'ssl-mode=REQUIRED&')
+{
+	is(errors('127.0.0.1', "$mode$trusted"), q{}, "?${mode}ssl-ca encrypts");
+	like(errors('127.0.0.1', "$mode$untrusted", 'bridge'), $refused, "?${mode}ssl-ca refuses a stranger");
+}
+is(errors('127.0.0.1', $certificate, 'certified'), q{}, 'a client certificate is shown on loopback');
+like(
+	errors('127.0.0.1', "ssl-mode=DISABLED&$trusted", 'bridge'),
+	qr/names a file for TLS, but/,
+	'DISABLED with ssl-ca is refused');
+
+my $files = 0;
+
+sub option_file
+{
+	my ($lines) = @_;
+	my $path = "$dir/" . ++$files . '.cnf';
+	append_to_file($path, "[client]\n$lines\n");
+	return "option-file=$path";
+}
+
+is(errors('127.0.0.1', option_file($_)), q{}, "an option file encrypts with $_")
+  for $trusted, 'ssl-mode = required', 'ssl';
+like(errors('127.0.0.1', option_file($_), 'bridge'), $refused, "an option file verifies with $_")
+  for $untrusted, "loose_$untrusted", 'ssl-mode=VERIFY_CA', 'ssl-verify-server-cert';
+like(errors('localhost', "ssl-mode=VERIFY_CA&" . option_file('ssl-mode=DISABLED')),
+	$refused, 'an option file does not weaken the URL');
+like(errors('127.0.0.1', option_file($_), 'bridge'), qr/cannot obey/, "an option file with $_ is refused")
+  for 'ssl-crl=revoked.pem', 'tls-version=TLSv1.3', 'ssl-mode=strict', '!include tls.cnf';
+is(errors('127.0.0.1', 'ssl-mode=DISABLED&' . option_file("$untrusted\nssl-crl=revoked.pem"), 'bridge'),
+	q{}, 'DISABLED in the URL wins over an option file');
+like(
+	$bridge->error(qq{SELECT cdc_bridge.subscribe('w', webhook => 'http://127.0.0.1:@{[ $mysql->port ]}/', ca_file => '$dir/authority.pem')}),
+	qr/ca_file is for a webhook whose URL begins with https/,
+	'a webhook without TLS takes no authority');
+
 {
 	local $ENV{SSL_CERT_FILE} = "$dir/authority.pem";
 	$bridge->pg->restart;
@@ -88,5 +124,7 @@ like($bridge->wait_for_failure, qr/ssl-mode=DISABLED/, 'a server that lost its T
 $bridge->call('drop_stream');
 $mysql->sql('DROP DATABASE shop; CREATE DATABASE shop');
 is(errors('127.0.0.1', 'ssl-mode=PREFERRED', 'bridge'), q{}, 'PREFERRED does without TLS');
+like(errors('127.0.0.1', "ssl-mode=PREFERRED&$certificate", 'bridge'),
+	qr/Turn on TLS/, 'but not if it has a certificate to show');
 
 done_testing();

@@ -2,6 +2,7 @@
 use strict;
 use warnings;
 
+use PostgreSQL::Test::Utils;
 use Test::More;
 
 use CdcBridge::Fixture;
@@ -14,6 +15,8 @@ my $server = "127.0.0.1:$port";
 my $login  = 'bridge:s3cret@';
 my $socket = $mysql->socket_path;
 $bridge->sql('CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)');
+my $option_file = PostgreSQL::Test::Utils::tempdir() . '/a@b.cnf';
+append_to_file($option_file, "[client]\n");
 
 my %accepted = (
 	'mariadb://'          => "mariadb://$login$server/shop",
@@ -26,7 +29,7 @@ my %accepted = (
 	'ssl_mode'            => "mysql://$login$server/shop?ssl_mode=preferred&",
 	q{libpq's spelling}   => "mysql://$login$server/shop?sslmode=disable",
 	'a socket'            => "mysql://${login}localhost/shop?socket=$socket",
-	'an @ in a parameter' => "mysql://$login$server/shop?ssl-ca=/a\@b/ca.pem");
+	'an @ in a parameter' => "mysql://$login$server/shop?option-file=$option_file");
 is(login_errors($bridge, $accepted{$_}), q{}, "accepted: $_") for sort keys %accepted;
 
 $mysql->sql(q{CREATE USER me, 'me@corp' IDENTIFIED BY 'x'; GRANT ALL ON shop.* TO me, 'me@corp'});

@@ -50,7 +50,7 @@ typedef struct OptionChange
 static void *
 try_url(void *text)
 {
-	return url_parse(text);
+	return url_parse_strictly(text);
 }
 
 static void *
@@ -251,5 +251,6 @@ proposal_check(Proposal *proposal)
 void
 proposal_reach(const char *url)
 {
-	connection_close(connection_open(url_parse(url), CONNECT_NO_DATABASE, CONNECT_TIMEOUT_MS));
+	connection_close(
+		connection_open(url_parse_strictly(url), CONNECT_NO_DATABASE, CONNECT_TIMEOUT_MS));
 }

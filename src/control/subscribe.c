@@ -152,6 +152,9 @@ read_webhook(FunctionCallInfo fcinfo, Subscription *new)
 	if (new->secret != NULL && (new->secret[0] == '\0' || strlen(new->secret) > MAX_SECRET_BYTES))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("secret must have 1 to %d bytes", MAX_SECRET_BYTES));
+	if (new->ca_file != NULL && pg_strncasecmp(new->url, "https://", 8) != 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("ca_file is for a webhook whose URL begins with https://"));
 	if (new->ca_file != NULL &&
 		(!is_absolute_path(new->ca_file) || strlen(new->ca_file) >= MAXPGPATH))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),

@@ -44,7 +44,9 @@ static const Advice advice[] = {
 							"Add ssl-mode=VERIFY_IDENTITY or ssl-mode=REQUIRED to the URL."},
 	[CAUSE_OPTION_FILE] =
 		{ERRCODE_CONFIG_FILE_ERROR, true,
-		 "The file must be on the PostgreSQL server, and readable by its system user."},
+		 "The file must be on the PostgreSQL server, and readable by its system user.  It may "
+		 "include no other file, and its TLS options may be ssl-mode, ssl-ca, ssl-cert, ssl-key, "
+		 "ssl and ssl-verify-server-cert."},
 	[CAUSE_OLD_SERVER] = {ERRCODE_FEATURE_NOT_SUPPORTED, true,
 						  "Use MySQL 8.0.17 or later, or MariaDB 10.5.2 or later."},
 	[CAUSE_PRIVILEGE] = {ERRCODE_INSUFFICIENT_PRIVILEGE, true, NULL},
@@ -102,14 +104,15 @@ static const char *
 tls_hint(const MysqlUrl *url, const char *words)
 {
 	if (strstr(words, "required") != NULL && strstr(words, "support") != NULL)
-		return "Turn on TLS at the server or, on a network that you trust, add ssl-mode=DISABLED to "
-			   "the URL.";
+		return "Turn on TLS at the server or, on a network that you trust, put ssl-mode=DISABLED in "
+			   "the URL in place of its other TLS parameters.";
 	if (url->tls_mode == TLS_VERIFY_IDENTITY)
 		return "Name the server's authority in the URL with ssl-ca=/path/to/ca.pem.  If the "
 			   "certificate is for another host name, add ssl-mode=VERIFY_CA; ssl-mode=REQUIRED "
-			   "encrypts without checking.";
+			   "without ssl-ca encrypts without checking.";
 	return "Check the files that ssl-ca, ssl-cert and ssl-key name; PostgreSQL's system user must be "
-		   "able to read them.  ssl-mode=REQUIRED encrypts without checking the server.";
+		   "able to read them.  ssl-mode=REQUIRED without ssl-ca encrypts without checking the "
+		   "server.";
 }
 
 static const char *

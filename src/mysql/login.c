@@ -147,6 +147,19 @@ connect_in_mode(Session *session, const MysqlUrl *url, TlsMode mode)
 	return true;
 }
 
+/* An authority is named in order to be checked, and a certificate in order to be shown. */
+static TlsMode
+mode_for_files(const MysqlUrl *url)
+{
+	TlsMode least = TLS_DISABLED;
+
+	if (url->tls_ca != NULL)
+		least = TLS_VERIFY_CA;
+	else if (url->tls_cert != NULL || url->tls_key != NULL)
+		least = TLS_REQUIRED;
+	return url_forbids_tls(url) || url->tls_mode > least ? url->tls_mode : least;
+}
+
 /*
  * PREFERRED is two attempts.  Left to fall back by itself, Connector/C still believes that it is
  * encrypting, and hands caching_sha2_password the bare password.
@@ -154,8 +167,10 @@ connect_in_mode(Session *session, const MysqlUrl *url, TlsMode mode)
 static bool
 connect_as_asked(Session *session, const MysqlUrl *url)
 {
-	if (url->tls_mode != TLS_PREFERRED)
-		return connect_in_mode(session, url, url->tls_mode);
+	TlsMode mode = mode_for_files(url);
+
+	if (mode != TLS_PREFERRED)
+		return connect_in_mode(session, url, mode);
 	if (connect_in_mode(session, url, TLS_REQUIRED))
 		return true;
 	if (session->failure.code != ERROR_TLS || strstr(session->failure.message, "required") == NULL)
@@ -171,14 +186,19 @@ session_login(Session *session, const MysqlUrl *url)
 {
 	MysqlUrl whole = *url;
 	char *options = NULL;
+	const char *unsupported = NULL;
+	bool connected;
 
-	if (url->option_file != NULL && (options = option_file_apply(&whole)) == NULL)
+	if (url->option_file != NULL && (options = option_file_apply(&whole, &unsupported)) == NULL)
 		return session_fail(session, FAILURE_OTHER, ERROR_OPTION_FILE,
 							"cannot read option file \"%s\": %s", url->option_file,
 							strerror(errno));
-
-	bool connected = connect_as_asked(session, &whole);
-
+	if (unsupported != NULL)
+		connected =
+			session_fail(session, FAILURE_OTHER, ERROR_OPTION_FILE,
+						 "cannot obey \"%s\" in option file \"%s\"", unsupported, url->option_file);
+	else
+		connected = connect_as_asked(session, &whole);
 	free(options);
 	return connected;
 }
@@ -238,14 +258,15 @@ learn_server(Session *session)
 	"sql_select_limit = 18446744073709551615, max_join_size = 18446744073709551615, "              \
 	"group_concat_max_len = 16777216, lc_messages = 'en_US', wait_timeout = 31536000, "            \
 	"net_read_timeout = 60, net_write_timeout = 600, innodb_lock_wait_timeout = 30, "              \
-	"lock_wait_timeout = 120, sql_quote_show_create = 1"
+	"lock_wait_timeout = 120, sql_quote_show_create = 1, max_sort_length = 8192"
 
 /* Past their optimizers' limits, both servers scan the table for a long list of keys. */
 #define MYSQL_SETTINGS                                                                             \
 	"range_optimizer_max_mem_size = 0, max_execution_time = 0, information_schema_stats_expiry = 0"
 #define MARIADB_SETTINGS                                                                            \
 	"in_predicate_conversion_threshold = 0, max_statement_time = 0, idle_transaction_timeout = 0, " \
-	"idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0"                     \
+	"idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0, "                   \
+	"max_error_count = 64"                                                                          \
 	"/*M!100509 , optimizer_max_sel_arg_weight = 0 */"
 
 bool

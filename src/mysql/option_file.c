@@ -103,35 +103,79 @@ unquote(char *value)
 	return value;
 }
 
-/* The URL wins over the file, and a later line over an earlier one. */
-static void
+static bool
+has_prefix(const char *text, const char *prefix)
+{
+	return strncasecmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool
+is_on(const char *value)
+{
+	return strcmp(value, "0") != 0 && strcasecmp(value, "off") != 0 &&
+		   strcasecmp(value, "false") != 0;
+}
+
+/* MySQL has ssl-mode, and MariaDB the two switches.  Returns false for any other option. */
+static bool
+read_tls_mode(const char *name, const char *value, TlsMode *mode)
+{
+	if (strcasecmp(name, "ssl") == 0)
+		*mode = is_on(value) ? TLS_REQUIRED : TLS_DISABLED;
+	else if (strcasecmp(name, "ssl-verify-server-cert") == 0)
+		*mode = is_on(value) ? TLS_VERIFY_IDENTITY : TLS_DISABLED;
+	else
+		return strcasecmp(name, "ssl-mode") == 0 && url_find_tls_mode(value, mode);
+	return true;
+}
+
+/* Returns false for an option that cannot be obeyed. */
+static bool
+apply_tls_option(MysqlUrl *url, const MysqlUrl *given, const char *name, char *value)
+{
+	TlsMode mode;
+
+	if (strcasecmp(name, "ssl-ca") == 0)
+		url->tls_ca = given->tls_ca != NULL ? given->tls_ca : value;
+	else if (strcasecmp(name, "ssl-cert") == 0)
+		url->tls_cert = given->tls_cert != NULL ? given->tls_cert : value;
+	else if (strcasecmp(name, "ssl-key") == 0)
+		url->tls_key = given->tls_key != NULL ? given->tls_key : value;
+	else if (!read_tls_mode(name, value, &mode))
+		return false;
+	else if (!given->tls_mode_given && mode > url->tls_mode)
+		url->tls_mode = mode;
+	return true;
+}
+
+/*
+ * The URL wins over the file, and a later line over an earlier one.  Returns the name of a TLS
+ * option that cannot be obeyed, or NULL.
+ */
+static const char *
 apply_line(MysqlUrl *url, const MysqlUrl *given, char *line)
 {
-	char *equals = strchr(line, '=');
+	char *name = trim(strsep(&line, "="));
+	char *value = line != NULL ? unquote(trim(line)) : name + strlen(name);
 
-	if (equals == NULL)
-		return;
-	*equals = '\0';
-	for (char *c = line; (c = strchr(c, '_')) != NULL;)
+	for (char *c = name; (c = strchr(c, '_')) != NULL;)
 		*c = '-';
+	if (has_prefix(name, "loose-"))
+		name += strlen("loose-");
+	if (has_prefix(name, "enable-"))
+		name += strlen("enable-");
 
-	const char *name = trim(line);
-	char *value = unquote(trim(equals + 1));
-
-	if (strcasecmp(name, "user") == 0 && given->user == NULL)
+	if (has_prefix(name, "ssl") || has_prefix(name, "tls"))
+		return apply_tls_option(url, given, name, value) ? NULL : name;
+	if (line != NULL && strcasecmp(name, "user") == 0 && given->user == NULL)
 		url->user = value;
-	else if (strcasecmp(name, "password") == 0 && given->password == NULL)
+	else if (line != NULL && strcasecmp(name, "password") == 0 && given->password == NULL)
 		url->password = value;
-	else if (strcasecmp(name, "ssl-ca") == 0 && given->tls_ca == NULL)
-		url->tls_ca = value;
-	else if (strcasecmp(name, "ssl-cert") == 0 && given->tls_cert == NULL)
-		url->tls_cert = value;
-	else if (strcasecmp(name, "ssl-key") == 0 && given->tls_key == NULL)
-		url->tls_key = value;
+	return NULL;
 }
 
 char *
-option_file_apply(MysqlUrl *url)
+option_file_apply(MysqlUrl *url, const char **unsupported)
 {
 	const MysqlUrl given = *url;
 	char *text = read_file(url->option_file);
@@ -145,13 +189,18 @@ option_file_apply(MysqlUrl *url)
 	while (rest != NULL)
 	{
 		char *line = strsep(&rest, "\n");
+		const char *refused = NULL;
 
 		cut_comment(line);
 		line = trim(line);
 		if (*line == '[')
 			in_group = strcasecmp(line, "[client]") == 0;
+		else if (has_prefix(line, "!include"))
+			refused = "!include";
 		else if (in_group)
-			apply_line(url, &given, line);
+			refused = apply_line(url, &given, line);
+		if (refused != NULL && !url_forbids_tls(&given))
+			*unsupported = refused;
 	}
 	return text;
 }

@@ -288,15 +288,17 @@ is_loopback(const char *host)
 	return strcmp(host, "localhost") == 0;
 }
 
-static TlsMode
-parse_tls_mode(const char *text)
+bool
+url_find_tls_mode(const char *name, TlsMode *mode)
 {
-	for (int mode = 0; mode < (int) lengthof(mode_names); mode++)
-		if (is_word(text, strlen(text), mode_names[mode][0]) ||
-			is_word(text, strlen(text), mode_names[mode][1]))
-			return (TlsMode) mode;
-	refuse("Use DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY.",
-		   "the URL's ssl-mode is not valid");
+	for (int i = 0; i < (int) lengthof(mode_names); i++)
+		if (is_word(name, strlen(name), mode_names[i][0]) ||
+			is_word(name, strlen(name), mode_names[i][1]))
+		{
+			*mode = (TlsMode) i;
+			return true;
+		}
+	return false;
 }
 
 MysqlUrl *
@@ -324,10 +326,24 @@ url_parse(const char *text)
 	if (url->socket != NULL && !is_loopback(url->host))
 		refuse("Write localhost for the host, or leave the socket out.",
 			   "the URL names both a socket and another machine");
-	if (values[PARAMETER_TLS_MODE] != NULL)
-		url->tls_mode = parse_tls_mode(values[PARAMETER_TLS_MODE]);
-	else
+	url->tls_mode_given = values[PARAMETER_TLS_MODE] != NULL;
+	if (!url->tls_mode_given)
 		url->tls_mode = is_loopback(url->host) ? TLS_DISABLED : TLS_VERIFY_IDENTITY;
+	else if (!url_find_tls_mode(values[PARAMETER_TLS_MODE], &url->tls_mode))
+		refuse("Use DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY.",
+			   "the URL's ssl-mode is not valid");
+	return url;
+}
+
+MysqlUrl *
+url_parse_strictly(const char *text)
+{
+	MysqlUrl *url = url_parse(text);
+
+	if (url_forbids_tls(url) &&
+		(url->tls_ca != NULL || url->tls_cert != NULL || url->tls_key != NULL))
+		refuse("Leave out either ssl-mode, or ssl-ca, ssl-cert and ssl-key.",
+			   "the URL names a file for TLS, but its ssl-mode is DISABLED");
 	return url;
 }
 
