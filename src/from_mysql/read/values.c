@@ -16,6 +16,7 @@
 #include "core/stream.h"
 #include "from_mysql/read/values.h"
 #include "from_mysql/source/source.h"
+#include "mysql/column_type.h"
 #include "mysql/quote.h"
 
 #define DATE_LENGTH 10
@@ -252,6 +253,18 @@ value_charset(const Field *field)
 	return charset_named(field->collation);
 }
 
+/*
+ * A map lists signs by position, so one that is counted otherwise than the parser expects would
+ * give a column its neighbour's sign.
+ */
+static bool
+sign_matches(const Field *field, const BinlogColumn *column)
+{
+	const ColumnType *type = column_type_parse(field->source_type);
+
+	return type == NULL || type->is_unsigned == column->is_unsigned;
+}
+
 bool
 value_type_matches(const Field *field, const BinlogColumn *column)
 {
@@ -260,8 +273,9 @@ value_type_matches(const Field *field, const BinlogColumn *column)
 	switch (column->type)
 	{
 		case BINLOG_INTEGER:
+			return (kind == VALUE_INTEGER || kind == VALUE_FLAG) && sign_matches(field, column);
 		case BINLOG_YEAR:
-			return kind == VALUE_INTEGER || kind == VALUE_FLAG;
+			return kind == VALUE_INTEGER;
 		case BINLOG_FLOAT:
 			return kind == VALUE_FLOAT;
 		case BINLOG_DOUBLE:

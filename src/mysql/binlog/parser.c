@@ -71,7 +71,7 @@ enum
 
 struct BinlogParser
 {
-	bool mariadb;
+	BinlogWriter writer;
 	bool checksums;
 	char file[BINLOG_MAX_FILE_NAME + 1];
 	uint64_t offset;
@@ -124,7 +124,7 @@ read_rows(BinlogParser *parser, ByteCursor *body, int first, BinlogEvent *event,
 	rows->change = rows->partial_json ? BINLOG_UPDATE : (BinlogChange) (event->code - first);
 	rows->compressed = first >= COMPRESSED_ROWS_V1;
 	rows->foreign_key_checks = (flags & ROWS_NO_FOREIGN_KEY_CHECKS) == 0;
-	rows->cascades_logged = !parser->mariadb && (flags & ROWS_CASCADES_LOGGED) != 0;
+	rows->cascades_logged = !parser->writer.mariadb && (flags & ROWS_CASCADES_LOGGED) != 0;
 	parser->tables.in_statement = (flags & ROWS_END_STATEMENT) == 0;
 
 	/* An event without a table may be written only to end the statement. */
@@ -162,6 +162,20 @@ read_rotate(BinlogParser *parser, ByteCursor *body, BinlogEvent *event)
 	parser->unplaced = 0;
 }
 
+/* From "8.0.20-log" to 80020. */
+static int
+parse_version(char *text)
+{
+	int number = 0;
+
+	for (int part = 0; part < 3; part++)
+	{
+		number = number * 100 + (int) (strtoul(text, &text, 10) % 100);
+		text += *text == '.';
+	}
+	return number;
+}
+
 static bool
 read_format(BinlogParser *parser, ByteCursor *body, BinlogEvent *event, BinlogError *error)
 {
@@ -175,7 +189,8 @@ read_format(BinlogParser *parser, ByteCursor *body, BinlogEvent *event, BinlogEr
 		return binlog_fail(error, BINLOG_UNSUPPORTED, NULL, "the binlog has an unknown format");
 
 	/* The version can be set at will, but only MariaDB knows so many types of event. */
-	parser->mariadb = strstr(server, "MariaDB") != NULL || body->left >= ANNOTATE_ROWS;
+	parser->writer.mariadb = strstr(server, "MariaDB") != NULL || body->left >= ANNOTATE_ROWS;
+	parser->writer.version = parse_version(server);
 
 	/* Dropped tables would else stay for good. */
 	table_cache_clear(&parser->tables);
@@ -231,7 +246,7 @@ read_body(BinlogParser *parser, Frame *frame, BinlogEvent *event, BinlogError *e
 		case TABLE_MAP:
 			event->kind = BINLOG_TABLE_MAP;
 			event->table = table_cache_add(&parser->tables, take_span(body, body->left),
-										   parser->mariadb, error);
+										   parser->writer, error);
 			return event->table != NULL;
 		case PARTIAL_UPDATE:
 			return read_rows(parser, body, ROWS_V2, event, error);
@@ -263,8 +278,9 @@ read_body(BinlogParser *parser, Frame *frame, BinlogEvent *event, BinlogError *e
 		case HEARTBEAT:
 			event->kind = BINLOG_HEARTBEAT;
 			/* Past 4 GB, MariaDB leaves the header's offset zero and puts a longer one first. */
-			event->heartbeat.offset =
-				parser->mariadb && frame->end_offset == 0 ? take_le(body, 8) : frame->end_offset;
+			event->heartbeat.offset = parser->writer.mariadb && frame->end_offset == 0
+										  ? take_le(body, 8)
+										  : frame->end_offset;
 			event->heartbeat.file = take_span(body, body->left);
 			break;
 		case HEARTBEAT_V2:
@@ -417,7 +433,7 @@ binlog_parser_feed(BinlogParser *parser, ByteSpan raw)
 bool
 binlog_parser_mariadb(const BinlogParser *parser)
 {
-	return parser->mariadb;
+	return parser->writer.mariadb;
 }
 
 BinlogParser *

@@ -71,7 +71,8 @@ begin_statement(TableCache *cache)
 }
 
 static bool
-parse_into(TableCache *cache, BinlogTable **slot, ByteSpan body, bool mariadb, BinlogError *error)
+parse_into(TableCache *cache, BinlogTable **slot, ByteSpan body, BinlogWriter writer,
+		   BinlogError *error)
 {
 	BinlogTable *table;
 
@@ -83,7 +84,7 @@ parse_into(TableCache *cache, BinlogTable **slot, ByteSpan body, bool mariadb, B
 					"the table maps of one statement need more than 256 MB");
 		return false;
 	}
-	if ((table = binlog_table_parse(body, mariadb, error)) == NULL)
+	if ((table = binlog_table_parse(body, writer, error)) == NULL)
 		return false;
 	table->next_in_bucket = *slot;
 	*slot = table;
@@ -92,7 +93,7 @@ parse_into(TableCache *cache, BinlogTable **slot, ByteSpan body, bool mariadb, B
 }
 
 BinlogTable *
-table_cache_add(TableCache *cache, ByteSpan body, bool mariadb, BinlogError *error)
+table_cache_add(TableCache *cache, ByteSpan body, BinlogWriter writer, BinlogError *error)
 {
 	ByteCursor cursor = cursor_over(body.data, body.length);
 	uint64_t id = take_le(&cursor, ID_BYTES);
@@ -105,7 +106,7 @@ table_cache_add(TableCache *cache, ByteSpan body, bool mariadb, BinlogError *err
 	is_known = *slot != NULL && are_equal((*slot)->source, body, ID_BYTES);
 	if (is_known && table_cache_find(cache, id) == *slot)
 		return *slot;
-	if ((!is_known || (*slot)->is_in_statement) && !parse_into(cache, slot, body, mariadb, error))
+	if ((!is_known || (*slot)->is_in_statement) && !parse_into(cache, slot, body, writer, error))
 		return NULL;
 	(*slot)->id = id;
 	(*slot)->is_in_statement = true;

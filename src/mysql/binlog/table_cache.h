@@ -21,7 +21,7 @@ typedef struct TableCache
 } TableCache;
 
 /* Takes the body of a table map event.  NULL on failure. */
-extern BinlogTable *table_cache_add(TableCache *cache, ByteSpan body, bool mariadb,
+extern BinlogTable *table_cache_add(TableCache *cache, ByteSpan body, BinlogWriter writer,
 									BinlogError *error);
 
 /* Among the maps of the latest statement; or NULL. */

@@ -9,6 +9,7 @@
 #include "mysql/binlog/table_map.h"
 
 #define MAX_LABELS 65535
+#define FIRST_MYSQL_WITH_YEAR_SIGN 80022
 
 /* The fields of the optional metadata that are read. */
 enum
@@ -27,8 +28,7 @@ enum
 #define ONLY(type) (1U << (type))
 #define ALL_TYPES (~0U)
 #define NUMBER_TYPES                                                                               \
-	(ONLY(BINLOG_INTEGER) | ONLY(BINLOG_FLOAT) | ONLY(BINLOG_DOUBLE) | ONLY(BINLOG_DECIMAL) |      \
-	 ONLY(BINLOG_YEAR))
+	(ONLY(BINLOG_INTEGER) | ONLY(BINLOG_FLOAT) | ONLY(BINLOG_DOUBLE) | ONLY(BINLOG_DECIMAL))
 #define STRING_TYPES                                                                               \
 	(ONLY(BINLOG_CHAR) | ONLY(BINLOG_VARCHAR) | ONLY(BINLOG_BLOB) | ONLY(BINLOG_VECTOR))
 #define LABEL_TYPES (ONLY(BINLOG_ENUM) | ONLY(BINLOG_SET))
@@ -224,9 +224,11 @@ read_labels(BinlogTable *table, ByteCursor *field, BinlogType type)
 }
 
 static bool
-read_field(BinlogTable *table, int kind, ByteCursor *field, bool mariadb)
+read_field(BinlogTable *table, int kind, ByteCursor *field, BinlogWriter writer)
 {
-	unsigned int strings = STRING_TYPES | (mariadb ? ONLY(BINLOG_GEOMETRY) : 0);
+	bool year_has_sign = writer.mariadb || writer.version >= FIRST_MYSQL_WITH_YEAR_SIGN;
+	unsigned int numbers = NUMBER_TYPES | (year_has_sign ? ONLY(BINLOG_YEAR) : 0);
+	unsigned int strings = STRING_TYPES | (writer.mariadb ? ONLY(BINLOG_GEOMETRY) : 0);
 	int count = 0;
 	uint8_t byte = 0;
 
@@ -234,7 +236,7 @@ read_field(BinlogTable *table, int kind, ByteCursor *field, bool mariadb)
 	switch (kind)
 	{
 		case FIELD_SIGNEDNESS:
-			foreach_column(column, table, NUMBER_TYPES)
+			foreach_column(column, table, numbers)
 				column->is_unsigned = next_flag(field, &count, &byte);
 			break;
 		case FIELD_DEFAULT_CHARSET:
@@ -261,7 +263,7 @@ read_field(BinlogTable *table, int kind, ByteCursor *field, bool mariadb)
 }
 
 static bool
-read_metadata(BinlogTable *table, ByteCursor *body, bool mariadb, BinlogError *error)
+read_metadata(BinlogTable *table, ByteCursor *body, BinlogWriter writer, BinlogError *error)
 {
 	bool seen[256] = {false};
 
@@ -270,7 +272,7 @@ read_metadata(BinlogTable *table, ByteCursor *body, bool mariadb, BinlogError *e
 		int kind = (int) take_le(body, 1);
 		ByteCursor field = take_part(body, take_packed(body));
 
-		if (!read_field(table, kind, &field, mariadb))
+		if (!read_field(table, kind, &field, writer))
 			return binlog_no_room(error, "a table map");
 		if (field.overrun || field.left > 0 || seen[kind])
 			return binlog_malformed(error, "metadata of a table map");
@@ -290,7 +292,7 @@ take_name(ByteCursor *body)
 }
 
 static bool
-read_table(BinlogTable *table, bool mariadb, BinlogError *error)
+read_table(BinlogTable *table, BinlogWriter writer, BinlogError *error)
 {
 	ByteCursor body = cursor_over(table->source.data, table->source.length);
 
@@ -320,11 +322,11 @@ read_table(BinlogTable *table, bool mariadb, BinlogError *error)
 	}
 	if (details.overrun || details.left > 0)
 		return binlog_malformed(error, "column of a table map");
-	return read_metadata(table, &body, mariadb, error);
+	return read_metadata(table, &body, writer, error);
 }
 
 BinlogTable *
-binlog_table_parse(ByteSpan body, bool mariadb, BinlogError *error)
+binlog_table_parse(ByteSpan body, BinlogWriter writer, BinlogError *error)
 {
 	BinlogTable *table = calloc(1, sizeof(BinlogTable) + body.length);
 
@@ -335,7 +337,7 @@ binlog_table_parse(ByteSpan body, bool mariadb, BinlogError *error)
 	}
 	table->source = (ByteSpan){memcpy(table + 1, body.data, body.length), body.length};
 	table->memory = sizeof(BinlogTable) + body.length;
-	if (read_table(table, mariadb, error))
+	if (read_table(table, writer, error))
 		return table;
 	binlog_table_free(table);
 	return NULL;

@@ -90,8 +90,15 @@ typedef struct BinlogTable
 	struct BinlogTable *next_in_bucket;
 } BinlogTable;
 
+/* The server that wrote a binlog file.  Servers differ in the columns that a map's lists count. */
+typedef struct BinlogWriter
+{
+	bool mariadb;
+	int version; /* 80020 */
+} BinlogWriter;
+
 /* The body of a table map event, which is copied.  NULL on failure. */
-extern BinlogTable *binlog_table_parse(ByteSpan body, bool mariadb, BinlogError *error);
+extern BinlogTable *binlog_table_parse(ByteSpan body, BinlogWriter writer, BinlogError *error);
 extern void binlog_table_free(BinlogTable *table);
 
 #endif
