@@ -24,7 +24,7 @@
 #include "mysql/errors.h"
 #include "mysql/session.h"
 
-#define URL_STRINGS 9
+#define URL_STRINGS 10
 
 struct Client
 {
@@ -59,9 +59,9 @@ static bool
 copy_url(Client *client, const MysqlUrl *url)
 {
 	MysqlUrl *copy = &client->url;
-	char **strings[URL_STRINGS] = {&copy->user,     &copy->password, &copy->host,
-								   &copy->database, &copy->socket,   &copy->option_file,
-								   &copy->tls_ca,   &copy->tls_cert, &copy->tls_key};
+	char **strings[URL_STRINGS] = {
+		&copy->user,        &copy->password, &copy->host,     &copy->database, &copy->socket,
+		&copy->option_file, &copy->tls_ca,   &copy->tls_cert, &copy->tls_key,  &copy->server};
 	size_t size = 1;
 
 	*copy = *url;
@@ -110,6 +110,22 @@ keep_alive(int socket)
 		(void) setsockopt(socket, settings[i][0], settings[i][1], &settings[i][2], sizeof(int));
 }
 
+/* An address can move to another server, or stand for several, between one login and the next. */
+static bool
+require_server(Session *session, const char *identity)
+{
+	if (identity == NULL)
+		return true;
+	if (!session_run_query(session, IDENTITY_QUERY))
+		return false;
+
+	MYSQL_ROW row = session->rows != NULL ? mysql_fetch_row(session->rows) : NULL;
+
+	return (row != NULL && row[0] != NULL && strcmp(row[0], identity) == 0) ||
+		   session_fail(session, FAILURE_CONNECTION, 0,
+						"its address now leads to another server than the stream is using");
+}
+
 /* Returns false if the owner has gone meanwhile. */
 static bool
 connect_session(Client *client)
@@ -133,7 +149,8 @@ connect_session(Client *client)
 	client->logging_in = false;
 	pthread_mutex_unlock(&client->mutex);
 
-	if (!abandoned && socket >= 0 && session_pin(session, client->url.database, client->flags))
+	if (!abandoned && socket >= 0 && session_pin(session, client->url.database, client->flags) &&
+		require_server(session, client->url.server))
 		atomic_store(&client->connected, true);
 	else
 		session->broken = true;
@@ -390,6 +407,12 @@ client_reply(Client *client)
 		mysql_data_seek(rows, 0);
 	}
 	return reply;
+}
+
+const char *
+client_column_name(const Client *client, int column)
+{
+	return mysql_fetch_field_direct(client->session.rows, (unsigned int) column)->name;
 }
 
 char **

@@ -13,6 +13,10 @@
 #define CONNECT_NO_DATABASE 0x1 /* do not select the URL's database, which may be missing */
 #define CONNECT_NO_AUTOCOMMIT 0x2
 
+/* Its one value tells a running server from any other, also from a clone that has the same ids. */
+#define IDENTITY_QUERY                                                                             \
+	"SELECT HEX(CONCAT_WS('/', @@server_id, @@hostname, @@port /*!80000 , @@server_uuid */))"
+
 typedef struct Client Client;
 
 typedef struct ServerInfo
@@ -88,6 +92,7 @@ extern const ServerInfo *client_server(const Client *client);
 /* Only while no job is running.  client_reply goes back to the first row. */
 extern const Failure *client_failure(const Client *client);
 extern Reply client_reply(Client *client);
+extern const char *client_column_name(const Client *client, int column);
 extern char **client_next_row(Client *client, unsigned long **lengths);
 
 #endif

@@ -188,6 +188,14 @@ connection_session_id(const Connection *connection)
 	return connection_server(connection)->session_id;
 }
 
+char *
+connection_identity(Connection *connection)
+{
+	char *identity = result_cell(connection_query(connection, IDENTITY_QUERY), 0, 0);
+
+	return identity != NULL ? identity : pstrdup("");
+}
+
 /* Returns false for a connection that is cut: its jobs end at once, in its failure. */
 static bool
 can_take_job(const Connection *connection)
@@ -288,6 +296,17 @@ connection_result(Connection *connection)
 			*cell++ = row[j] != NULL ? text_from_utf8(row[j], (int) lengths[j]) : NULL;
 	}
 	return result;
+}
+
+int
+connection_result_column(Connection *connection, const char *name)
+{
+	int count = connection_failure(connection) ? 0 : client_reply(connection->client).ncolumns;
+
+	for (int column = 0; column < count; column++)
+		if (pg_strcasecmp(client_column_name(connection->client, column), name) == 0)
+			return column;
+	return -1;
 }
 
 bool

@@ -54,6 +54,12 @@ extern const ServerInfo *connection_server(const Connection *connection);
 extern uint64 connection_session_id(const Connection *connection);
 
 /*
+ * Asks which server this is, and throws if it does not answer.  With the result as a URL's server,
+ * a connection that reaches any other fails as a lost one does.
+ */
+extern char *connection_identity(Connection *connection);
+
+/*
  * Start a job on an idle connection.  The array is copied, but the scripts' text and statements
  * must stay as they are until the job has finished.  A query is one statement in UTF-8; it is
  * copied, and may raise warnings.
@@ -77,6 +83,9 @@ extern const Connection *connection_find(uint64 session_id);
 /* What came of the finished job: NULL for success.  The result is made in the current context. */
 extern const Failure *connection_failure(const Connection *connection);
 extern ResultSet *connection_result(Connection *connection);
+
+/* The number of that result's column of this name, in any letter case; or -1. */
+extern int connection_result_column(Connection *connection, const char *name);
 
 /*
  * Sleeps until some job of this process finishes, the latch is set or the time is up; then resets
