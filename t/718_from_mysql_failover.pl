@@ -6,27 +6,21 @@ use Test::More;
 
 use CdcBridge::FromMySQL;
 use CdcBridge::Poll qw(poll_until);
+use CdcBridge::Replica;
 
-my @options = qw(--loose-gtid-mode=ON --loose-enforce-gtid-consistency=ON --log-slave-updates);
+my @options = CdcBridge::Replica->options;
 my $bridge  = CdcBridge::FromMySQL->new(options => \@options);
-my $primary = $bridge->mysql;
-my $replica = CdcBridge::MySQL->new(options => [ @options, qw(--binlog-row-metadata=FULL --log-bin=other) ])->start;
-my $port    = $primary->port;
+my $primary = CdcBridge::Replica->adopt($bridge->mysql)->clear_binlog;
+my $replica = CdcBridge::Replica->new(options => [ @options, '--log-bin=other' ])->start->clear_binlog;
 
-$_->sql($_->is_mariadb || $_->version =~ /^8[.]0/ ? 'RESET MASTER' : 'RESET BINARY LOGS AND GTIDS') for $primary, $replica;
-$replica->sql(
-	$replica->is_mariadb
-	? "CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = $port, MASTER_USER = 'bridge',
-	   MASTER_PASSWORD = 's3cret', MASTER_USE_GTID = slave_pos"
-	: "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = $port, SOURCE_USER = 'bridge',
-	   SOURCE_PASSWORD = 's3cret', SOURCE_AUTO_POSITION = 1, GET_SOURCE_PUBLIC_KEY = 1");
+$replica->follow($primary)->control('STOP');
 
 sub let_replica_reach
 {
 	my ($rows) = @_;
-	$replica->sql('START REPLICA');
+	$replica->control('START');
 	poll_until('the replica has the rows', sub { $replica->sql('SELECT count(*) FROM log') == $rows });
-	return $replica->sql('STOP REPLICA');
+	return $replica->control('STOP');
 }
 
 # Without a key, a transaction that came twice would show.
@@ -51,7 +45,7 @@ if ($primary->is_mariadb)
 $primary->sql('INSERT INTO log VALUES (3)');
 let_replica_reach(3);
 $primary->stop;
-$replica->sql('INSERT INTO log VALUES (4)');
+$replica->promote->sql('INSERT INTO log VALUES (4)');
 my $promoted = $bridge->with(mysql => $replica);
 $promoted->call('start_stream');
 $promoted->is_equal('the stream finds its place there');

@@ -90,6 +90,8 @@ begin_run(FunctionCallInfo fcinfo)
 				errhint("Call cutover on the owner, or first call cdc_bridge.take_over."));
 	run.methods = run.stream->direction->cutover;
 	run.config = catalog_load_config(run.stream->name);
+	if (run.methods->check_source != NULL)
+		run.methods->check_source(run.config);
 	run.sealed = run.methods->is_sealed(run.config);
 	return run;
 }

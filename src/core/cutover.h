@@ -39,6 +39,10 @@ typedef struct Cutover
 
 typedef struct CutoverMethods
 {
+	/* Throws if the source could not show that the application has stopped writing.  May be NULL.
+	 */
+	void (*check_source)(const StreamConfig *config);
+
 	/* Whether an earlier cutover has sealed the target. */
 	bool (*is_sealed)(const StreamConfig *config);
 

@@ -168,6 +168,15 @@ status_sync_request(XLogRecPtr *lsn)
 	return ticket > pg_atomic_read_u64(&my_channel->released_ticket) ? ticket : 0;
 }
 
+TimestampTz
+status_source_behind_since(void)
+{
+	PublishedStatus last;
+
+	status_channel_read(my_channel, &last);
+	return last.status.source_behind_since;
+}
+
 XLogRecPtr
 status_beat_lsn(void)
 {

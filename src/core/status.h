@@ -40,6 +40,7 @@ typedef struct WorkerStatus
 	 */
 	XLogRecPtr current_lsn;
 	TimestampTz oldest_unapplied; /* that change's commit time; 0 when the worker knows of none */
+	TimestampTz source_behind_since; /* since when a replica that is the source lags; else 0 */
 	int64 lag_bytes; /* of binlog; the views measure WAL by themselves */
 	bool has_work; /* changes, a copy or DDL are outstanding */
 	uint64 commits; /* rises with each commit at the target: real progress */
@@ -87,6 +88,9 @@ extern int64 status_recorded_batch(void);
  * wait_for_sync sets the worker's latch.
  */
 extern uint64 status_sync_request(XLogRecPtr *lsn);
+
+/* The source_behind_since that was last published, also by an earlier worker. */
+extern TimestampTz status_source_behind_since(void);
 
 /* Where the latest heartbeat's commit ends.  The worker moves the target's watermark past it. */
 extern XLogRecPtr status_beat_lsn(void);

@@ -21,6 +21,7 @@ typedef enum WaitCause
 	WAIT_FOR_SOURCE,
 	WAIT_FOR_COPIER,
 	WAIT_FOR_INDEXES,
+	WAIT_FOR_REPLICA,
 	WAIT_CAUSES
 } WaitCause;
 

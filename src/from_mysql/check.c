@@ -12,6 +12,7 @@
 #include "core/pattern.h"
 #include "core/problem.h"
 #include "from_mysql/from_mysql.h"
+#include "from_mysql/source/replica.h"
 #include "from_mysql/source/server.h"
 #include "from_mysql/tables/existing.h"
 #include "from_mysql/tables/registry.h"
@@ -27,7 +28,9 @@ typedef struct Check
 	const Scope *scope;
 	List *tables; /* of Surveyed: all that the database has */
 	List *ancestors; /* of Surveyed: those outside the stream that have been looked at */
+	MysqlUrl url; /* leads only to the server that was reached first */
 	Connection *connection;
+	ReplicaStatus replica;
 	List *problems;
 } Check;
 
@@ -68,6 +71,8 @@ find_ancestor(Check *check, const Reference *reference)
 	found->definition->name = reference->parent;
 	found->definition->database = reference->parent_database;
 	check->ancestors = lappend(check->ancestors, found);
+	replica_check_table(&check->replica, reference->parent_database, reference->parent,
+						&check->problems);
 	foreach(cell, found->definition->references)
 		if (reference_has_action(lfirst(cell)))
 			find_ancestor(check, lfirst(cell));
@@ -105,6 +110,7 @@ check_table(Check *check, const Surveyed *table)
 	ListCell *cell;
 
 	survey_check(check->scope, table, &check->problems);
+	replica_check_table(&check->replica, check->scope->database, name, &check->problems);
 	existing_check(check->scope, definition, InvalidOid, check->scope->config->options.copy,
 				   &check->problems);
 	if (definition->key == NIL)
@@ -153,10 +159,10 @@ static void *
 check_server(void *argument)
 {
 	Check *check = argument;
-	Connection *connection =
-		connection_open(check->scope->url, CONNECT_NO_DATABASE, ANSWER_TIMEOUT_MS);
+	Connection *connection = connection_open(&check->url, CONNECT_NO_DATABASE, ANSWER_TIMEOUT_MS);
 
-	binlog_check_server(connection, check->scope->url, ANSWER_TIMEOUT_MS, &check->problems);
+	check->url.server = connection_identity(connection);
+	binlog_check_server(connection, &check->url, ANSWER_TIMEOUT_MS, &check->problems);
 	connection_close(connection);
 	return check;
 }
@@ -165,10 +171,11 @@ static void *
 check_tables(void *argument)
 {
 	Check *check = argument;
-	Connection *connection = connection_open(check->scope->url, 0, SURVEY_TIMEOUT_MS);
+	Connection *connection = connection_open(&check->url, 0, SURVEY_TIMEOUT_MS);
 	ListCell *cell;
 
 	check->connection = connection;
+	check->replica = replica_inspect(connection, false);
 	check->tables = survey_tables(check->scope, connection);
 	check_patterns(check);
 	foreach(cell, check->tables)
@@ -194,6 +201,7 @@ from_mysql_check(const StreamConfig *config)
 		problem_error(&check.problems, ERRCODE_INVALID_SCHEMA_NAME, "target_schema",
 					  "Name another in the option target_schema.",
 					  "\"%s\" cannot be the tables' schema here", schema);
+	check.url = *check.scope->url;
 	if (attempt(check_server, &check, "url", &check.problems) != NULL)
 		attempt(check_tables, &check, "url", &check.problems);
 	return check.problems;

@@ -21,6 +21,7 @@
 #include "from_mysql/from_mysql.h"
 #include "from_mysql/read/reader.h"
 #include "from_mysql/source/heartbeat.h"
+#include "from_mysql/source/replica_watch.h"
 #include "from_mysql/source/source.h"
 #include "from_mysql/source/visible.h"
 #include "from_mysql/tables/ancestors.h"
@@ -64,6 +65,7 @@ start(void)
 	bool is_new_generation;
 
 	stream_status.has_work = true;
+	stream_status.source_behind_since = status_source_behind_since();
 	StartTransactionCommand();
 	MemoryContextSwitchTo(TopMemoryContext);
 	utf8_prepare();
@@ -77,12 +79,14 @@ start(void)
 	is_new_generation = position.generation != stream_config->generation;
 	if (position.server == NULL || (is_new_generation && stream_config->generation > 1))
 		binlog_start_at_end(source_control(), &position);
+	position.identity = source_url()->server;
 	relay_start(&position, origin);
 	visible_start();
 	are_tables_listed = visible_up_to_start();
 	tables_reconcile(is_new_generation);
 	ancestors_update();
 	registry_report(true);
+	replica_watch_step();
 	binlog_reader_start();
 }
 
@@ -110,14 +114,22 @@ keep_position_stored(void)
 	}
 }
 
+static XLogRecPtr
+begin_sync(void)
+{
+	replica_watch_begin_sync();
+	return InvalidXLogRecPtr;
+}
+
 /* Returns whether a call of wait_for_sync is waiting. */
 static bool
 serve_sync_request(void)
 {
 	XLogRecPtr goal;
 
-	if (!stream_sync_is_awaited(source_ask_end, &goal))
+	if (!stream_sync_is_awaited(begin_sync, &goal))
 		return false;
+	goal = replica_watch_sync_goal();
 	if (relay_position()->lsn < goal || !are_tables_listed || !binlog_copy_is_done())
 		return true;
 	if (stream_status.applied_lsn < goal)
@@ -165,6 +177,7 @@ from_mysql_run(const StreamConfig *config)
 		source_poll();
 		if (binlog_reader_is_between_groups())
 		{
+			replica_watch_step();
 			complete_tables();
 			until = binlog_observer_limit() ? PG_UINT64_MAX : binlog_copy_step();
 			note_phase();

@@ -30,6 +30,8 @@
 #include "mysql/binlog/gtid.h"
 #include "mysql/client.h"
 
+#define ERROR_NEEDS_PRIVILEGE 1227 /* a global one, such as those of replication */
+
 typedef struct Dump Dump;
 
 typedef struct DumpRequest

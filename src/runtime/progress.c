@@ -36,6 +36,7 @@ owes_work(Supervised *stream, const WorkerStatus *status, XLogRecPtr last_commit
 		TimestampDifferenceExceeds(stream->progress.seen_at, GetCurrentTimestamp(), SILENCE_MS))
 		return true;
 	return owes_beat(stream, status) || status->phase != PHASE_STREAMING || status->has_work ||
+		   status->source_behind_since != 0 ||
 		   status->current_lsn < Max(last_commit_lsn, stream->progress.start_lsn) ||
 		   pg_atomic_read_u64(&channel->sync_ticket) >
 			   pg_atomic_read_u64(&channel->released_ticket);
@@ -207,7 +208,8 @@ progress_forget_worker(Supervised *stream)
 	*status = (WorkerStatus){.epoch = status->epoch,
 							 .received_lsn = status->received_lsn,
 							 .applied_lsn = status->applied_lsn,
-							 .current_lsn = status->current_lsn};
+							 .current_lsn = status->current_lsn,
+							 .source_behind_since = status->source_behind_since};
 	status_channel_write(&stream->entry->channel, &stream->progress.seen);
 	stream->recording.dirty = true;
 }

@@ -95,7 +95,7 @@ earlier(TimestampTz a, TimestampTz b)
 static TimestampTz
 oldest_unapplied(const WorkerStatus *status, const Assessment *assessment)
 {
-	return earlier(status->oldest_unapplied,
+	return earlier(earlier(status->oldest_unapplied, status->source_behind_since),
 				   assessment->behind_lsn > status->current_lsn ? assessment->behind_since : 0);
 }
 

@@ -16,6 +16,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "core/backoff.h"
 #include "core/stream.h"
 #include "from_mysql/apply/relay.h"
 #include "from_mysql/copy/copy.h"
@@ -28,6 +29,7 @@
 
 #define TURN_MS 1000
 #define RETRY_MS 50
+#define LONGEST_RETRY_MS 1000
 #define TABLES_PER_TURN 50
 #define ROWS_PER_TURN 100000 /* expected, past which no further table is begun */
 #define CHUNKS_PER_STATEMENT 8
@@ -48,6 +50,7 @@ static TimestampTz next_turn_at;
 static TimestampTz turn_began;
 static bool turn_is_endless;
 static int failures;
+static int fruitless_turns; /* in a row */
 
 static bool
 needs_copy(const SourceTable *table)
@@ -325,12 +328,21 @@ end_snapshot(bool disconnect)
 	snapshot = NULL;
 }
 
+/* The stall check bounds these retries. */
+static void
+postpone_turn(void)
+{
+	next_turn_at = TimestampTzPlusMilliseconds(
+		GetCurrentTimestamp(), backoff_delay(++fruitless_turns, RETRY_MS, LONGEST_RETRY_MS, 1));
+}
+
 static void
 take_turn(void)
 {
 	Ending ending = ENDED_TABLE;
 	List *finished = NIL;
 	SourceTable *last = NULL;
+	bool has_failed;
 	ListCell *cell;
 
 	intake_drain();
@@ -355,13 +367,16 @@ take_turn(void)
 		if (ending != ENDED_TABLE || turn_is_over(1))
 			break;
 	}
+	has_failed = connection_failure(reader) != NULL;
 	end_snapshot(ending == ENDED_EARLY || list_length(finished) == count_uncopied());
 
 	/* Batches know nothing of a chunk's keys, so a change could overtake its row. */
 	intake_drain();
-	if (last == NULL)
-		next_turn_at = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), RETRY_MS);
-	else if (ending == ENDED_EARLY && !scan_can_resume(last->definition))
+	if (last == NULL || has_failed)
+		postpone_turn();
+	else
+		fruitless_turns = 0;
+	if (last != NULL && ending == ENDED_EARLY && !scan_can_resume(last->definition))
 		finished = lappend(finished, last);
 	foreach(cell, finished)
 	{
@@ -397,7 +412,7 @@ open_snapshot(void)
 		return;
 	}
 	end_snapshot(true);
-	next_turn_at = TimestampTzPlusMilliseconds(now, RETRY_MS);
+	postpone_turn();
 }
 
 XLogRecPtr

@@ -4,6 +4,8 @@
  *
  * All the work is in the caller's transaction, so a cutover that fails leaves nothing behind and
  * there is nothing to seal.  Writes are found in the binlog beyond the stream's position.
+ * A replica shows neither its primary's open transactions nor the commits that it has yet to get,
+ * so there is no cutover from one.
  */
 #include "postgres.h"
 
@@ -14,6 +16,7 @@
 #include "core/query.h"
 #include "from_mysql/cutover/plan.h"
 #include "from_mysql/from_mysql.h"
+#include "from_mysql/source/replica.h"
 #include "from_mysql/source/source.h"
 #include "from_mysql/tables/owner.h"
 #include "mysql/binlog/parser.h"
@@ -31,7 +34,64 @@ typedef struct Lookout
 	MemoryContextCallback on_delete;
 	Dump *dump;
 	BinlogParser *parser;
+	TimestampTz heard_at; /* when the latest event came */
 } Lookout;
+
+static JsonbContainer *
+read_position(const StreamConfig *config)
+{
+	return catalog_first(catalog_query_with(
+		CATALOG_LATEST,
+		"SELECT regexp_replace(state->>'position', ':[0-9]+$', '') AS file, state->'lsn' AS lsn,"
+		" state->>'identity' AS identity FROM cdc_bridge.binlog_streams WHERE stream = $1",
+		config->name));
+}
+
+static void
+refuse_replica(Connection *connection, const StreamConfig *config)
+{
+	const ServerInfo *server = connection_server(connection);
+	ReplicaStatus status = replica_inspect(connection, false);
+
+	if (status.sign != SIGN_NONE)
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("cannot cut over stream \"%s\" while its source may be a replica", config->name),
+			errhint("Let the account see whether it is one: %s", replica_grant(server)));
+	if (status.channels != NIL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot cut over stream \"%s\" while its source is a replica", config->name),
+				errdetail("A replica cannot tell whether its primary has taken further writes."),
+				errhint("Give cdc_bridge.alter_stream the primary's URL. Or stop the writes there, "
+						"let the replica apply them all, and detach it with STOP %1$s; RESET %1$s "
+						"ALL.",
+						replica_keyword(server)));
+}
+
+static Connection *
+open_address(const StreamConfig *config)
+{
+	return connection_open(url_parse(config->url), 0, ANSWER_TIMEOUT_MS);
+}
+
+/* Once the worker has ended.  Only the server that it read from can say what the target lacks. */
+static Connection *
+open_workers_server(const StreamConfig *config)
+{
+	MysqlUrl *url = url_parse(config->url);
+
+	url->server = json_get_string(read_position(config), "identity");
+	return connection_open(url, 0, ANSWER_TIMEOUT_MS);
+}
+
+static void
+check_source(const StreamConfig *config)
+{
+	Connection *connection = open_address(config);
+
+	refuse_replica(connection, config);
+	connection_close(connection);
+}
 
 static bool
 is_sealed(const StreamConfig *config)
@@ -41,9 +101,8 @@ is_sealed(const StreamConfig *config)
 
 /* Open transactions show only with the privilege PROCESS, and only by their session's database. */
 static const char *
-find_writer(const StreamConfig *config)
+find_writer_at(Connection *connection, const StreamConfig *config)
 {
-	Connection *connection = connection_open(url_parse(config->url), 0, ANSWER_TIMEOUT_MS);
 	const ResultSet *writers = connection_try_query(
 		connection,
 		psprintf(
@@ -52,7 +111,7 @@ find_writer(const StreamConfig *config)
 			" AND NOT INSTR(COALESCE(t.trx_query, ''), %s)",
 			quoted_string(config->options.heartbeat_table)));
 
-	connection_close(connection);
+	refuse_replica(connection, config);
 	if (writers != NULL && writers->nrows > 0)
 		return psprintf("MySQL's session %s has written, and not committed.",
 						result_cell(writers, 0, 0));
@@ -61,6 +120,17 @@ find_writer(const StreamConfig *config)
 			config->name) != NULL)
 		return "An XA transaction that has written is prepared.";
 	return NULL;
+}
+
+/* The worker may have yet to come to this server, so find_change looks again. */
+static const char *
+find_writer(const StreamConfig *config)
+{
+	Connection *connection = open_address(config);
+	const char *words = find_writer_at(connection, config);
+
+	connection_close(connection);
+	return words;
 }
 
 static Cutover *
@@ -72,7 +142,7 @@ plan(const StreamConfig *config, bool dry_run)
 
 	handover->cutover.config = config;
 	handover->scope = scope_load(config);
-	handover->connection = connection_open(handover->scope->url, 0, ANSWER_TIMEOUT_MS);
+	handover->connection = dry_run ? open_address(config) : open_workers_server(config);
 	registry_load(config->name, handover->scope->database,
 				  connection_server(handover->connection)->folds_table_names);
 	handover_plan(handover);
@@ -120,7 +190,7 @@ free_lookout(void *argument)
 }
 
 static const char *
-read_queued(const Scope *scope, const Lookout *lookout)
+read_queued(const Scope *scope, Lookout *lookout)
 {
 	const char *words = NULL;
 	BinlogEvent event;
@@ -130,6 +200,7 @@ read_queued(const Scope *scope, const Lookout *lookout)
 
 	while (words == NULL && dump_next(lookout->dump, &raw))
 	{
+		lookout->heard_at = GetCurrentTimestamp();
 		binlog_parser_feed(lookout->parser, raw);
 		while (words == NULL &&
 			   (step = binlog_parser_next(lookout->parser, &event, &error)) != BINLOG_END)
@@ -143,15 +214,11 @@ static const char *
 find_change(Cutover *cutover, XLogRecPtr called_at)
 {
 	const Scope *scope = ((Handover *) cutover)->scope;
-	JsonbContainer *row = catalog_first(catalog_query_with(
-		CATALOG_LATEST,
-		"SELECT regexp_replace(state->>'position', ':[0-9]+$', '') AS file, state->'lsn' AS lsn"
-		" FROM cdc_bridge.binlog_streams WHERE stream = $1",
-		cutover->config->name));
+	JsonbContainer *row = read_position(cutover->config);
 	uint64 offset = position_offset(json_get_int(row, "lsn"));
 	Lookout *lookout = palloc0(sizeof(Lookout));
-	Connection *connection = connection_open(scope->url, 0, ANSWER_TIMEOUT_MS);
-	const char *words = NULL;
+	Connection *connection = open_workers_server(cutover->config);
+	const char *words = find_writer_at(connection, cutover->config);
 
 	if ((lookout->parser = binlog_parser_create(offset)) == NULL)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
@@ -162,10 +229,14 @@ find_change(Cutover *cutover, XLogRecPtr called_at)
 								   .file = json_get_string(row, "file"),
 								   .offset = offset,
 								   .stop_at_end = true});
+	lookout->heard_at = GetCurrentTimestamp();
 	for (bool ended = false; !ended && words == NULL;)
 	{
 		ended = !connection_busy(connection);
 		words = read_queued(scope, lookout);
+		if (TimestampDifferenceExceeds(lookout->heard_at, GetCurrentTimestamp(), ANSWER_TIMEOUT_MS))
+			ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
+					errmsg("could not read the binlog: MySQL does not answer"));
 		connection_sleep(ended ? 0 : QUIET_MS);
 	}
 	if (words == NULL && connection_failure(connection) != NULL)
@@ -223,7 +294,8 @@ release(Cutover *cutover)
 	catalog_query("DELETE FROM cdc_bridge.binlog_streams WHERE stream = $1", cutover->config->name);
 }
 
-const CutoverMethods from_mysql_cutover = {.is_sealed = is_sealed,
+const CutoverMethods from_mysql_cutover = {.check_source = check_source,
+										   .is_sealed = is_sealed,
 										   .find_writer = find_writer,
 										   .plan = plan,
 										   .find_change = find_change,

@@ -15,15 +15,18 @@
 
 #define ZERO_BITS "0000000000000000000000000000000000000000000000000000000000000000"
 
-static bool
-is_quoted(const char *text)
+/* The value of one string literal whose quotes are doubled; NULL for any other text. */
+static char *
+unquote(const char *text)
 {
-	size_t length = strlen(text);
+	char *value = palloc0(strlen(text) + 1);
 
-	for (size_t i = 1; i + 1 < length; i++)
-		if (text[i] == '\'' && text[++i] != '\'')
-			return false;
-	return length >= 2 && text[0] == '\'' && text[length - 1] == '\'';
+	if (*text++ != '\'')
+		return NULL;
+	for (char *end = value; *text != '\0'; *end++ = *text++)
+		if (*text == '\'' && *++text != '\'')
+			return *text == '\0' ? value : NULL;
+	return NULL;
 }
 
 static bool
@@ -76,6 +79,7 @@ default_translate(Connection *connection, const Definition *definition, const Fi
 	ValueKind kind = field->mapping.kind;
 	size_t length = strlen(shown);
 	bool is_bare = !definition->mariadb || strspn(shown, "+-.0123456789e") == length;
+	const char *value = is_bare ? shown : unquote(shown);
 
 	if (kind == VALUE_DATETIME && pg_strncasecmp(shown, "current_timestamp", 17) == 0 &&
 		strchr(shown, ' ') == NULL)
@@ -85,13 +89,12 @@ default_translate(Connection *connection, const Definition *definition, const Fi
 		return quote_literal_cstr(psprintf("%.*s%.*s",
 										   Max(field->mapping.length - (int) length + 3, 0),
 										   ZERO_BITS, (int) length - 3, shown + 2));
-	if (kind == VALUE_BYTES || strstr(extra, "DEFAULT_GENERATED") != NULL ||
-		(!is_bare && !is_quoted(shown)))
+	if (kind == VALUE_BYTES || strstr(extra, "DEFAULT_GENERATED") != NULL || value == NULL)
 	{
 		*why = "bytes, and expressions other than CURRENT_TIMESTAMP, are not translated";
 		return NULL;
 	}
 	if (kind == VALUE_FLOAT ? strtod(shown, NULL) != 0 : strpbrk(shown, "?\\") != NULL)
 		return read_constant(connection, definition, field, why);
-	return is_bare ? quote_literal_cstr(shown) : shown;
+	return quote_literal_cstr(value);
 }

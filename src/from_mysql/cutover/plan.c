@@ -233,7 +233,10 @@ plan_table(TablePlan *plan)
 	ListCell *cell;
 
 	for (int row = 0; row < columns->nrows; row++)
-		plan_column(plan, &columns->cells[(size_t) row * columns->ncolumns]);
+		plan_column(plan, (char *[]){result_cell(columns, row, CELL_NAME),
+									 result_cell(columns, row, CELL_NOT_NULL),
+									 result_cell(columns, row, CELL_DEFAULT),
+									 result_cell(columns, row, CELL_EXTRA)});
 	foreach(cell, inspected ? inspected->indexes : NIL)
 		plan_index(plan, lfirst(cell));
 	plan_listed(plan, "check",

@@ -19,6 +19,7 @@
 #include "from_mysql/read/reader.h"
 #include "from_mysql/read/spool.h"
 #include "from_mysql/source/charset.h"
+#include "from_mysql/source/replica_watch.h"
 #include "from_mysql/source/source.h"
 #include "mysql/binlog/parser.h"
 #include "mysql/dump.h"
@@ -26,7 +27,6 @@
 
 #define EVENTS_AT_ONCE 4096
 #define DUMP_HEARTBEAT_MS 1000
-#define UNIX_EPOCH ((TimestampTz) (UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY)
 
 static Connection *connection;
 static Dump *dump;
@@ -175,9 +175,7 @@ raise_dump_failure(const Failure *failure)
 static void
 begin_group(const BinlogEvent *event)
 {
-	TimestampTz time =
-		UNIX_EPOCH + (event->group.commit_time != 0 ? event->group.commit_time
-													: event->timestamp * USECS_PER_SEC);
+	TimestampTz time = replica_watch_note_commit(event);
 
 	/* One that never ended was cut short by a crash, and did not commit. */
 	spool_reset();

@@ -2,7 +2,9 @@
  * heartbeat.c
  *		Writes beats on a session of their own, so that a locked table holds up nothing else.
  *
- * A beat that fails is reported once, and the stream goes on.
+ * A beat that fails is reported once, and the stream goes on.  The server is asked before each
+ * statement whether it is a replica: a write there would be a GTID that its primary lacks, and
+ *could collide with the primary's own heartbeat table.
  */
 #include "postgres.h"
 
@@ -11,8 +13,11 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "core/attempt.h"
 #include "core/stream.h"
 #include "from_mysql/source/heartbeat.h"
+#include "from_mysql/source/replica.h"
+#include "from_mysql/source/replica_watch.h"
 #include "from_mysql/source/source.h"
 #include "mysql/errors.h"
 #include "mysql/quote.h"
@@ -64,6 +69,8 @@ submit(BeatJob next)
 {
 	const char *table = quoted_name(stream_config->options.heartbeat_table);
 
+	if (!replica_watch_allows_writes())
+		return;
 	job = next;
 	connection_submit_query(
 		connection,
@@ -134,8 +141,10 @@ beat_step(void)
 		submit(JOB_WRITE);
 		return;
 	}
+	if (!replica_watch_allows_writes())
+		return;
 	caller = MemoryContextSwitchTo(TopMemoryContext);
-	connection = connection_start(source_scope->url, 0, 0);
+	connection = connection_start(source_url(), 0, 0);
 	MemoryContextSwitchTo(caller);
 	job = JOB_CONNECT;
 }
@@ -148,14 +157,25 @@ beat_timeout(void)
 	return TimestampDifferenceMilliseconds(GetCurrentTimestamp(), due);
 }
 
-void
-beat_forget(const StreamConfig *config)
+static void *
+delete_row(void *argument)
 {
-	Connection *last = connection_start(url_parse(config->url), 0, FORGET_TIMEOUT_MS);
+	const StreamConfig *config = argument;
+	Connection *last = connection_open(url_parse(config->url), 0, FORGET_TIMEOUT_MS);
+	ReplicaStatus status = replica_inspect(last, false);
 
-	if (connection_wait(last) == NULL)
+	if (!replica_forbids_writes(&status))
 		connection_try_query(last, psprintf("DELETE FROM %s WHERE server_id = %u",
 											quoted_name(config->options.heartbeat_table),
 											source_replica_id(config)));
 	connection_close(last);
+	return argument;
+}
+
+void
+beat_forget(const StreamConfig *config)
+{
+	List *problems = NIL;
+
+	attempt(delete_row, unconstify(StreamConfig *, config), "url", &problems);
 }

@@ -7,13 +7,13 @@
 
 #include "from_mysql/tables/scope.h"
 
-/* Starts a beat if one is due, or sees how the last has gone.  Never waits or throws. */
+/* Starts a beat if one is due, or sees how the last has gone.  Never waits for a beat. */
 extern void beat_step(void);
 
 /* When beat_step is due next, in milliseconds from now. */
 extern long beat_timeout(void);
 
-/* Deletes the stream's row, if MySQL can be reached within seconds. */
+/* Deletes the stream's row, if MySQL can be reached within seconds and is no replica. */
 extern void beat_forget(const StreamConfig *config);
 
 #endif

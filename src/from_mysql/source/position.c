@@ -21,7 +21,8 @@ combine(uint64 number, uint64 offset)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
 				errmsg("the number of a binlog file must be below " UINT64_FORMAT,
 					   position_number(PG_INT64_MAX) + 1),
-				errhint("Reset MySQL's binlog, which numbers its files from 1 again."));
+				errhint("Give log_bin another name and restart MySQL, which numbers the new files "
+						"from 1. Then copy all tables again with cdc_bridge.resync."));
 	if (offset > position_offset(PG_UINT64_MAX))
 		ereport(
 			ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
@@ -68,6 +69,14 @@ position_parse(const char *text)
 	return offset > 0 && *end == '\0' ? combine(number, offset) : InvalidXLogRecPtr;
 }
 
+static char *
+read_optional(JsonbContainer *state, const char *key)
+{
+	const char *text = json_get_string(state, key);
+
+	return text != NULL ? MemoryContextStrdup(TopMemoryContext, text) : NULL;
+}
+
 static void
 read_state(JsonbContainer *state, Position *position)
 {
@@ -76,6 +85,8 @@ read_state(JsonbContainer *state, Position *position)
 	position->generation = json_get_int(state, "generation");
 	position->server = MemoryContextStrdup(TopMemoryContext, json_get_string(state, "server"));
 	position_log_name = MemoryContextStrdup(TopMemoryContext, json_get_string(state, "log_name"));
+	position->identity = read_optional(state, "identity");
+	position->unlogged_gtids = read_optional(state, "unlogged_gtids");
 	position->lsn = json_get_int(state, "lsn");
 	position->file_time = (uint32) json_get_int(state, "file_time");
 	gtid_set_parse(&position->gtids, json_get_string(state, "gtids"));
@@ -121,6 +132,8 @@ position_open_ending(StringInfo ending, const Position *position, int64 epoch)
 	json_open(ending, "state", '{');
 	json_put_int(ending, "generation", position->generation);
 	json_put_string(ending, "server", position->server);
+	json_put_string(ending, "identity", position->identity);
+	json_put_string(ending, "unlogged_gtids", position->unlogged_gtids);
 	json_put_string(ending, "log_name", position_log_name);
 	json_put_int(ending, "lsn", (int64) position->lsn);
 	json_put_string(ending, "position", position_text(position->lsn));

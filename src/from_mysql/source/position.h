@@ -20,9 +20,11 @@ typedef struct Position
 {
 	int64 generation; /* 0 until a worker has begun one */
 	char *server; /* whose binlog lsn is in; NULL before the first start */
+	char *identity; /* the connection_identity of the latest worker's server; or NULL */
 	XLogRecPtr lsn;
 	uint32 file_time; /* when its file was begun, which tells it from a namesake; or 0 */
 	GtidSet gtids; /* of all before it; empty if the server has none */
+	char *unlogged_gtids; /* gtid_slave_pos, of a server without log_slave_updates; or NULL */
 	Schedule schedule;
 } Position;
 

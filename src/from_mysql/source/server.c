@@ -7,6 +7,7 @@
 #include "utils/memutils.h"
 
 #include "core/problem.h"
+#include "from_mysql/source/replica.h"
 #include "from_mysql/source/server.h"
 #include "mysql/quote.h"
 
@@ -74,6 +75,7 @@ binlog_start_at_end(Connection *connection, Position *position)
 	position->server = MemoryContextStrdup(TopMemoryContext, binlog_server_identity(connection));
 	position->lsn = binlog_end(connection, &gtids);
 	position->file_time = 0;
+	position->unlogged_gtids = NULL;
 	if (connection_server(connection)->mariadb)
 		gtids = single_value(connection, psprintf("SELECT BINLOG_GTID_POS(%s, " UINT64_FORMAT ")",
 												  quoted_string(position_file(position->lsn)),
@@ -189,24 +191,27 @@ check_retention(Connection *connection, List **problems)
 						"MySQL keeps its binlog for only %d seconds", (int) seconds);
 }
 
-/* A replica's own binlog holds its source's changes only on request. */
 static void
-check_replica(Connection *connection, List **problems)
+check_replica(Connection *connection, const char *database, List **problems)
 {
-	const ResultSet *sources = connection_try_query(connection, "SHOW REPLICA STATUS");
-	const ResultSet *logs =
-		connection_query(connection, "SHOW GLOBAL VARIABLES WHERE Value = 'ON' AND Variable_name"
-									 " IN ('log_slave_updates', 'log_replica_updates')");
+	const ServerInfo *server = connection_server(connection);
+	ReplicaStatus status = replica_inspect(connection, false);
 
-	if (sources != NULL && sources->nrows > 0 && logs->nrows == 0)
-		problem_error(problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "log_slave_updates",
-					  "Restart it with log_slave_updates, or stream from its source.",
-					  "the MySQL server is a replica that does not log what it applies");
+	if (status.sign >= SIGN_IDLE)
+		lack_privilege(connection, replica_privilege(server), problems);
+	else if (status.sign == SIGN_ONCE)
+		problem_warning(problems, "privileges", replica_grant(server),
+						"the MySQL server has been a replica, and the account may not see whether "
+						"it still is one");
+	replica_check_logging(&status, problems);
+	replica_check_table(&status, database, NULL, problems);
 }
 
 void
 binlog_check_server(Connection *connection, const MysqlUrl *url, int timeout_ms, List **problems)
 {
+	const char *database = text_from_utf8(url->database, (int) strlen(url->database));
+
 	if (strcmp(single_value(connection, "SELECT @@log_bin"), "1") != 0)
 		problem_error(problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "log_bin",
 					  "Put log_bin and server_id into its option file, and restart it.",
@@ -216,8 +221,8 @@ binlog_check_server(Connection *connection, const MysqlUrl *url, int timeout_ms,
 	require_setting(connection, "binlog_row_metadata", "FULL", problems);
 	if (!connection_server(connection)->mariadb)
 		require_setting(connection, "binlog_row_value_options", "", problems);
-	check_status(connection, text_from_utf8(url->database, (int) strlen(url->database)), problems);
+	check_status(connection, database, problems);
 	check_dump(url, timeout_ms, problems);
 	check_retention(connection, problems);
-	check_replica(connection, problems);
+	check_replica(connection, database, problems);
 }

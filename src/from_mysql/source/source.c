@@ -21,6 +21,7 @@ const Scope *source_scope;
 SourceEnd source_end;
 
 static Connection *control;
+static MysqlUrl url;
 static MemoryContext sessions_context;
 
 static void
@@ -50,7 +51,7 @@ Connection *
 source_connect(void)
 {
 	MemoryContext caller = MemoryContextSwitchTo(sessions_context);
-	Connection *connection = connection_open(source_scope->url, 0, 0);
+	Connection *connection = connection_open(&url, 0, 0);
 
 	MemoryContextSwitchTo(caller);
 	return connection;
@@ -61,7 +62,9 @@ source_visit(const Scope *scope)
 {
 	source_scope = scope;
 	sessions_context = CurrentMemoryContext;
+	url = *scope->url;
 	control = source_connect();
+	url.server = connection_identity(control);
 }
 
 void
@@ -80,6 +83,12 @@ source_control(void)
 	return control;
 }
 
+const MysqlUrl *
+source_url(void)
+{
+	return &url;
+}
+
 const ServerInfo *
 source_server(void)
 {
@@ -93,7 +102,8 @@ source_ask_end(void)
 	const char *gtids;
 
 	source_end.lsn = binlog_end(control, &gtids);
-	source_end.asked_at = now;
+	source_end.asked_at =
+		stream_status.source_behind_since != 0 ? stream_status.source_behind_since : now;
 	if (source_end.gtids != NULL)
 		pfree(source_end.gtids);
 	source_end.gtids = MemoryContextStrdup(TopMemoryContext, gtids);

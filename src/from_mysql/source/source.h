@@ -13,7 +13,7 @@
 typedef struct SourceEnd
 {
 	XLogRecPtr lsn;
-	TimestampTz asked_at; /* all that was committed by then lies before lsn */
+	TimestampTz asked_at; /* all that was committed by then, at a primary too, lies before lsn */
 	char *gtids; /* some or all of those before it */
 } SourceEnd;
 
@@ -26,6 +26,9 @@ extern void source_start(const Scope *scope);
 extern void source_visit(const Scope *scope);
 
 extern Connection *source_control(void);
+
+/* The scope's URL, by which only the control session's server can be reached. */
+extern const MysqlUrl *source_url(void);
 extern const ServerInfo *source_server(void);
 
 /* One more session, which lives until it is closed. */

@@ -96,6 +96,7 @@ hold(Callee *callee, StringInfo reply)
 	json_put_raw(reply, "definition", definition_to_json(table->definition));
 	json_put_int(reply, "target", table->target);
 	json_put_int(reply, "lsn", (int64) limit);
+	json_put_string(reply, "server", source_url()->server);
 	return true;
 }
 

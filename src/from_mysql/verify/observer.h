@@ -5,8 +5,8 @@
  * Requests, each with "kind":
  *
  * tables   -> {numbers: [{number}]}
- * hold     {number} -> {definition, target, lsn}, or {} if there is no such table.  Once no copy is
- *          under way, the stream stops where it is.
+ * hold     {number} -> {definition, target, lsn, server}, or {} if there is no such table.  Once no
+ *          copy is under way, the stream stops where it is.
  * advance  {low, high, counted_until, in_doubt, is_exact} -> {is_usable}, and as bytes the rows
  *          whose keys changed in between.  The stream has committed up to high, and stays there.
  * release  -> {was_held}

@@ -32,10 +32,17 @@ ask_until_answered(Caller *caller, const char *kind, Oid number)
 {
 	Message reply;
 
-	while (!call_ask(caller, psprintf("{\"kind\": \"%s\", \"number\": %u}", kind, number), NULL,
+	for (int tries = 0; tries < MAX_TRIES; tries++)
+	{
+		if (call_ask(caller, psprintf("{\"kind\": \"%s\", \"number\": %u}", kind, number), NULL,
 					 &reply))
-		continue;
-	return json_parse(JsonbToCString(NULL, reply.json, 0));
+			return json_parse(JsonbToCString(NULL, reply.json, 0));
+		pg_usleep(PAUSE_US);
+	}
+	ereport(
+		ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+		errmsg("the worker of stream \"%s\" keeps ending before it answers", caller->stream_name),
+		errhint("See last_error in cdc_bridge.stream_status, and call verify again."));
 }
 
 static Attempt
@@ -49,6 +56,10 @@ pair_snapshots(Caller *caller, Pairing *pairing, Oid number)
 
 	if (json_get_object(held, "definition") == NULL)
 		return TRY_NO_TABLE;
+	if (strcmp(json_get_string(held, "server"), source_url()->server) != 0)
+		ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
+				errmsg("MySQL's address now leads to another server than the stream is using"),
+				errhint("To move the stream there, stop and start it. Then call verify again."));
 	table->definition = definition_from_json(json_get_object(held, "definition"));
 	table->sink =
 		(Sink){.relid = number, .keys = table->definition->keys, .nkeys = table->definition->nkeys};

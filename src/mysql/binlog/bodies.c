@@ -27,6 +27,7 @@ enum
 	TAGGED_LAST_COMMITTED,
 	TAGGED_SEQUENCE_NUMBER,
 	TAGGED_COMMIT_TIME,
+	TAGGED_ORIGINAL_COMMIT_TIME,
 	TAGGED_LAST_KNOWN = 11
 };
 
@@ -63,8 +64,12 @@ binlog_take_mysql_gtid(ByteCursor *body, bool anonymous, BinlogEvent *event)
 		return;
 	group->last_committed = (int64_t) take_le(body, 8);
 	group->sequence_number = (int64_t) take_le(body, 8);
-	if (body->left > 0)
-		group->commit_time = (int64_t) (take_le(body, 7) & ~ORIGINAL_TIME_FOLLOWS);
+
+	uint64_t time = body->left > 0 ? take_le(body, 7) : 0;
+
+	group->commit_time = (int64_t) (time & ~ORIGINAL_TIME_FOLLOWS);
+	if ((time & ORIGINAL_TIME_FOLLOWS) != 0)
+		group->original_commit_time = (int64_t) take_le(body, 7);
 }
 
 /* The ones at the low end of the first byte count the bytes that follow. */
@@ -110,6 +115,9 @@ take_tagged_field(ByteCursor *body, uint64_t field, BinlogGroup *group)
 			break;
 		case TAGGED_COMMIT_TIME:
 			group->commit_time = (int64_t) take_varying(body);
+			break;
+		case TAGGED_ORIGINAL_COMMIT_TIME:
+			group->original_commit_time = (int64_t) take_varying(body);
 			break;
 		default:
 			take_varying(body);

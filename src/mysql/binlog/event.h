@@ -56,6 +56,7 @@ typedef struct BinlogGroup
 	int64_t last_committed;
 	int64_t sequence_number; /* 0 if there is no clock */
 	int64_t commit_time; /* microseconds since 1970, on this server */
+	int64_t original_commit_time; /* the same where it was first made; 0 if that is this server */
 
 	/* MariaDB. */
 	bool standalone; /* one query follows, and no commit */
