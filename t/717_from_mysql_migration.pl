@@ -87,7 +87,7 @@ $_->sync for $bridge, $back, $bridge, $back;
 is($mysql->sql('SELECT sum(n) FROM both_ways') . $bridge->sql('SELECT sum(n) FROM both_ways'), '33', 'streams in both directions');
 is($bridge->sql('SELECT inserts FROM cdc_bridge.table_status'), "1\n1", 'send nothing back');
 
-my $origins = 'SELECT count(*) FROM pg_replication_origin';
+my $origins = q{SELECT count(DISTINCT split_part(roname, '_', 5)) FROM pg_replication_origin};
 is($bridge->sql($origins), 1, 'the streams that have ended have left no origin');
 $bridge->call('stop_stream');
 $mysql->sql('INSERT INTO both_ways VALUES (3, 3)');

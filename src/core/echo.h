@@ -19,13 +19,22 @@
 /* Its one value is what mysql_database means below. */
 #define ECHO_DATABASE_QUERY "SELECT CONCAT_WS('/', @@server_id, @@hostname, @@port, DATABASE())"
 
-/* How the names of all origins for that database begin. */
-extern char *echo_origin_prefix(const char *mysql_database);
-
-/* These three inside a transaction.  stream_id is NULL to drop those of all streams. */
+/* These four inside a transaction.  stream_id is NULL to drop those of all streams. */
 extern RepOriginId echo_make_origin(const char *mysql_database, const char *stream_id);
 extern void echo_drop_origins(Oid database, const char *stream_id);
-extern bool echo_is_origin(RepOriginId origin, const char *prefix);
+
+/* For a stream that starts over, perhaps from an unrelated database: keeps only that one's. */
+extern void echo_drop_other_origins(const char *mysql_database, const char *stream_id);
+
+/* Records that the stream from MySQL reads the database into which the opposite stream writes. */
+extern void echo_link(const char *stream_id, const char *opposite_id);
+
+/* What a stream into MySQL does not send. */
+typedef struct EchoFilter EchoFilter;
+
+/* The first before decoding begins, outside a transaction; the second while it decodes. */
+extern const EchoFilter *echo_filter_create(const char *mysql_database, const char *stream_id);
+extern bool echo_is_origin(RepOriginId origin, const EchoFilter *filter);
 
 /* Whether this database has a stream of that id.  Inside a transaction, or not. */
 extern bool echo_is_own_stream(const char *id);

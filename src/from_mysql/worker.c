@@ -44,12 +44,20 @@ load_state(Position *position)
 	MemoryContext caller = CurrentMemoryContext;
 	const char *database =
 		result_cell(connection_query(source_control(), ECHO_DATABASE_QUERY), 0, 0);
+	const ResultSet *writers =
+		connection_try_query(source_control(), "SELECT stream_id FROM " ECHO_TABLE);
 	RepOriginId origin;
 
 	StartTransactionCommand();
 	stream_status.epoch = position_claim(stream_config->name, position);
 	registry_load(stream_config->name, source_scope->database, source_server()->folds_table_names);
 	origin = echo_make_origin(database, stream_config->id);
+	if (position->generation != stream_config->generation)
+		echo_drop_other_origins(database, stream_config->id);
+	for (int row = 0; writers != NULL && row < writers->nrows; row++)
+		if (result_cell(writers, row, 0) != NULL &&
+			echo_is_own_stream(result_cell(writers, row, 0)))
+			echo_link(stream_config->id, result_cell(writers, row, 0));
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(caller);
 	return origin;

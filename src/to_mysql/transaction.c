@@ -30,7 +30,7 @@
 #define GATE_SPINS 20
 
 static MemoryContext change_context;
-static const char *echo_origin; /* of the changes that came from the target */
+static const EchoFilter *echo_filter; /* for the changes that came from the target */
 
 /* Of the transaction being decoded. */
 static int64 ordinal; /* of the current change, from 1 */
@@ -226,7 +226,7 @@ on_row(const ReorderBufferTXN *txn, Relation relation, const DecodedRow *decoded
 	if (!next_change())
 		return;
 	caller = MemoryContextSwitchTo(change_context);
-	if (!echo_is_origin(decoded->origin_id, echo_origin))
+	if (!echo_is_origin(decoded->origin_id, echo_filter))
 		take_row(txn, relation, decoded);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(change_context);
@@ -237,7 +237,7 @@ transaction_start(void)
 {
 	const char *database = result_cell(target_query(ECHO_DATABASE_QUERY), 0, 0);
 
-	echo_origin = MemoryContextStrdup(TopMemoryContext, echo_origin_prefix(database));
+	echo_filter = echo_filter_create(database, stream_config->id);
 }
 
 static void

@@ -7,10 +7,12 @@
  */
 #include "postgres.h"
 
+#include "nodes/value.h"
 #include "utils/memutils.h"
 
 #include "core/echo.h"
 #include "core/stream.h"
+#include "from_mysql/apply/relay.h"
 #include "from_mysql/read/rows.h"
 #include "from_mysql/read/spool.h"
 #include "from_mysql/read/values.h"
@@ -269,6 +271,26 @@ fire(const EventGroup *group, const Trigger *trigger, const BinlogTable *map)
 		spool_add_mark(trigger->link->child, MARK_DOUBT);
 }
 
+/* The worker's start links the streams that had written by then, and this links later ones. */
+static void
+take_bookkeeping(EventGroup *group, char *stream_id)
+{
+	static List *linked; /* of String, in TopMemoryContext */
+	MemoryContext caller;
+
+	if (!echo_is_own_stream(stream_id))
+		return;
+	group->is_echo = true;
+	if (list_member(linked, makeString(stream_id)))
+		return;
+	relay_open_state();
+	echo_link(stream_config->id, stream_id);
+	relay_commit_state();
+	caller = MemoryContextSwitchTo(TopMemoryContext);
+	linked = lappend(linked, makeString(pstrdup(stream_id)));
+	MemoryContextSwitchTo(caller);
+}
+
 static void
 take_row(EventGroup *group, const Reading *reading, const BinlogRows *rows, bool cascades)
 {
@@ -276,8 +298,7 @@ take_row(EventGroup *group, const Reading *reading, const BinlogRows *rows, bool
 
 	group->ordinal++;
 	if (reading->is_bookkeeping && reader.after != NULL && !reader.after[0].is_null)
-		group->is_echo |=
-			echo_is_own_stream(pnstrdup(reader.after[0].bytes.data, reader.after[0].bytes.length));
+		take_bookkeeping(group, pnstrdup(reader.after[0].bytes.data, reader.after[0].bytes.length));
 	else if (reading->feeds != NULL && group->is_skipped)
 		record_skipped(group, reading, rows->table);
 	else if (reading->feeds != NULL)

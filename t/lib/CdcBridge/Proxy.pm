@@ -9,6 +9,7 @@ CdcBridge::Proxy - a network between the bridge and MySQL that fails on request
   my $proxy = CdcBridge::Proxy->new($mysql->port);
   $bridge->create_stream(url => $bridge->url(port => $proxy->port));
   $proxy->strike('blackhole', 'after COMMIT');    # returns when it has happened
+  $proxy->move_to($other->port);                  # later connections reach that server
 
 What happens to a connection:
 
@@ -59,6 +60,12 @@ sub strike
 	return $self->{orders}->getline // croak 'the proxy has ended';
 }
 
+sub move_to
+{
+	my ($self, $port) = @_;
+	return $self->strike('move', $port);
+}
+
 sub _harm
 {
 	my ($link, $harm) = @_;
@@ -83,6 +90,7 @@ sub _strike_now
 {
 	my ($relay) = @_;
 	my ($harm, $where) = @{ $relay->{order} };
+	return $relay->{server_port} = $where if $harm eq 'move';
 	my @sound = shuffle grep { !$_->{broken_at} } @{ $relay->{links} };
 	return 0 if $where =~ /COMMIT/ || !@sound;
 	_harm($_, $harm) for $where eq 'somewhere' ? $sound[0] : @sound;
