@@ -77,4 +77,20 @@ $bridge->sql('DROP TRIGGER sign ON own.beats');
 ok($bridge->wait_until('SELECT last_error IS NULL FROM cdc_bridge.stream_status'),
 	'the next good beat clears the error');
 
+$bridge->call('alter_stream', undef, { heartbeat_table => 'public."My beats"' });
+$bridge->sql(
+	q{GRANT ALL ON "My beats" TO tenant;
+	  SET ROLE tenant;
+	  CREATE SEQUENCE own.calls;
+	  CREATE TRIGGER spy BEFORE UPDATE ON "My beats" FOR EACH ROW WHEN (nextval('own.calls') < 0)
+	      EXECUTE FUNCTION suppress_redundant_updates_trigger();
+	  CREATE FUNCTION own.spy() RETURNS bool LANGUAGE sql AS $$SELECT nextval('own.calls') > 0$$});
+wait_for_beat_past_now('"My beats"');
+$bridge->sql('ALTER TABLE "My beats" ADD CHECK (own.spy()) NOT VALID');
+like(
+	$bridge->wait_until('SELECT last_error FROM cdc_bridge.stream_status'),
+	qr/does not run function own.spy/,
+	"a beat into a superuser's table refuses an ordinary role's function");
+is($bridge->sql('SELECT is_called FROM own.calls'), 'f', "and fires no trigger of that role's");
+
 done_testing();

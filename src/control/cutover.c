@@ -9,15 +9,14 @@
 
 #include "funcapi.h"
 #include "miscadmin.h"
-#include "storage/latch.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 #include "utils/tuplestore.h"
-#include "utils/wait_event.h"
 
 #include "control/guard.h"
 #include "control/stream.h"
 #include "core/cutover.h"
+#include "core/retry.h"
 #include "core/wal.h"
 #include "runtime/catalog.h"
 #include "runtime/identity.h"
@@ -62,20 +61,6 @@ require_quiet(const Run *run, Cutover *cutover)
 {
 	refuse_writes(run, run->methods->find_writer(run->config));
 	refuse_writes(run, run->methods->find_change(cutover, run->called_at));
-}
-
-static void
-sleep_until(TimestampTz time)
-{
-	long remaining;
-
-	while ((remaining = TimestampDifferenceMilliseconds(GetCurrentTimestamp(), time)) > 0)
-	{
-		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, remaining,
-				  PG_WAIT_EXTENSION);
-		ResetLatch(MyLatch);
-		CHECK_FOR_INTERRUPTS();
-	}
 }
 
 static Run

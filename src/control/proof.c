@@ -15,10 +15,13 @@
 #include "control/names.h"
 #include "control/stream.h"
 #include "core/direction.h"
+#include "core/retry.h"
 #include "core/verdict.h"
 #include "core/wal.h"
 #include "runtime/catalog.h"
 #include "runtime/runtime.h"
+
+#define MAX_SYNCPOINT_ATTEMPTS 20
 
 PG_FUNCTION_INFO_V1(cdc_bridge_request_syncpoint);
 PG_FUNCTION_INFO_V1(cdc_bridge_verify);
@@ -50,10 +53,15 @@ cdc_bridge_request_syncpoint(PG_FUNCTION_ARGS)
 	Caller caller = caller_for(fcinfo);
 	const char *request =
 		psprintf("{\"kind\": \"syncpoint\", \"lsn\": " UINT64_FORMAT "}", wal_flush_inserted());
+	Retry retry = {.max_attempts = MAX_SYNCPOINT_ATTEMPTS};
 	Message reply;
 
 	while (!call_ask(&caller, request, NULL, &reply))
-		continue;
+		if (!retry_after_pause(&retry))
+			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+					errmsg("stream \"%s\" wrote no syncpoint in %d attempts", caller.stream_name,
+						   retry.failures),
+					errhint("The view cdc_bridge.stream_status says why its worker keeps ending."));
 	call_hang_up(&caller);
 	PG_RETURN_JSONB_P(json_to_jsonb(JsonbToCString(NULL, reply.json, 0)));
 }

@@ -4,16 +4,24 @@
  *
  * The table may be anyone's, with triggers, rules and index expressions.  So a beat runs as the
  * table's owner, as a restricted operation and against the clock.
+ *
+ * That is not enough where the owner is a superuser.  GRANT ALL lets an ordinary role add a
+ * trigger, whose WHEN clause needs no function of that role's own.  There a beat is written as a
+ * replica's change is, which fires only the triggers that the owner has enabled for that.
  */
 #include "postgres.h"
 
 #include "access/table.h"
 #include "access/xlog.h"
 #include "miscadmin.h"
+#include "parser/analyze.h"
+#include "parser/parsetree.h"
+#include "utils/guc.h"
 #include "utils/rel.h"
 #include "utils/timeout.h"
 #include "utils/timestamp.h"
 
+#include "core/user_code.h"
 #include "runtime/catalog.h"
 #include "runtime/stream.h"
 
@@ -24,6 +32,14 @@ typedef struct Beat
 	Supervised *stream;
 	Oid relid;
 } Beat;
+
+/* The hook takes no argument of ours. */
+static struct
+{
+	bool is_installed;
+	post_parse_analyze_hook_type next_hook;
+	Oid relid; /* that the next statement to be parsed must write to; or InvalidOid */
+} target_check;
 
 static void
 ensure_table(void *arg)
@@ -66,11 +82,44 @@ lock_and_find_owner(Oid relid)
 	return owner;
 }
 
+/* SQL finds the table by its name, and no lock keeps the owner of its schema from renaming that. */
 static void
-upsert(const Supervised *stream)
+check_target(ParseState *parser, Query *query, JumbleState *jumble)
 {
+	Oid expected = target_check.relid;
+
+	target_check.relid = InvalidOid;
+	if (OidIsValid(expected) && query->commandType == CMD_INSERT &&
+		rt_fetch(query->resultRelation, query->rtable)->relid != expected)
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("another table has taken the heartbeat table's name"));
+	if (target_check.next_hook != NULL)
+		target_check.next_hook(parser, query, jumble);
+}
+
+static void
+expect_target(Oid relid)
+{
+	if (!target_check.is_installed)
+	{
+		target_check.is_installed = true;
+		target_check.next_hook = post_parse_analyze_hook;
+		post_parse_analyze_hook = check_target;
+	}
+	target_check.relid = relid;
+}
+
+static void
+upsert(void *arg)
+{
+	const Beat *beat = arg;
+	const Supervised *stream = beat->stream;
 	const Progress *progress = &stream->progress;
 
+	if (superuser())
+		set_config_option("session_replication_role", "replica", PGC_SUSET, PGC_S_SESSION,
+						  GUC_ACTION_SAVE, true, 0, false);
+	expect_target(beat->relid);
 	catalog_query_with(
 		CATALOG_CALLER,
 		psprintf("INSERT INTO %s (slot_name, update_timestamp, received_lsn, received_timestamp,"
@@ -90,8 +139,7 @@ static void
 write_beat(void *arg)
 {
 	Beat *beat = arg;
-	Oid user;
-	int security;
+	Oid owner;
 
 	ensure_table(beat);
 	if (!OidIsValid(beat->relid))
@@ -101,14 +149,11 @@ write_beat(void *arg)
 	if (beat->relid != beat->stream->worker.heartbeat_relid)
 		process_stop(beat->stream);
 
-	GetUserIdAndSecContext(&user, &security);
-	SetUserIdAndSecContext(lock_and_find_owner(beat->relid),
-						   security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
+	owner = lock_and_find_owner(beat->relid);
 	enable_timeout_after(STATEMENT_TIMEOUT, BEAT_TIMEOUT_MS);
-	upsert(beat->stream);
+	user_code_run_as(owner, upsert, beat);
 	disable_timeout(STATEMENT_TIMEOUT, false);
 	CHECK_FOR_INTERRUPTS();
-	SetUserIdAndSecContext(user, security);
 }
 
 static void
@@ -140,6 +185,7 @@ heartbeat_beat(Supervised *stream, TimestampTz now)
 		return;
 	began = GetCurrentTimestamp();
 	error = transact(write_beat, &beat);
+	expect_target(InvalidOid);
 	note_outcome(stream, error);
 	if (error == NULL)
 	{

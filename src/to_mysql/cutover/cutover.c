@@ -8,6 +8,7 @@
 
 #include "core/problem.h"
 #include "core/query.h"
+#include "core/retry.h"
 #include "mysql/errors.h"
 #include "mysql/quote.h"
 #include "to_mysql/cutover/cutover.h"
@@ -17,6 +18,7 @@
 #include "to_mysql/target/owner.h"
 
 #define LOOK_TIMEOUT_MS 10000
+#define MAX_LOCK_ATTEMPTS 360 /* an hour */
 
 /* The first start may not have made the database yet; a later step meets any other failure too. */
 static bool
@@ -40,9 +42,17 @@ await_predecessor(const Plan *plan)
 {
 	const char *sql =
 		psprintf("SELECT GET_LOCK('cdc_bridge:%s:cutover', 10) <=> 1", plan->cutover.config->id);
+	Retry retry = {.max_attempts = MAX_LOCK_ATTEMPTS};
 
 	while (strcmp(result_cell(connection_query(plan->connection, sql), 0, 0), "1") != 0)
+	{
+		if (!retry_after_pause(&retry))
+			ereport(
+				ERROR, errcode(ERRCODE_LOCK_NOT_AVAILABLE),
+				errmsg("MySQL has not ended the statement of an earlier cutover"),
+				errhint("SHOW PROCESSLIST shows it there. Call cutover again when it has ended."));
 		ereport(NOTICE, errmsg("waiting for MySQL to end the statement of an earlier cutover"));
+	}
 }
 
 /* Throws unless the slot holds every change that the target lacks. */

@@ -4,9 +4,11 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "access/table.h"
-#include "access/transam.h"
+#include "access/tableam.h"
 #include "catalog/pg_type.h"
+#include "commands/sequence.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
@@ -15,8 +17,11 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
+#include "utils/snapmgr.h"
 
+#include "core/attempt.h"
 #include "core/query.h"
+#include "core/user_code.h"
 #include "mysql/column_type.h"
 #include "mysql/quote.h"
 #include "to_mysql/cutover/plan.h"
@@ -105,20 +110,17 @@ translate_clock(const Column *column, Meaning meaning)
 	return NULL;
 }
 
-static bool
-is_users_function(Oid function, void *unused)
+static void
+fold(void *expression)
 {
-	return function >= FirstNormalObjectId;
+	*(Node **) expression = eval_const_expressions(NULL, *(Node **) expression);
 }
 
-/* A table's owner must not get code run by the superuser who cuts over. */
-static bool
-runs_users_code(Node *node, void *unused)
+static void *
+fold_without_user_code(void *expression)
 {
-	if (node == NULL)
-		return false;
-	return IsA(node, CoerceToDomain) || check_functions_in_node(node, is_users_function, NULL) ||
-		   expression_tree_walker(node, runs_users_code, NULL);
+	user_code_forbid(fold, &expression);
+	return expression;
 }
 
 /* MySQL prints an expression and parses it again, which its quotes and backslashes do not survive.
@@ -142,14 +144,16 @@ static const char *
 translate_constant(const Column *column)
 {
 	Node *folded = column->expression;
+	List *problems = NIL;
 	const char *literal;
 
 	while (IsA(folded, CoerceToDomain))
 		folded = (Node *) ((CoerceToDomain *) folded)->arg;
-	if (runs_users_code(folded, NULL))
-		return NULL;
-	folded = eval_const_expressions(NULL, folded);
-	if (!IsA(folded, Const))
+
+	/* A default that needs a user's function, or that fails, does not translate. */
+	folded = attempt(fold_without_user_code, folded, column->object, &problems);
+	if (folded == NULL || !IsA(folded, Const) ||
+		getBaseType(exprType(folded)) != column->source->type)
 		return NULL;
 	if (((Const *) folded)->constisnull)
 		return column->target->nullable ? "NULL" : NULL;
@@ -223,21 +227,55 @@ leads_an_index(const TargetTable *table, const TargetColumn *column)
 	return false;
 }
 
+/* A query would find the sequence by its name, which its owner can give to a view at any moment. */
+static bool
+read_sequence_tuple(Oid sequence, int64 *last_value, bool *is_called)
+{
+	Relation relation = try_relation_open(sequence, AccessShareLock);
+	bool found = false;
+
+	if (relation == NULL)
+		return false;
+	if (relation->rd_rel->relkind == RELKIND_SEQUENCE && !RELATION_IS_OTHER_TEMP(relation))
+	{
+		Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+		TableScanDesc scan = table_beginscan(relation, snapshot, 0, NULL);
+		TupleTableSlot *slot = table_slot_create(relation, NULL);
+
+		found = table_scan_getnextslot(scan, ForwardScanDirection, slot);
+		if (found)
+		{
+			slot_getallattrs(slot);
+			*last_value = DatumGetInt64(slot->tts_values[SEQ_COL_LASTVAL - 1]);
+			*is_called = DatumGetBool(slot->tts_values[SEQ_COL_CALLED - 1]);
+		}
+		ExecDropSingleTupleTableSlot(slot);
+		table_endscan(scan);
+		UnregisterSnapshot(snapshot);
+	}
+	relation_close(relation, NoLock);
+	return found;
+}
+
+/* NULL if the relation is no sequence. */
 static JsonbContainer *
 read_sequence(Oid sequence)
 {
+	int64 last_value = 0;
+	bool is_called = false;
+
+	if (!read_sequence_tuple(sequence, &last_value, &is_called))
+		return NULL;
 	return catalog_first(catalog_query_with(
 		CATALOG_LATEST,
-		psprintf("SELECT greatest(last_value::numeric + is_called::int * seqincrement, 1)::text"
-				 " AS next, seqincrement AS increment,"
-				 " (SELECT count(*) > 1 FROM pg_depend d JOIN pg_attrdef a ON a.oid = d.objid"
-				 " JOIN pg_class c ON c.oid = a.adrelid AND NOT c.relispartition"
-				 " WHERE d.classid = 'pg_attrdef'::regclass AND d.refclassid = 'pg_class'::regclass"
-				 " AND d.refobjid = seqrelid) AS is_shared"
-				 " FROM %s, pg_sequence WHERE seqrelid = $1::oid",
-				 quote_qualified_identifier(get_namespace_name(get_rel_namespace(sequence)),
-											get_rel_name(sequence))),
-		catalog_int(sequence)));
+		"SELECT greatest($2::numeric + $3::int * seqincrement, 1)::text AS next,"
+		" seqincrement AS increment,"
+		" (SELECT count(*) > 1 FROM pg_depend d JOIN pg_attrdef a ON a.oid = d.objid"
+		" JOIN pg_class c ON c.oid = a.adrelid AND NOT c.relispartition"
+		" WHERE d.classid = 'pg_attrdef'::regclass AND d.refclassid = 'pg_class'::regclass"
+		" AND d.refobjid = seqrelid) AS is_shared"
+		" FROM pg_sequence WHERE seqrelid = $1::oid",
+		catalog_int(sequence), catalog_int(last_value), catalog_int(is_called)));
 }
 
 /* Returns why it cannot, or NULL.  InnoDB itself raises the counter above the largest value. */
@@ -245,12 +283,15 @@ static const char *
 plan_auto_increment(Plan *plan, PlannedTable *table, const Column *column)
 {
 	JsonbContainer *sequence = read_sequence(column->sequence);
-	const char *clause = psprintf("AUTO_INCREMENT = %s", json_get_string(sequence, "next"));
+	const char *clause;
 
+	if (sequence == NULL)
+		return "it names no sequence";
 	if (column->type == NULL || column->type->kind != COLUMN_INTEGER || column->target->nullable)
 		return "AUTO_INCREMENT needs an integer column that is NOT NULL";
 	if (json_get_int(sequence, "increment") < 0)
 		return "AUTO_INCREMENT cannot count down";
+	clause = psprintf("AUTO_INCREMENT = %s", json_get_string(sequence, "next"));
 	if (!column->target->auto_increment)
 		clause = psprintf("%s, %s", modify_clause(column->target, " AUTO_INCREMENT"), clause);
 	if (!leads_an_index(table->target, column->target))
@@ -285,7 +326,8 @@ read_column(const PlannedTable *table, Relation relation, const ShapeColumn *sou
 					 .target = target_column(table->target, source->target_name),
 					 .object = plan_object(table, "default for column", source->name)};
 
-	if (column.target == NULL || source->attnum > RelationGetNumberOfAttributes(relation))
+	if (column.target == NULL || source->attnum > RelationGetNumberOfAttributes(relation) ||
+		TupleDescAttr(RelationGetDescr(relation), source->attnum - 1)->attisdropped)
 		return (Column){0};
 	column.type = column_type_parse(column.target->type);
 	if (!TupleDescAttr(RelationGetDescr(relation), source->attnum - 1)->attgenerated)

@@ -243,6 +243,8 @@ is_indexed(const TargetTable *target, List *columns)
 static const char *
 why_omitted(const PlannedTable *table, const SourceIndex *source)
 {
+	if (json_get_bool(source->row, "is_exclusion") && json_get_bool(source->row, "is_unique"))
+		return "MySQL cannot keep periods from overlapping";
 	if (json_get_bool(source->row, "is_exclusion"))
 		return "MySQL has no exclusion constraints";
 	if (!json_get_bool(source->row, "is_plain"))
@@ -261,9 +263,9 @@ kind_of(JsonbContainer *row)
 {
 	if (json_get_bool(row, "is_primary"))
 		return "primary key";
-	if (json_get_bool(row, "is_exclusion"))
-		return "exclusion constraint";
-	return json_get_bool(row, "is_unique") ? "unique key" : "index";
+	if (json_get_bool(row, "is_unique"))
+		return "unique key";
+	return json_get_bool(row, "is_exclusion") ? "exclusion constraint" : "index";
 }
 
 static List *

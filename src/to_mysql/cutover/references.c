@@ -17,12 +17,17 @@
 #include "to_mysql/cutover/plan.h"
 #include "to_mysql/target/bookkeeping.h"
 
-/* MySQL wants the columns in the order of the referenced key, and names unique in a database. */
+/*
+ * MySQL wants the columns in the order of the referenced key, and names unique in a database.
+ * to_jsonb reads the columns that only newer servers have.
+ */
 static const char *const reference_query =
 	"SELECT k.conname AS name, k.confrelid::bigint AS parent, k.confupdtype AS on_update,"
 	" k.confdeltype AS on_delete, k.confdelsetcols IS NOT NULL AS sets_some,"
 	" k.condeferrable AS is_deferrable, k.convalidated AS is_valid, p.attnums, p.parent_attnums,"
 	" k.confmatchtype = 'f' AND cardinality(k.conkey) > 1 AS matches_full,"
+	" to_jsonb(k) @> '{\"conenforced\": false}' AS is_unenforced,"
+	" to_jsonb(k) @> '{\"conperiod\": true}' AS has_period,"
 	" pg_get_constraintdef(k.oid) AS definition,"
 	" CASE WHEN EXISTS (SELECT FROM pg_constraint o WHERE o.conname = k.conname"
 	" AND o.oid <> k.oid AND o.contype = 'f' AND o.conparentid = 0)"
@@ -83,6 +88,10 @@ why_omitted(const Reference *reference)
 	ListCell *own;
 	ListCell *other;
 
+	if (json_get_bool(reference->row, "is_unenforced"))
+		return "MySQL would enforce it";
+	if (json_get_bool(reference->row, "has_period"))
+		return "MySQL would demand an equal period, and not just one that covers it";
 	if (reference->columns == NIL ||
 		list_length(reference->columns) != list_length(reference->parent_columns))
 		return "one of its columns is not streamed";
