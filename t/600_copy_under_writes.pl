@@ -63,6 +63,17 @@ is($bridge->value(q{SELECT count(*) FROM cdc_bridge.events WHERE kind = 'copy_st
 	1, 'and its copy did not start over');
 
 $bridge->reset->sql(
+	q{CREATE DOMAIN part AS int; CREATE TABLE doc (id part[] PRIMARY KEY, n int, body text);
+	  ALTER TABLE doc ALTER body SET STORAGE EXTERNAL;
+	  INSERT INTO doc SELECT ARRAY[g], 0, repeat(md5(g::text), CASE WHEN g > 595 THEN 80 END)
+	  FROM generate_series(1, 600) g});
+copy_part_of('doc');
+$bridge->sql(
+	q{UPDATE doc SET n = 1; UPDATE doc SET id = '{0}' WHERE id = '{600}'; DELETE FROM doc WHERE id[1] % 7 = 1});
+is($bridge->table_status('doc')->{state}, 'copying', 'a key that cannot be a cursor: the copy was still under way');
+$bridge->is_equal('and the changes follow its last chunk');
+
+$bridge->reset->sql(
 	'CREATE TABLE locked (id int PRIMARY KEY); CREATE TABLE free (id int PRIMARY KEY);
 	 INSERT INTO locked VALUES (1); INSERT INTO free VALUES (1)');
 $bridge->create_stream(tables => ['free'])->sync;

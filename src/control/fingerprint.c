@@ -18,6 +18,8 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "to_mysql/schema/catalog.h"
+
 PG_FUNCTION_INFO_V1(cdc_bridge_fingerprint);
 
 static uint64
@@ -58,7 +60,10 @@ cdc_bridge_fingerprint(PG_FUNCTION_ARGS)
 
 		if (part == NULL)
 			continue;
-		if (part->rd_rel->relkind == RELKIND_RELATION)
+
+		/* Rows of another access method may have no xmin, and are never streamed. */
+		if (part->rd_rel->relkind == RELKIND_RELATION &&
+			catalog_am_writes_heap(part->rd_rel->relam))
 			sum += sum_of_rows(part);
 		relation_close(part, AccessShareLock);
 	}

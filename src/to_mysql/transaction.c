@@ -193,7 +193,8 @@ take_row(const ReorderBufferTXN *txn, Relation relation, const DecodedRow *decod
 	HeapTuple new = decoded->new;
 	Change change = {.kind = kind_of(decoded), .lsn = txn->final_lsn, .ordinal = ordinal};
 
-	if (table == NULL || (table->uncopied != NIL && copy_will_bring(table, leaf->relid)))
+	if (table == NULL || (table->uncopied != NIL && copy_will_bring(table, leaf->relid)) ||
+		!follow_row_types(table, decoded->lsn))
 		return;
 	change.sink = &table->sink->sink;
 	if (old != NULL)

@@ -5,8 +5,8 @@
  * A request is a JSON object:
  *
  * leaf      the relation to read
- * key       its key's column names; none for a table without a key
- * cursor    the last reply's, or null to begin.  Without a key, it continues that reply's snapshot
+ * key       its key's column names; none to read the heap instead of the key's index
+ * cursor    the last reply's, or null to begin.  For the heap, it continues that reply's snapshot
  * range     whether to read on from the cursor
  * debts     keys to read besides, each a JSON object {key: [text, ...]}
  * rows      at most this many from the range

@@ -17,8 +17,9 @@
  * rows, each of them current.  One case escapes: a row that moves to another key and takes along a
  * large value that is not in the WAL.  Its new key is a debt, to be read with the next chunk.
  *
- * Without a key, the whole leaf is read under one snapshot, and its changes wait in the window
- * until the last chunk.  If the snapshot is lost, the leaf starts over.
+ * Without a key, or with one that cannot serve as a cursor, the whole leaf is read under one
+ * snapshot, and its changes wait in the window until the last chunk.  If the snapshot is lost, the
+ * leaf starts over.
  */
 #include "postgres.h"
 
@@ -69,7 +70,7 @@ copy_will_bring(const Table *table, Oid leaf)
 {
 	if (linitial_oid(table->uncopied) != leaf)
 		return list_member_oid(table->uncopied, leaf);
-	return table->shape->nkeys == 0 && !has_window(table);
+	return !shape_is_copied_by_key(table->shape) && !has_window(table);
 }
 
 static char *
@@ -125,7 +126,7 @@ copy_take_change(Table *table, Change *change, TransactionId xid, const Leaf *le
 {
 	if (has_window(table))
 		window_add(change, xid);
-	if (table->shape->nkeys == 0)
+	if (!shape_is_copied_by_key(table->shape))
 		return;
 	table->sink->chunks_are_new = false;
 	change->lenient = true;
@@ -146,7 +147,7 @@ request_for(const Table *table)
 	json_open(&out, NULL, '{');
 	json_put_int(&out, "leaf", linitial_oid(table->uncopied));
 	json_open(&out, "key", '[');
-	for (int i = 0; i < table->shape->nkeys; i++)
+	for (int i = 0; shape_is_copied_by_key(table->shape) && i < table->shape->nkeys; i++)
 		json_put_string(&out, NULL, table->shape->columns[table->shape->keys[i]].name);
 	json_close(&out, ']');
 	json_put_string(&out, "cursor", table->leaf.cursor);
@@ -238,7 +239,7 @@ use_reply(const Chunk *chunk)
 		stream_set_waiting(WAIT_FOR_COPIER, NULL);
 		apply_chunk(table, chunk);
 	}
-	if (table->shape->nkeys > 0 || !table->leaf.begun)
+	if (shape_is_copied_by_key(table->shape) || !table->leaf.begun)
 		close_window();
 }
 
@@ -274,7 +275,8 @@ start_leaf_over(Table *table)
 {
 	if (list_length(table->shape->leaves) == 1)
 	{
-		table_require_copy(table, "it has no key, and its copy was interrupted");
+		table_require_copy(table, psprintf("it has no key%s, and its copy was interrupted",
+										   table->shape->nkeys > 0 ? " to resume from" : ""));
 		return;
 	}
 	reader_open_catalogs();
@@ -333,8 +335,8 @@ copy_step(void)
 	}
 	if (table == NULL)
 		return;
-	if (table->phase == TABLE_COPYING && table->shape->nkeys == 0 && table->leaf.begun &&
-		!has_window(table))
+	if (table->phase == TABLE_COPYING && !shape_is_copied_by_key(table->shape) &&
+		table->leaf.begun && !has_window(table))
 		start_leaf_over(table);
 	if (table->phase == TABLE_PENDING && reader_position() >= table->copy_not_before)
 		placement_begin(table);

@@ -12,6 +12,7 @@
 
 #include "core/json.h"
 #include "to_mysql/copy/key_text.h"
+#include "to_mysql/schema/type_marks.h"
 
 char *
 key_text_write(const Datum *values, const Oid *types, int count, Oid index)
@@ -65,11 +66,17 @@ key_text_read(JsonbContainer *text, TupleDesc descriptor, List *attnums)
 		elog(ERROR, "a stored key has %d columns", list_length(parts));
 	forboth(part, parts, attnum, attnums)
 	{
+		const FormData_pg_attribute *attribute = TupleDescAttr(descriptor, lfirst_int(attnum) - 1);
+		Oid type = getBaseType(attribute->atttypid);
 		Oid input;
 		Oid parameter;
 
-		getTypeInputInfo(getBaseType(TupleDescAttr(descriptor, lfirst_int(attnum) - 1)->atttypid),
-						 &input, &parameter);
+		/* The type may have been altered further on in the WAL than the worker has read. */
+		if (!type_reads_back(type))
+			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+					errmsg("the type of key column \"%s\" was altered during the copy",
+						   NameStr(attribute->attname)));
+		getTypeInputInfo(type, &input, &parameter);
 		values[lfirst_int(attnum) - 1] = OidInputFunctionCall(input, lfirst(part), parameter, -1);
 	}
 	return values;

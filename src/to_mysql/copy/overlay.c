@@ -119,7 +119,7 @@ void
 overlay_add_chunk(Table *table, const Chunk *chunk, bool with_debts)
 {
 	Sink *sink = &table->sink->sink;
-	bool keyed = sink->nkeys > 0;
+	bool keyed = shape_is_copied_by_key(table->shape);
 	Overlay overlay = {
 		.table = table,
 		.change = {.sink = sink, .kind = CHANGE_COPY, .lenient = keyed, .lsn = chunk->lsn}};

@@ -6,7 +6,8 @@
  * functions, no row security to thin the copy, and no inheritance to add to it.
  *
  * Locks are taken only if they are free, since waiting could make the application's DDL a deadlock
- * victim, and are held for one chunk.  A table without a key keeps just its snapshot in between.
+ * victim, and are held for one chunk.  A table that is not read by key keeps just its snapshot in
+ * between.
  */
 #include "postgres.h"
 
@@ -22,17 +23,17 @@
 #include "optimizer/plancat.h"
 #include "pgstat.h"
 #include "storage/lmgr.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "compat.h"
 #include "core/json.h"
+#include "core/user_code.h"
 #include "core/wal.h"
 #include "to_mysql/copy/key_text.h"
+#include "to_mysql/copy/leaf_scan.h"
 #include "to_mysql/copy/scan.h"
-#include "to_mysql/tables/leaf.h"
 
 /* A shorter tuple was never considered for compression. */
 #define MAY_BE_COMPRESSED 100
@@ -40,6 +41,8 @@
 typedef struct ChunkScan
 {
 	JsonbContainer *request;
+	List *key_names;
+	bool index_is_locked;
 	ScanReply *reply;
 	Relation table;
 	TupleTableSlot *slot;
@@ -104,16 +107,14 @@ last_tuple(ChunkScan *scan)
 static void
 scan_heap(ChunkScan *scan)
 {
-	TableScanDesc heap = leaf_scan_after(scan->table, snapshot, last_tid);
+	LeafScan heap = leaf_scan_begin(scan->table, snapshot, last_tid);
 	bool room = true;
 
-	while (room && table_scan_getnextslot_tidrange(heap, ForwardScanDirection, scan->slot))
-	{
-		last_tid = scan->slot->tts_tid;
+	while (room && leaf_scan_next(&heap, scan->slot))
 		room = take_tuple(scan);
-	}
+	last_tid = heap.last;
 	ExecClearTuple(scan->slot);
-	table_endscan(heap);
+	leaf_scan_end(&heap);
 	scan->reply->chunk.range_done = room;
 	scan->reply->text = "{}";
 }
@@ -131,6 +132,11 @@ serves_key(Relation table, Oid index, List *attnums)
 	for (int i = 0; serves && i < form->indnkeyatts; i++)
 		serves = list_member_int(attnums, form->indkey.values[i]);
 	ReleaseSysCache(tuple);
+	tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(index));
+	if (tuple == NULL)
+		return false;
+	serves &= ((Form_pg_class) GETSTRUCT(tuple))->relam == BTREE_AM_OID;
+	ReleaseSysCache(tuple);
 	return serves;
 }
 
@@ -147,7 +153,7 @@ choose_index(Relation table, List *attnums, Oid preferred)
 			chosen = lfirst_oid(cell);
 	if (!OidIsValid(chosen))
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-				errmsg("relation \"%s\" has no valid unique index on its key",
+				errmsg("relation \"%s\" has no valid unique B-tree on its key",
 					   RelationGetRelationName(table)));
 	return chosen;
 }
@@ -290,49 +296,39 @@ ensure_snapshot(ChunkScan *scan)
 		memcpy(scan->reply->running, snapshot->xip, snapshot->xcnt * sizeof(TransactionId));
 }
 
-/* Reading a key back may check a domain's constraints, which must not run with our rights. */
-static bool
-scan_as_owner(ChunkScan *scan, List *key_names)
+static void
+scan_rows(void *argument)
 {
-	int guc_level = NewGUCNestLevel();
-	bool read = true;
-	Oid user;
-	int restrictions;
+	ChunkScan *scan = argument;
 
-	GetUserIdAndSecContext(&user, &restrictions);
-	SetUserIdAndSecContext(scan->table->rd_rel->relowner,
-						   restrictions | SECURITY_RESTRICTED_OPERATION);
 	PushActiveSnapshot(snapshot);
 	scan->slot = table_slot_create(scan->table, NULL);
-	if (key_names != NIL)
-		read = scan_by_key(scan, key_names);
+	if (scan->key_names != NIL)
+		scan->index_is_locked = !scan_by_key(scan, scan->key_names);
 	else
 		scan_heap(scan);
 	ExecDropSingleTupleTableSlot(scan->slot);
 	PopActiveSnapshot();
-	AtEOXact_GUC(false, guc_level);
-	SetUserIdAndSecContext(user, restrictions);
-	return read;
 }
 
 static bool
-scan_leaf(ChunkScan *scan, List *key_names)
+scan_leaf(ChunkScan *scan)
 {
 	Oid leaf = (Oid) json_get_int(scan->request, "leaf");
-	bool read;
 
 	if (!ConditionalLockRelationOid(leaf, AccessShareLock))
 		return false;
 	scan->table = relation_open(leaf, NoLock);
-	if (scan->table->rd_rel->relkind != RELKIND_RELATION)
-		elog(ERROR, "relation %u holds no rows", leaf);
+	leaf_scan_require_heap(scan->table);
 	pgstat_report_activity(STATE_RUNNING,
 						   psprintf("copying %s", RelationGetRelationName(scan->table)));
 	ensure_snapshot(scan);
-	read = scan_as_owner(scan, key_names);
+
+	/* The index's comparison function may be an ordinary role's. */
+	user_code_run_as(scan->table->rd_rel->relowner, scan_rows, scan);
 	relation_close(scan->table, AccessShareLock);
 	scan->reply->chunk.estimate = estimate_rows(json_get_strings(scan->request, "estimate"));
-	return read;
+	return !scan->index_is_locked;
 }
 
 static void
@@ -361,21 +357,21 @@ scan_chunk(const char *request, ScanReply *reply)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	ChunkScan scan = {.request = json_parse(request), .reply = reply};
-	List *key_names = json_get_strings(scan.request, "key");
 	bool read;
 
+	scan.key_names = json_get_strings(scan.request, "key");
 	scan.max_rows = json_get_int(scan.request, "rows");
 	scan.max_bytes = (Size) json_get_int(scan.request, "bytes");
 	reply->text = "";
 	initStringInfo(&reply->tuples);
-	if (key_names != NIL || json_get_string(scan.request, "cursor") == NULL)
+	if (scan.key_names != NIL || json_get_string(scan.request, "cursor") == NULL)
 		end_transaction();
 	if (!IsTransactionState())
 		StartTransactionCommand();
 	MemoryContextSwitchTo(caller);
 
-	read = scan_leaf(&scan, key_names);
-	if (key_names != NIL || reply->chunk.range_done)
+	read = scan_leaf(&scan);
+	if (scan.key_names != NIL || reply->chunk.range_done)
 		end_transaction();
 	finish_reply(reply, read ? CHUNK_READ : CHUNK_LOCKED);
 }

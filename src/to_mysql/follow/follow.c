@@ -10,12 +10,14 @@
  * The end of a transaction is the natural place, but its own rows may need its DDL first.  A row
  * is decoded under the snapshot of the moment when it was written, which may be older than a shape
  * that we have followed since: attaching a partition does not lock out writers.  Such a row looks
- * only at the columns, which cannot change under a writer's feet.
+ * only at the columns, which cannot change under a writer's feet.  Their types can: renaming an
+ *enum label or altering a composite type locks no table that uses it.
  */
 #include "postgres.h"
 
 #include "access/transam.h"
 #include "access/xlog.h"
+#include "catalog/index.h"
 #include "catalog/pg_class.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
@@ -26,10 +28,12 @@
 #include "core/problem.h"
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/tables/leaf.h"
+#include "to_mysql/follow/dependencies.h"
 #include "to_mysql/follow/follow.h"
 #include "to_mysql/follow/names.h"
 #include "to_mysql/follow/reshape.h"
 #include "to_mysql/schema/selection.h"
+#include "to_mysql/schema/type_marks.h"
 #include "core/stream.h"
 #include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/table_target.h"
@@ -38,6 +42,7 @@ static HTAB *invalidated; /* a set of OIDs */
 static bool all_invalidated;
 static bool all_suspect;
 static uint64 invalidations;
+static XLogRecPtr types_settled_at; /* no type that matters was altered after this */
 static bool first_look_due;
 static bool begins_generation;
 
@@ -69,15 +74,22 @@ invalidate_all(Datum argument, int cache, uint32 hash)
 }
 
 static void
+invalidate_type(Datum argument, int cache, uint32 hash)
+{
+	if (dependencies_have_type(hash))
+		invalidate_all(argument, cache, hash);
+}
+
+static void
 invalidate_relation(Datum argument, Oid relid)
 {
 	Table *table = table_find(relid);
 
 	invalidations++;
 	leaf_invalidate(relid);
-	if (!OidIsValid(relid))
+	if (!OidIsValid(relid) || dependencies_have_relation(relid))
 		invalidate_all(argument, 0, 0);
-	else if (relid >= FirstNormalObjectId)
+	if (relid >= FirstNormalObjectId)
 		hash_search(invalidated, &relid, HASH_ENTER, NULL);
 	if (table != NULL)
 		table->shape_suspect = true;
@@ -99,8 +111,9 @@ obey_resync(Table *table, bool fresh)
 void
 follow_start(bool fresh)
 {
-	static const int caches[] = {NAMESPACEOID, ENUMOID, PUBLICATIONOID, PUBLICATIONRELMAP,
-								 PUBLICATIONNAMESPACEMAP};
+	static const int caches[] = {
+		NAMESPACEOID, ENUMOID,        TSCONFIGOID,       TSDICTOID,
+		COLLOID,      PUBLICATIONOID, PUBLICATIONRELMAP, PUBLICATIONNAMESPACEMAP};
 	HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(Oid)};
 	ListCell *cell;
 
@@ -108,7 +121,9 @@ follow_start(bool fresh)
 	CacheRegisterRelcacheCallback(invalidate_relation, 0);
 	for (size_t i = 0; i < lengthof(caches); i++)
 		CacheRegisterSyscacheCallback(caches[i], invalidate_all, 0);
+	CacheRegisterSyscacheCallback(TYPEOID, invalidate_type, 0);
 	invalidate_all(0, 0, 0);
+	types_settled_at = pipeline_position()->lsn;
 	first_look_due = true;
 	begins_generation = fresh;
 	foreach(cell, tables_all())
@@ -125,7 +140,10 @@ describe(Oid relid, ReshapeCause cause, bool final)
 								 : shape_describe(stream_config, relid, &problems);
 
 	if (shape != NULL)
+	{
+		dependencies_add(shape);
 		return shape;
+	}
 	if (final)
 	{
 		intake_drain();
@@ -136,6 +154,34 @@ describe(Oid relid, ReshapeCause cause, bool final)
 		table_require_copy(table, "for a time it could not be streamed");
 	defer_verdict(cause);
 	return NULL;
+}
+
+/* A new file is the only trace that SET UNLOGGED, any writes and SET LOGGED leave of an empty leaf.
+ */
+static bool
+has_missed_writes(const Table *table, const Shape *shape)
+{
+	ListCell *cell;
+
+	foreach(cell, shape->leaves)
+	{
+		const ShapeLeaf *leaf = lfirst(cell);
+		const ShapeLeaf *before = shape_leaf(table->shape, leaf->relid);
+
+		if (before != NULL && before->filenode != leaf->filenode &&
+			catalog_was_undecodable(leaf->relid))
+			return true;
+	}
+	return false;
+}
+
+static void
+follow_shape(Table *table, const Shape *shape, ReshapeCause cause)
+{
+	if (table->phase != TABLE_PENDING && has_missed_writes(table, shape))
+		reshape_by_copy(table, shape, "for a time its changes were not logged");
+	else
+		reshape_table(table, shape, cause);
 }
 
 static void
@@ -192,7 +238,7 @@ look_at(Oid relid, ReshapeCause cause, bool final)
 	if (table == NULL)
 		join(shape);
 	else
-		reshape_table(table, shape, cause);
+		follow_shape(table, shape, cause);
 	return table == NULL || table->target == NULL || strcmp(table->target, shape->target_name) != 0;
 }
 
@@ -228,15 +274,20 @@ take_invalidated(void)
 	}
 	foreach(cell, relids)
 	{
-		leaf_sweep(lfirst_oid(cell));
-		all_invalidated |= get_rel_relkind(lfirst_oid(cell)) == RELKIND_COMPOSITE_TYPE;
-		for (Oid relid = lfirst_oid(cell); OidIsValid(relid); relid = selection_parent(relid))
-			if (!is_unchanged_leaf(lfirst_oid(cell), table_find(relid)))
+		Oid changed = lfirst_oid(cell);
+		char kind = get_rel_relkind(changed);
+
+		leaf_sweep(changed);
+		if (kind == RELKIND_INDEX || kind == RELKIND_PARTITIONED_INDEX)
+			changed = IndexGetRelation(changed, true);
+		for (Oid relid = changed; OidIsValid(relid); relid = selection_parent(relid))
+			if (!is_unchanged_leaf(changed, table_find(relid)))
 				tables = lappend_oid(tables, relid);
 	}
 	if (all_invalidated)
 	{
 		all_invalidated = false;
+		types_settled_at = Max(pipeline_position()->lsn, types_settled_at);
 		tables = selection_list(stream_config);
 		foreach(cell, tables_all())
 			tables = lappend_oid(tables, ((Table *) lfirst(cell))->relid);
@@ -273,6 +324,13 @@ look_at_invalidated(ReshapeCause cause, bool final)
 void
 follow_commit(void)
 {
+	look_at_invalidated(RESHAPE_DDL, false);
+}
+
+void
+follow_look_again(Oid relid)
+{
+	hash_search(invalidated, &relid, HASH_ENTER, NULL);
 	look_at_invalidated(RESHAPE_DDL, false);
 }
 
@@ -321,9 +379,28 @@ follow_before_row(Table *table, XLogRecPtr change_lsn)
 	{
 		uint64 version = table->version;
 
-		reshape_table(table, shape, RESHAPE_DDL);
+		follow_shape(table, shape, RESHAPE_DDL);
 		if (table->version != version)
 			table->shape_lsn = change_lsn;
+	}
+	return true;
+}
+
+bool
+follow_row_types(Table *table, XLogRecPtr change_lsn)
+{
+	for (int i = 0; change_lsn < types_settled_at && i < table->shape->ncolumns; i++)
+	{
+		const ShapeColumn *column = &table->shape->columns[i];
+
+		if (type_marks_lost(type_marks_read(column->type), column->type_marks))
+		{
+			table_require_copy(
+				table,
+				psprintf("type %s of column \"%s\" was altered while a transaction wrote to it",
+						 column->source_type, column->name));
+			return false;
+		}
 	}
 	return true;
 }

@@ -18,6 +18,15 @@ extern void follow_commit(void);
 /* Before a row of a suspect table in such a transaction.  Returns false if the table has left. */
 extern bool follow_before_row(Table *table, XLogRecPtr change_lsn);
 
+/*
+ * Before any row is encoded.  Returns false, and has the table copied again, if one of the row's
+ * types was altered between the row's write and its commit.
+ */
+extern bool follow_row_types(Table *table, XLogRecPtr change_lsn);
+
+/* Between transactions: compares the table with the catalogs, whether or not it was invalidated. */
+extern void follow_look_again(Oid relid);
+
 /* On a row that a rewrite of the table has produced. */
 extern void follow_rewrite(Table *table);
 

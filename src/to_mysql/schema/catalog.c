@@ -9,6 +9,7 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "access/tableam.h"
 #include "access/transam.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_class.h"
@@ -20,12 +21,14 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "to_mysql/schema/catalog.h"
 
-List *
-catalog_scan(Oid catalog, Oid index, AttrNumber column, Oid value)
+/* Without an index it reads all rows, and without a snapshot it uses the catalogs' own. */
+static List *
+scan_under(Snapshot snapshot, Oid catalog, Oid index, AttrNumber column, Oid value)
 {
 	Relation relation = table_open(catalog, AccessShareLock);
 	List *tuples = NIL;
@@ -34,12 +37,25 @@ catalog_scan(Oid catalog, Oid index, AttrNumber column, Oid value)
 	HeapTuple tuple;
 
 	ScanKeyInit(&key, column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(value));
-	scan = systable_beginscan(relation, index, true, NULL, 1, &key);
+	scan = systable_beginscan(relation, index, OidIsValid(index), snapshot,
+							  OidIsValid(index) ? 1 : 0, &key);
 	while ((tuple = systable_getnext(scan)) != NULL)
 		tuples = lappend(tuples, heap_copytuple(tuple));
 	systable_endscan(scan);
 	table_close(relation, AccessShareLock);
 	return tuples;
+}
+
+List *
+catalog_scan(Oid catalog, Oid index, AttrNumber column, Oid value)
+{
+	return scan_under(NULL, catalog, index, column, value);
+}
+
+List *
+catalog_scan_all(Oid catalog)
+{
+	return scan_under(NULL, catalog, InvalidOid, InvalidAttrNumber, InvalidOid);
 }
 
 static CatalogTable *
@@ -58,7 +74,8 @@ table_from_tuple(HeapTuple tuple)
 							.is_partition = form->relispartition,
 							.is_transient = OidIsValid(form->relrewrite),
 							.natts = form->relnatts,
-							.filenode = form->relfilenode};
+							.filenode = form->relfilenode,
+							.access_method = form->relam};
 	return table->schema != NULL ? table : NULL;
 }
 
@@ -73,6 +90,65 @@ catalog_table(Oid relid)
 	table = table_from_tuple(tuple);
 	ReleaseSysCache(tuple);
 	return table;
+}
+
+/* An access method may be the heap under another name, or change only how the heap is read. */
+bool
+catalog_am_writes_heap(Oid access_method)
+{
+	const TableAmRoutine *heap = GetHeapamTableAmRoutine();
+	const TableAmRoutine *routine;
+	HeapTuple tuple;
+
+	if (access_method == HEAP_TABLE_AM_OID)
+		return true;
+	tuple = SearchSysCacheCopy1(AMOID, ObjectIdGetDatum(access_method));
+	if (tuple == NULL)
+		return false;
+	routine = GetTableAmRoutine(((Form_pg_am) GETSTRUCT(tuple))->amhandler);
+	heap_freetuple(tuple);
+	return routine->slot_callbacks == heap->slot_callbacks &&
+		   routine->tuple_insert == heap->tuple_insert &&
+		   routine->tuple_insert_speculative == heap->tuple_insert_speculative &&
+		   routine->tuple_complete_speculative == heap->tuple_complete_speculative &&
+		   routine->multi_insert == heap->multi_insert &&
+		   routine->tuple_update == heap->tuple_update &&
+		   routine->tuple_delete == heap->tuple_delete;
+}
+
+/* In a historic snapshot, subxip lists the decoded transaction and its committed subtransactions.
+ */
+static bool
+is_written_by_decoded_transaction(HeapTuple tuple)
+{
+	Snapshot snapshot = GetCatalogSnapshot(RelationRelationId);
+
+	for (int i = 0; i < snapshot->subxcnt; i++)
+		if (snapshot->subxip[i] == HeapTupleHeaderGetRawXmin(tuple->t_data))
+			return true;
+	return false;
+}
+
+/* The slot keeps each version of the table's pg_class row that the transaction wrote. */
+bool
+catalog_was_undecodable(Oid relid)
+{
+	List *versions =
+		scan_under(SnapshotAny, RelationRelationId, ClassOidIndexId, Anum_pg_class_oid, relid);
+	bool undecodable = false;
+	ListCell *cell;
+
+	Assert(HistoricSnapshotActive());
+	foreach(cell, versions)
+	{
+		const FormData_pg_class *form = (Form_pg_class) GETSTRUCT((HeapTuple) lfirst(cell));
+
+		if (is_written_by_decoded_transaction(lfirst(cell)))
+			undecodable |= form->relpersistence != RELPERSISTENCE_PERMANENT ||
+						   !catalog_am_writes_heap(form->relam);
+	}
+	list_free_deep(versions);
+	return undecodable;
 }
 
 static bool
@@ -222,8 +298,8 @@ index_from_tuple(HeapTuple tuple)
 		return NULL;
 	index = palloc0(sizeof(CatalogIndex));
 	index->name = pstrdup(NameStr(((Form_pg_class) GETSTRUCT(relation))->relname));
-	index->plain = ((Form_pg_class) GETSTRUCT(relation))->relam == BTREE_AM_OID &&
-				   heap_attisnull(tuple, Anum_pg_index_indpred, NULL);
+	index->btree = ((Form_pg_class) GETSTRUCT(relation))->relam == BTREE_AM_OID;
+	index->plain = index->btree && heap_attisnull(tuple, Anum_pg_index_indpred, NULL);
 	ReleaseSysCache(relation);
 	index->primary = form->indisprimary;
 	index->identity = form->indisreplident;

@@ -24,6 +24,7 @@ typedef struct CatalogTable
 	bool is_transient; /* the new heap of a rewrite */
 	int natts;
 	Oid filenode;
+	Oid access_method;
 } CatalogTable;
 
 typedef struct CatalogIndex
@@ -33,6 +34,7 @@ typedef struct CatalogIndex
 	bool identity; /* chosen by REPLICA IDENTITY USING INDEX */
 	bool unique;
 	bool deferrable;
+	bool btree;
 	bool plain; /* a btree over whole columns and all rows */
 	int ncolumns; /* without INCLUDE columns and repeats */
 	AttrNumber columns[INDEX_MAX_KEYS];
@@ -42,8 +44,20 @@ typedef struct CatalogIndex
 /* Of HeapTuple: the rows of a catalog that have the OID in the first column of the index. */
 extern List *catalog_scan(Oid catalog, Oid index, AttrNumber column, Oid value);
 
+/* The same for all rows of a catalog. */
+extern List *catalog_scan_all(Oid catalog);
+
 /* NULL if it is gone. */
 extern CatalogTable *catalog_table(Oid relid);
+
+/* Whether the table access method writes rows as the heap does, which is all that is decoded. */
+extern bool catalog_am_writes_heap(Oid access_method);
+
+/*
+ * Under a historic snapshot: whether the transaction that is being decoded has the table, at any
+ * point, unlogged or under an access method whose writes are not decoded.
+ */
+extern bool catalog_was_undecodable(Oid relid);
 
 /* Of CatalogTable: the relations outside the system's and the bridge's schemas that hold rows. */
 extern List *catalog_user_relations(void);

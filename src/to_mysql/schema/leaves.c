@@ -13,6 +13,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_partitioned_table.h"
 #include "catalog/pg_type.h"
+#include "commands/defrem.h"
 #include "miscadmin.h"
 #include "nodes/parsenodes.h"
 #include "utils/builtins.h"
@@ -258,10 +259,28 @@ check_partition(Draft *draft, const CatalogTable *partition)
 }
 
 static void
+check_access_method(Draft *draft, const CatalogTable *leaf)
+{
+	const char *name = catalog_qualified_name(leaf);
+	const char *method;
+
+	if (leaf->kind != RELKIND_RELATION || catalog_am_writes_heap(leaf->access_method))
+		return;
+	method = get_am_name(leaf->access_method);
+	draft_refuse(
+		draft, ERRCODE_FEATURE_NOT_SUPPORTED,
+		draft_exclude_hint(draft, psprintf("Run ALTER TABLE %s SET ACCESS METHOD heap", name)),
+		"%s uses access method \"%s\", whose changes cannot be decoded",
+		leaf->relid == draft->table->relid ? "it" : psprintf("partition %s", name),
+		method != NULL ? method : "?");
+}
+
+static void
 add_leaf(Draft *draft, const CatalogTable *table, const char *predicate)
 {
 	ShapeLeaf *leaf = palloc0(sizeof(ShapeLeaf));
 
+	check_access_method(draft, table);
 	leaf->relid = table->relid;
 	leaf->filenode = table->filenode;
 	leaf->attachment = catalog_attachment(table->relid, draft->table->relid);

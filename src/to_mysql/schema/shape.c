@@ -153,6 +153,8 @@ shape_to_json(StringInfo out, const char *key, const Shape *shape)
 		json_close(out, '}');
 	}
 	json_close(out, ']');
+	if (shape->key_cursor != KEY_CURSOR_USABLE)
+		json_put_int(out, "key_cursor", shape->key_cursor);
 	list_to_json(out, "indexes", shape->indexes, index_to_json);
 	list_to_json(out, "leaves", shape->leaves, leaf_to_json);
 	list_to_json(out, "withheld", shape->withheld, withheld_to_json);
@@ -270,6 +272,8 @@ shape_from_json(JsonbContainer *object)
 	shape->keys = palloc(shape->nkeys * sizeof(int));
 	for (int i = 0; i < shape->nkeys; i++)
 		shape->keys[i] = (int) get_int(list_nth(keys, i), "position", 0, shape->ncolumns - 1);
+	shape->key_cursor =
+		(KeyCursor) get_int(object, "key_cursor", KEY_CURSOR_USABLE, KEY_CURSOR_UNREADABLE);
 	shape->indexes = list_from_json(object, "indexes", index_from_json);
 	shape->leaves = list_from_json(object, "leaves", leaf_from_json);
 	shape->withheld = list_from_json(object, "withheld", withheld_from_json);

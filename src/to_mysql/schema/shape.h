@@ -23,8 +23,9 @@ typedef struct ShapeColumn
 	char *source_type; /* as format_type gives it */
 
 	/*
-	 * Of char *: one mark for each enum label and each composite type that the values' text depends
-	 * on.  When a mark goes away, stored values read differently although no row was written.
+	 * Of char *: one mark for each enum label, composite type and named object that the values'
+	 * text depends on.  When a mark goes away, stored values read differently although no row was
+	 * written.
 	 */
 	List *type_marks;
 	char *target_name;
@@ -57,6 +58,14 @@ typedef struct ShapeWithheld
 	char *pattern;
 } ShapeWithheld;
 
+/* Whether a copy can note its place by the key. */
+typedef enum KeyCursor
+{
+	KEY_CURSOR_USABLE,
+	KEY_CURSOR_UNORDERED, /* the key's index is no B-tree, as for WITHOUT OVERLAPS */
+	KEY_CURSOR_UNREADABLE /* see type_reads_back */
+} KeyCursor;
+
 typedef struct Shape
 {
 	Oid relid;
@@ -71,6 +80,7 @@ typedef struct Shape
 	 */
 	int nkeys;
 	int *keys;
+	KeyCursor key_cursor;
 	List *indexes; /* of ShapeIndex */
 	List *leaves; /* of ShapeLeaf, by relid */
 	char *row_filter; /* the publication's, as nodeToString gives it; or NULL */
@@ -110,6 +120,13 @@ extern char *shape_rule_hint(const StreamConfig *config, const char *function, c
 
 /* Whether a column has that name at the target, as MySQL compares names. */
 extern bool shape_has_target_name(const Shape *shape, const char *name);
+
+/* Whether a copy reads it in key ranges, rather than each leaf under one snapshot. */
+static inline bool
+shape_is_copied_by_key(const Shape *shape)
+{
+	return shape->nkeys > 0 && shape->key_cursor == KEY_CURSOR_USABLE;
+}
 
 /* Of a column, by its position. */
 extern bool shape_in_key(const Shape *shape, int position);

@@ -5,9 +5,11 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/sysattr.h"
 #include "catalog/pg_attribute.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -190,6 +192,22 @@ read_columns(Draft *draft, const Bitmapset *published, List *withheld_before)
 }
 
 static void
+add_key_column(Draft *draft, const ShapeColumn *column)
+{
+	Shape *shape = draft->shape;
+
+	shape->keys[shape->nkeys++] = (int) (column - shape->columns);
+	if (!type_reads_back(column->type))
+		shape->key_cursor = KEY_CURSOR_UNREADABLE;
+	if (!compat_not_null_is_valid(shape->relid, column->attnum))
+		draft_refuse(draft, ERRCODE_NOT_NULL_VIOLATION,
+					 psprintf("Run ALTER TABLE %s ALTER %s SET NOT NULL;", shape->name,
+							  quote_identifier(column->name)),
+					 "key column \"%s\" may hold NULLs, because its NOT NULL is NOT VALID",
+					 column->name);
+}
+
+static void
 read_key(Draft *draft)
 {
 	const CatalogIndex *key = catalog_key(draft->table, draft->source_indexes);
@@ -202,12 +220,38 @@ read_key(Draft *draft)
 		const char *name = get_attname(shape->relid, key->columns[i], true);
 
 		if (column != NULL)
-			shape->keys[shape->nkeys++] = (int) (column - shape->columns);
+			add_key_column(draft, column);
 		else
 			draft_refuse(draft, ERRCODE_INVALID_COLUMN_REFERENCE,
 						 draft_exclude_hint(draft, "Keep the key's columns out of exclude_columns "
 												   "and in the publication's column list"),
 						 "key column \"%s\" is not streamed", name != NULL ? name : "?");
+	}
+	if (key != NULL && !key->btree)
+		shape->key_cursor = KEY_CURSOR_UNORDERED;
+}
+
+/* A virtual generated column is stored as NULL, so the filter would not see its value. */
+static void
+check_row_filter(Draft *draft)
+{
+	const Shape *shape = draft->shape;
+	Bitmapset *read = NULL;
+
+	if (shape->row_filter != NULL)
+		pull_varattnos(stringToNode(shape->row_filter), 1, &read);
+	for (int member = -1; (member = bms_next_member(read, member)) >= 0;)
+	{
+		HeapTuple tuple = SearchSysCacheCopyAttNum(
+			shape->relid, (int16) (member + FirstLowInvalidHeapAttributeNumber));
+		const FormData_pg_attribute *attribute =
+			tuple ? (Form_pg_attribute) GETSTRUCT(tuple) : NULL;
+
+		if (attribute != NULL && attribute->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
+			draft_refuse(draft, ERRCODE_FEATURE_NOT_SUPPORTED,
+						 "Write the column's expression into the row filter instead.",
+						 "its row filter reads the virtual generated column \"%s\"",
+						 NameStr(attribute->attname));
 	}
 }
 
@@ -236,6 +280,7 @@ describe(const StreamConfig *config, Oid relid, List *withheld_before, List **pr
 	draft.shape->row_filter = published.row_filter;
 	read_columns(&draft, published.columns, withheld_before);
 	read_key(&draft);
+	check_row_filter(&draft);
 	draft_names(&draft);
 	draft_layout(&draft);
 	draft_leaves(&draft);

@@ -1,17 +1,26 @@
 /*
  * type_marks.c
- *		Marks the enum labels and composite types that a column's text depends on.
+ *		Marks the enum labels, composite types and named objects that a column's text depends on.
+ *
+ * What ALTER can change is read from the catalogs and not from their caches, so that the marks are
+ * those of the current snapshot even where that is older than one which was used before.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/transam.h"
+#include "catalog/catalog.h"
+#include "catalog/pg_attribute.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_enum.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_ts_config.h"
+#include "catalog/pg_ts_dict.h"
 #include "catalog/pg_type.h"
 #include "common/hashfn.h"
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
 #include "to_mysql/schema/catalog.h"
 #include "to_mysql/schema/type_marks.h"
@@ -20,6 +29,8 @@ typedef struct Marks
 {
 	List *marks;
 	List *seen_types;
+	List *relations;
+	bool has_domain;
 	bool as_json; /* the column is an array, whose JSON shows the names of fields */
 } Marks;
 
@@ -45,24 +56,85 @@ mark_enum(Marks *marks, Oid type)
 static void
 mark_composite(Marks *marks, Oid type)
 {
-	const CatalogTable *table = catalog_table(get_typ_typrelid(type));
+	Oid relid = get_typ_typrelid(type);
+	List *tuples = catalog_scan(AttributeRelationId, AttributeRelidNumIndexId,
+								Anum_pg_attribute_attrelid, relid);
 	uint64 hash = 0;
+	ListCell *cell;
 
-	for (int attnum = 1; table != NULL && attnum <= table->natts; attnum++)
+	marks->relations = lappend_oid(marks->relations, relid);
+	foreach(cell, tuples)
 	{
-		HeapTuple tuple = SearchSysCacheCopyAttNum(table->relid, (int16) attnum);
-		const FormData_pg_attribute *field;
+		const FormData_pg_attribute *field =
+			(Form_pg_attribute) GETSTRUCT((HeapTuple) lfirst(cell));
 		const char *words;
 
-		if (tuple == NULL)
+		if (field->attnum <= 0 || field->attisdropped)
 			continue;
-		field = (Form_pg_attribute) GETSTRUCT(tuple);
-		words = psprintf("%d %u %s", attnum, field->atttypid,
+		words = psprintf("%d %u %s", field->attnum, field->atttypid,
 						 marks->as_json ? NameStr(field->attname) : "");
 		hash = hash_bytes_extended((const unsigned char *) words, (int) strlen(words), hash);
 		mark_type(marks, field->atttypid);
 	}
+	list_free_deep(tuples);
 	marks->marks = lappend(marks->marks, psprintf("%u:" UINT64_FORMAT, type, hash));
+}
+
+/* Each of the catalogs that mark_names reads begins with these columns. */
+typedef struct NamedObject
+{
+	Oid oid;
+	NameData name;
+	Oid schema; /* pg_namespace has its owner here */
+} NamedObject;
+
+static const char *
+schema_name(Oid schema)
+{
+	List *tuples =
+		catalog_scan(NamespaceRelationId, NamespaceOidIndexId, Anum_pg_namespace_oid, schema);
+
+	return tuples ? NameStr(((Form_pg_namespace) GETSTRUCT((HeapTuple) linitial(tuples)))->nspname)
+				  : "";
+}
+
+/*
+ * Marks every object that users have in the catalog, since any value may name it.  That suits only
+ * objects which are few and seldom dropped: for regclass, each DROP INDEX would cost a fresh copy.
+ */
+static void
+mark_names(Marks *marks, Oid catalog)
+{
+	List *tuples = catalog_scan_all(catalog);
+	bool are_schemas = catalog == NamespaceRelationId;
+	ListCell *cell;
+
+	foreach(cell, tuples)
+	{
+		const NamedObject *object = (NamedObject *) GETSTRUCT((HeapTuple) lfirst(cell));
+		const char *name = NameStr(object->name);
+
+		if (are_schemas ? !IsReservedName(name) : object->oid >= FirstNormalObjectId)
+			marks->marks = lappend(marks->marks,
+								   psprintf("%u/%u=%s.%s", catalog, object->oid,
+											are_schemas ? "" : schema_name(object->schema), name));
+	}
+	list_free_deep(tuples);
+}
+
+static void
+mark_base_type(Marks *marks, Oid type)
+{
+	if (type == REGNAMESPACEOID)
+		mark_names(marks, NamespaceRelationId);
+	else if (type == REGCONFIGOID)
+		mark_names(marks, TSConfigRelationId);
+	else if (type == REGDICTIONARYOID)
+		mark_names(marks, TSDictionaryRelationId);
+	else if (type == REGCOLLATIONOID)
+		mark_names(marks, CollationRelationId);
+	else
+		mark_type(marks, get_element_type(type));
 }
 
 static void
@@ -81,6 +153,7 @@ mark_type(Marks *marks, Oid type)
 			mark_composite(marks, type);
 			break;
 		case TYPTYPE_DOMAIN:
+			marks->has_domain = true;
 			mark_type(marks, getBaseType(type));
 			break;
 		case TYPTYPE_RANGE:
@@ -90,7 +163,7 @@ mark_type(Marks *marks, Oid type)
 			mark_type(marks, get_multirange_range(type));
 			break;
 		default:
-			mark_type(marks, get_element_type(type));
+			mark_base_type(marks, type);
 	}
 }
 
@@ -121,4 +194,30 @@ type_marks_lost(List *old, List *new)
 		if (found < list_length(old) && strcmp(list_nth(old, found), lfirst(cell)) == 0)
 			found++;
 	return found < list_length(old);
+}
+
+List *
+type_relations(Oid type)
+{
+	Marks marks = {0};
+
+	mark_type(&marks, type);
+	return marks.relations;
+}
+
+/* Input checks the constraints of a domain within the type, and looks a name up as it is now. */
+bool
+type_reads_back(Oid type)
+{
+	static const Oid naming_types[] = {REGCLASSOID,      REGCOLLATIONOID, REGCONFIGOID,
+									   REGDICTIONARYOID, REGNAMESPACEOID, REGOPEROID,
+									   REGOPERATOROID,   REGPROCOID,      REGPROCEDUREOID,
+									   REGROLEOID,       REGTYPEOID};
+	Marks marks = {0};
+
+	mark_type(&marks, type);
+	for (size_t i = 0; i < lengthof(naming_types); i++)
+		if (list_member_oid(marks.seen_types, naming_types[i]))
+			return false;
+	return !marks.has_domain;
 }

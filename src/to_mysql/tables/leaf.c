@@ -14,12 +14,15 @@
 #include "utils/rel.h"
 
 #include "compat.h"
+#include "core/user_code.h"
 #include "to_mysql/tables/leaf.h"
 #include "to_mysql/schema/selection.h"
 
 typedef struct RowFilter
 {
+	Expr *expression;
 	ExprState *state;
+	bool accepts; /* the row that it was last asked about */
 	ExprContext *context; /* its scan tuple has the columns of the table itself */
 	List *attnums; /* those that the filter reads, in the order of the leaf's last values */
 } RowFilter;
@@ -126,6 +129,24 @@ attribute_named(Relation relation, const char *name, Oid type)
 	return attnum - 1;
 }
 
+static void
+compile_filter(void *argument)
+{
+	RowFilter *filter = argument;
+
+	filter->state = ExecInitExpr(expression_planner(filter->expression), NULL);
+}
+
+static void
+evaluate_filter(void *argument)
+{
+	RowFilter *filter = argument;
+	bool is_null;
+	Datum result = ExecEvalExprSwitchContext(filter->state, filter->context, &is_null);
+
+	filter->accepts = !is_null && DatumGetBool(result);
+}
+
 static RowFilter *
 prepare_filter(const Shape *shape)
 {
@@ -137,7 +158,8 @@ prepare_filter(const Shape *shape)
 	pull_varattnos(expression, 1, &read);
 	for (int member = -1; (member = bms_next_member(read, member)) >= 0;)
 		filter->attnums = lappend_int(filter->attnums, member + FirstLowInvalidHeapAttributeNumber);
-	filter->state = ExecInitExpr(expression_planner((Expr *) expression), NULL);
+	filter->expression = (Expr *) expression;
+	user_code_forbid(compile_filter, filter);
 	filter->context = CreateStandaloneExprContext();
 	filter->context->ecxt_scantuple =
 		MakeSingleTupleTableSlot(CreateTupleDescCopy(RelationGetDescr(root)), &TTSOpsVirtual);
@@ -203,16 +225,6 @@ leaf_prepare(Leaf *leaf, const Shape *shape, Relation relation)
 	leaf->raw_nulls = palloc(natts * sizeof(bool));
 	leaf->old = allocate_values(leaf->nvalues);
 	leaf->new = allocate_values(leaf->nvalues);
-}
-
-TableScanDesc
-leaf_scan_after(Relation relation, Snapshot snapshot, ItemPointerData last)
-{
-	ItemPointerData end;
-
-	ItemPointerSet(&end, MaxBlockNumber, MaxOffsetNumber);
-	last.ip_posid++;
-	return table_beginscan_tidrange(relation, snapshot, &last, &end);
 }
 
 void
@@ -283,11 +295,9 @@ leaf_read_new(Leaf *leaf, Relation relation, HeapTuple tuple, bool with_old)
 bool
 leaf_accepts(const Leaf *leaf, const Values *row)
 {
-	const RowFilter *filter = leaf->filter;
+	RowFilter *filter = leaf->filter;
 	TupleTableSlot *slot;
 	ListCell *cell;
-	Datum accepted;
-	bool is_null;
 
 	if (filter == NULL)
 		return true;
@@ -302,6 +312,6 @@ leaf_accepts(const Leaf *leaf, const Values *row)
 	}
 	ExecStoreVirtualTuple(slot);
 	ResetExprContext(filter->context);
-	accepted = ExecEvalExprSwitchContext(filter->state, filter->context, &is_null);
-	return !is_null && DatumGetBool(accepted);
+	user_code_forbid(evaluate_filter, filter);
+	return filter->accepts;
 }

@@ -5,7 +5,7 @@
 #ifndef CDC_LEAF_H
 #define CDC_LEAF_H
 
-#include "access/tableam.h"
+#include "access/htup.h"
 #include "utils/relcache.h"
 
 #include "to_mysql/tables/table.h"
@@ -47,9 +47,6 @@ extern void leaf_map(Leaf *leaf, const Table *table, Relation relation);
 
 /* Enough of leaf_map to read new rows: under any snapshot, and in the current context. */
 extern void leaf_prepare(Leaf *leaf, const Shape *shape, Relation relation);
-
-/* Begins a scan of the heap after that tuple; a zeroed one stands for the start. */
-extern TableScanDesc leaf_scan_after(Relation relation, Snapshot snapshot, ItemPointerData last);
 
 /* Fill leaf->old and leaf->new.  The new row gets the values it lacks from the old, if with_old. */
 extern void leaf_read_old(Leaf *leaf, Relation relation, HeapTuple tuple);

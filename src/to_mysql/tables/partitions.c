@@ -117,6 +117,10 @@ partitions_follow(Table *table, const Shape *old)
 {
 	ListCell *cell;
 
+	/* What was copied through an unordered index as if it had an order is not complete. */
+	if (old->key_cursor != table->shape->key_cursor &&
+		(table->phase == TABLE_COPYING || table->shape->key_cursor == KEY_CURSOR_UNORDERED))
+		table_require_copy(table, "its key changed");
 	foreach(cell, old->leaves)
 		if (!has_same_leaf(table->shape, lfirst(cell)))
 			remove_leaf(table, old, lfirst(cell));

@@ -12,6 +12,7 @@
 
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/decode/reader.h"
+#include "to_mysql/follow/follow.h"
 #include "core/stream.h"
 #include "to_mysql/tables/table_target.h"
 #include "to_mysql/target/sessions.h"
@@ -170,19 +171,25 @@ serve_tables(Callee *callee, StringInfo reply, StringInfo bytes)
 static bool
 serve_observe(Callee *callee, StringInfo reply, StringInfo bytes)
 {
-	Table *table = table_find((Oid) json_get_int(callee->request.json, "relid"));
+	Oid relid = (Oid) json_get_int(callee->request.json, "relid");
+	Table *table = table_find(relid);
 
 	if (callee->state != NULL)
 		MemoryContextDelete(((Observer *) callee->state)->context);
 	callee->state = NULL;
+
+	/* The caller compares the shape with the catalogs, so it must be current in every detail. */
+	if (table != NULL && !table->busy)
+	{
+		reader_open_catalogs();
+		follow_look_again(relid);
+		if ((table = table_find(relid)) != NULL && !table->busy)
+			table_sink(table);
+		reader_close_catalogs();
+	}
 	if (table == NULL)
 		return true;
-	if (table->busy)
-		return false;
-	reader_open_catalogs();
-	table_sink(table);
-	reader_close_catalogs();
-	if (table->sink == NULL)
+	if (table->busy || table->sink == NULL)
 		return false;
 	start_observer(callee, table);
 	json_put_string(reply, "shape", table->shape_json);

@@ -14,7 +14,10 @@
 #include "storage/sinval.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
+#include "utils/timestamp.h"
 
+#include "core/retry.h"
+#include "to_mysql/copy/leaf_scan.h"
 #include "to_mysql/schema/selection.h"
 #include "to_mysql/tables/leaf.h"
 #include "to_mysql/verify/inspection.h"
@@ -157,7 +160,7 @@ read_stretch(Stretch *stretch, Relation relation)
 	MemoryContext scratch = AllocSetContextCreate(keep, "cdc_bridge row", ALLOCSET_DEFAULT_SIZES);
 	TupleTableSlot *slot = table_slot_create(relation, NULL);
 	Leaf leaf = {.relid = RelationGetRelid(relation)};
-	TableScanDesc scan = leaf_scan_after(relation, stretch->inspection->snapshot, stretch->last);
+	LeafScan scan = leaf_scan_begin(relation, stretch->inspection->snapshot, stretch->last);
 	int rows = 0;
 	bool more = true;
 
@@ -166,10 +169,9 @@ read_stretch(Stretch *stretch, Relation relation)
 	stretch->unspelled = NIL;
 	stretch->bytes = 0;
 	while (rows < STRETCH_ROWS && stretch->bytes < STRETCH_BYTES &&
-		   (more = table_scan_getnextslot_tidrange(scan, ForwardScanDirection, slot)))
+		   (more = leaf_scan_next(&scan, slot)))
 	{
 		CHECK_FOR_INTERRUPTS();
-		stretch->last = slot->tts_tid;
 		MemoryContextSwitchTo(scratch);
 		take_tuple(stretch, &leaf, relation, ExecFetchSlotHeapTuple(slot, false, NULL), keep);
 		MemoryContextSwitchTo(keep);
@@ -177,18 +179,25 @@ read_stretch(Stretch *stretch, Relation relation)
 		rows++;
 	}
 	ExecDropSingleTupleTableSlot(slot);
-	table_endscan(scan);
+	stretch->last = scan.last;
+	leaf_scan_end(&scan);
 	inspection_count(stretch->inspection, rows);
 	return more;
 }
 
-/* NULL if the table has changed. */
+/* NULL if the table has changed, or stays locked for so long that the snapshots should go. */
 static Relation
 open_leaf(Inspection *inspection, Oid relid, uint64 *invalidations_seen)
 {
+	TimestampTz give_up_at = GetCurrentTimestamp() + inspection->config->options.stall_threshold;
+
 	while (!ConditionalLockRelationOid(relid, AccessShareLock))
 	{
-		connection_sleep(LOCK_RETRY_MS);
+		TimestampTz now = GetCurrentTimestamp();
+
+		if (now > give_up_at)
+			return NULL;
+		sleep_until(TimestampTzPlusMilliseconds(now, LOCK_RETRY_MS));
 		inspection_count(inspection, 0);
 	}
 	if (*invalidations_seen != SharedInvalidMessageCounter)

@@ -9,7 +9,8 @@
  * the target's point.  So the stream never pauses, and the order in which commits became visible
  * does not matter.
  *
- * DDL on the table, at either end, has the right of way: the table's comparison starts again.
+ * DDL on the table, at either end, has the right of way: the table's comparison starts again, up
+ * to MAX_ATTEMPTS times.
  */
 #include "postgres.h"
 
@@ -24,6 +25,7 @@
 #include "utils/timestamp.h"
 
 #include "core/problem.h"
+#include "core/retry.h"
 #include "core/verdict.h"
 #include "core/wal.h"
 #include "mysql/quote.h"
@@ -34,7 +36,7 @@
 #include "to_mysql/verify/observer.h"
 
 #define NOTICE_MS 3000
-#define RETRY_MS 100
+#define MAX_ATTEMPTS 20
 #define REPAIR_BYTES (1024 * 1024)
 #define REPAIR_ROUNDS 3
 
@@ -186,6 +188,16 @@ open_target_snapshot(const Inspection *inspection)
 	return strtou64(result_cell(row, 0, 0), NULL, 10);
 }
 
+/* Waits until the target has committed up to there.  Returns false if the worker has ended. */
+static bool
+await_target(Caller *caller, XLogRecPtr lsn)
+{
+	Message reply;
+
+	return call_ask(caller, psprintf("{\"kind\": \"reach\", \"lsn\": " UINT64_FORMAT "}", lsn),
+					NULL, &reply);
+}
+
 /* With the source's snapshot taken. */
 static bool
 compare(Verification *verification)
@@ -195,9 +207,7 @@ compare(Verification *verification)
 	XLogRecPtr target_lsn;
 	Message reply;
 
-	if (!call_ask(verification->caller,
-				  psprintf("{\"kind\": \"reach\", \"lsn\": " UINT64_FORMAT "}", source_lsn), NULL,
-				  &reply))
+	if (!await_target(verification->caller, source_lsn))
 		return false;
 	target_lsn = open_target_snapshot(inspection);
 	if (target_lsn < source_lsn ||
@@ -268,15 +278,31 @@ copy_verdict(const Verification *verification)
 	return verdict;
 }
 
-/* The worker may have a newer definition, under which no shape would ever agree with ours. */
 static void
-start_afresh(Verification *verification)
+pause_or_give_up(Retry *retry, const char *what)
 {
-	const Caller *caller = verification->caller;
+	if (!retry_after_pause(retry))
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("could not verify %s in %d attempts", what, retry->failures),
+				errdetail("Each was cut short by DDL, a lock, a lost connection, a restart of the "
+						  "stream, or more changes than verify can keep track of."),
+				errhint("Call verify again when the table is less busy."));
+}
+
+/*
+ * The worker may have a newer definition, under which no shape would ever agree with ours.  And no
+ * attempt can succeed before the worker has decoded the DDL that ended the last one.
+ */
+static void
+start_afresh(Verification *verification, Retry *retry)
+{
+	Caller *caller = verification->caller;
+	const Shape *shape = verification->inspection.shape;
 
 	connection_close(verification->connection);
 	verification->connection = NULL;
-	connection_sleep(RETRY_MS);
+	pause_or_give_up(retry, shape ? psprintf("table %s", shape->name) : "a table");
+	(void) await_target(caller, wal_flush_inserted());
 	MemoryContextReset(verification->config_context);
 	MemoryContextSwitchTo(verification->config_context);
 	verification->config = caller->load_config(caller->stream_name);
@@ -291,6 +317,7 @@ verify_table(Verification *verification, Oid relid)
 	MemoryContext context =
 		AllocSetContextCreate(verification->context, "cdc_bridge verify", ALLOCSET_DEFAULT_SIZES);
 	Verdict *verdict = NULL;
+	Retry retry = {.max_attempts = MAX_ATTEMPTS};
 
 	for (int rounds = 0; rounds < REPAIR_ROUNDS;)
 	{
@@ -306,7 +333,7 @@ verify_table(Verification *verification, Oid relid)
 		MemoryContextSwitchTo(verification->context);
 
 		if (attempt == ATTEMPT_AGAIN || !connection_try_query(verification->connection, "COMMIT"))
-			start_afresh(verification);
+			start_afresh(verification, &retry);
 		if (attempt == ATTEMPT_DONE && verdict == NULL)
 			verdict = copy_verdict(verification);
 		if (attempt == ATTEMPT_GONE || (attempt == ATTEMPT_DONE && verification->unrepaired == 0))
@@ -320,11 +347,12 @@ static List *
 list_tables(Caller *caller)
 {
 	List *relids = NIL;
+	Retry retry = {.max_attempts = MAX_ATTEMPTS};
 	Message reply;
 	ListCell *cell;
 
 	while (!call_ask(caller, "{\"kind\": \"tables\"}", NULL, &reply))
-		continue;
+		pause_or_give_up(&retry, "the stream");
 	foreach(cell, json_get_objects(reply.json, "tables"))
 		relids = lappend_oid(relids, (Oid) json_get_int(lfirst(cell), "relid"));
 	return relids;

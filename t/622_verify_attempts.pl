@@ -1,0 +1,39 @@
+# verify gives up on a table that it can never compare, and pauses between its attempts.
+use strict;
+use warnings;
+
+use DBD::Pg qw(:async);
+use Test::More;
+use Time::HiRes qw(time);
+
+use CdcBridge::Fixture;
+use CdcBridge::Poll qw(poll_until);
+
+my $bridge = CdcBridge::Fixture->new;
+$bridge->sql('CREATE TABLE t (id int PRIMARY KEY)');
+$bridge->create_stream->sync;
+
+my $holder = $bridge->mysql->session;
+my $killer = $bridge->mysql->session;
+$holder->do('LOCK TABLES t WRITE');
+
+my $caller = $bridge->session;
+my $began  = time;
+my %killed;
+$caller->do(q{SELECT * FROM cdc_bridge.verify('s')}, { pg_async => PG_ASYNC });
+poll_until(
+	'verify ends',
+	sub {
+		my ($reader) = $killer->selectrow_array(
+			q{SELECT id FROM information_schema.processlist WHERE state LIKE 'Waiting for table%'});
+		$killer->do("KILL $reader") if $reader && !$killed{$reader}++;
+		return $caller->pg_ready;
+	});
+like(
+	eval { $caller->pg_result; q{} } // $@,
+	qr/could not verify table public.t in 20 attempts/,
+	'verify gives up when it loses every connection');
+is(keys %killed, 20, 'each attempt took one connection');
+cmp_ok(time - $began, '>', 4, 'and was followed by a pause');
+
+done_testing();
