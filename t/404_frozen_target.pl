@@ -1,14 +1,14 @@
-# Nothing on the source waits for long on a frozen MySQL.
+# Nothing on the source waits for a frozen MySQL.  No stall ends such a wait here, and MySQL thaws only
+# afterwards, so a statement that did wait would run into the tests' timeout.
 use strict;
 use warnings;
 
 use Test::More;
 
-use Time::HiRes qw(time);
-
 use CdcBridge::Fixture;
+use CdcBridge::Poll qw(timeout);
 
-my $bridge = CdcBridge::Fixture->new;
+my $bridge = CdcBridge::Fixture->new(pg_conf => 'statement_timeout = ' . timeout() . 's');
 my $admin  = $bridge->with(database => 'postgres');
 
 sub while_frozen
@@ -16,10 +16,8 @@ sub while_frozen
 	my ($name, $action) = @_;
 	$bridge->sync->mysql->freeze;
 	$bridge->sql('INSERT INTO t DEFAULT VALUES');
-	$bridge->wait_until(q{SELECT received_lsn > applied_lsn AND lag > '0' FROM cdc_bridge.stream_status});
-	my $began = time;
-	$action->();
-	cmp_ok(time - $began, '<', 15, "$name finishes within seconds");
+	$bridge->wait_until(q{SELECT lag > '0' FROM cdc_bridge.stream_status});
+	ok(eval { $action->(); 1 }, "$name finishes while MySQL is frozen") or diag($@);
 	$bridge->mysql->thaw;
 	return;
 }
@@ -27,7 +25,7 @@ sub while_frozen
 sub start_afresh
 {
 	$bridge->reset->sql('CREATE TABLE t (id serial PRIMARY KEY)');
-	return $bridge->create_stream;
+	return $bridge->create_stream(options => { stall_threshold => '1d' });
 }
 
 sub leaves_nothing

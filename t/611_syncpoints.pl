@@ -64,10 +64,10 @@ is($bridge->value('SELECT count(*) FROM cdc_bridge.syncpoints WHERE scheduled_at
 
 $bridge->call('stop_stream');
 $bridge->call('alter_stream', undef,
-	{ syncpoint_interval => '50ms', syncpoint_suppress_lag => '300ms', syncpoint_resume_lag => '1ms' });
+	{ syncpoint_interval => '50ms', syncpoint_suppress_lag => '300ms', syncpoint_resume_lag => '299ms' });
 $backlog_start = $bridge->value('SELECT now()');
 write_slowly();
-$bridge->sql('SELECT pg_sleep(0.3)');
+$bridge->wait_until(q{SELECT now() - max(pg_xact_commit_timestamp(xmin)) > '301ms' FROM t});
 $bridge->call('start_stream');
 ok(wait_for_syncpoint(), 'syncpoints resume once a lagging stream has caught up');
 is( $bridge->value(
@@ -82,7 +82,8 @@ like(
 	'the cap held reading back, and that is counted');
 $bridge->is_equal('and everything got through');
 
-$bridge->call('alter_stream', undef, { syncpoint_retention => '200ms' });
+$bridge->call('alter_stream', undef,
+	{ syncpoint_retention => '200ms', syncpoint_suppress_lag => undef, syncpoint_resume_lag => undef });
 my $mark = $bridge->value(q{SELECT now() AT TIME ZONE 'UTC'});
 $bridge->wait_until(q{SELECT min(scheduled_at) AT TIME ZONE 'UTC' > $1 FROM cdc_bridge.syncpoints}, $mark);
 ok(poll_until('the target has none from before', sub { $mysql->sql('SELECT min(scheduled_at) > ? FROM _cdc_bridge_syncpoint', $mark) }),

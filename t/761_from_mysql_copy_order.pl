@@ -14,15 +14,21 @@ $mysql->sql(
 	q{CREATE TABLE t (id int PRIMARY KEY);
 	  INSERT INTO t WITH RECURSIVE g (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM g WHERE n < 200) SELECT 100000 + n FROM g});
 
-# At this rate a turn of the copy ends with its eighth chunk, and the target is slow to take that.
+# At this rate a turn of the copy ends with its eighth chunk, which waits for a lock here.
 $bridge->sql(
 	q{CREATE SCHEMA shop;
 	  CREATE FUNCTION shop.slow(id int) RETURNS boolean
-	  RETURN CASE id WHEN 100141 THEN pg_sleep(0.8) IS NOT NULL ELSE true END;
+	  RETURN CASE id WHEN 100141 THEN pg_advisory_xact_lock_shared(1) IS NOT NULL ELSE true END;
 	  CREATE TABLE shop.t (id int PRIMARY KEY CHECK (shop.slow(id)))});
+my $holder = $bridge->session;
+$holder->do('SELECT pg_advisory_lock(1)');
 $bridge->create_stream(options => { batch_rows => 20, copy_rate_limit => '1kB', heartbeat_interval => 0, syncpoint_interval => 0 });
-$bridge->wait_until('SELECT count(*) FROM shop.t');
+$bridge->wait_until(q{SELECT true FROM pg_locks WHERE locktype = 'advisory' AND NOT granted});
 $mysql->sql('DELETE FROM t WHERE id BETWEEN 100141 AND 100160');
+
+# A worker that did not wait for the chunk has passed the DELETE on by the time that it reports a wait.
+$bridge->wait_until(q{SELECT waiting_on IS NOT NULL FROM cdc_bridge.stream_status});
+$holder->disconnect;
 $bridge->is_equal('the deleted rows are gone');
 
 $bridge->reset;
