@@ -65,4 +65,37 @@ unlink $stray;
 $bridge->call('start_stream');
 $bridge->is_equal('and removing it is all it takes');
 
+sub versions { return $mysql->sql('SELECT name, format_version FROM _cdc_bridge_stream ORDER BY name') }
+sub copies   { return $bridge->value(q{SELECT count(*) FROM cdc_bridge.events WHERE kind = 'copy_started'}) }
+
+sub restart_at_version
+{
+	my ($version, $script) = @_;
+	$bridge->call('stop_stream');
+	$mysql->sql("UPDATE _cdc_bridge_stream SET format_version = $version WHERE name = 's'; $script");
+	$bridge->sql('INSERT INTO t SELECT count(*) FROM t');
+	return $bridge->call('start_stream');
+}
+
+is(versions(), 's|2', 'a new stream has format version 2');
+$mysql->sql(q{INSERT INTO _cdc_bridge_stream (stream_id, format_version, name) VALUES ('0', 1, 'older')});
+my $copies = copies();
+for my $case ([ 'version 1', 'DROP TABLE _cdc_bridge_definition' ],
+	[ 'an upgrade that was interrupted', 'DELETE FROM _cdc_bridge_definition' ])
+{
+	restart_at_version(1, $case->[1]);
+	$bridge->is_equal("a stream goes on from $case->[0]");
+	is(versions(), "older|1\ns|2", '... and upgrades only itself');
+	is(copies(),   $copies,        '... with no new copy');
+}
+for my $version (0, 3)
+{
+	restart_at_version($version, 'DO 0');
+	like($bridge->wait_for_failure, qr/has format version $version/, "version $version is refused");
+}
+
+$mysql->sql(q{UPDATE _cdc_bridge_stream SET format_version = 1; DROP TABLE _cdc_bridge_definition});
+$bridge->call('drop_stream');
+is(versions(), 'older|1', 'a stream of version 1 is removed without an upgrade');
+
 done_testing();

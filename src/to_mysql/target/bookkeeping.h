@@ -6,15 +6,15 @@
 #define CDC_BOOKKEEPING_H
 
 #include "core/config.h"
+#include "core/echo.h"
 #include "mysql/connection.h"
 
-#define FORMAT_VERSION 1
-
-#include "core/echo.h"
+#define FIRST_FORMAT_VERSION 1
 
 #define STREAM_TABLE ECHO_TABLE
 #define OWNER_TABLE "_cdc_bridge_owner"
 #define TABLE_TABLE "_cdc_bridge_table"
+#define DEFINITION_TABLE "_cdc_bridge_definition"
 #define SYNCPOINT_TABLE "_cdc_bridge_syncpoint"
 #define REJECTED_TABLE "_cdc_bridge_rejected"
 #define ABSENT_TABLE "_cdc_bridge_absent" /* never exists; privileges are tried on it */
@@ -23,9 +23,15 @@
 #define SHADOW_PREFIX "_cdc_bridge_copy_"
 #define REPLACED_PREFIX "_cdc_bridge_old_"
 
-/* Creates the tables that are missing.  Throws if a newer release wrote them, or a cutover sealed
- * them. */
+/*
+ * Creates the tables that a worker needs to take the stream.  Throws if a newer release has run the
+ * stream, or a cutover has sealed the target.
+ */
 extern void bookkeeping_prepare(void);
+
+/* Brings what the stream has stored up to this release's format, once the worker owns the stream.
+ */
+extern void bookkeeping_upgrade(void);
 
 /* A query that has a row if a cutover has sealed the target. */
 extern char *bookkeeping_sealed_query(const StreamConfig *config);

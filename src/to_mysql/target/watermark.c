@@ -169,11 +169,13 @@ watermark_claim(XLogRecPtr slot_lsn, bool *fresh)
 	target_query(psprintf("INSERT INTO " STREAM_TABLE " (stream_id, format_version, name, epoch)"
 						  " VALUES ('%s', %d, %s, " INT64_FORMAT ")"
 						  " ON DUPLICATE KEY UPDATE epoch = " INT64_FORMAT,
-						  stream_config->id, FORMAT_VERSION, quoted_string(stream_config->name),
-						  stream_status.epoch, stream_status.epoch));
+						  stream_config->id, FIRST_FORMAT_VERSION,
+						  quoted_string(stream_config->name), stream_status.epoch,
+						  stream_status.epoch));
 	row = read_row();
 	last_batch = row.batch;
 	watermark = judge_row(&row, slot_lsn, fresh);
+	bookkeeping_upgrade();
 
 	/* In a database that was restored from a dump, the same OIDs are other tables. */
 	if (*fresh && row.generation != 0 && strcmp(row.claim, stream_config->tenure.claim) != 0 &&
