@@ -164,7 +164,6 @@ subtest 'a replica that does not log what it applies' => sub {
 	$replica->catch_up($primary)->promote;
 	$bridge->call('start_stream');
 	$bridge->is_equal('what it has applied meanwhile is copied');
-	return if !$replica->is_mariadb;
 
 	$bridge->call('stop_stream');
 	insert_row($primary);

@@ -24,7 +24,7 @@ typedef struct Position
 	XLogRecPtr lsn;
 	uint32 file_time; /* when its file was begun, which tells it from a namesake; or 0 */
 	GtidSet gtids; /* of all before it; empty if the server has none */
-	char *unlogged_gtids; /* gtid_slave_pos, of a server without log_slave_updates; or NULL */
+	char *unlogged_gtids; /* the server's replicated_gtids, unless it has log_slave_updates */
 	Schedule schedule;
 } Position;
 

@@ -16,6 +16,9 @@
 #define FIRST_MYSQL_WITH_REPLICA_VARIABLES 80026
 #define FIRST_MARIADB_WITH_SLAVE_MONITOR 100509
 
+#define MYSQL_FOREIGN_GTIDS                                                                        \
+	"REGEXP_REPLACE(@@global.gtid_executed, CONCAT(@@server_uuid, '[^,]*|[,[:space:]]'), '')"
+
 /* One row of SHOW REPLICA STATUS, which must be the connection's latest result. */
 typedef struct StatusRow
 {
@@ -148,9 +151,9 @@ replica_inspect(Connection *connection, bool was_denied)
 	const ServerInfo *server = connection_server(connection);
 	bool has_new_names = !server->mariadb && server->version >= FIRST_MYSQL_WITH_REPLICA_VARIABLES;
 	const ResultSet *settings = connection_query(
-		connection,
-		psprintf("SELECT CONCAT(@@read_only) NOT IN ('0', 'OFF'), @@log_%s_updates, %s",
-				 has_new_names ? "replica" : "slave", server->mariadb ? "@@gtid_slave_pos" : "''"));
+		connection, psprintf("SELECT CONCAT(@@read_only) NOT IN ('0', 'OFF'), @@log_%s_updates, %s",
+							 has_new_names ? "replica" : "slave",
+							 server->mariadb ? "@@gtid_slave_pos" : MYSQL_FOREIGN_GTIDS));
 	const char *gtids = result_cell(settings, 0, 2);
 	ReplicaStatus status = {.is_read_only = is_true(result_cell(settings, 0, 0)),
 							.logs_updates = is_true(result_cell(settings, 0, 1)),

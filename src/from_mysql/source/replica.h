@@ -42,7 +42,7 @@ typedef struct ReplicaStatus
 	ReplicaSign sign; /* SIGN_NONE unless is_denied */
 	bool is_read_only;
 	bool logs_updates; /* its binlog holds what it applies */
-	const char *replicated_gtids; /* MariaDB's gtid_slave_pos; else empty */
+	const char *replicated_gtids; /* changes with each GTID from another server; may be empty */
 } ReplicaStatus;
 
 /* Throws if MySQL does not answer.  was_denied spares the same session another refusal. */

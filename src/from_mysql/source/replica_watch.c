@@ -118,7 +118,7 @@ restart_tables(List *tables)
 	registry_report(true);
 }
 
-/* MariaDB may have been a replica for a while, and be none now, without the worker seeing it. */
+/* The server may have been a replica for a while, and be none now, unseen by any worker. */
 static void
 check_unlogged_gtids(const ReplicaStatus *status)
 {
