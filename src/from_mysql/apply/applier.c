@@ -17,6 +17,7 @@
 #include "core/line.h"
 #include "core/stream.h"
 #include "from_mysql/apply/applier.h"
+#include "from_mysql/apply/vigil.h"
 #include "from_mysql/source/position.h"
 #include "from_mysql/source/source.h"
 
@@ -26,6 +27,7 @@ struct Applier
 	BackgroundWorkerHandle *handle;
 	Line *line;
 	bool is_briefed;
+	uint32 seen_effort;
 };
 
 /* The parts of the job follow, in its order. */
@@ -119,6 +121,15 @@ applier_pid(Applier *applier)
 	if (status == BGWH_NOT_YET_STARTED)
 		return 0;
 	return status == BGWH_STARTED ? pid : -1;
+}
+
+bool
+applier_has_got_on(Applier *applier)
+{
+	uint32 before = applier->seen_effort;
+
+	applier->seen_effort = pg_atomic_read_u32(applier->line->effort);
+	return applier->seen_effort != before;
 }
 
 static void
@@ -216,7 +227,9 @@ serve(Line *line, JsonbContainer *briefing)
 			load_tables(briefing);
 			version = header->version;
 		}
+		vigil_begin_counting(line->effort);
 		job_run(&job, &result);
+		vigil_end();
 		pgstat_report_activity(IsTransactionState() ? STATE_IDLEINTRANSACTION : STATE_IDLE, NULL);
 		if (shm_mq_send(line->out, sizeof(result), &result, false, true) != SHM_MQ_SUCCESS)
 			proc_exit(0);

@@ -193,7 +193,10 @@ watch_head(TimestampTz now)
 		if (lane->running && lane->step.batch == commit_order_finished(order) + 1 &&
 			TimestampDifferenceExceeds(lane->since, now, SLOW_MS) &&
 			(process = BackendPidGetProc(applier_pid(lane->applier))) != NULL)
-			vigil_judge(process, "a long write at the target", words);
+		{
+			stream_status.effort += applier_has_got_on(lane->applier);
+			vigil_describe(process, "a long write at the target", words);
+		}
 	}
 	stream_set_waiting(WAIT_FOR_BATCH, words);
 }

@@ -17,6 +17,7 @@
 #include "from_mysql/apply/job.h"
 #include "from_mysql/apply/writing.h"
 #include "from_mysql/source/position.h"
+#include "from_mysql/tables/user_code.h"
 
 static const char *const pinned_settings[][2] = {
 	{"search_path", "pg_catalog, pg_temp"},
@@ -53,6 +54,7 @@ void
 job_prepare_process(RepOriginId origin)
 {
 	origin_prepare(origin);
+	user_code_watch_always();
 	job_context = AllocSetContextCreate(TopMemoryContext, "cdc_bridge job", ALLOCSET_DEFAULT_SIZES);
 	job_pin_values(GUC_ACTION_SET);
 	SetConfigOption("session_replication_role", "replica", PGC_SUSET, PGC_S_OVERRIDE);

@@ -9,9 +9,12 @@
 
 /* In between, the worker itself must not publish its status.  doing must stay as it is. */
 extern void vigil_begin(const char *doing);
+
+/* The same in an applier, which raises this counter in shared memory while it gets on. */
+extern void vigil_begin_counting(pg_atomic_uint32 *effort);
 extern void vigil_end(void);
 
-/* Writes words for waiting_on, and counts it as effort unless the process waits for a lock. */
-extern void vigil_judge(const PGPROC *process, const char *doing, char *words);
+/* Writes words for waiting_on: the lock that the process waits for, or else what it is doing. */
+extern void vigil_describe(const PGPROC *process, const char *doing, char *words);
 
 #endif

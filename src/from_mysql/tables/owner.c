@@ -14,6 +14,7 @@
 
 #include "core/query.h"
 #include "from_mysql/tables/owner.h"
+#include "from_mysql/tables/user_code.h"
 
 SavedUser
 owner_become(Oid owner)
@@ -22,7 +23,12 @@ owner_become(Oid owner)
 
 	GetUserIdAndSecContext(&saved.user, &saved.security);
 	SetUserIdAndSecContext(owner, saved.security | SECURITY_LOCAL_USERID_CHANGE |
-									  SECURITY_RESTRICTED_OPERATION);
+									  SECURITY_RESTRICTED_OPERATION | user_code_watch_context());
+
+	/* The processes that help to build an index would not be watched. */
+	if (superuser())
+		set_config_option("max_parallel_maintenance_workers", "0", PGC_USERSET, PGC_S_SESSION,
+						  GUC_ACTION_SAVE, true, 0, false);
 	return saved;
 }
 
