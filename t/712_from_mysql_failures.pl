@@ -76,13 +76,24 @@ is($bridge->sql(q{SELECT row_data->>'id' FROM cdc_bridge.rejected_rows ORDER BY 
 $bridge->reset;
 $mysql->sql('CREATE TABLE t (id int PRIMARY KEY, secret text); INSERT INTO t VALUES (1, NULL)');
 $bridge->create_stream(options => { on_ddl => 'stop', exclude_columns => 't.secret' })->sync;
-for my $change ('ADD v int', 'MODIFY v bigint', 'DROP v')
+for my $change ('ADD v int', 'MODIFY v bigint', 'RENAME COLUMN v TO w')
 {
 	$mysql->sql("ALTER TABLE t $change");
 	my ($remedy) = $bridge->wait_for_failure =~ /(ALTER TABLE .*)/;
 	$bridge->sql($remedy);
+	$mysql->sql('UPDATE t SET v = 7') if $change =~ /^ADD/;
 	$bridge->is_equal("on_ddl = stop leaves $change to the user", only => ['t']);
 }
+$mysql->sql('CREATE TABLE gone (id int); INSERT INTO gone VALUES (8)');
+$bridge->sync;
+for my $change ('ALTER TABLE t DROP w', 'DROP TABLE gone')
+{
+	$mysql->sql($change);
+	$bridge->sql($bridge->wait_for_failure =~ /(ALTER TABLE .*)/);
+	$bridge->sync;
+}
+is($bridge->sql('SELECT w_dropped FROM shop.t; TABLE shop.gone_dropped'), "7\n8", 'its hints set aside what MySQL has dropped');
+$bridge->sql('ALTER TABLE shop.t DROP w_dropped; DROP TABLE shop.gone_dropped');
 $mysql->sql('ALTER TABLE t RENAME COLUMN secret TO public');
 like($bridge->wait_for_failure, qr/withheld column t.secret has become t.public/, 'a new name lets no withheld value out');
 

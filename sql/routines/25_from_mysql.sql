@@ -40,7 +40,8 @@ SET search_path = pg_catalog, pg_temp LANGUAGE sql STABLE AS $$
 $$;
 COMMENT ON FUNCTION table_columns IS 'Internal: the columns of a table, with their places in its key.';
 
-CREATE OR REPLACE FUNCTION refit_actions(relid regclass, model regclass, made jsonb) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION refit_actions(relid regclass, model regclass, made jsonb, was_keyless boolean)
+RETURNS SETOF text
 SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
     key_of text := 'SELECT string_agg(quote_ident(name), '', '' ORDER BY key_position)
@@ -50,6 +51,11 @@ DECLARE
 BEGIN
     EXECUTE key_of INTO old_key USING relid;
     EXECUTE key_of INTO new_key USING model;
+
+    -- A primary key that the user gave a table without one stays, as long as its columns do.
+    IF was_keyless AND new_key IS NULL THEN
+        old_key := NULL;
+    END IF;
     RETURN QUERY
         SELECT format('DROP CONSTRAINT %I', conname) FROM pg_constraint
         WHERE conrelid = relid AND contype = 'p' AND old_key IS DISTINCT FROM new_key
@@ -63,42 +69,65 @@ BEGIN
         UNION ALL
         SELECT format('ALTER %I DROP NOT NULL', name)
         FROM cdc_bridge.table_columns(relid) o JOIN cdc_bridge.table_columns(model) n USING (name)
-        WHERE o.key_position > 0 AND n.key_position IS NULL
+        WHERE o.key_position > 0 AND n.key_position IS NULL AND old_key IS NOT NULL
         UNION ALL
         SELECT format('ADD PRIMARY KEY (%s)', new_key) WHERE new_key <> coalesce(old_key, '');
 END
 $$;
 COMMENT ON FUNCTION refit_actions IS 'Internal: what gives an empty table the columns and the key of another; drops only columns that the bridge made.';
 
--- An index is known by its comment, which holds what it was made of.
-CREATE OR REPLACE FUNCTION match_indexes(relid regclass, wanted jsonb) RETURNS void
-SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
-DECLARE
-    mark constant text := 'Made by cdc_bridge on ';
-    parts text;
-    index regclass;
-    known oid[];
+-- Unlike pg_partition_tree, this locks no partition.
+CREATE OR REPLACE FUNCTION partitions_of(relid oid) RETURNS SETOF oid
+SET search_path = pg_catalog, pg_temp LANGUAGE sql STABLE ROWS 10 AS $$
+    WITH RECURSIVE tree (oid) AS (
+        SELECT relid
+        UNION
+        SELECT inhrelid FROM tree JOIN pg_inherits ON inhparent = tree.oid
+        JOIN pg_class c ON c.oid = inhrelid AND c.relispartition)
+    TABLE tree
+$$;
+COMMENT ON FUNCTION partitions_of IS 'Internal: a table and its partitions, at any depth.';
+
+-- A table that remove_table has named is free at once, even while its stream is stopped.
+CREATE OR REPLACE FUNCTION other_claims(claimant text, relid oid)
+RETURNS TABLE (stream text, table_name text, target bigint)
+SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    FOR index, parts IN
-        SELECT o.indexrelid, n.parts
-        FROM (SELECT indexrelid, obj_description(indexrelid, 'pg_class') AS comment
-              FROM pg_index WHERE indrelid = relid) o
-        FULL JOIN (SELECT DISTINCT jsonb_array_elements_text(wanted)) n (parts)
-            ON o.comment = mark || n.parts
-        WHERE o.indexrelid IS NULL OR (n.parts IS NULL AND starts_with(o.comment, mark))
-    LOOP
-        IF parts IS NULL THEN
-            EXECUTE format('DROP INDEX %s', index);
-            CONTINUE;
-        END IF;
-        known := ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = relid);
-        EXECUTE format('CREATE INDEX ON %s (%s)', relid, parts);
-        SELECT indexrelid INTO index FROM pg_index WHERE indrelid = relid AND indexrelid <> ALL (known);
-        EXECUTE format('COMMENT ON INDEX %s IS %L', index, mark || parts);
-    END LOOP;
+    RETURN QUERY
+        SELECT t.stream, t.shape->>'name', (t.progress->>'target')::bigint
+        FROM cdc_bridge.binlog_tables t
+        WHERE t.progress->>'target' = ANY (ARRAY(
+                  SELECT cdc_bridge.partitions_of(relid)::text
+                  UNION SELECT pg_partition_ancestors(relid)::oid::text))
+          AND t.stream IS DISTINCT FROM claimant
+          AND NOT EXISTS (SELECT FROM cdc_bridge.binlog_table_rules r
+                          WHERE r.stream = t.stream AND r.table_name = t.shape->>'name' AND r.removed);
 END
 $$;
-COMMENT ON FUNCTION match_indexes IS 'Internal: creates the indexes that a table lacks, and drops those that the bridge made and no longer wants.';
+COMMENT ON FUNCTION other_claims IS 'Internal: the tables of other streams whose targets share rows with this table.';
+
+CREATE OR REPLACE FUNCTION has_additions(relid oid, made jsonb, was_keyless boolean) RETURNS boolean
+SET search_path = pg_catalog, pg_temp LANGUAGE sql STABLE AS $$
+    SELECT relacl IS NOT NULL OR relispartition
+        OR EXISTS (SELECT FROM pg_depend d WHERE refclassid = c.tableoid AND refobjid = c.oid
+                   AND (deptype = 'n' OR classid NOT IN (c.tableoid, 'pg_type'::regclass, 'pg_constraint'::regclass)))
+        OR EXISTS (SELECT FROM cdc_bridge.table_columns(relid) WHERE NOT made ? name)
+        OR EXISTS (SELECT FROM pg_index WHERE indrelid = relid AND (was_keyless OR NOT indisprimary)
+                   AND starts_with(obj_description(indexrelid, 'pg_class'), 'Made by cdc_bridge') IS NOT TRUE)
+    FROM pg_class c WHERE oid = relid
+$$;
+COMMENT ON FUNCTION has_additions IS 'Internal: whether users have added anything to a table that the bridge made.';
+
+CREATE OR REPLACE FUNCTION record_divergence(name text, finding jsonb) RETURNS void
+SET search_path = pg_catalog, pg_temp LANGUAGE sql AS $$
+    SELECT cdc_bridge.record_event(name, 'diverged', finding)
+    WHERE (SELECT kind FROM cdc_bridge.events
+           WHERE stream = name AND kind IN ('diverged', 'copy_finished')
+             AND detail->'table_name' = finding->'table_name'
+             AND created_at > clock_timestamp() - interval '1 hour'
+           ORDER BY id DESC LIMIT 1) IS DISTINCT FROM 'diverged'
+$$;
+COMMENT ON FUNCTION record_divergence IS 'Internal: adds the event diverged, unless the table has had it within an hour and since its last copy.';
 
 CREATE OR REPLACE FUNCTION release_table(relid regclass) RETURNS void
 SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$

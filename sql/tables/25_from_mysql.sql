@@ -50,3 +50,5 @@ CREATE TABLE binlog_prepared (
     PRIMARY KEY (stream, xid, part)
 );
 COMMENT ON TABLE binlog_prepared IS 'The changes of XA transactions that MySQL has prepared but not ended.';
+
+CREATE INDEX binlog_tables_target_idx ON binlog_tables ((progress->>'target'));

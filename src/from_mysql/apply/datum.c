@@ -245,6 +245,14 @@ choose_converter(Conversion *conversion)
 }
 
 void
+conversion_check_null(Conversion *conversion)
+{
+	if (conversion->is_domain && !conversion->is_computed)
+		InputFunctionCall(&conversion->input, NULL, conversion->input_parameter,
+						  conversion->typmod);
+}
+
+void
 conversion_prepare(Conversion *conversion, const Field *field, TupleDesc descriptor, int attribute)
 {
 	const FormData_pg_attribute *column = TupleDescAttr(descriptor, attribute);
@@ -257,6 +265,7 @@ conversion_prepare(Conversion *conversion, const Field *field, TupleDesc descrip
 							   .typmod = column->atttypmod,
 							   .is_computed = column->attgenerated != '\0'};
 	conversion->base_type = getBaseTypeAndTypmod(column->atttypid, &base_typmod);
+	conversion->is_domain = conversion->base_type != conversion->type;
 	conversion->may_round = base_typmod >= 0 && field->unfit != UNFIT_NEAREST &&
 							strcmp(format_type_with_typemod(conversion->base_type, base_typmod),
 								   field->mapping.target_type) != 0;

@@ -17,6 +17,7 @@ typedef struct Conversion
 	int attribute; /* from 0 */
 	Oid type;
 	int32 typmod;
+	bool is_domain; /* which may refuse NULL */
 	bool is_computed; /* a generated column, which takes no value */
 
 	/* Private. */
@@ -29,5 +30,8 @@ typedef struct Conversion
 /* Inside a transaction.  convert throws on a value that the type refuses or would round. */
 extern void conversion_prepare(Conversion *conversion, const Field *field, TupleDesc descriptor,
 							   int attribute);
+
+/* Throws if the column's domain refuses NULL. */
+extern void conversion_check_null(Conversion *conversion);
 
 #endif

@@ -6,12 +6,16 @@
 
 #include "access/genam.h"
 #include "access/table.h"
+#include "access/tableam.h"
 #include "catalog/pg_am.h"
 #include "commands/trigger.h"
 #include "utils/lsyscache.h"
 
+#include "core/problem.h"
 #include "from_mysql/apply/destination.h"
+#include "from_mysql/tables/fitness.h"
 #include "from_mysql/tables/owner.h"
+#include "from_mysql/tables/target_type.h"
 
 static void
 map_columns(Destination *destination)
@@ -19,6 +23,7 @@ map_columns(Destination *destination)
 	const Definition *definition = destination->table->definition;
 	TupleDesc descriptor = RelationGetDescr(destination->relation);
 	int unmapped = -definition->nfields;
+	List *problems = NIL;
 
 	destination->conversions = palloc(definition->nfields * sizeof(Conversion));
 	for (int i = 0; i < definition->nfields; i++)
@@ -31,7 +36,11 @@ map_columns(Destination *destination)
 					errmsg("target table %s has no column \"%s\"", definition_target(definition),
 						   field->target_name));
 		conversion_prepare(&destination->conversions[i], field, descriptor, attnum - 1);
+		target_type_check_author(destination->conversions[i].type,
+								 destination->relation->rd_rel->relowner, definition, &problems);
 	}
+	if (problems != NIL)
+		problems_raise(problems);
 	for (int i = 0; i < descriptor->natts; i++)
 		unmapped += !TupleDescAttr(descriptor, i)->attisdropped;
 	destination->has_own_columns = unmapped > 0;
@@ -62,8 +71,13 @@ look_at_indexes(Destination *destination)
 	{
 		Relation index = index_open(lfirst_oid(cell), RowExclusiveLock);
 
+		destination->has_deferrable_keys |= !index->rd_index->indimmediate;
 		if (is_on_key(destination, index))
+		{
 			destination->key_index = lfirst_oid(cell);
+			destination->refuses_duplicates |=
+				index->rd_index->indisunique && index->rd_index->indimmediate;
+		}
 		else if (index->rd_index->indisunique || index->rd_index->indisexclusion)
 			destination->watches_changes = true;
 		index_close(index, RowExclusiveLock);
@@ -88,11 +102,13 @@ static bool
 is_plain(const Destination *destination)
 {
 	Relation relation = destination->relation;
-	const TupleConstr *constraints = RelationGetDescr(relation)->constr;
 
-	return relation->rd_rel->relkind == RELKIND_RELATION && !relation->rd_rel->relispartition &&
-		   !relation->rd_rel->relforcerowsecurity && !has_live_triggers(relation) &&
-		   !destination->has_own_columns && !(constraints && constraints->has_generated_stored) &&
+	for (int i = 0; i < destination->table->definition->nfields; i++)
+		if (destination->conversions[i].is_computed)
+			return false;
+	return relation->rd_tableam == GetHeapamTableAmRoutine() && !relation->rd_rel->relispartition &&
+		   !relation->rd_rel->relforcerowsecurity && !destination->has_triggers &&
+		   !destination->has_own_columns && !destination->has_deferrable_keys &&
 		   (destination->table->sink.nkeys == 0 || OidIsValid(destination->key_index));
 }
 
@@ -100,18 +116,23 @@ Destination *
 destination_open(SourceTable *table)
 {
 	Destination *destination = palloc0(sizeof(Destination));
+	const PartitionFacts *partitions;
 	SavedUser saved;
 
 	destination->table = table;
 	destination->relation = try_table_open(table_destination(table), RowExclusiveLock);
 	if (destination->relation == NULL)
 		relation_raise_dropped();
+	partitions = fitness_partitions(table);
+	destination->has_triggers =
+		partitions->has_triggers || has_live_triggers(destination->relation);
+	destination->watches_changes = destination->has_triggers;
+	destination->has_deferrable_keys = partitions->has_deferrable_keys;
 
 	/* Reading an index's expressions evaluates their constant parts. */
 	saved = owner_become(destination->relation->rd_rel->relowner);
 	map_columns(destination);
 	look_at_indexes(destination);
-	destination->watches_changes |= has_live_triggers(destination->relation);
 	if (is_plain(destination))
 		destination->direct = direct_open(destination);
 	owner_restore(saved);
@@ -158,7 +179,11 @@ destination_convert(const Destination *destination, const Row *row, bool key_onl
 		const char *value = row_field(row, column, &length);
 
 		if (value == NULL)
+		{
+			if (conversion->is_domain)
+				conversion_check_null(conversion);
 			continue;
+		}
 		values[conversion->attribute] = conversion->convert(conversion, value, length);
 		nulls[conversion->attribute] = false;
 	}

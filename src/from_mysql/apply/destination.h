@@ -18,7 +18,15 @@ typedef struct Destination
 	Conversion *conversions; /* one for each of the definition's fields */
 	bool has_own_columns;
 	bool watches_changes; /* by triggers, or by constraints beyond its key */
+	bool has_triggers; /* that fire for the stream's rows */
+	bool has_deferrable_keys;
+	bool refuses_duplicates; /* of the key, at once */
 	Oid key_index; /* a B-tree on just the key; or InvalidOid */
+
+	/* The writers count the rows that were expected and not there, and the reverse. */
+	int64 missing;
+	int64 extra;
+	StringInfo written; /* with deferrable keys, they add to this for deferred_check */
 
 	struct DirectWriter *direct; /* NULL where it takes SQL */
 	struct SqlWriter *sql; /* NULL until it is needed */
@@ -29,7 +37,8 @@ typedef struct Destination
 typedef enum Write
 {
 	WRITE_DELETE,
-	WRITE_UPSERT,
+	WRITE_UPSERT, /* update it; or insert it, as missing */
+	WRITE_REPLACE, /* insert it; or update the row with its key, as extra */
 	WRITE_KEEP, /* insert it unless its key is there */
 	WRITE_INSERT,
 	WRITE_KINDS

@@ -183,16 +183,22 @@ update_found(DirectWriter *writer)
 void
 direct_write(DirectWriter *writer, Write write, const Row *row)
 {
+	bool updates = write == WRITE_UPSERT || write == WRITE_REPLACE;
+
 	ResetPerTupleExprContext(writer->estate);
 	if (write != WRITE_INSERT)
-		fill(writer, writer->wanted, row, write != WRITE_UPSERT, writer->row_context);
+		fill(writer, writer->wanted, row, !updates, writer->row_context);
 	if (write == WRITE_INSERT || !find(writer))
 	{
+		writer->destination->missing += write == WRITE_UPSERT || write == WRITE_DELETE;
 		if (write != WRITE_DELETE)
 			insert(writer, row);
 	}
-	else if (write == WRITE_UPSERT)
+	else if (updates)
+	{
+		writer->destination->extra += write == WRITE_REPLACE;
 		update_found(writer);
+	}
 	else if (write == WRITE_DELETE)
 		ExecSimpleRelationDelete(writer->result, writer->estate, &writer->epq, writer->found);
 }
@@ -204,7 +210,8 @@ direct_move(DirectWriter *writer, const Row *old, const Row *new)
 	fill(writer, writer->wanted, old, true, writer->row_context);
 	if (!find(writer))
 	{
-		direct_write(writer, WRITE_UPSERT, new);
+		writer->destination->missing++;
+		direct_write(writer, WRITE_REPLACE, new);
 		return;
 	}
 	fill(writer, writer->wanted, new, false, writer->row_context);

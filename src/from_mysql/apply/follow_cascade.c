@@ -14,8 +14,9 @@
 #include "utils/memutils.h"
 
 #include "from_mysql/apply/writing.h"
+#include "from_mysql/tables/deferred.h"
+#include "from_mysql/tables/indexes.h"
 #include "from_mysql/tables/owner.h"
-#include "from_mysql/tables/target.h"
 
 /* The values of a foreign key's columns, before and after, in the child's types. */
 typedef struct KeyChange
@@ -37,12 +38,15 @@ conversion_of(const Destination *destination, const char *name)
 }
 
 static void
-append_returning(StringInfo sql, const SourceTable *table)
+append_returning(StringInfo sql, const Destination *destination)
 {
-	const char *separator = " RETURNING ";
+	const SourceTable *table = destination->table;
+	const char *separator = destination->has_deferrable_keys ? ", " : " RETURNING ";
 	ListCell *cell;
 	ListCell *name;
 
+	if (destination->has_deferrable_keys)
+		appendStringInfoString(sql, " RETURNING " ROW_PLACE);
 	foreach(cell, registry_children(table))
 		foreach(name, ((const Link *) lfirst(cell))->reference->parent_columns)
 		{
@@ -80,7 +84,7 @@ prepare(const Destination *destination, const Reference *reference, bool deletes
 						 target_comparable(column->field, psprintf("$%d", i + 1)));
 	}
 	appendStringInfoString(&sql, condition.data);
-	append_returning(&sql, destination->table);
+	append_returning(&sql, destination);
 	return SPI_prepare(sql.data, 2 * count, types);
 }
 
@@ -160,7 +164,6 @@ continue_from(const SourceTable *table, Returned *row)
 {
 	ListCell *cell;
 
-	row->first = 1;
 	foreach(cell, registry_children(table))
 	{
 		const Link *link = lfirst(cell);
@@ -179,7 +182,9 @@ cascade(const Link *link, const KeyChange *parent)
 	int count = list_length(reference->columns);
 	KeyChange change = *parent;
 	MemoryContext caller = CurrentMemoryContext;
+	Destination *destination;
 	SPITupleTable *rows;
+	int first;
 
 	check_stack_depth();
 	if (action == ACTION_NONE)
@@ -187,13 +192,20 @@ cascade(const Link *link, const KeyChange *parent)
 	if (action == ACTION_SET_NULL)
 		memset(&change.nulls[count], 'n', count);
 	change.is_delete = parent->is_delete && action == ACTION_CASCADE;
-	SPI_execute_plan(plan_for(writing_turn_to(link->child), link, change.is_delete), change.values,
-					 change.nulls, false, 0);
+	destination = writing_turn_to(link->child);
+	SPI_execute_plan(plan_for(destination, link, change.is_delete), change.values, change.nulls,
+					 false, 0);
 	MemoryContextSwitchTo(caller);
 	rows = SPI_tuptable;
+	for (int i = 0; i < count && !change.is_delete && SPI_processed > 0; i++)
+		if (change.nulls[count + i] == 'n')
+			conversion_check_null(conversion_of(destination, list_nth(reference->columns, i)));
+	if (destination->has_deferrable_keys && !change.is_delete)
+		deferred_add(destination->written, rows);
+	first = destination->has_deferrable_keys ? 1 + ROW_PLACE_COLUMNS : 1;
 	for (uint64 i = 0; rows != NULL && i < rows->numvals; i++)
 		continue_from(link->child,
-					  &(Returned){reference, &change, rows->vals[i], rows->tupdesc, 1});
+					  &(Returned){reference, &change, rows->vals[i], rows->tupdesc, first});
 	SPI_freetuptable(rows);
 }
 

@@ -17,6 +17,7 @@
 #include "from_mysql/apply/job.h"
 #include "from_mysql/apply/writing.h"
 #include "from_mysql/source/position.h"
+#include "from_mysql/tables/deferred.h"
 #include "from_mysql/tables/user_code.h"
 
 static const char *const pinned_settings[][2] = {
@@ -36,6 +37,7 @@ typedef struct Attempt
 	Op *ops; /* all of them, while sifting */
 	int count;
 	ErrorData *error; /* of the last try */
+	Findings *findings; /* the same */
 	StringInfoData records;
 } Attempt;
 
@@ -75,7 +77,7 @@ static void
 write_range(const Attempt *attempt, int first, int count)
 {
 	origin_mark_rows(true);
-	writing_begin();
+	writing_begin(attempt->findings, count >= 0);
 	if (count < 0)
 	{
 		write_ops(attempt->job->early);
@@ -85,6 +87,13 @@ write_range(const Attempt *attempt, int first, int count)
 		writing_apply(&attempt->ops[i]);
 	writing_end();
 	origin_mark_rows(false);
+
+	/* Here a violation can still be traced to its change; later rows might yet have mended it. */
+	if (attempt->findings->written.len > 0 && (count >= 0 || attempt->job->ending[0] != '\0'))
+	{
+		deferred_check(&attempt->findings->written);
+		resetStringInfo(&attempt->findings->written);
+	}
 }
 
 static StepOutcome
@@ -105,10 +114,12 @@ try_range(void *argument, int first, int count)
 {
 	Attempt *attempt = argument;
 	ResourceOwner owner = CurrentResourceOwner;
+	StepOutcome outcome;
 
 	if (attempt->error != NULL)
 		FreeErrorData(attempt->error);
 	attempt->error = NULL;
+	attempt->findings = findings_create(job_context);
 	BeginInternalSubTransaction(NULL);
 	PG_TRY();
 	{
@@ -127,9 +138,18 @@ try_range(void *argument, int first, int count)
 	MemoryContextSwitchTo(job_context);
 	CurrentResourceOwner = owner;
 	if (attempt->error == NULL)
+		findings_keep(attempt->findings);
+	MemoryContextDelete(attempt->findings->context);
+	if (attempt->error == NULL)
 		return OUTCOME_DONE;
 	attempt->result->code = attempt->error->sqlerrcode;
-	return outcome_of(attempt->error);
+	outcome = outcome_of(attempt->error);
+	if (outcome == OUTCOME_REJECTED && writing_refused_table() != NULL)
+	{
+		attempt->result->table = writing_refused_table()->sink.relid;
+		ReThrowError(attempt->error);
+	}
+	return outcome;
 }
 
 static bool
@@ -168,7 +188,7 @@ raise_rejection(const Attempt *attempt, const Change *change, const Row *row)
 				stream_skip_hint(change->kind == CHANGE_COPY ? NULL : position)));
 }
 
-/* A second try passes over a concurrent update, and overwrites a row that should not be there. */
+/* A second try passes over a concurrent update. */
 static bool
 settle_change(void *argument, int index)
 {
@@ -180,7 +200,6 @@ settle_change(void *argument, int index)
 	const Definition *definition = table_of(change)->definition;
 	StepOutcome outcome;
 
-	change->lenient |= change->kind != CHANGE_COPY;
 	outcome = try_range(attempt, index, 1);
 	if (outcome != OUTCOME_REJECTED)
 		return outcome == OUTCOME_DONE;
@@ -247,6 +266,7 @@ run(const Job *job, JobResult *result)
 	store_records(job->records);
 	if (job->ending[0] == '\0')
 		return;
+	findings_settle();
 	position_store(stream_config->name, job->ending);
 	CommitTransactionCommand();
 	pgstat_report_stat(false);

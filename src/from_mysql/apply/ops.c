@@ -22,6 +22,8 @@ typedef struct OpHeader
 	uint8 kind;
 	bool lenient;
 	bool ordered;
+	bool order_matters : 1;
+	bool moves_in_place : 1;
 } OpHeader;
 
 void
@@ -34,8 +36,16 @@ ops_add(StringInfo ops, const Change *change, bool ordered)
 
 	enlargeStringInfo(ops, (int) Min(size, (Size) PG_INT32_MAX));
 	header = (OpHeader *) (ops->data + ops->len);
-	*header = (OpHeader){change->lsn, change->ordinal, change->sink->relid, old_size,
-						 new_size,    change->kind,    change->lenient,     ordered};
+	*header = (OpHeader){change->lsn,
+						 change->ordinal,
+						 change->sink->relid,
+						 old_size,
+						 new_size,
+						 change->kind,
+						 change->lenient,
+						 ordered,
+						 change->sink->order_matters,
+						 change->sink->moves_in_place};
 	if (change->old)
 		memcpy(header + 1, change->old, old_size);
 	if (change->new)
@@ -62,6 +72,8 @@ ops_next(OpCursor *cursor, Op *op)
 						  .lsn = header->lsn,
 						  .ordinal = header->ordinal};
 	op->ordered = header->ordered;
+	op->order_matters = header->order_matters;
+	op->moves_in_place = header->moves_in_place;
 	cursor->at = new + MAXALIGN(header->new_size);
 	return true;
 }

@@ -29,6 +29,10 @@ typedef struct Op
 {
 	Change change;
 	bool ordered; /* it must see all before it, and be seen by all after it */
+
+	/* What the worker knew of the target when it merged the batch. */
+	bool order_matters;
+	bool moves_in_place;
 } Op;
 
 typedef struct OpCursor

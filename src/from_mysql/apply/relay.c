@@ -136,10 +136,11 @@ relay_sleep(long timeout_ms)
 static void
 add_net_row(StringInfo ops, Sink *sink, const NetRow *net)
 {
-	Change change = {.sink = sink, .lenient = net->may_exist};
+	Change change = {.sink = sink};
 
 	if (sink->nkeys > 0)
 	{
+		change.kind = net->may_exist ? CHANGE_UPDATE : CHANGE_INSERT;
 		change.old = net->row == NULL ? net->key : NULL;
 		change.new = net->row;
 		if (net->row != NULL || net->may_exist)

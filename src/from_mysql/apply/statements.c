@@ -15,6 +15,7 @@
 #include "utils/memutils.h"
 
 #include "from_mysql/apply/destination.h"
+#include "from_mysql/tables/deferred.h"
 #include "from_mysql/tables/owner.h"
 
 typedef struct SqlWriter
@@ -74,28 +75,50 @@ delete_by_value(const Destination *destination, const char *rows)
 }
 
 static char *
+same_key(const Destination *destination)
+{
+	return psprintf("ROW(%s) = ROW(%s)", columns(destination, "t.", KEY_COLUMNS),
+					columns(destination, "s.", KEY_COLUMNS));
+}
+
+static const char *
+returning(const Destination *destination)
+{
+	return destination->has_deferrable_keys ? " RETURNING t.tableoid, t.ctid" : "";
+}
+
+static char *
+insert_where(const Destination *destination, const char *condition)
+{
+	return psprintf(
+		"INSERT INTO %s AS t (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM unnest($1) s%s%s",
+		relation_name(RelationGetRelid(destination->relation)),
+		columns(destination, "", WRITTEN_COLUMNS), columns(destination, "s.", WRITTEN_COLUMNS),
+		condition, returning(destination));
+}
+
+/* For an upsert, only its UPDATE; NULL if the table has nothing beside its key. */
+static char *
 statement_for(const Destination *destination, Write write)
 {
 	const char *rows = relation_rows(RelationGetRelid(destination->relation));
 	const char *others = columns(destination, "", WRITTEN_BESIDE_KEY);
-	char *same_key = psprintf("ROW(%s) = ROW(%s)", columns(destination, "t.", KEY_COLUMNS),
-							  columns(destination, "s.", KEY_COLUMNS));
-	char *insert = psprintf(
-		"INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM unnest($1) s",
-		relation_name(RelationGetRelid(destination->relation)),
-		columns(destination, "", WRITTEN_COLUMNS), columns(destination, "s.", WRITTEN_COLUMNS));
 
 	if (write == WRITE_INSERT)
-		return insert;
+		return insert_where(destination, "");
 	if (destination->table->sink.nkeys == 0)
 		return delete_by_value(destination, rows);
 	if (write == WRITE_DELETE)
-		return psprintf("DELETE FROM %s t USING unnest($1) s WHERE %s", rows, same_key);
-	insert = psprintf("%s WHERE NOT EXISTS (SELECT FROM %s t WHERE %s)", insert, rows, same_key);
-	if (write == WRITE_KEEP || others[0] == '\0')
-		return insert;
-	return psprintf("UPDATE %s t SET (%s) = ROW(%s) FROM unnest($1) s WHERE %s; %s", rows, others,
-					columns(destination, "s.", WRITTEN_BESIDE_KEY), same_key, insert);
+		return psprintf("DELETE FROM %s t USING unnest($1) s WHERE %s", rows,
+						same_key(destination));
+	if (write == WRITE_KEEP)
+		return insert_where(destination, psprintf(" WHERE NOT EXISTS (SELECT FROM %s t WHERE %s)",
+												  rows, same_key(destination)));
+	if (others[0] == '\0')
+		return NULL;
+	return psprintf("UPDATE %s t SET (%s) = ROW(%s) FROM unnest($1) s WHERE %s%s", rows, others,
+					columns(destination, "s.", WRITTEN_BESIDE_KEY), same_key(destination),
+					returning(destination));
 }
 
 static SqlWriter *
@@ -147,6 +170,20 @@ sql_write(Destination *destination, Write write, const Row *row)
 	MemoryContextSwitchTo(caller);
 }
 
+/* Returns the number of rows that it changed. */
+static int64
+execute(Destination *destination, SPIPlanPtr plan, Datum *arguments)
+{
+	MemoryContext caller = CurrentMemoryContext;
+
+	SPI_execute_plan(plan, arguments, NULL, false, 0);
+	MemoryContextSwitchTo(caller);
+	if (SPI_tuptable != NULL)
+		deferred_add(destination->written, SPI_tuptable);
+	SPI_freetuptable(SPI_tuptable);
+	return (int64) SPI_processed;
+}
+
 void
 sql_move(Destination *destination, const Row *old, const Row *new)
 {
@@ -154,40 +191,69 @@ sql_move(Destination *destination, const Row *old, const Row *new)
 	MemoryContext caller = MemoryContextSwitchTo(writer->context);
 	Datum keys[] = {record_of(destination, old, true), record_of(destination, new, true)};
 	const char *key = columns(destination, "", KEY_COLUMNS);
+	bool was_there;
 
 	if (writer->move_plan == NULL)
-		writer->move_plan = prepare(psprintf("UPDATE %s SET (%s) = ROW(%s) WHERE ROW(%s) = ROW(%s)",
-											 relation_rows(RelationGetRelid(destination->relation)),
-											 key, columns(destination, "($2).", KEY_COLUMNS), key,
-											 columns(destination, "($1).", KEY_COLUMNS)),
-									destination->relation->rd_rel->reltype, 2);
-	SPI_execute_plan(writer->move_plan, keys, NULL, false, 0);
+		writer->move_plan =
+			prepare(psprintf("UPDATE %s t SET (%s) = ROW(%s) WHERE ROW(%s) = ROW(%s)%s",
+							 relation_rows(RelationGetRelid(destination->relation)), key,
+							 columns(destination, "($2).", KEY_COLUMNS), key,
+							 columns(destination, "($1).", KEY_COLUMNS), returning(destination)),
+					destination->relation->rd_rel->reltype, 2);
+	was_there = execute(destination, writer->move_plan, keys) > 0;
+	destination->missing += !was_there;
 	MemoryContextSwitchTo(caller);
-	sql_write(destination, WRITE_UPSERT, new);
+	sql_write(destination, was_there ? WRITE_UPSERT : WRITE_REPLACE, new);
+}
+
+/* Returns the number of rows that it changed, or -1 if the table has no such statement. */
+static int64
+run_statement(Destination *destination, Write write, Datum rows)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	SPIPlanPtr *plan = &destination->sql->plans[write];
+	const char *sql = *plan == NULL ? statement_for(destination, write) : NULL;
+
+	if (sql != NULL)
+		*plan = prepare(sql, get_array_type(destination->relation->rd_rel->reltype), 1);
+	MemoryContextSwitchTo(caller);
+	return *plan != NULL ? execute(destination, *plan, &rows) : -1;
+}
+
+static void
+write_pending(Destination *destination, Write write, ArrayBuildState *pending)
+{
+	int64 count = pending->nelems;
+	Datum rows = makeArrayResult(pending, CurrentMemoryContext);
+	int64 changed = run_statement(destination, write, rows);
+
+	if (write == WRITE_DELETE)
+		destination->missing += Max(count - changed, 0);
+	else if (write == WRITE_UPSERT)
+		destination->missing += run_statement(destination, WRITE_KEEP, rows);
+	else if (write == WRITE_REPLACE)
+	{
+		int64 inserted = run_statement(destination, WRITE_KEEP, rows);
+
+		destination->extra += changed >= 0 ? changed : count - inserted;
+	}
 }
 
 void
 sql_flush(Destination *destination)
 {
 	SqlWriter *writer = destination->sql;
-	MemoryContext caller = CurrentMemoryContext;
+	MemoryContext caller;
 
-	for (Write write = 0; writer != NULL && write < WRITE_KINDS; write++)
+	if (writer == NULL)
+		return;
+	caller = MemoryContextSwitchTo(writer->context);
+	for (Write write = 0; write < WRITE_KINDS; write++)
 	{
-		Datum array;
-
-		if (writer->pending[write] == NULL)
-			continue;
-		MemoryContextSwitchTo(writer->context);
-		array = makeArrayResult(writer->pending[write], writer->context);
+		if (writer->pending[write] != NULL)
+			write_pending(destination, write, writer->pending[write]);
 		writer->pending[write] = NULL;
-		if (writer->plans[write] == NULL)
-			writer->plans[write] =
-				prepare(statement_for(destination, write),
-						get_array_type(destination->relation->rd_rel->reltype), 1);
-		SPI_execute_plan(writer->plans[write], &array, NULL, false, 0);
 	}
 	MemoryContextSwitchTo(caller);
-	if (writer != NULL)
-		MemoryContextReset(writer->context);
+	MemoryContextReset(writer->context);
 }

@@ -9,6 +9,7 @@
 #include "utils/snapmgr.h"
 
 #include "from_mysql/apply/writing.h"
+#include "from_mysql/tables/fitness.h"
 #include "from_mysql/tables/owner.h"
 
 /* Each open table takes memory, and a lock for each of its indexes. */
@@ -20,15 +21,57 @@ static List *destinations;
 static Destination *current;
 static SavedUser saved_user;
 
+static struct
+{
+	Findings *findings;
+	bool in_source_order;
+	const SourceTable *refused;
+} checks;
+
 void
-writing_begin(void)
+writing_begin(Findings *findings, bool in_source_order)
 {
 	attempt++;
 	destinations = NIL;
 	current = NULL;
+	checks.findings = findings;
+	checks.in_source_order = in_source_order;
+	checks.refused = NULL;
 	PushActiveSnapshot(GetTransactionSnapshot());
 	SPI_connect();
 	attempt_context = CurrentMemoryContext;
+}
+
+const SourceTable *
+writing_refused_table(void)
+{
+	return checks.refused;
+}
+
+/* A table that is being copied is expected to lack rows, and to have some of a chunk already. */
+static void
+note_divergence(Destination *destination, XLogRecPtr lsn)
+{
+	if (destination->missing + destination->extra == 0 ||
+		destination->table->stage != STAGE_STREAMING)
+		return;
+	if (!checks.in_source_order)
+		ereport(ERROR, errcode(ERRCODE_NO_DATA_FOUND),
+				errmsg("the target does not have the rows that MySQL had"));
+	findings_add_divergence(checks.findings, destination->table, lsn, destination->missing,
+							destination->extra);
+	destination->missing = destination->extra = 0;
+}
+
+/* The next worker describes the table anew, and then merges none of its changes. */
+static void
+raise_outdated(const SourceTable *table)
+{
+	checks.refused = table;
+	ereport(ERROR, errcode(ERRCODE_OPERATOR_INTERVENTION),
+			errmsg("target table %s has gained a trigger or a column",
+				   definition_target(table->definition)),
+			errhint("The stream starts again by itself."));
 }
 
 static void
@@ -60,7 +103,11 @@ writing_turn_to(SourceTable *table)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(attempt_context);
 
+		checks.refused = table;
+		fitness_require(table);
 		table->destination = destination_open(table);
+		table->destination->written = &checks.findings->written;
+		checks.refused = NULL;
 		table->open_in = attempt;
 		destinations = lappend(destinations, table->destination);
 		MemoryContextSwitchTo(caller);
@@ -91,8 +138,11 @@ write_keyed(const Change *change)
 		sql_move(current, change->old, change->new);
 	else if (change->kind == CHANGE_COPY)
 		write_row(change->lenient ? WRITE_KEEP : WRITE_INSERT, change->new);
+	else if (change->lenient || change->kind == CHANGE_UPDATE)
+		write_row(WRITE_UPSERT, change->new);
 	else
-		write_row(change->lenient || change->kind == CHANGE_UPDATE ? WRITE_UPSERT : WRITE_INSERT,
+		write_row(current->refuses_duplicates && !checks.in_source_order ? WRITE_INSERT
+																		 : WRITE_REPLACE,
 				  change->new);
 }
 
@@ -105,7 +155,7 @@ writing_apply(const Op *op)
 	if (list_length(destinations) > MAX_OPEN_TABLES)
 	{
 		writing_end();
-		writing_begin();
+		writing_begin(checks.findings, checks.in_source_order);
 	}
 	if (change->kind == CHANGE_STATEMENT)
 	{
@@ -114,6 +164,9 @@ writing_apply(const Op *op)
 		return;
 	}
 	writing_turn_to(table_of(change));
+	if ((current->has_triggers && !op->order_matters) ||
+		(current->has_own_columns && !op->moves_in_place))
+		raise_outdated(current->table);
 	if (change->sink->nkeys > 0)
 		write_keyed(change);
 	else
@@ -124,7 +177,24 @@ writing_apply(const Op *op)
 			write_row(WRITE_INSERT, change->new);
 	}
 	if (op->ordered)
+	{
 		flush();
+		note_divergence(current, change->lsn);
+	}
+}
+
+/* A partition is locked only by the statement that writes it, so it may have changed till then. */
+static void
+require_same_partitions(const Destination *destination)
+{
+	const PartitionFacts *partitions = fitness_partitions(destination->table);
+
+	if (partitions->has_triggers > destination->has_triggers ||
+		partitions->has_deferrable_keys > destination->has_deferrable_keys)
+		raise_outdated(destination->table);
+	checks.refused = destination->table;
+	fitness_require_partitions(destination->table);
+	checks.refused = NULL;
 }
 
 void
@@ -134,7 +204,11 @@ writing_end(void)
 
 	leave_table();
 	foreach(cell, destinations)
+	{
+		require_same_partitions(lfirst(cell));
+		note_divergence(lfirst(cell), InvalidXLogRecPtr);
 		destination_close(lfirst(cell));
+	}
 	SPI_finish();
 	PopActiveSnapshot();
 }

@@ -16,7 +16,10 @@
 #include "from_mysql/follow/alter.h"
 #include "from_mysql/follow/column_change.h"
 #include "from_mysql/source/source.h"
+#include "from_mysql/tables/existing.h"
+#include "from_mysql/tables/fitness.h"
 #include "from_mysql/tables/target.h"
+#include "from_mysql/tables/target_type.h"
 
 #define STRICT_MODES (UINT64_C(1) << 21 | UINT64_C(1) << 22)
 
@@ -147,9 +150,9 @@ add_column(Draft *draft, const SqlColumn *column)
 						  !target_is_alterable(draft->table)))
 		return false;
 	name = quote_identifier(field->target_name);
-	draft->actions =
-		lappend(draft->actions, psprintf("ADD %s %s DEFAULT %s", name, field->target_type,
-										 value ? quote_literal_cstr(value) : "NULL"));
+	draft->actions = lappend(draft->actions, psprintf("ADD %s %s DEFAULT %s", name,
+													  target_type_sql(target_type_of(field)),
+													  value ? quote_literal_cstr(value) : "NULL"));
 	draft->actions = lappend(draft->actions, psprintf("ALTER %s DROP DEFAULT", name));
 	return true;
 }
@@ -226,11 +229,18 @@ change_column(Draft *draft, const SqlAction *action)
 		return false;
 	name = quote_identifier(field->target_name);
 	if (strcmp(old.target_name, field->target_name) != 0)
+	{
+		if (!target_is_alterable(draft->table))
+			target_require_renamed(draft->table, old.target_name, field->target_name);
 		draft->actions = lappend(
 			draft->actions, psprintf("RENAME %s TO %s", quote_identifier(old.target_name), name));
+	}
 	if (strcmp(old.target_type, field->target_type) != 0)
-		draft->actions =
-			lappend(draft->actions, psprintf("ALTER %s TYPE %s", name, field->target_type));
+	{
+		field->bound_type.oid = InvalidOid;
+		draft->actions = lappend(draft->actions, psprintf("ALTER %s TYPE %s", name,
+														  target_type_sql(target_type_of(field))));
+	}
 	return true;
 }
 
@@ -371,6 +381,25 @@ take_action(Draft *draft, const SqlAction *action)
 	}
 }
 
+void
+alter_rename_target_columns(SourceTable *table, const SqlStatement *statement)
+{
+	for (const SqlAction *action = statement->actions;
+		 action < statement->actions + statement->nactions; action++)
+	{
+		Definition *renamed = new_column_name(action) ? definition_copy(table->definition) : NULL;
+		Field *field = renamed != NULL ? definition_field(renamed, action->name) : NULL;
+		const char *old = field != NULL ? field->target_name : NULL;
+
+		if (old == NULL)
+			continue;
+		field->name = pstrdup(new_column_name(action));
+		scope_map(source_scope, renamed);
+		if (field->target_name != NULL)
+			target_rename_column(table, old, field->target_name);
+	}
+}
+
 bool
 alter_directly(SourceTable *table, const BinlogQuery *query, const SqlStatement *statement)
 {
@@ -387,6 +416,11 @@ alter_directly(SourceTable *table, const BinlogQuery *query, const SqlStatement 
 			return false;
 	scope_map(source_scope, draft.definition);
 	scope_check(source_scope, draft.definition, &problems);
+	if (target_is_alterable(table))
+	{
+		fitness_require(table);
+		existing_check_columns(source_scope, draft.definition, InvalidOid, &problems);
+	}
 	problems_raise(problems);
 	foreach(cell, target_is_alterable(table) ? draft.actions : NIL)
 		target_alter(table, lfirst(cell));

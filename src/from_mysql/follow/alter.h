@@ -14,6 +14,9 @@
 extern bool alter_directly(SourceTable *table, const BinlogQuery *query,
 						   const SqlStatement *statement);
 
+/* Before a fresh copy of a current table, so that users' indexes stay with renamed columns. */
+extern void alter_rename_target_columns(SourceTable *table, const SqlStatement *statement);
+
 /* Whatever becomes of the table, which is NULL if it is not in the registry. */
 extern void alter_rename_referred_columns(const SourceTable *table, const SqlStatement *statement);
 

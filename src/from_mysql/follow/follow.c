@@ -54,14 +54,8 @@ is_current(const SourceTable *table)
 static void
 drop(SourceTable *table)
 {
-	if (table == NULL || table->is_gone)
-		return;
-	status_blame_table(table->sink.relid);
-	if (table->stage != STAGE_OUTSIDE)
-		stream_event("table_dropped", table->definition->name, "target_table",
-					 definition_target(table->definition));
-	target_drop(table);
-	table_forget(table);
+	if (table != NULL && !table->is_gone)
+		table_drop(table);
 }
 
 static void
@@ -152,7 +146,8 @@ rename_table(const SqlTable *from, const SqlTable *to, const SqlTable *successor
 			return;
 		if (successor != NULL)
 			renew(from);
-		else if (is_held)
+		else if (is_held ||
+				 (is_wanted && target_is_alterable(table) && !target_has_dependents(table)))
 			drop(table);
 		else
 			table_forget(table);
@@ -188,7 +183,11 @@ alter(const BinlogQuery *query, const SqlStatement *statement)
 		status_blame_table(table->sink.relid);
 	alter_rename_referred_columns(table, statement);
 	if (!is_current(table) || !alter_directly(table, query, statement))
+	{
+		if (is_current(table))
+			alter_rename_target_columns(table, statement);
 		renew(name);
+	}
 	for (const SqlAction *action = statement->actions;
 		 action < statement->actions + statement->nactions; action++)
 	{

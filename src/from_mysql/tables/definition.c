@@ -10,6 +10,8 @@
 #include "from_mysql/tables/definition.h"
 #include "mysql/inspect.h"
 
+#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
 bool
 field_may_need_collation(const Field *field)
 {
@@ -95,6 +97,28 @@ definition_target(const Definition *definition)
 	return quote_qualified_identifier(definition->target_schema, definition->target_name);
 }
 
+char *
+definition_column_list(const Definition *definition, const int *positions, int count)
+{
+	StringInfoData list;
+
+	initStringInfo(&list);
+	for (int i = 0; i < count; i++)
+		appendStringInfo(
+			&list, "%s%s", i > 0 ? ", " : "",
+			quote_identifier(definition->fields[positions ? positions[i] : i]->target_name));
+	return list.data;
+}
+
+bool
+definition_fills(const Definition *definition, const char *target_column)
+{
+	for (int i = 0; i < definition->nfields; i++)
+		if (strcmp(definition->fields[i]->target_name, target_column) == 0)
+			return true;
+	return false;
+}
+
 static void
 put_field(StringInfo out, const Field *field)
 {
@@ -108,6 +132,9 @@ put_field(StringInfo out, const Field *field)
 	json_put_bool(out, "has_own_type", field->has_own_type);
 	json_put_bool(out, "is_flag", field->mapping.kind == VALUE_FLAG);
 	json_put_int(out, "unfit", field->unfit);
+	json_put_int(out, "bound_attnum", field->bound_attnum);
+	json_put_int(out, "bound_type", field->bound_type.oid);
+	json_put_int(out, "bound_typmod", field->bound_type.typmod);
 	json_close(out, '}');
 }
 
@@ -123,7 +150,15 @@ get_field(JsonbContainer *json, bool mariadb)
 					 .target_type = json_get_string(json, "target_type"),
 					 .needs_collation = json_get_bool(json, "needs_collation"),
 					 .has_own_type = json_get_bool(json, "has_own_type"),
-					 .unfit = (UnfitPolicy) json_get_int(json, "unfit")};
+					 .unfit = (UnfitPolicy) json_get_int(json, "unfit"),
+					 .bound_attnum = (int) json_get_int(json, "bound_attnum"),
+					 .bound_type = {(Oid) json_get_int(json, "bound_type"),
+									(int32) json_get_int(json, "bound_typmod")}};
+
+	/* The name of its character set goes into statements for MySQL, where it takes no quotes. */
+	if (field->collation != NULL && field->collation[strspn(field->collation, WORD_CHARACTERS)])
+		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+				errmsg("the collation of column %s is not a name", field->name));
 	field->mapping = type_mapping(field->source_type, mariadb, json_get_bool(json, "is_flag"));
 	return field;
 }

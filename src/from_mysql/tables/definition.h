@@ -12,6 +12,12 @@
 #include "from_mysql/tables/types.h"
 #include "mysql/inspect.h"
 
+typedef struct TargetType
+{
+	Oid oid;
+	int32 typmod;
+} TargetType;
+
 typedef struct Field
 {
 	char *name;
@@ -21,10 +27,14 @@ typedef struct Field
 
 	/* Set by scope_map. */
 	char *target_name; /* NULL if it is withheld */
-	const char *target_type;
+	const char *target_type; /* goes into SQL only through target_type_of */
 	bool has_own_type; /* set_column chose it */
 	TypeMapping mapping;
 	UnfitPolicy unfit;
+
+	/* Set by fitness_note_columns: the column that its values have gone into; else zeroes. */
+	int bound_attnum;
+	TargetType bound_type;
 } Field;
 
 typedef struct KeyDefinition
@@ -91,6 +101,12 @@ extern int names_position(List *names, const char *name);
 
 /* Qualified, and quoted for PostgreSQL. */
 extern char *definition_target(const Definition *definition);
+
+/* The quoted target names of the fields at these positions, or without those of the first ones. */
+extern char *definition_column_list(const Definition *definition, const int *positions, int count);
+
+/* Whether the target's column of that name gets the values of a field. */
+extern bool definition_fills(const Definition *definition, const char *target_column);
 
 extern char *definition_to_json(const Definition *definition);
 extern Definition *definition_from_json(JsonbContainer *json);

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "catalog/pg_authid.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_type.h"
 #include "utils/builtins.h"
@@ -12,8 +13,11 @@
 
 #include "core/problem.h"
 #include "core/query.h"
+#include "from_mysql/tables/claims.h"
 #include "from_mysql/tables/existing.h"
+#include "from_mysql/tables/fitness.h"
 #include "from_mysql/tables/owner.h"
+#include "from_mysql/tables/target_type.h"
 
 Oid
 existing_find(const Definition *definition)
@@ -33,46 +37,43 @@ existing_is_made_by(Oid relid, const char *stream_id)
 bool
 existing_has_rows(Oid relid)
 {
-	return owner_query(relid, psprintf("SELECT true FROM %s LIMIT 1", relation_name(relid))) != NIL;
+	return owner_query(relid, psprintf("SELECT true FROM %s LIMIT 1", relation_rows(relid))) != NIL;
 }
 
 const char *
-existing_column_type(Oid relid, const char *name)
+existing_made_columns(Oid relid)
 {
-	AttrNumber attnum = get_attnum(relid, name);
-	Oid type;
-	int32 typmod;
-	Oid collation;
+	JsonbContainer *row = catalog_row(
+		"SELECT substring(obj_description($1::oid, 'pg_class') FROM '^' || $2 || '[^,]*' || $3 ||"
+		" '(\\[(?:\"(?:[^\"\\\\[:cntrl:]]|\\\\[\"\\\\bfnrt]|\\\\u00[01][[:xdigit:]])*\"(?:, *(?=\"))?)*\\])')"
+		" AS columns",
+		catalog_int(relid), OWN_COMMENT, OWN_COLUMNS);
+	const char *columns = json_get_string(row, "columns");
 
-	if (attnum <= 0)
-		return NULL;
-	get_atttypetypmodcoll(relid, attnum, &type, &typmod, &collation);
-	return format_type_extended(type, typmod, FORMAT_TYPE_TYPEMOD_GIVEN);
+	return columns != NULL ? columns : "[]";
 }
 
-/* Of the column that is there, or else of the one that will be made.  May be InvalidOid. */
+/* Who owns the table that is there, or else will own a new one. */
 static Oid
-column_base_type(const Field *field, Oid relid)
+target_owner(const Definition *definition)
 {
-	Oid type;
+	Oid relid = existing_find(definition);
+	JsonbContainer *schema;
 
 	if (OidIsValid(relid))
-		type = get_atttype(relid, get_attnum(relid, field->target_name));
-	else
-		type = (Oid) json_get_int(
-			catalog_row("SELECT coalesce(to_regtype($1)::oid::bigint, 0) AS type",
-						field->target_type),
-			"type");
-	return OidIsValid(type) ? getBaseType(type) : InvalidOid;
+		return relation_owner(relid);
+	schema = catalog_row("SELECT nspowner::bigint FROM pg_namespace WHERE nspname = $1",
+						 definition->target_schema);
+	return schema != NULL ? (Oid) json_get_int(schema, "nspowner") : BOOTSTRAP_SUPERUSERID;
 }
 
 /* Other types refuse what they cannot hold, or are checked by value. */
 static bool
-loses_silently(const Field *field, Oid relid)
+loses_silently(const Field *field, Oid type)
 {
 	ValueKind kind = field->mapping.kind;
 
-	switch (column_base_type(field, relid))
+	switch (getBaseType(type))
 	{
 		case DATEOID:
 		case TIMEOID:
@@ -93,26 +94,26 @@ check_column(const Scope *scope, const Definition *definition, const Field *fiel
 {
 	const char *target = definition_target(definition);
 	const char *name = quote_identifier(field->target_name);
-	const char *type =
-		OidIsValid(relid) ? existing_column_type(relid, field->target_name) : field->target_type;
 	const char *object = psprintf("%s.%s", definition->name, field->name);
-	const char *start =
-		psprintf("SELECT cdc_bridge.start_stream(%s);", quote_literal_cstr(scope->config->name));
+	TargetType type =
+		OidIsValid(relid) ? target_type_at(relid, field->target_name) : target_type_of(field);
 
-	if (type == NULL)
-		problem_error(
-			problems, ERRCODE_UNDEFINED_COLUMN, object,
-			psprintf("ALTER TABLE %s ADD %s %s; %s", target, name, field->target_type, start),
-			"target table %s has no column %s", target, name);
-	else if (strcmp(type, field->mapping.target_type) != 0 && field->unfit != UNFIT_NEAREST &&
-			 loses_silently(field, relid))
+	if (!OidIsValid(relid) && field->has_own_type)
+		target_type_check_author(type.oid, target_owner(definition), definition, problems);
+	if (!OidIsValid(type.oid))
+		problem_error(problems, ERRCODE_UNDEFINED_COLUMN, object,
+					  psprintf("ALTER TABLE %s ADD %s %s; SELECT cdc_bridge.start_stream(%s);",
+							   target, name, target_type_sql(target_type_of(field)),
+							   quote_literal_cstr(scope->config->name)),
+					  "target table %s has no column %s", target, name);
+	else if (field->unfit != UNFIT_NEAREST && loses_silently(field, type.oid) &&
+			 strcmp(target_type_sql(type), field->mapping.target_type) != 0)
 		problem_error(problems, ERRCODE_DATATYPE_MISMATCH, object,
-					  psprintf("Use the type %s, or allow the loss: %s", field->mapping.target_type,
-							   scope_call(scope, "set_column", definition->name,
-										  psprintf(", %s, unfit_values => 'nearest'",
-												   quote_literal_cstr(field->name)))),
-					  "type %s does not hold all values of column %s, which is %s", type, object,
-					  field->source_type);
+					  psprintf("Use the type %s. To have values rounded instead, give set_column "
+							   "unfit_values => 'nearest'.",
+							   field->mapping.target_type),
+					  "type %s does not hold all values of column %s, which is %s",
+					  target_type_sql(type), object, field->source_type);
 }
 
 void
@@ -120,6 +121,39 @@ existing_check_columns(const Scope *scope, const Definition *definition, Oid rel
 {
 	for (int i = 0; i < definition->nfields; i++)
 		check_column(scope, definition, definition->fields[i], relid, problems);
+}
+
+/* An empty list is of a table whose columns are not on record. */
+void
+existing_refuse_own_columns(const Scope *scope, const Definition *definition, Oid relid,
+							const char *made)
+{
+	List *own = json_get_strings(
+		catalog_row("SELECT array_agg(name) AS names FROM cdc_bridge.table_columns($1::oid)"
+					" WHERE NOT $2::jsonb ? name AND $2::jsonb <> '[]'",
+					catalog_int(relid), made),
+		"names");
+
+	for (int i = 0; own != NIL && i < definition->nfields; i++)
+	{
+		const Field *field = definition->fields[i];
+		const char *name = quote_identifier(field->target_name);
+		bool is_own = false;
+		ListCell *cell;
+
+		foreach(cell, own)
+			is_own |= strcmp(lfirst(cell), field->target_name) == 0;
+		if (is_own &&
+			owner_query(relid, psprintf("SELECT true FROM %s WHERE %s IS NOT NULL LIMIT 1",
+										relation_rows(relid), name)) != NIL)
+			ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+					errmsg("target table %s has its own column %s, whose values MySQL's would "
+						   "overwrite",
+						   relation_name(relid), name),
+					errhint("%s", scope_call(scope, "set_column", definition->name,
+											 psprintf(", %s, target_name => 'another_name'",
+													  quote_literal_cstr(field->name)))));
+	}
 }
 
 void
@@ -144,6 +178,8 @@ existing_check(const Scope *scope, const Definition *definition, Oid written, bo
 					  "%s exists and is not a table", target);
 	else
 	{
+		claims_check(scope, definition, relid, problems);
+		fitness_check(scope, definition, relid, problems);
 		existing_check_columns(
 			scope, definition,
 			copies && !options->stop_on_ddl && existing_is_made_by(relid, "") ? InvalidOid : relid,
@@ -151,8 +187,8 @@ existing_check(const Scope *scope, const Definition *definition, Oid written, bo
 		if (copies && relid != written && !options->replace_existing &&
 			!existing_is_made_by(relid, scope->config->id) && existing_has_rows(relid))
 			problem_error(problems, ERRCODE_DUPLICATE_TABLE, definition->name,
-						  psprintf("Set the option replace_existing to overwrite them, or copy to "
-								   "false if they are MySQL's; or run: %s",
+						  psprintf("Choose another table: %s  Or set the option copy to false if "
+								   "the rows are MySQL's, or replace_existing to overwrite them.",
 								   elsewhere),
 						  "target table %s already holds rows", target);
 	}

@@ -10,6 +10,9 @@
 /* How the comment of a table that the bridge has made begins.  The stream's id follows. */
 #define OWN_COMMENT "Made by cdc_bridge from a table in MySQL, for stream "
 
+/* What comes next, before a JSON array.  It outlasts the stream's own record of the table. */
+#define OWN_COLUMNS ", with the columns "
+
 /* InvalidOid if nothing has the target's name. */
 extern Oid existing_find(const Definition *definition);
 
@@ -17,8 +20,8 @@ extern Oid existing_find(const Definition *definition);
 extern bool existing_is_made_by(Oid relid, const char *stream_id);
 extern bool existing_has_rows(Oid relid);
 
-/* NULL if there is no such column. */
-extern const char *existing_column_type(Oid relid, const char *name);
+/* JSON: the columns that the bridge has made in it, as its comment lists them; or none. */
+extern const char *existing_made_columns(Oid relid);
 
 /* The Problems with a table that stands in the way.  written is the one that we fill already. */
 extern void existing_check(const Scope *scope, const Definition *definition, Oid written,
@@ -27,5 +30,9 @@ extern void existing_check(const Scope *scope, const Definition *definition, Oid
 /* Those with its columns alone.  relid is InvalidOid for a table with the definition's types. */
 extern void existing_check_columns(const Scope *scope, const Definition *definition, Oid relid,
 								   List **problems);
+
+/* Throws if a field would overwrite values in a column that the user added.  made is JSON. */
+extern void existing_refuse_own_columns(const Scope *scope, const Definition *definition, Oid relid,
+										const char *made);
 
 #endif

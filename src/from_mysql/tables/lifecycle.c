@@ -65,7 +65,33 @@ table_forget(SourceTable *table)
 {
 	snapshot_drop_table(table);
 	target_drop_shadow(table);
+	target_leave(table);
 	registry_remove(table);
+}
+
+void
+table_drop(SourceTable *table)
+{
+	status_blame_table(table->sink.relid);
+	if (table->stage != STAGE_OUTSIDE)
+		stream_event("table_dropped", table->definition->name, "target_table",
+					 definition_target(table->definition));
+	target_drop(table);
+	table_forget(table);
+}
+
+/* The statement that took it away may be just ahead in the binlog, and may be a rename. */
+void
+table_drop_vanished(SourceTable *table)
+{
+	status_blame_table(table->sink.relid);
+	if (!OidIsValid(table->target))
+		table_forget(table);
+	else if (table->absent_at == InvalidXLogRecPtr)
+		table->absent_at = source_ask_end();
+	else if (relay_position()->lsn >= table->absent_at &&
+			 survey_confirms_absence(source_scope, source_control(), table->definition->name))
+		table_drop(table);
 }
 
 SourceTable *
@@ -116,6 +142,7 @@ table_activate(SourceTable *table, const Surveyed *surveyed, bool copies)
 	table->resync = scope_resync_count(source_scope, table->definition->name);
 	table->defined_at = relay_position()->lsn;
 	table->has_changes = false;
+	table->absent_at = InvalidXLogRecPtr;
 	table->report.rows_expected = (double) surveyed->inspected->rows;
 	table->report.copy_since = 0;
 	if (copies)
@@ -128,8 +155,13 @@ void
 table_finish_copy(SourceTable *table)
 {
 	status_blame_table(table->sink.relid);
+	if (!target_takes_shadow(table))
+	{
+		table_restart(table, "its target was replaced, or got another owner, during its copy");
+		return;
+	}
 	origin_mark_rows(true);
-	target_finish_copy(table);
+	target_finish_copy(source_scope, table);
 	origin_mark_rows(false);
 	destination_describe(table);
 	table->stage = STAGE_STREAMING;
@@ -156,7 +188,7 @@ reason_to_restart(const SourceTable *table, const Definition *remapped, bool is_
 static void
 reconcile_stored(SourceTable *table, bool is_new_generation)
 {
-	Definition *remapped = definition_copy(table->definition);
+	Definition *remapped;
 	const char *reason;
 
 	if (table->stage == STAGE_OUTSIDE && is_new_generation)
@@ -164,6 +196,9 @@ reconcile_stored(SourceTable *table, bool is_new_generation)
 		table_forget(table);
 		return;
 	}
+	if (table_is_active(table))
+		target_complete_record(table);
+	remapped = definition_copy(table->definition);
 	scope_map(source_scope, remapped);
 	reason = reason_to_restart(table, remapped, is_new_generation);
 	status_blame_table(table->sink.relid);

@@ -39,4 +39,10 @@ extern void table_note_values(SourceTable *table, const Row *row);
 /* Leaves its target as it is. */
 extern void table_forget(SourceTable *table);
 
+/* Drops its target too, if the bridge made that. */
+extern void table_drop(SourceTable *table);
+
+/* The same for a pending table that a survey did not find.  It stays until that is certain. */
+extern void table_drop_vanished(SourceTable *table);
+
 #endif

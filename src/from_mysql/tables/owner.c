@@ -7,7 +7,9 @@
 #include "access/htup_details.h"
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/catcache.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -85,4 +87,55 @@ relation_rows(Oid relid)
 {
 	return psprintf("%s%s", get_rel_relkind(relid) == RELKIND_RELATION ? "ONLY " : "",
 					relation_name(relid));
+}
+
+/* The server's own hint would have the user drop what depends on the table, unseen. */
+static void
+run_ddl(Oid relid, const char *sql, bool as_owner)
+{
+	MemoryContext caller = CurrentMemoryContext;
+
+	PG_TRY();
+	{
+		if (as_owner)
+			owner_query(relid, sql);
+		else
+			catalog_query(sql);
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		if (geterrcode() != ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST)
+			PG_RE_THROW();
+		MemoryContextSwitchTo(caller);
+		error = CopyErrorData();
+		FlushErrorState();
+		error->hint = pstrdup("Make those objects do without it, and call cdc_bridge.start_stream. "
+							  "Or keep the table as it is, with cdc_bridge.remove_table.");
+		ReThrowError(error);
+	}
+	PG_END_TRY();
+}
+
+void
+relation_drop(Oid relid)
+{
+	if (!OidIsValid(relid))
+		return;
+	LockRelationOid(relid, AccessExclusiveLock);
+	if (get_rel_name(relid) == NULL)
+		return;
+	run_ddl(relid, psprintf("DROP TABLE %s", relation_name(relid)), false);
+
+	/* The server would remember for good each name and OID that it has looked for in vain. */
+	ResetCatalogCaches();
+}
+
+/* A new type has the table's constraints evaluated again. */
+void
+relation_alter(Oid relid, const char *action)
+{
+	LockRelationOid(relid, AccessExclusiveLock);
+	run_ddl(relid, psprintf("ALTER TABLE %s %s", relation_name(relid), action), true);
 }

@@ -27,4 +27,8 @@ extern char *relation_name(Oid relid);
 extern char *relation_rows(Oid relid);
 extern void relation_raise_dropped(void) __attribute__((noreturn));
 
+/* Both lock the table first, so that its name cannot come to mean another.  It may be gone. */
+extern void relation_drop(Oid relid);
+extern void relation_alter(Oid relid, const char *action);
+
 #endif

@@ -11,6 +11,7 @@
 
 #include "core/query.h"
 #include "core/status.h"
+#include "from_mysql/tables/cursor.h"
 #include "from_mysql/tables/registry.h"
 #include "mysql/inspect.h"
 
@@ -265,7 +266,8 @@ load_table(JsonbContainer *row)
 	table->shadow = (Oid) json_get_int(progress, "shadow");
 	table->is_ours = json_get_bool(progress, "is_ours");
 	registry_set_text(&table->made_columns, json_get_string(progress, "made_columns"));
-	registry_set_text(&table->cursor, json_get_string(progress, "cursor"));
+	table->was_keyless = json_get_bool(progress, "was_keyless");
+	registry_set_text(&table->cursor, cursor_if_plain(json_get_string(progress, "cursor")));
 	table->rows_copied = json_get_int(progress, "rows_copied");
 	table->resync = json_get_int(progress, "resync");
 	table->joined_at = json_get_int(progress, "joined_at");
@@ -310,6 +312,7 @@ put_table(StringInfo out, const SourceTable *table, bool with_shape)
 		json_put_int(out, "shadow", table->shadow);
 		json_put_bool(out, "is_ours", table->is_ours);
 		json_put_string(out, "made_columns", table->made_columns);
+		json_put_bool(out, "was_keyless", table->was_keyless);
 		json_put_string(out, "cursor", table->cursor);
 		json_put_int(out, "rows_copied", table->rows_copied);
 		json_put_int(out, "resync", table->resync);

@@ -18,6 +18,15 @@ typedef enum Stage
 	STAGE_STREAMING
 } Stage;
 
+/* What fitness.c has found among a target's partitions, and in which version of the catalog. */
+typedef struct PartitionFacts
+{
+	uint64 checked_in;
+	uint64 read_in;
+	bool has_triggers; /* that fire for the stream's rows */
+	bool has_deferrable_keys;
+} PartitionFacts;
+
 typedef struct SourceTable
 {
 	Sink sink; /* relid is the table's number within the stream */
@@ -30,7 +39,8 @@ typedef struct SourceTable
 	Oid target; /* InvalidOid before there is one */
 	Oid shadow; /* takes the rows of a copy that is to replace the target's; or InvalidOid */
 	bool is_ours; /* the bridge made the target */
-	char *made_columns; /* JSON: the names of the target's columns that it made */
+	char *made_columns; /* JSON: the names of the target's columns that it made or has filled */
+	bool was_keyless; /* when those were noted, so a primary key at the target is the user's */
 	char *cursor; /* a condition for the rows that are still to be copied; or NULL */
 	int64 rows_copied;
 	int64 resync;
@@ -49,10 +59,13 @@ typedef struct SourceTable
 	int spoiled_snapshots;
 	int mismatches; /* transactions in a row whose table map was not of its definition */
 	XLogRecPtr mismatched_at;
+	XLogRecPtr absent_at; /* the binlog's end when a survey first missed it; or invalid */
 	uint64 reached_in; /* the last walk along cascades that came by */
 	int reached_how;
 	TableReport report;
 	bool are_columns_reported;
+
+	PartitionFacts partitions; /* each process has its own */
 
 	/* Valid while open_in is the current attempt. */
 	struct Destination *destination;

@@ -16,6 +16,7 @@
 
 #define ERROR_NO_SUCH_DATABASE 1049
 
+#define STATEMENT_START "CREATE TABLE `"
 #define EXPRESSION_START " GENERATED ALWAYS AS ("
 #define CONSTRAINT_START "\n  CONSTRAINT `"
 
@@ -110,8 +111,15 @@ read_statement(const Scope *scope, Connection *connection, const char *database,
 	if (result == NULL && connection_failure(connection)->code != ERROR_NO_SUCH_TABLE)
 		connection_raise(connection, connection_failure(connection),
 						 psprintf("read the foreign keys of table %s", name));
-	return result != NULL && result->nrows > 0 && result->ncolumns >= 2 ? result_cell(result, 0, 1)
-																		: NULL;
+	if (result == NULL || result->nrows == 0 || result->ncolumns != 2)
+		return NULL;
+
+	/* A proxy may have dropped the session's settings, and no foreign key would be found. */
+	if (strncmp(result_cell(result, 0, 1), STATEMENT_START, strlen(STATEMENT_START)) != 0)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("MySQL shows the definition of table %s without backticks", name),
+				errhint("Let the session keep its own sql_quote_show_create and sql_mode."));
+	return result_cell(result, 0, 1);
 }
 
 static List *
@@ -278,6 +286,18 @@ survey_after_ddl(const Scope *scope, Connection *connection, const char *name)
 	return survey_table(scope, connection, name);
 }
 
+bool
+survey_confirms_absence(const Scope *scope, Connection *connection, const char *name)
+{
+	const Failure *failure =
+		open_table(connection, inspect_quoted_table(scope->url->database, name));
+
+	if (failure != NULL && failure->code != ERROR_NO_SUCH_TABLE &&
+		failure->code != ERROR_NO_SUCH_DATABASE)
+		connection_raise(connection, failure, psprintf("read table %s", name));
+	return survey_table(scope, connection, name) == NULL;
+}
+
 /* information_schema would just not show it. */
 static void
 require_readable(Connection *connection, const char *database, const char *name)
@@ -358,8 +378,6 @@ survey_check(const Scope *scope, const Surveyed *table, List **problems)
 					  "table %s has engine %s, so the binlog does not tell what rows it has", name,
 					  table->inspected->engine);
 	if (table->inspected->is_versioned)
-		problem_error(problems, ERRCODE_FEATURE_NOT_SUPPORTED, name,
-					  "Exclude it, or end that on MariaDB with ALTER TABLE ... DROP SYSTEM "
-					  "VERSIONING.",
+		problem_error(problems, ERRCODE_FEATURE_NOT_SUPPORTED, name, "Exclude it.",
 					  "table %s is system-versioned, so the binlog holds its history too", name);
 }

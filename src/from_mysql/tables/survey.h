@@ -23,7 +23,11 @@ extern Surveyed *survey_table(const Scope *scope, Connection *connection, const 
 /* The same for a table that the binlog has just named in DDL. */
 extern Surveyed *survey_after_ddl(const Scope *scope, Connection *connection, const char *name);
 
-/* The same for a parent, in any database.  Throws if its cascades could not be seen. */
+/* Whether the table is gone.  Throws if it may only be hidden from the account. */
+extern bool survey_confirms_absence(const Scope *scope, Connection *connection, const char *name);
+
+/* The same as survey_table for a parent, in any database.  Throws if its cascades could not be
+ * seen. */
 extern Surveyed *survey_parent(const Scope *scope, Connection *connection,
 							   const Reference *reference);
 

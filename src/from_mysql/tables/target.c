@@ -13,37 +13,29 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_extension.h"
+#include "commands/defrem.h"
 #include "commands/extension.h"
-#include "common/string.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/builtins.h"
-#include "utils/catcache.h"
 #include "utils/lsyscache.h"
 
 #include "core/problem.h"
 #include "core/query.h"
 #include "core/stream.h"
+#include "from_mysql/tables/claims.h"
 #include "from_mysql/tables/existing.h"
+#include "from_mysql/tables/fitness.h"
+#include "from_mysql/tables/indexes.h"
 #include "from_mysql/tables/owner.h"
+#include "from_mysql/tables/refill.h"
 #include "from_mysql/tables/target.h"
+#include "from_mysql/tables/target_type.h"
 
 bool
 target_is_alterable(const SourceTable *table)
 {
 	return table->is_ours && !stream_config->options.stop_on_ddl;
-}
-
-static char *
-column_list(const Definition *definition, const int *positions, int count)
-{
-	StringInfoData list;
-
-	initStringInfo(&list);
-	for (int i = 0; i < count; i++)
-		appendStringInfo(
-			&list, "%s%s", i > 0 ? ", " : "",
-			quote_identifier(definition->fields[positions ? positions[i] : i]->target_name));
-	return list.data;
 }
 
 /* model is the table whose types to take; InvalidOid for the definition's. */
@@ -61,20 +53,37 @@ create_table(const char *schema, const char *name, const Definition *definition,
 		const Field *field = definition->fields[i];
 
 		appendStringInfo(&sql, "%s%s %s", i > 0 ? ", " : "", quote_identifier(field->target_name),
-						 OidIsValid(model) ? existing_column_type(model, field->target_name)
-										   : field->target_type);
+						 target_type_sql(OidIsValid(model)
+											 ? target_type_at(model, field->target_name)
+											 : target_type_of(field)));
 	}
 	if (definition->nkeys > 0)
 		appendStringInfo(&sql, ", PRIMARY KEY (%s)",
-						 column_list(definition, definition->keys, definition->nkeys));
+						 definition_column_list(definition, definition->keys, definition->nkeys));
 	appendStringInfo(&sql, "); ALTER TABLE %s OWNER TO %s", qualified,
 					 quote_identifier(GetUserNameFromId(owner, false)));
 	catalog_query(sql.data);
 	return get_relname_relid(name, get_namespace_oid(schema, false));
 }
 
+/* Leaves a comment alone that the user has replaced. */
 static void
-note_made_columns(SourceTable *table)
+write_comment(const SourceTable *table)
+{
+	const char *comment =
+		psprintf(OWN_COMMENT "%s" OWN_COLUMNS "%s", stream_config->id, table->made_columns);
+
+	if (catalog_row("SELECT true FROM obj_description($1::oid, 'pg_class') c"
+					" WHERE starts_with(c, $2) AND c <> $3",
+					catalog_int(table->target), OWN_COMMENT, comment) == NULL)
+		return;
+	LockRelationOid(table->target, ShareUpdateExclusiveLock);
+	catalog_query(psprintf("COMMENT ON TABLE %s IS %s", relation_name(table->target),
+						   quote_literal_cstr(comment)));
+}
+
+static void
+list_made_columns(SourceTable *table)
 {
 	StringInfoData names;
 
@@ -84,6 +93,30 @@ note_made_columns(SourceTable *table)
 		json_put_string(&names, NULL, table->definition->fields[i]->target_name);
 	json_close(&names, ']');
 	registry_set_text(&table->made_columns, names.data);
+	table->was_keyless = table->definition->nkeys == 0;
+}
+
+static void
+note_made_columns(SourceTable *table)
+{
+	list_made_columns(table);
+	if (table->is_ours)
+		write_comment(table);
+}
+
+void
+target_complete_record(SourceTable *table)
+{
+	if (table->stage == STAGE_STREAMING)
+		list_made_columns(table);
+	fitness_note_columns(table);
+}
+
+void
+target_leave(const SourceTable *table)
+{
+	if (table->is_ours)
+		write_comment(table);
 }
 
 static void
@@ -98,8 +131,8 @@ create_target(SourceTable *table)
 	row = catalog_row("SELECT nspowner::bigint FROM pg_namespace WHERE nspname = $1", schema);
 	table->target = create_table(schema, definition->target_name, definition, InvalidOid,
 								 (Oid) json_get_int(row, "nspowner"));
-	catalog_query(psprintf("COMMENT ON TABLE %s IS '" OWN_COMMENT "%s'",
-						   definition_target(definition), stream_config->id));
+	catalog_query(
+		psprintf("COMMENT ON TABLE %s IS '" OWN_COMMENT "'", definition_target(definition)));
 	table->is_ours = true;
 	note_made_columns(table);
 }
@@ -118,124 +151,47 @@ create_shadow(SourceTable *table)
 	recordDependencyOn(&shadow, &extension, DEPENDENCY_AUTO);
 }
 
-char *
-target_comparable(const Field *field, const char *operand)
-{
-	const char *collation = field->collation;
-
-	if (field->mapping.kind != VALUE_TEXT || collation == NULL)
-		return pstrdup(operand);
-	if (strstr(collation, "_0900_") == NULL && strstr(collation, "_nopad_") == NULL)
-		operand = psprintf("rtrim(%s::text)", operand);
-	if (pg_str_endswith(collation, "_ci"))
-		operand = psprintf("lower(%s::text COLLATE \"C\")", operand);
-	return pstrdup(operand);
-}
-
-/* Adds nothing if a column is withheld, or too long for a B-tree. */
-static void
-put_index(StringInfo wanted, const Definition *definition, List *columns, bool for_cascades)
-{
-	StringInfoData parts;
-	ListCell *cell;
-
-	initStringInfo(&parts);
-	foreach(cell, columns)
-	{
-		const Field *field = definition_field(definition, lfirst(cell));
-		const char *name;
-
-		if (field == NULL || field->target_name == NULL || !field->mapping.fits_index ||
-			strncmp(field->target_type, "json", 4) == 0)
-			return;
-		name = quote_identifier(field->target_name);
-		appendStringInfo(&parts, "%s%s", parts.len > 0 ? ", " : "",
-						 for_cascades ? target_comparable(field, name) : name);
-	}
-	json_put_string(wanted, NULL, parts.data);
-}
-
-/* Those that cascades search are needed during the copy already. */
-static void
-match_indexes(const SourceTable *table, Oid relid, bool all)
-{
-	const Definition *definition = table->definition;
-	StringInfoData wanted;
-	ListCell *cell;
-
-	initStringInfo(&wanted);
-	json_open(&wanted, NULL, '[');
-	foreach(cell, definition->references)
-	{
-		const Reference *reference = lfirst(cell);
-
-		if (reference_has_action(reference))
-			put_index(&wanted, definition, reference->columns, true);
-	}
-	foreach(cell, all ? definition->indexes : NIL)
-		put_index(&wanted, definition, ((const KeyDefinition *) lfirst(cell))->columns, false);
-	json_close(&wanted, ']');
-	catalog_query("SELECT cdc_bridge.match_indexes($1::oid, $2::jsonb)", catalog_int(relid),
-				  wanted.data);
-}
-
-static void
-refuse_shared_target(const Scope *scope, const SourceTable *table, Oid relid)
-{
-	ListCell *cell;
-
-	foreach(cell, registry_tables())
-	{
-		const SourceTable *other = lfirst(cell);
-
-		if (other != table && other->target == relid && table_is_active(other))
-			ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
-					errmsg("target table %s already receives table %s", relation_name(relid),
-						   other->definition->name),
-					errhint("%s", scope_call(scope, "add_table", table->definition->name,
-											 ", target => 'another_name'")));
-	}
-}
-
 void
 target_begin(const Scope *scope, SourceTable *table, bool copies)
 {
-	Oid relid = existing_find(table->definition);
 	List *problems = NIL;
+	Oid relid;
 
+	claims_lock(table->definition);
+	relid = existing_find(table->definition);
+	if (OidIsValid(relid))
+		claims_require(table, relid);
 	existing_check(scope, table->definition, table->target, copies, &problems);
 	problems_raise(problems);
+	if (relid != table->target)
+		target_leave(table);
 	if (!OidIsValid(relid))
 		create_target(table);
 	else
 	{
-		refuse_shared_target(scope, table, relid);
 		if (relid != table->target)
-			registry_set_text(&table->made_columns, "[]");
+		{
+			registry_set_text(&table->made_columns, existing_made_columns(relid));
+			table->was_keyless = false;
+		}
 		table->target = relid;
 		table->is_ours = existing_is_made_by(relid, "");
+		if (copies && target_is_alterable(table))
+			existing_refuse_own_columns(scope, table->definition, relid, table->made_columns);
 		if (copies && (table->is_ours || existing_has_rows(relid)))
 			create_shadow(table);
+		else if (!table->is_ours)
+			note_made_columns(table);
 	}
 	if (OidIsValid(table->shadow) || !OidIsValid(relid))
-		match_indexes(table, table_destination(table), false);
-}
-
-static void
-drop_table(Oid relid)
-{
-	if (get_rel_name(relid) == NULL)
-		return;
-	catalog_query(psprintf("DROP TABLE %s", relation_name(relid)));
-
-	/* The server would remember for good each name and OID that it has looked for in vain. */
-	ResetCatalogCaches();
+		target_match_indexes(table->definition, table_destination(table), false);
+	fitness_note_columns(table);
 }
 
 void
 target_drop_shadow(SourceTable *table)
 {
-	drop_table(table->shadow);
+	relation_drop(table->shadow);
 	table->shadow = InvalidOid;
 }
 
@@ -260,6 +216,8 @@ target_rename(const SourceTable *table, const Definition *renamed)
 		return true;
 	if (OidIsValid(holder) || !table->is_ours || strlen(renamed->target_name) >= NAMEDATALEN)
 		return false;
+	if (target_is_alterable(table))
+		LockRelationOid(table->target, AccessExclusiveLock);
 	statement = psprintf("ALTER TABLE %s RENAME TO %s", relation_name(table->target),
 						 quote_identifier(renamed->target_name));
 	leave_to_user(table, statement);
@@ -267,78 +225,152 @@ target_rename(const SourceTable *table, const Definition *renamed)
 	return true;
 }
 
+/* A hint sets aside what MySQL has dropped, under a name that the user may drop at leisure. */
+static const char *
+name_for_dropped(const char *name, Oid relid, bool is_column)
+{
+	for (int tries = 1;; tries++)
+	{
+		const char *spare =
+			makeObjectName(name, NULL, tries > 1 ? psprintf("dropped%d", tries) : "dropped");
+
+		if (is_column ? get_attnum(relid, spare) == InvalidAttrNumber
+					  : !OidIsValid(get_relname_relid(spare, get_rel_namespace(relid))))
+			return quote_identifier(spare);
+	}
+}
+
 void
 target_drop(SourceTable *table)
 {
 	target_drop_shadow(table);
-	if (get_rel_name(table->target) != NULL)
-		leave_to_user(table, psprintf("DROP TABLE %s", relation_name(table->target)));
-	if (target_is_alterable(table))
-		drop_table(table->target);
+	if (!table->is_ours || get_rel_name(table->target) == NULL)
+		return;
+	if (existing_find(table->definition) == table->target)
+		leave_to_user(table, psprintf("ALTER TABLE %s RENAME TO %s", relation_name(table->target),
+									  name_for_dropped(table->definition->target_name,
+													   table->target, false)));
+	if (!target_is_alterable(table))
+		return;
+	claims_require(table, table->target);
+	relation_drop(table->target);
 }
 
 void
 target_delete_rows(const SourceTable *table)
 {
+	LockRelationOid(table->target, RowExclusiveLock);
+	claims_require(table, table->target);
 	owner_query(table->target, psprintf("DELETE FROM %s", relation_rows(table->target)));
 }
 
 static void
 refit(SourceTable *table)
 {
-	List *actions =
-		catalog_query("SELECT cdc_bridge.refit_actions($1::oid, $2::oid, $3::jsonb) AS action",
-					  catalog_int(table->target), catalog_int(table->shadow), table->made_columns);
+	List *actions = catalog_query(
+		"SELECT cdc_bridge.refit_actions($1::oid, $2::oid, $3::jsonb, $4::boolean) AS action",
+		catalog_int(table->target), catalog_int(table->shadow), table->made_columns,
+		table->was_keyless ? "true" : "false");
 	ListCell *cell;
 
 	foreach(cell, actions)
 		target_alter(table, json_get_string(lfirst(cell), "action"));
-	note_made_columns(table);
 }
 
 static void
-replace_rows(SourceTable *table)
+replace_rows(const Scope *scope, SourceTable *table)
 {
-	const char *columns = column_list(table->definition, NULL, table->definition->nfields);
+	List *problems = NIL;
+	Refill *refill;
 
+	fitness_require(table);
+	fitness_check(scope, table->definition, table->target, &problems);
+	problems_raise(problems);
+	if (!target_is_alterable(table))
+		fitness_require_for_shadow(table);
+	refill = refill_begin(table);
 	target_delete_rows(table);
 	if (target_is_alterable(table))
 		refit(table);
-	owner_query(table->target,
-				psprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s",
-						 relation_name(table->target), columns, columns,
-						 relation_name(table->shadow)));
+	refill_finish(refill);
+	if (target_is_alterable(table) || !table->is_ours)
+		note_made_columns(table);
 	target_drop_shadow(table);
+	for (int i = 0; i < table->definition->nfields; i++)
+	{
+		table->definition->fields[i]->bound_attnum = 0;
+		table->definition->fields[i]->bound_type.oid = InvalidOid;
+	}
+	fitness_note_columns(table);
+}
+
+/* The shadow's former owner could have made it run code for whoever reads it. */
+bool
+target_takes_shadow(const SourceTable *table)
+{
+	if (!OidIsValid(table->shadow))
+		return true;
+	LockRelationOid(table->target, RowExclusiveLock);
+	LockRelationOid(table->shadow, RowExclusiveLock);
+	return existing_find(table->definition) == table->target &&
+		   get_rel_relkind(table->shadow) == RELKIND_RELATION &&
+		   relation_owner(table->shadow) == relation_owner(table->target);
 }
 
 void
-target_finish_copy(SourceTable *table)
+target_finish_copy(const Scope *scope, SourceTable *table)
 {
 	if (OidIsValid(table->shadow))
-		replace_rows(table);
+		replace_rows(scope, table);
+	fitness_require(table);
 	if (table->is_ours)
-		match_indexes(table, table->target, true);
+		target_match_indexes(table->definition, table->target, true);
 }
 
 bool
 target_has_dependents(const SourceTable *table)
 {
-	return catalog_row(
-			   "SELECT true FROM pg_class c WHERE oid = $1::oid AND (relacl IS NOT NULL OR EXISTS ("
-			   " SELECT FROM pg_depend d WHERE refclassid = c.tableoid AND refobjid = c.oid"
-			   " AND (deptype = 'n' OR classid NOT IN (c.tableoid, 'pg_type'::regclass,"
-			   " 'pg_constraint'::regclass))))",
-			   catalog_int(table->target)) != NULL;
+	return json_get_bool(
+		catalog_row("SELECT cdc_bridge.has_additions($1::oid, $2::jsonb, $3::boolean) AS found",
+					catalog_int(table->target), table->made_columns,
+					table->was_keyless ? "true" : "false"),
+		"found");
 }
 
-/* A new type has the table's constraints evaluated again. */
 void
 target_alter(const SourceTable *table, const char *action)
 {
-	owner_query(table->target, psprintf("ALTER TABLE %s %s", relation_name(table->target), action));
+	relation_alter(table->target, action);
 }
 
-/* The user may have made the change by hand. */
+void
+target_rename_column(SourceTable *table, const char *old, const char *new)
+{
+	if (!target_is_alterable(table) || get_attnum(table->target, old) <= 0 ||
+		get_attnum(table->target, new) != InvalidAttrNumber || strlen(new) >= NAMEDATALEN)
+		return;
+	target_alter(table, psprintf("RENAME %s TO %s", quote_identifier(old), quote_identifier(new)));
+	registry_set_text(
+		&table->made_columns,
+		json_get_string(catalog_row("SELECT (($1::jsonb - $2) || to_jsonb($3))::text AS made",
+									table->made_columns, old, new),
+						"made"));
+	registry_touch(table);
+}
+
+void
+target_require_renamed(const SourceTable *table, const char *old, const char *new)
+{
+	if (get_attnum(table->target, old) > 0 && get_attnum(table->target, new) == InvalidAttrNumber)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("target table %s has no column %s, which is the new name of %s in MySQL",
+					   relation_name(table->target), quote_identifier(new), quote_identifier(old)),
+				errhint("ALTER TABLE %s RENAME %s TO %s; %s", relation_name(table->target),
+						quote_identifier(old), quote_identifier(new),
+						stream_call("start_stream", NULL)));
+}
+
+/* The user may have made the change by hand.  A column that has not changed is still bound. */
 static void
 require_made_as_defined(const SourceTable *table)
 {
@@ -349,21 +381,23 @@ require_made_as_defined(const SourceTable *table)
 	ListCell *cell;
 
 	for (int i = 0; i < definition->nfields; i++)
-		if (strcmp(existing_column_type(table->target, definition->fields[i]->target_name),
-				   definition->fields[i]->target_type) != 0)
+	{
+		const Field *field = definition->fields[i];
+		const char *type = target_type_sql(target_type_of(field));
+
+		if (!OidIsValid(field->bound_type.oid) &&
+			strcmp(target_type_sql(target_type_at(table->target, field->target_name)), type) != 0)
 			leave_to_user(table, psprintf("ALTER TABLE %s ALTER %s TYPE %s", target,
-										  quote_identifier(definition->fields[i]->target_name),
-										  definition->fields[i]->target_type));
+										  quote_identifier(field->target_name), type));
+	}
 	foreach(cell, made)
 	{
 		const char *name = json_get_string(lfirst(cell), "name");
-		bool is_wanted = existing_column_type(table->target, name) == NULL;
 
-		for (int i = 0; i < definition->nfields; i++)
-			is_wanted |= strcmp(definition->fields[i]->target_name, name) == 0;
-		if (!is_wanted)
+		if (get_attnum(table->target, name) > 0 && !definition_fills(definition, name))
 			leave_to_user(table,
-						  psprintf("ALTER TABLE %s DROP %s", target, quote_identifier(name)));
+						  psprintf("ALTER TABLE %s RENAME %s TO %s", target, quote_identifier(name),
+								   name_for_dropped(name, table->target, true)));
 	}
 }
 
@@ -372,14 +406,16 @@ target_settle(const Scope *scope, SourceTable *table)
 {
 	List *problems = NIL;
 
-	existing_check_columns(scope, table->definition, table->target, &problems);
+	if (get_rel_name(table->target) != NULL)
+		existing_check_columns(scope, table->definition, table->target, &problems);
 	problems_raise(problems);
-	if (!table->is_ours)
-		return;
-	if (stream_config->options.stop_on_ddl)
+	fitness_require(table);
+	if (table->is_ours && stream_config->options.stop_on_ddl)
 		require_made_as_defined(table);
 	note_made_columns(table);
-	match_indexes(table, table->target, true);
+	fitness_note_columns(table);
+	if (table->is_ours)
+		target_match_indexes(table->definition, table->target, true);
 }
 
 void
@@ -392,5 +428,5 @@ target_forget(const StreamConfig *config)
 	ListCell *cell;
 
 	foreach(cell, shadows)
-		drop_table((Oid) json_get_int(lfirst(cell), "oid"));
+		relation_drop((Oid) json_get_int(lfirst(cell), "oid"));
 }

@@ -81,12 +81,12 @@ refuse_ordinary_author(Oid function)
 	if (!OidIsValid(author) || superuser_arg(author))
 		return;
 	role = quote_identifier(GetUserNameFromId(author, false));
-	ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-			errmsg("function %s of role %s would run as a superuser", format_procedure(function),
-				   role),
-			errhint("Give the target table to an ordinary role. Or have the function run as its "
-					"owner: ALTER FUNCTION %s SECURITY DEFINER;",
-					format_procedure(function)));
+	ereport(
+		ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+		errmsg("function %s of role %s would run as a superuser", format_procedure(function), role),
+		errhint("Give the target table to an ordinary role. Or have the function run as its "
+				"owner: ALTER FUNCTION %s SECURITY DEFINER;",
+				format_procedure(function)));
 }
 
 static void
