@@ -1,0 +1,24 @@
+# verify converts MySQL's values to the target's types as the table's owner, whoever calls it.
+use strict;
+use warnings;
+
+use Test::More;
+
+use CdcBridge::FromMySQL;
+
+my $bridge = CdcBridge::FromMySQL->new;
+
+$bridge->mysql->sql('CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)');
+$bridge->sql(
+	q{CREATE ROLE app; CREATE SCHEMA shop AUTHORIZATION app; SET ROLE app;
+	  CREATE FUNCTION shop.noted() RETURNS boolean LANGUAGE plpgsql
+	  AS $$ BEGIN RAISE WARNING 'runs as %', current_user; RETURN true; END $$;
+	  CREATE DOMAIN shop.number AS int CHECK (shop.noted());
+	  CREATE TABLE shop.t (id shop.number PRIMARY KEY)});
+$bridge->create_stream->sync;
+
+my (undef, undef, $said) = $bridge->pg->psql($bridge->database, q{SELECT cdc_bridge.verify('s')}, on_error_die => 1);
+my %users = map { $_ => 1 } $said =~ /runs as (\w+)/g;
+is(join(q{ }, sort keys %users), 'app', "a domain's check runs, and as the owner alone");
+
+done_testing();
