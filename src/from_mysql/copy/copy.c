@@ -138,7 +138,7 @@ activate(Member *member)
 
 	relay_open_state();
 	if (member->surveyed == NULL)
-		table_forget(table);
+		table_drop_vanished(table);
 	else if (member->surveyed->definition->transactional != table->definition->transactional)
 		table_renew(member->surveyed->definition->name, member->surveyed, NULL);
 	else
