@@ -7,11 +7,14 @@ use Test::More;
 use Time::HiRes qw(time);
 
 use CdcBridge::Fixture;
+use CdcBridge::MySQL;
 use CdcBridge::Poll qw(poll_until);
+use CdcBridge::Proxy;
 
 my $bridge = CdcBridge::Fixture->new;
 $bridge->sql('CREATE TABLE t (id int PRIMARY KEY)');
-$bridge->create_stream->sync;
+my $proxy = CdcBridge::Proxy->new($bridge->mysql->port);
+$bridge->create_stream(url => $bridge->url(port => $proxy->port))->sync;
 
 my $holder = $bridge->mysql->session;
 my $killer = $bridge->mysql->session;
@@ -35,5 +38,13 @@ like(
 	'verify gives up when it loses every connection');
 is(keys %killed, 20, 'each attempt took one connection');
 cmp_ok(time - $began, '>', 4, 'and was followed by a pause');
+
+my $other = CdcBridge::MySQL->new->start;
+$other->use_database(undef)->sql('CREATE DATABASE IF NOT EXISTS shop');
+$proxy->move_to($other->port);
+like(
+	$bridge->error(q{SELECT * FROM cdc_bridge.verify('s')}),
+	qr/leads to another server/,
+	'verify refuses to compare a server that the stream does not write to');
 
 done_testing();

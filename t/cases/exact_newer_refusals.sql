@@ -5,5 +5,5 @@ ALTER TABLE nullable ADD NOT NULL id NOT VALID; CREATE UNIQUE INDEX i ON nullabl
 ALTER TABLE nullable REPLICA IDENTITY USING INDEX i;
 CREATE TABLE filtered (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (id * 2) VIRTUAL);
 CREATE PUBLICATION p FOR TABLE filtered (id) WHERE (twice > 2);
--- holds in pg: SELECT count(*) = 1 FROM cdc_bridge.check_stream('s', '$URL', tables => '{nullable}') c WHERE c::text ~ 'NOT VALID'
--- holds in pg: SELECT count(*) = 1 FROM cdc_bridge.check_stream('s', '$URL', publication => 'p') c WHERE c::text ~ 'filter reads'
+-- holds in pg: SELECT count(*) = 1 FROM cdc_bridge.check_stream('$URL', tables => '{nullable}') c WHERE c::text ~ 'NOT VALID'
+-- holds in pg: SELECT count(*) = 1 FROM cdc_bridge.check_stream('$URL', publication => 'p') c WHERE c::text ~ 'filter reads'

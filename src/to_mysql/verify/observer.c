@@ -191,6 +191,12 @@ serve_observe(Callee *callee, StringInfo reply, StringInfo bytes)
 		return true;
 	if (table->busy || table->sink == NULL)
 		return false;
+	if (strcmp(json_get_string(callee->request.json, "server"),
+			   connection_identity(session_get(SESSION_CONTROL))) != 0)
+	{
+		json_put_bool(reply, "elsewhere", true);
+		return true;
+	}
 	start_observer(callee, table);
 	json_put_string(reply, "shape", table->shape_json);
 	json_put_string(reply, "target", table->target);

@@ -5,8 +5,9 @@
  * The requests, by kind:
  *
  * tables   {} is answered with {tables: [{relid}]}.
- * observe  {relid, session, repair} waits until the table streams, and starts noting its changes.
- *          Answered with {shape, target}, or {} if it is not in the stream.
+ * observe  {relid, server, session, repair} waits until the table streams, and starts noting its
+ *          changes.  Answered with {shape, target}, or {} if it is not in the stream, or
+ *          {elsewhere} if the caller's session is not on the server that the worker writes to.
  * reach    {lsn} is answered once the target has committed up to there.
  * changes  {} ends the notes.  Answered with {intact}, and a Note for each change since observe.
  * repair   {} and a Note for each row to write or remove; with {copy}, copies the table instead.

@@ -55,6 +55,7 @@ typedef struct Verification
 	MemoryContext context;
 	MemoryContext config_context; /* of a definition that was read again, and its URL */
 	Connection *connection; /* or NULL */
+	const char *server; /* the connection's identity */
 	bool repair;
 
 	/* Of the current attempt. */
@@ -230,6 +231,22 @@ compare(Verification *verification)
 	return true;
 }
 
+static char *
+observe_request(const Verification *verification, Oid relid)
+{
+	StringInfoData request;
+
+	initStringInfo(&request);
+	json_open(&request, NULL, '{');
+	json_put_string(&request, "kind", "observe");
+	json_put_int(&request, "relid", relid);
+	json_put_string(&request, "server", verification->server);
+	json_put_int(&request, "session", (int64) connection_session_id(verification->connection));
+	json_put_bool(&request, "repair", verification->repair);
+	json_close(&request, '}');
+	return request.data;
+}
+
 static Attempt
 attempt_table(Verification *verification, Oid relid)
 {
@@ -243,13 +260,14 @@ attempt_table(Verification *verification, Oid relid)
 	verification->verdict = (Verdict){0};
 	verification->unrepaired = 0;
 	initStringInfo(&verification->repairs);
-	if (!call_ask(verification->caller,
-				  psprintf("{\"kind\": \"observe\", \"relid\": %u, \"session\": " UINT64_FORMAT
-						   ", \"repair\": %s}",
-						   relid, connection_session_id(inspection->connection),
-						   verification->repair ? "true" : "false"),
-				  NULL, &reply))
+	if (!call_ask(verification->caller, observe_request(verification, relid), NULL, &reply))
 		return ATTEMPT_AGAIN;
+	if (json_get_bool(reply.json, "elsewhere"))
+		ereport(
+			ERROR, errcode(ERRCODE_CONNECTION_EXCEPTION),
+			errmsg("the address of stream \"%s\" leads to another server than the stream writes to",
+				   verification->config->name),
+			errhint("Make it lead to the primary alone, and call verify again."));
 	if ((inspection->shape_json = json_get_string(reply.json, "shape")) == NULL)
 		return ATTEMPT_GONE;
 	inspection->shape = shape_from_json(json_parse(inspection->shape_json));
@@ -324,7 +342,10 @@ verify_table(Verification *verification, Oid relid)
 		Attempt attempt;
 
 		if (verification->connection == NULL)
+		{
 			verification->connection = connection_open(verification->url, 0, 0);
+			verification->server = connection_identity(verification->connection);
+		}
 		MemoryContextReset(context);
 		MemoryContextSwitchTo(context);
 		attempt = attempt_table(verification, relid);
