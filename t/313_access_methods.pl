@@ -8,9 +8,9 @@ use Test::More;
 use CdcBridge::Fixture;
 
 my $library = PostgreSQL::Test::Utils::tempdir() . '/mock_table_ams.so';
-my ($headers) = run_command([ $ENV{PG_CONFIG} // 'pg_config', '--includedir-server' ]);
-system_or_bail(qw(cc -shared -fPIC -D_GNU_SOURCE -o),
-	$library, "-I$headers", 't/unit/mock_table_ams.c');
+my @headers =
+  map { '-I' . (run_command([ $ENV{PG_CONFIG} // 'pg_config', $_ ]))[0] } qw(--includedir-server --includedir);
+system_or_bail(qw(cc -shared -fPIC -D_GNU_SOURCE -o), $library, @headers, 't/unit/mock_table_ams.c');
 
 my $bridge = CdcBridge::Fixture->new;
 $bridge->sql(

@@ -14,6 +14,8 @@ SELECT cdc_bridge.start_stream('s');
 UPDATE lease SET valid = '[2020-01-01,2022-01-01)' WHERE id = 1; DELETE FROM lease WHERE id = 2;
 -- check
 -- holds in pg: SELECT sum(missing + extra + different) = 0 FROM cdc_bridge.verify('s')
--- holds in pg: SELECT count(*) = 5 FROM cdc_bridge.cutover('s') WHERE outcome = 'not_carried_over' AND detail ~ 'NOT ENFORCED|PERIOD|OVERLAPS|NOT NULL'
--- mysql: INSERT INTO child VALUES (2, 8, -1); INSERT INTO stay VALUES (1, 1, '[2020-02-01,2020-03-01)')
--- holds in mysql: SELECT count(*) = 2 FROM child
+DO $$ DECLARE lost text := (SELECT string_agg(split_part(object, ' of ', 1), ', ' ORDER BY object)
+                            FROM cdc_bridge.cutover('s') WHERE outcome = 'not_carried_over');
+BEGIN ASSERT lost = 'check child_n_check, column n, foreign key child_parent_fkey, '
+                    'foreign key stay_id_valid_fkey, primary key lease_pkey', lost; END $$;
+-- holds in mysql: SELECT count(*) = 0 FROM information_schema.referential_constraints WHERE constraint_schema = database()
