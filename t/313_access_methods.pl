@@ -8,9 +8,10 @@ use Test::More;
 use CdcBridge::Fixture;
 
 my $library = PostgreSQL::Test::Utils::tempdir() . '/mock_table_ams.so';
-my @headers =
-  map { '-I' . (run_command([ $ENV{PG_CONFIG} // 'pg_config', $_ ]))[0] } qw(--includedir-server --includedir);
-system_or_bail(qw(cc -shared -fPIC -D_GNU_SOURCE -o), $library, @headers, 't/unit/mock_table_ams.c');
+sub pg_config { my ($option) = @_; return (run_command([ $ENV{PG_CONFIG} // 'pg_config', $option ]))[0] }
+
+system_or_bail(split(q{ }, pg_config('--cc')), qw(-shared -fPIC -D_GNU_SOURCE -o), $library,
+	(map { '-I' . pg_config($_) } qw(--includedir-server --includedir)), 't/unit/mock_table_ams.c');
 
 my $bridge = CdcBridge::Fixture->new;
 $bridge->sql(

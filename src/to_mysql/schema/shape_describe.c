@@ -5,11 +5,9 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "access/sysattr.h"
 #include "catalog/pg_attribute.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -231,30 +229,6 @@ read_key(Draft *draft)
 		shape->key_cursor = KEY_CURSOR_UNORDERED;
 }
 
-/* A virtual generated column is stored as NULL, so the filter would not see its value. */
-static void
-check_row_filter(Draft *draft)
-{
-	const Shape *shape = draft->shape;
-	Bitmapset *read = NULL;
-
-	if (shape->row_filter != NULL)
-		pull_varattnos(stringToNode(shape->row_filter), 1, &read);
-	for (int member = -1; (member = bms_next_member(read, member)) >= 0;)
-	{
-		HeapTuple tuple = SearchSysCacheCopyAttNum(
-			shape->relid, (int16) (member + FirstLowInvalidHeapAttributeNumber));
-		const FormData_pg_attribute *attribute =
-			tuple ? (Form_pg_attribute) GETSTRUCT(tuple) : NULL;
-
-		if (attribute != NULL && attribute->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL)
-			draft_refuse(draft, ERRCODE_FEATURE_NOT_SUPPORTED,
-						 "Write the column's expression into the row filter instead.",
-						 "its row filter reads the virtual generated column \"%s\"",
-						 NameStr(attribute->attname));
-	}
-}
-
 static Shape *
 describe(const StreamConfig *config, Oid relid, List *withheld_before, List **problems)
 {
@@ -280,7 +254,6 @@ describe(const StreamConfig *config, Oid relid, List *withheld_before, List **pr
 	draft.shape->row_filter = published.row_filter;
 	read_columns(&draft, published.columns, withheld_before);
 	read_key(&draft);
-	check_row_filter(&draft);
 	draft_names(&draft);
 	draft_layout(&draft);
 	draft_leaves(&draft);
