@@ -13,7 +13,7 @@ my $mysql  = $bridge->mysql;
 $bridge->sql(
 	'CREATE TABLE log (n int); CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0)');
 my @rivals = map { standby_of($bridge, $_) } qw(b c);
-$bridge->create_stream(options => { checkin_interval => '1s' })->sync;
+$bridge->create_stream(options => { checkin_interval => '2s' })->sync;
 keep_slot($bridge, $_) for @rivals;
 my $epoch = $bridge->status->{epoch};
 

@@ -137,6 +137,32 @@ only_promoted_since(TimeLineID ancestor)
 	return true;
 }
 
+/* A promotion writes the new timeline's history file.  A copy of that file is only ever younger. */
+TimestampTz
+server_promoted_at(JsonbContainer *other)
+{
+	List *history = read_history();
+	TimeLineID child = GetWALInsertionTimeLine();
+	char path[MAXPGPATH];
+	struct stat file;
+	ListCell *cell;
+
+	foreach(cell, history)
+	{
+		TimeLineID id = ((TimeLineHistoryEntry *) lfirst(cell))->tli;
+
+		if (id == json_get_int(other, "timeline"))
+			break;
+		child = id;
+	}
+	TLHistoryFilePath(path, child);
+	if (stat(path, &file) != 0)
+		ereport(ERROR, errcode_for_file_access(), errmsg("could not stat file \"%s\": %m", path));
+
+	/* The file's time is in whole seconds, rounded down. */
+	return time_t_to_timestamptz(file.st_mtime + 1);
+}
+
 char *
 server_describe(void)
 {

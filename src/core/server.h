@@ -5,6 +5,8 @@
 #ifndef CDC_SERVER_H
 #define CDC_SERVER_H
 
+#include "datatype/timestamp.h"
+
 #include "core/json.h"
 
 typedef enum Kinship
@@ -32,6 +34,9 @@ extern Kinship server_kinship(JsonbContainer *other);
 
 /* The same by the files alone, wherever they were mounted. */
 extern Kinship server_kinship_of_files(JsonbContainer *other);
+
+/* For a successor: when, by this server's clock, its history parted from that server's. */
+extern TimestampTz server_promoted_at(JsonbContainer *other);
 
 /* Whether the description was made under the postmaster that is running now. */
 extern bool server_is_this_run(JsonbContainer *other);

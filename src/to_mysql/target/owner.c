@@ -24,7 +24,9 @@
 #include "to_mysql/target/sessions.h"
 
 #define CHECKINS_PER_INTERVAL 4
+#define HANDOVER_INTERVALS 5 /* how long the old primary may live on in a failover */
 #define LOOK_MS 200
+#define MAX_LOST_RACES 20
 #define CHECKED_IN "TIMESTAMPDIFF(MICROSECOND, '2000-01-01', checked_in_at)"
 
 typedef struct OwnerRow
@@ -38,6 +40,7 @@ typedef struct OwnerRow
 	int64 silence;
 	int64 interval;
 	bool connected;
+	TimestampTz asked_at; /* by this server's clock: no later than silence was measured */
 } OwnerRow;
 
 /* Of the row that owner_await_turn saw last. */
@@ -46,6 +49,7 @@ static struct
 	int64 epoch;
 	int64 checked_in_at;
 	Turn turn;
+	int lost_races; /* how often the row had changed by the time that owner_take wrote it */
 } seen;
 
 static Connection *check_in_session; /* set once this worker has taken the stream */
@@ -61,6 +65,7 @@ number_at(const ResultSet *result, int column)
 static OwnerRow
 read_row(Connection *connection, const char *stream_id)
 {
+	TimestampTz asked_at = GetCurrentTimestamp();
 	const ResultSet *result = connection_try_query(
 		connection, psprintf("SELECT epoch, claim, server, read_lsn, " CHECKED_IN ","
 							 " TIMESTAMPDIFF(MICROSECOND, checked_in_at, NOW(6)), checkin_interval,"
@@ -78,7 +83,8 @@ read_row(Connection *connection, const char *stream_id)
 					  .checked_in_at = number_at(result, 4),
 					  .silence = number_at(result, 5),
 					  .interval = number_at(result, 6),
-					  .connected = number_at(result, 7) != 0};
+					  .connected = number_at(result, 7) != 0,
+					  .asked_at = asked_at};
 }
 
 /*
@@ -150,12 +156,26 @@ is_handed_over(const OwnerRow *row)
 		   strcmp(row->claim, tenure->former_claim) == 0;
 }
 
+/*
+ * In a failover the old primary is gone, or soon is.  If it has checked in long after this server's
+ * promotion, this server is a staging copy, even if the owner has fallen silent since.  The two
+ * clocks need not agree, because only lengths of time are compared.
+ */
+static bool
+has_outlived_promotion(const OwnerRow *row, int64 interval)
+{
+	int64 since_promotion = row->asked_at - server_promoted_at(row->server);
+
+	return since_promotion - row->silence > HANDOVER_INTERVALS * interval;
+}
+
 /* Sets seen.turn if it returns true. */
 static bool
 may_take(const OwnerRow *row)
 {
 	bool has_checked_in = seen.epoch != 0 && row->checked_in_at != seen.checked_in_at;
-	bool silent = row->silence >= Max(row->interval, stream_config->options.checkin_interval);
+	int64 interval = Max(row->interval, stream_config->options.checkin_interval);
+	bool silent = row->silence >= interval;
 	Kinship kinship;
 
 	seen.turn = row->epoch == 0 ? TURN_VACANT : TURN_OWN;
@@ -167,9 +187,12 @@ may_take(const OwnerRow *row)
 	if (kinship == KIN_SELF && (server_is_this_run(row->server) || !row->connected || silent))
 		return true;
 
-	/* Nor may a resync lie in wait, to overwrite the target at the owner's next restart. */
 	if (kinship == KIN_STRANGER ||
-		(has_checked_in && kinship == KIN_SUCCESSOR && !stream_config->generation_begun))
+		(kinship == KIN_SUCCESSOR && has_outlived_promotion(row, interval)))
+		stand_down(row);
+
+	/* Nor may a resync lie in wait, to overwrite the target at the owner's next restart. */
+	if (has_checked_in && kinship == KIN_SUCCESSOR && !stream_config->generation_begun)
 		stand_down(row);
 	seen.turn = TURN_SUCCESSION;
 	return silent;
@@ -187,6 +210,14 @@ look(void)
 		failure->code != ERROR_NO_SUCH_TABLE)
 		connection_raise(control, failure, "read the stream's owner");
 	return row;
+}
+
+static void
+pause_before_next_look(void)
+{
+	/* The query's own wake-up would end the first sleep at once. */
+	connection_sleep(0);
+	connection_sleep(LOOK_MS);
 }
 
 Turn
@@ -212,10 +243,7 @@ owner_await_turn(void)
 									(int) (row.silence / USECS_PER_SEC)));
 		stream_publish();
 		MemoryContextReset(scratch);
-
-		/* The query's own wake-up would end the first sleep at once. */
-		connection_sleep(0);
-		connection_sleep(LOOK_MS);
+		pause_before_next_look();
 	}
 	stream_status.phase = PHASE_STARTING;
 	stream_set_waiting(WAIT_FOR_SOURCE, NULL);
@@ -296,7 +324,14 @@ owner_take(void)
 	sessions_create_database();
 	bookkeeping_prepare();
 	if (!raise_epoch(server_json))
+	{
+		if (++seen.lost_races > MAX_LOST_RACES)
+			ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+					errmsg("could not record this server as the stream's owner at the target"),
+					errhint("See what else changes or guards table " OWNER_TABLE " there."));
+		pause_before_next_look();
 		return false;
+	}
 	stream_status.epoch = seen.epoch + 1;
 	report("owned", server_json, InvalidXLogRecPtr);
 
