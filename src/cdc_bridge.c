@@ -12,6 +12,7 @@
 #include "control/secrecy.h"
 #include "runtime/hooks.h"
 #include "runtime/launcher.h"
+#include "runtime/publication_filter.h"
 #include "runtime/shared.h"
 
 PG_MODULE_MAGIC;
@@ -26,6 +27,7 @@ _PG_init(void)
 		return;
 	shared_request();
 	hooks_install();
+	publication_filter_install();
 	if (!IsBinaryUpgrade)
 		launcher_register();
 }

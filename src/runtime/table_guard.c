@@ -1,0 +1,53 @@
+/*
+ * table_guard.c
+ *		Keeps the extension's tables from other roles' writes, and from logical replication.
+ *
+ * The processes trust these tables, and run as a superuser.  Privileges cannot protect the tables,
+ * because pg_write_all_data has them all.  So each table has the trigger below.
+ *
+ * The tables hold passwords and row values, and a subscriber that is sent any of their changes
+ * stops, or takes another server's streams for its own.  PostgreSQL has no switch to keep a logged
+ * table out of FOR ALL TABLES.  But decoding passes over every relation whose pg_class.relrewrite
+ * is set, before any output plugin sees it, and the server reads that column for nothing else.
+ * So it is set for these tables.  publication_filter.c takes them out of the publications' lists.
+ *
+ * The other ways fail: an unlogged table is lost in a crash and reaches no standby, pg_upgrade
+ * leaves behind a table with a system OID, and test_decoding prints a materialized view's rows.
+ */
+#include "postgres.h"
+
+#include "commands/trigger.h"
+#include "miscadmin.h"
+#include "utils/rel.h"
+
+#include "core/query.h"
+#include "runtime/table_guard.h"
+
+PG_FUNCTION_INFO_V1(cdc_bridge_guard_table);
+
+void
+table_guard_unpublish(void)
+{
+	catalog_query("SELECT cdc_bridge.unpublish_tables()");
+}
+
+Datum
+cdc_bridge_guard_table(PG_FUNCTION_ARGS)
+{
+	const TriggerData *trigger = (TriggerData *) fcinfo->context;
+	Relation table;
+
+	if (!CALLED_AS_TRIGGER(fcinfo))
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("guard_table must be called as a trigger"));
+	table = trigger->tg_relation;
+
+	/* Foreign keys and SECURITY DEFINER functions act as the role that created the extension. */
+	if (!superuser() && GetUserId() != table->rd_rel->relowner)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied for table %s", RelationGetRelationName(table)),
+				errdetail("Only superusers and the extension's functions may change its tables."));
+	if (!OidIsValid(table->rd_rel->relrewrite))
+		table_guard_unpublish();
+	return PointerGetDatum(trigger->tg_trigtuple);
+}
