@@ -63,6 +63,14 @@ sub end_one
 	return poll_until("$type has ended after SIG$signal", sub { !kill 0, $pid });
 }
 
+# Each kill counts as the first, so that the pause after it does not grow with the length of the run.
+sub kill_one
+{
+	my ($type) = @_;
+	unlink glob $pg->data_dir . '/pg_stat_tmp/cdc_bridge.crashed.*';
+	return end_one(KILL => $type);
+}
+
 # Now and then for longer than the streams' stall threshold.
 sub thaw_later
 {
@@ -153,8 +161,8 @@ my %FAULT = (
 	'a supervisor is terminated'      => [ 5,  \&end_one, TERM => '^cdc_bridge supervisor' ],
 	'the launcher is terminated'      => [ 1,  \&end_one, TERM => '^cdc_bridge launcher' ],
 	'a process of ours is cancelled'  => [ 3,  \&signal_one, INT => '^cdc_bridge' ],
-	'a process of ours is killed'     => [ 4,  \&end_one, KILL => '^cdc_bridge' ],
-	'any process is killed'           => [ 2,  \&end_one, KILL => q{.} ],
+	'a process of ours is killed'     => [ 4,  \&kill_one, '^cdc_bridge' ],
+	'any process is killed'           => [ 2,  \&kill_one, q{.} ],
 	'a process of ours freezes'       => [ 8,  sub { thaw_later(signal_one(STOP => '^cdc_bridge')) } ],
 	'any process freezes'             => [ 4,  sub { thaw_later(signal_one(STOP => q{.})) } ],
 	'PostgreSQL freezes'              => [ 2,  sub { thaw_later(freeze_postgres()) } ],

@@ -27,8 +27,8 @@ cdc_bridge_start_stream(PG_FUNCTION_ARGS)
 {
 	const Stream *stream = stream_lock(fcinfo);
 
-	if (stream->is_running && strcmp(stream->state, "failed") != 0 &&
-		strcmp(stream->state, "retrying") != 0)
+	if (!runtime_end_crash_pauses(stream->slot_name) && stream->is_running &&
+		strcmp(stream->state, "failed") != 0 && strcmp(stream->state, "retrying") != 0)
 		PG_RETURN_VOID();
 	stream_refuse_during_upgrade(stream);
 	if (stream->is_draft)
@@ -51,9 +51,10 @@ cdc_bridge_stop_stream(PG_FUNCTION_ARGS)
 Datum
 cdc_bridge_wait_for_sync(PG_FUNCTION_ARGS)
 {
-	int64 timeout = PG_ARGISNULL(1) ? PG_INT64_MAX : interval_microseconds(PG_GETARG_INTERVAL_P(1));
+	int64 timeout;
 
 	guard_primary(fcinfo);
+	timeout = PG_ARGISNULL(1) ? PG_INT64_MAX : interval_microseconds(PG_GETARG_INTERVAL_P(1));
 	if (timeout < 0)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("timeout must not be negative"), errhint("Give NULL for no timeout."));

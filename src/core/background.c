@@ -12,6 +12,10 @@
 #include "utils/guc.h"
 
 #include "core/background.h"
+#include "core/crash.h"
+
+#define TYPE_PREFIX "cdc_bridge "
+#define SCOPE_OFFSET (BGW_EXTRALEN - NAMEDATALEN)
 
 static const char *const pinned_settings[][2] = {
 	{"role", "none"},
@@ -37,7 +41,7 @@ void
 background_describe(BackgroundWorker *worker, const char *kind, const char *function)
 {
 	memset(worker, 0, sizeof(BackgroundWorker));
-	snprintf(worker->bgw_type, BGW_MAXLEN, "cdc_bridge %s", kind);
+	snprintf(worker->bgw_type, BGW_MAXLEN, TYPE_PREFIX "%s", kind);
 	strlcpy(worker->bgw_name, worker->bgw_type, BGW_MAXLEN);
 	strlcpy(worker->bgw_library_name, "cdc_bridge", sizeof(worker->bgw_library_name));
 	strlcpy(worker->bgw_function_name, function, BGW_MAXLEN);
@@ -45,6 +49,14 @@ background_describe(BackgroundWorker *worker, const char *kind, const char *func
 	worker->bgw_start_time = BgWorkerStart_RecoveryFinished;
 	worker->bgw_restart_time = BGW_NEVER_RESTART;
 	worker->bgw_notify_pid = IsUnderPostmaster ? MyProcPid : 0;
+	if (MyBgworkerEntry != NULL)
+		background_set_scope(worker, MyBgworkerEntry->bgw_extra + SCOPE_OFFSET);
+}
+
+void
+background_set_scope(BackgroundWorker *worker, const char *scope)
+{
+	strlcpy(worker->bgw_extra + SCOPE_OFFSET, scope, NAMEDATALEN);
 }
 
 void
@@ -60,6 +72,8 @@ background_terminate(BackgroundWorkerHandle *handle)
 void
 background_handle_signals(void)
 {
+	crash_watch(MyBgworkerEntry->bgw_extra + SCOPE_OFFSET,
+				MyBgworkerEntry->bgw_type + strlen(TYPE_PREFIX));
 	pqsignal(SIGTERM, die);
 	pqsignal(SIGHUP, SignalHandlerForConfigReload);
 	BackgroundWorkerUnblockSignals();

@@ -7,13 +7,20 @@
 
 #include "postmaster/bgworker.h"
 
-/* Describes a process of backend type "cdc_bridge <kind>", which is not restarted. */
+/*
+ * Describes a process of backend type "cdc_bridge <kind>", which is not restarted.  The first half
+ * of bgw_extra is the caller's.  The process has this one's scope (see crash.h), or the one given.
+ */
 extern void background_describe(BackgroundWorker *worker, const char *kind, const char *function);
+extern void background_set_scope(BackgroundWorker *worker, const char *scope);
 
 /* Tells the process to end, and thaws it if it is frozen.  Does not wait. */
 extern void background_terminate(BackgroundWorkerHandle *handle);
 
-/* SIGTERM ends the process at its next check for interrupts; SIGHUP sets ConfigReloadPending. */
+/*
+ * Call first.  SIGTERM ends the process at its next check for interrupts, SIGHUP sets
+ * ConfigReloadPending, and a crash is counted.
+ */
 extern void background_handle_signals(void);
 
 /* For a main loop: ends the process or reloads the settings, if a signal asked for it. */

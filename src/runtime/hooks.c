@@ -19,6 +19,7 @@
 #include "utils/resowner.h"
 #include "utils/wait_event.h"
 
+#include "core/crash.h"
 #include "core/direction.h"
 #include "core/echo.h"
 #include "runtime/catalog.h"
@@ -65,6 +66,17 @@ runtime_lock_stream(const char *slot_name)
 	prerequisites_require_preloaded();
 	changes_streams = true;
 	shared_lock_stream(slot_name);
+}
+
+bool
+runtime_end_crash_pauses(const char *slot_name)
+{
+	bool paused = crash_end_wait(slot_name);
+
+	paused |= crash_end_wait(crash_scope("launcher", InvalidOid));
+	paused |= crash_end_wait(crash_scope("supervisor", MyDatabaseId));
+	paused |= crash_end_wait(crash_scope("notifier", MyDatabaseId));
+	return paused;
 }
 
 void
@@ -189,6 +201,11 @@ on_object_access(ObjectAccessType access, Oid class_id, Oid object_id, int sub_i
 {
 	if (next_access_hook != NULL)
 		next_access_hook(access, class_id, object_id, sub_id, arg);
+
+	/* A supervisor may be waiting for ALTER EXTENSION ... UPDATE, or may have retired over it. */
+	if (access == OAT_POST_ALTER && class_id == ExtensionRelationId &&
+		object_id == get_extension_oid("cdc_bridge", true))
+		changes_streams = true;
 	if (access != OAT_DROP)
 		return;
 

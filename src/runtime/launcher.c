@@ -23,6 +23,7 @@
 
 #include "core/background.h"
 #include "core/backoff.h"
+#include "core/crash.h"
 #include "core/wal.h"
 #include "runtime/launcher.h"
 #include "runtime/shared.h"
@@ -56,6 +57,7 @@ launcher_register(void)
 	BackgroundWorker worker;
 
 	background_describe(&worker, "launcher", "cdc_bridge_launcher_main");
+	background_set_scope(&worker, crash_scope("launcher", InvalidOid));
 	worker.bgw_restart_time = 1;
 	RegisterBackgroundWorker(&worker);
 }
@@ -105,13 +107,18 @@ database_exists(Oid database)
 static void
 start_supervisor(DatabaseEntry *entry, Launch *launch, TimestampTz now)
 {
+	char *scope = crash_scope("supervisor", entry->database);
 	BackgroundWorker worker;
+	CrashRecord crash;
+	bool must_wait = crash_must_wait(scope, &crash);
 	bool exists;
 
-	if (shared_database_is_claimed(entry->database))
+	background_describe(&worker, "supervisor", "cdc_bridge_supervisor_main");
+	background_set_scope(&worker, scope);
+	pfree(scope);
+	if (must_wait || shared_database_is_claimed(entry->database))
 		return;
 	exists = database_exists(entry->database);
-	background_describe(&worker, "supervisor", "cdc_bridge_supervisor_main");
 	worker.bgw_main_arg = ObjectIdGetDatum(entry->database);
 
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
@@ -218,6 +225,22 @@ visit_next_database(void)
 	}
 }
 
+/* The postmaster itself starts the launcher again, with no pause. */
+static void
+pause_after_crash(void)
+{
+	const char *scope = crash_scope("launcher", InvalidOid);
+	CrashRecord crash;
+
+	while (crash_must_wait(scope, &crash))
+	{
+		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, BUSY_NAP_MS,
+				  PG_WAIT_EXTENSION);
+		ResetLatch(MyLatch);
+		background_process_interrupts();
+	}
+}
+
 void
 cdc_bridge_launcher_main(Datum arg)
 {
@@ -232,6 +255,7 @@ cdc_bridge_launcher_main(Datum arg)
 	if (shared->wal_at_start == InvalidXLogRecPtr)
 		shared->wal_at_start = wal_end_at_start();
 	LWLockRelease(shared->lock);
+	pause_after_crash();
 
 	for (;;)
 	{

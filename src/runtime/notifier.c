@@ -19,6 +19,7 @@
 
 #include "core/background.h"
 #include "core/backoff.h"
+#include "core/crash.h"
 #include "core/utf8.h"
 #include "notify/webhook.h"
 #include "runtime/catalog.h"
@@ -203,24 +204,39 @@ end_notifier(int code, Datum arg)
 }
 
 static void
+report_obstacle(const char *message)
+{
+	catalog_query("UPDATE cdc_bridge.subscription_states SET last_error = $1"
+				  " WHERE last_error IS DISTINCT FROM $1"
+				  " AND subscription IN (SELECT subscription FROM cdc_bridge.due_webhooks)",
+				  message);
+}
+
+static void
 start_notifier(void)
 {
 	static bool ends_with_us;
-	MemoryContext previous = MemoryContextSwitchTo(TopMemoryContext);
+	const char *scope = crash_scope("notifier", MyDatabaseId);
+	MemoryContext previous;
 	BackgroundWorker worker;
+	CrashRecord crash;
 
+	if (crash_must_wait(scope, &crash))
+	{
+		report_obstacle(crash_message(&crash));
+		return;
+	}
 	if (!ends_with_us)
 		before_shmem_exit(end_notifier, 0);
 	ends_with_us = true;
 	background_describe(&worker, "notifier", "cdc_bridge_notifier_main");
+	background_set_scope(&worker, scope);
 	worker.bgw_main_arg = ObjectIdGetDatum(MyDatabaseId);
+	previous = MemoryContextSwitchTo(TopMemoryContext);
 	RegisterDynamicBackgroundWorker(&worker, &handle);
 	MemoryContextSwitchTo(previous);
 	if (handle == NULL)
-		catalog_query("UPDATE cdc_bridge.subscription_states SET last_error = $1"
-					  " WHERE last_error IS DISTINCT FROM $1"
-					  " AND subscription IN (SELECT subscription FROM cdc_bridge.due_webhooks)",
-					  "max_worker_processes leaves no process free for the notifier");
+		report_obstacle("max_worker_processes leaves no process free for the notifier");
 }
 
 static void

@@ -8,12 +8,14 @@
 #include "storage/proc.h"
 
 #include "core/background.h"
+#include "core/crash.h"
 #include "core/wal.h"
 #include "runtime/prerequisites.h"
 #include "runtime/stream.h"
 #include "runtime/worker.h"
 
 #define QUEUE_SIZE ((Size) 256 * 1024)
+#define MAX_QUIET_RESTARTS 5
 
 static void
 refuse_for_lack_of_process(void)
@@ -93,6 +95,7 @@ register_worker(void *arg)
 	arguments.queue = dsm_segment_handle(process->segment);
 	background_describe(&worker, "worker", "cdc_bridge_worker_main");
 	snprintf(worker.bgw_name, BGW_MAXLEN, "cdc_bridge worker for %s", stream->slot_name);
+	background_set_scope(&worker, stream->slot_name);
 	memcpy(worker.bgw_extra, &arguments, sizeof(arguments));
 
 	previous = MemoryContextSwitchTo(stream->context);
@@ -104,12 +107,29 @@ register_worker(void *arg)
 	MemoryContextSwitchTo(previous);
 }
 
+static bool
+pauses_after_crash(Supervised *stream)
+{
+	CrashRecord crash;
+	StreamError error;
+
+	if (!crash_must_wait(stream->slot_name, &crash))
+		return false;
+	error = stream_error(ERRCODE_CRASH_SHUTDOWN, crash_message(&crash), NULL, CRASH_HINT);
+	stream_retry(stream, &error);
+	stream->retry_count = Max(stream->retry_count, crash.count);
+	stream->start_at = crash.retry_at;
+	return true;
+}
+
 /* Does nothing while a transaction holds the stream's lock; its end wakes the supervisor. */
 void
 process_start(Supervised *stream, TimestampTz now)
 {
 	const ErrorData *caught;
 
+	if (pauses_after_crash(stream))
+		return;
 	if (stream->reads_wal)
 		stream->worker.heartbeat_relid = heartbeat_prepare(stream);
 	caught = transact(register_worker, stream);
@@ -179,6 +199,25 @@ handle_error(Supervised *stream, const StreamError *error)
 		stream_fail(stream, error);
 }
 
+/* A worker may ask to be started again at once, but not over and over from one position. */
+static void
+handle_restart_request(Supervised *stream)
+{
+	XLogRecPtr applied_lsn = stream->progress.seen.status.applied_lsn;
+
+	if (applied_lsn != stream->quiet_restart_lsn)
+		stream->quiet_restarts = 0;
+	stream->quiet_restart_lsn = applied_lsn;
+	if (++stream->quiet_restarts > MAX_QUIET_RESTARTS)
+	{
+		StreamError error = stream_error(
+			ERRCODE_OPERATOR_INTERVENTION, "the stream's worker keeps starting over", NULL,
+			"It is started again by itself. The server's log may say why it ended.");
+
+		stream_retry(stream, &error);
+	}
+}
+
 void
 process_finish(Supervised *stream)
 {
@@ -188,9 +227,13 @@ process_finish(Supervised *stream)
 	LWLockAcquire(shared->lock, LW_SHARED);
 	was_told = stream->entry->launch == 0;
 	LWLockRelease(shared->lock);
-	if (!was_told && !stream->entry->channel.restart_at_once &&
-		process->revision == stream->revision && !stream->failed && !stream->dropped)
-		handle_error(stream, &stream->entry->error);
+	if (!was_told && process->revision == stream->revision && !stream->failed && !stream->dropped)
+	{
+		if (stream->entry->channel.restart_at_once)
+			handle_restart_request(stream);
+		else
+			handle_error(stream, &stream->entry->error);
+	}
 
 	shm_mq_detach(process->queue);
 	dsm_detach(process->segment);

@@ -32,6 +32,9 @@ extern void runtime_lock_stream(const char *slot_name);
  */
 extern bool runtime_ensure_slot(const char *slot_name);
 
+/* Ends any pause after a crash that holds up the stream.  Returns whether there was one. */
+extern bool runtime_end_crash_pauses(const char *slot_name);
+
 /* Ends the stream's worker and waits, a few seconds at most.  Needs the stream's lock. */
 extern void runtime_stop_worker(const char *slot_name);
 

@@ -18,6 +18,7 @@
 #include "utils/timestamp.h"
 
 #include "compat.h"
+#include "core/crash.h"
 #include "runtime/shared.h"
 
 /* The last field of an advisory lock's tag.  SQL can only take locks with 1 or 2 there. */
@@ -68,6 +69,7 @@ set_up_memory(void)
 	{
 		char *databases = (char *) shared + MAXALIGN(sizeof(Shared));
 
+		crash_count_recent();
 		memset(shared, 0, shared_size());
 		shared->lock = &GetNamedLWLockTranche("cdc_bridge")->lock;
 		ConditionVariableInit(&shared->news);

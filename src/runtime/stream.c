@@ -42,6 +42,7 @@ stream_forget_trouble(Supervised *stream)
 	clear_error(stream);
 	stream->failed = stream->troubled = false;
 	stream->start_at = stream->beat_at = 0;
+	stream->quiet_restarts = 0;
 	stream->progress.assessment.beat_error[0] = '\0';
 	stall_clear(&stream->progress.stall);
 }

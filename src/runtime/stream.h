@@ -65,6 +65,8 @@ typedef struct Supervised
 	bool failed;
 	bool troubled; /* it has stalled or retried, and not recovered yet */
 	int retry_count;
+	int quiet_restarts; /* that workers asked for, with the watermark at quiet_restart_lsn */
+	XLogRecPtr quiet_restart_lsn;
 	StreamError error;
 	TimestampTz start_at;
 	TimestampTz beat_at;
