@@ -77,6 +77,10 @@ $new->pg->start;
 ($bridge, $filtered) = map { $_->with(pg => $new->pg) } $bridge, $filtered;
 like($bridge->status->{hint}, qr/finish_upgrade/, 'the stream says what to do');
 $bridge->sql('VACUUM (FREEZE, ANALYZE)');
+is($bridge->value(q{SELECT count(*) FROM pg_statistic WHERE starelid = 'cdc_bridge.secrets'::regclass}),
+	0, 'the secrets still have no statistics');
+ok($bridge->wait_until('SELECT bool_and(relrewrite <> 0) FROM cdc_bridge.own_tables()'),
+	'and logical decoding passes over the new tables');
 
 my (undef, undef, $said) = $new->pg->psql('src',
 	q{SELECT format('SELECT cdc_bridge.finish_upgrade(%L)', name) FROM cdc_bridge.stream_status \gexec});

@@ -137,11 +137,12 @@ save_proposal(const Proposal *proposal)
 static Datum
 create_stream(FunctionCallInfo fcinfo)
 {
-	const char *name = required_text_argument(fcinfo, 0, "name");
+	const char *name;
 	Proposal *proposal;
 	StreamConfig *config;
 
 	guard_writable(fcinfo);
+	name = required_text_argument(fcinfo, 0, "name");
 	stream_check_name(name);
 	if (catalog_row("SELECT name FROM cdc_bridge.streams WHERE name = $1", name) != NULL)
 		refuse_duplicate(name);

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/xlog.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
@@ -34,20 +35,59 @@ catalog_is_installed(void)
 	return true;
 }
 
+PG_FUNCTION_INFO_V1(cdc_bridge_library_version);
+
+Datum
+cdc_bridge_library_version(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_TEXT_P(cstring_to_text(CDC_BRIDGE_VERSION));
+}
+
+char *
+catalog_other_version(void)
+{
+	JsonbContainer *row = catalog_first(catalog_query_with(
+		CATALOG_LATEST,
+		"SELECT extversion FROM pg_extension WHERE extname = 'cdc_bridge' AND extversion <> $1",
+		CDC_BRIDGE_VERSION));
+
+	return row != NULL ? json_get_string(row, "extversion") : NULL;
+}
+
+char *
+catalog_version_message(const char *installed)
+{
+	return psprintf("the cdc_bridge library has version %s, but the extension has version %s",
+					CDC_BRIDGE_VERSION, installed);
+}
+
+char *
+catalog_version_hint(const char *installed)
+{
+	JsonbContainer *row =
+		catalog_row("SELECT regexp_match($1, $3)::numeric[] > regexp_match($2, $3)::numeric[]"
+					" AS is_newer, quote_ident(current_database()) AS database",
+					installed, CDC_BRIDGE_VERSION, "^([0-9]+)[.]([0-9]+)[.]([0-9]+)");
+
+	if (json_get_bool(row, "is_newer"))
+		return psprintf("The streams wait. Install cdc_bridge %s, and restart PostgreSQL.",
+						installed);
+	return psprintf("The streams wait. Run in database %s%s: ALTER EXTENSION cdc_bridge UPDATE;",
+					json_get_string(row, "database"),
+					RecoveryInProgress() ? " on the primary" : "");
+}
+
 void
 catalog_require_version(void)
 {
-	JsonbContainer *row =
-		catalog_row("SELECT extversion FROM pg_extension WHERE extname = 'cdc_bridge'");
-	const char *installed = row ? json_get_string(row, "extversion") : "none";
+	const char *installed = catalog_other_version();
+	const char *hint;
 
-	if (strcmp(installed, CDC_BRIDGE_VERSION) != 0)
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("the cdc_bridge library has version %s, but the extension has version %s",
-				   CDC_BRIDGE_VERSION, installed),
-			errhint("Restart the server if the library was just replaced, and run: "
-					"ALTER EXTENSION cdc_bridge UPDATE; then start any stream that has failed."));
+	if (installed == NULL)
+		return;
+	hint = catalog_version_hint(installed);
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("%s", catalog_version_message(installed)), errhint("%s", hint));
 }
 
 static List *
@@ -177,7 +217,7 @@ catalog_load_config(const char *stream_name)
 	if (row == NULL)
 		catalog_refuse_unknown(stream_name);
 
-	/* Only superusers write secrets, whereas pg_write_all_data could make up the rest. */
+	/* A row that was put into streams by hand has no secret. */
 	if (json_get_bool(row, "lacks_secret"))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("the stream was not started through the extension's functions"),

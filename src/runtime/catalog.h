@@ -10,7 +10,12 @@
 
 /* Whether this database has the extension.  Throws if its tables are not where they belong. */
 extern bool catalog_is_installed(void);
-extern void catalog_require_version(void); /* throws unless the SQL objects are this library's */
+
+/* The extension's version if that is not the library's, or NULL; and what to say about it. */
+extern char *catalog_other_version(void);
+extern char *catalog_version_message(const char *installed);
+extern char *catalog_version_hint(const char *installed);
+extern void catalog_require_version(void); /* throws if the versions differ */
 
 /* The table of this qualified name, or InvalidOid.  Takes no lock on it. */
 extern Oid catalog_find_table(const char *name);

@@ -5,6 +5,9 @@
  * It makes every write to the state tables, because a process that decodes must not write.  It
  * talks to no network, waits for no standby and gives up on a lock almost at once, so it goes on
  * watching whatever happens to a worker.
+ *
+ * While the extension's version is not the library's, it starts no process and records no state.
+ * It only keeps the slots within their WAL limits, and makes way for a new supervisor afterwards.
  */
 #include "postgres.h"
 
@@ -22,6 +25,7 @@
 #include "runtime/notifier.h"
 #include "runtime/slot.h"
 #include "runtime/stream.h"
+#include "runtime/table_guard.h"
 
 /* A timestamptz as the server holds it. */
 #define MICROSECONDS(column)                                                                       \
@@ -32,6 +36,12 @@ PGDLLEXPORT void cdc_bridge_supervisor_main(Datum arg);
 
 static DatabaseEntry *my_entry;
 static List *streams; /* in TopMemoryContext */
+static enum
+{
+	VERSION_UNKNOWN,
+	VERSION_SAME,
+	VERSION_OTHER
+} version;
 
 static void
 detach(int code, Datum arg)
@@ -214,8 +224,11 @@ query_definitions(void *arg)
 static void
 settle_identity(void *arg)
 {
-	if (catalog_is_installed())
-		identity_settle();
+	if (!catalog_is_installed())
+		return;
+	if (version == VERSION_SAME)
+		table_guard_unpublish();
+	identity_settle();
 }
 
 /* No worker starts before this has worked once. */
@@ -312,8 +325,14 @@ supervise_streams(TimestampTz due)
 	foreach(cell, streams)
 	{
 		Supervised *stream = lfirst(cell);
-		TimestampTz stream_due = stream_supervise(stream, my_entry, show_life());
+		TimestampTz stream_due;
 
+		if (version == VERSION_OTHER)
+		{
+			retention_enforce(stream);
+			continue;
+		}
+		stream_due = stream_supervise(stream, my_entry, show_life());
 		if (stream_due != 0)
 			due = Min(due, stream_due);
 		else
@@ -347,6 +366,40 @@ retire(void)
 	proc_exit(0);
 }
 
+static void
+compare_versions(void *differ)
+{
+	const char *installed = catalog_other_version();
+
+	*(bool *) differ = installed != NULL;
+	if (installed != NULL && version == VERSION_UNKNOWN)
+	{
+		const char *hint = catalog_version_hint(installed);
+
+		ereport(WARNING, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("%s", catalog_version_message(installed)), errhint("%s", hint));
+	}
+}
+
+/* Exits if the answer has changed, since all that this process has read may have too. */
+static bool
+know_version(void)
+{
+	bool differ = false;
+	const ErrorData *caught = transact(compare_versions, &differ);
+
+	transact_warn(caught, "read table", "pg_extension");
+	if (caught != NULL)
+		return false;
+	if (version == (differ ? VERSION_SAME : VERSION_OTHER))
+	{
+		shared_wake_supervisor();
+		retire();
+	}
+	version = differ ? VERSION_OTHER : VERSION_SAME;
+	return true;
+}
+
 void
 cdc_bridge_supervisor_main(Datum arg)
 {
@@ -372,8 +425,9 @@ cdc_bridge_supervisor_main(Datum arg)
 		{
 			if (shared_database_is_claimed(MyDatabaseId))
 				proc_exit(0);
-			settled = know_identity() && read_definitions() && remove_orphans();
-			has_webhooks = notifier_tend();
+			settled = know_version() && know_identity() && read_definitions() &&
+					  (version == VERSION_OTHER || remove_orphans());
+			has_webhooks = version == VERSION_SAME && notifier_tend();
 			retention_offer_restart_point();
 			next_tick = now + SUPERVISOR_TICK;
 		}

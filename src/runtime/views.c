@@ -14,6 +14,7 @@
 #include "utils/timestamp.h"
 #include "utils/tuplestore.h"
 
+#include "core/crash.h"
 #include "core/direction.h"
 #include "core/report.h"
 #include "runtime/catalog.h"
@@ -171,6 +172,19 @@ put_silence(LiveRow *row, TimestampTz since)
 }
 
 static void
+put_crash(LiveRow *row)
+{
+	CrashRecord crash;
+
+	if (crash_must_wait(crash_scope("launcher", InvalidOid), &crash) ||
+		crash_must_wait(crash_scope("supervisor", MyDatabaseId), &crash))
+	{
+		put_text(row, LIVE_OBSTACLE, crash_message(&crash));
+		put_text(row, LIVE_OBSTACLE_HINT, CRASH_HINT);
+	}
+}
+
+static void
 put_shared_state(LiveRow *row, const char *slot_name)
 {
 	DatabaseEntry *database;
@@ -189,8 +203,28 @@ put_shared_state(LiveRow *row, const char *slot_name)
 		put_text(row, LIVE_OBSTACLE_HINT, prerequisites_process_hint());
 	}
 	LWLockRelease(shared->lock);
+	if (entry == NULL)
+		put_crash(row);
 	if (silent_since != 0)
 		put_silence(row, silent_since);
+}
+
+/* Another version's views may expect other columns, so these two are found by their names. */
+static HeapTuple
+report_other_version(TupleDesc descriptor, const char *installed)
+{
+	char **cells = palloc0(descriptor->natts * sizeof(char *));
+
+	for (int i = 0; i < descriptor->natts; i++)
+	{
+		const char *name = NameStr(TupleDescAttr(descriptor, i)->attname);
+
+		if (strcmp(name, "obstacle") == 0)
+			cells[i] = catalog_version_message(installed);
+		else if (strcmp(name, "obstacle_hint") == 0)
+			cells[i] = catalog_version_hint(installed);
+	}
+	return BuildTupleFromCStrings(TupleDescGetAttInMetadata(descriptor), cells);
 }
 
 PG_FUNCTION_INFO_V1(cdc_bridge_live_status);
@@ -198,14 +232,15 @@ PG_FUNCTION_INFO_V1(cdc_bridge_live_status);
 Datum
 cdc_bridge_live_status(PG_FUNCTION_ARGS)
 {
+	const char *installed = catalog_other_version();
 	TupleDesc descriptor;
 	LiveRow row = {0};
 
 	if (get_call_result_type(fcinfo, NULL, &descriptor) != TYPEFUNC_COMPOSITE ||
-		descriptor->natts != LIVE_COLUMNS)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the library and the extension cdc_bridge are of different versions"),
-				errhint("ALTER EXTENSION cdc_bridge UPDATE;"));
+		(installed == NULL && descriptor->natts != LIVE_COLUMNS))
+		elog(ERROR, "live_status does not have the columns that the library expects");
+	if (installed != NULL)
+		return HeapTupleGetDatum(report_other_version(descriptor, installed));
 	memset(row.nulls, true, sizeof(row.nulls));
 	if (shared != NULL)
 		put_shared_state(&row, NameStr(*PG_GETARG_NAME(0)));
@@ -226,6 +261,8 @@ cdc_bridge_planned_tables(PG_FUNCTION_ARGS)
 	const char *name = text_to_cstring(PG_GETARG_TEXT_PP(0));
 	List *tables = NIL;
 	ListCell *cell;
+
+	catalog_require_version();
 
 	/* The view's snapshot may be older than the stream's drop. */
 	if (catalog_query_with(CATALOG_LATEST, "SELECT FROM cdc_bridge.streams WHERE name = $1", name))

@@ -78,14 +78,11 @@ load_config(void)
 	/* In a deadlock with DROP EXTENSION, be the one that gives way. */
 	set_config_option("lock_timeout", "500ms", PGC_SUSET, PGC_S_OVERRIDE, GUC_ACTION_LOCAL, true, 0,
 					  false);
-	if (catalog_is_installed() &&
+	if (catalog_is_installed() && catalog_other_version() == NULL &&
 		(row = catalog_row("SELECT name FROM cdc_bridge.streams"
 						   " WHERE slot_name = $1 AND revision = $2::bigint AND wanted = 'running'",
 						   NameStr(my_entry->slot_name), catalog_int(my_entry->revision))) != NULL)
-	{
-		catalog_require_version();
 		config = catalog_load_config(json_get_string(row, "name"));
-	}
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(TopMemoryContext);
 	return config;
@@ -132,7 +129,10 @@ run(void)
 	background_connect(my_entry->database);
 	config = load_config();
 	if (config == NULL)
+	{
+		shared_wake_supervisor();
 		status_end_quietly();
+	}
 	if (config->tenure.kinship == KIN_STRANGER)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE), errmsg("another server owns the stream"));
 	if (config->direction->await_turn != NULL &&
