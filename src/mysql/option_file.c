@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "mysql/option_file.h"
+#include "mysql/url_words.h"
 
 #define MAX_FILE_BYTES ((size_t) 1024 * 1024)
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"

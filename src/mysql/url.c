@@ -18,6 +18,7 @@
 #include "core/spelling.h"
 #include "core/utf8.h"
 #include "mysql/url.h"
+#include "mysql/url_words.h"
 
 #define MAX_URL_BYTES 8192
 #define DEFAULT_PORT 3306
@@ -38,14 +39,6 @@ typedef enum Parameter
 
 static const char *const parameter_names[] = {"ssl-mode", "ssl-ca", "ssl-cert",
 											  "ssl-key",  "socket", "option-file"};
-
-/* MySQL's name for each mode, and libpq's. */
-static const char *const mode_names[][2] = {
-	[TLS_DISABLED] = {"disabled", "disable"},
-	[TLS_PREFERRED] = {"preferred", "prefer"},
-	[TLS_REQUIRED] = {"required", "require"},
-	[TLS_VERIFY_CA] = {"verify-ca", "verify-ca"},
-	[TLS_VERIFY_IDENTITY] = {"verify-identity", "verify-full"}};
 
 /* As typed, with nothing decoded. */
 typedef struct Pieces
@@ -72,22 +65,6 @@ refuse(const char *hint, const char *format, ...)
 			errhint("%s", hint), errhidestmt(true));
 }
 
-/* Letter case, hyphens and underscores make no difference. */
-static bool
-is_word(const char *text, size_t length, const char *word)
-{
-	for (const char *end = text + length; text < end; text++)
-	{
-		if (*text == '-' || *text == '_')
-			continue;
-		if (*word == '-')
-			word++;
-		if (pg_ascii_tolower(*text) != (unsigned char) *word++)
-			return false;
-	}
-	return *word == '\0';
-}
-
 /* The parameter that text, such as "ssl-ca=...", begins with. */
 static Parameter
 parameter_at(const char *text)
@@ -95,7 +72,7 @@ parameter_at(const char *text)
 	size_t length = strspn(text, NAME_CHARACTERS);
 
 	for (int i = 0; text[length] == '=' && i < PARAMETER_UNKNOWN; i++)
-		if (is_word(text, length, parameter_names[i]))
+		if (url_is_word(text, length, parameter_names[i]))
 			return (Parameter) i;
 	return PARAMETER_UNKNOWN;
 }
@@ -286,19 +263,6 @@ is_loopback(const char *host)
 	if (inet_pton(AF_INET6, host, &v6) == 1)
 		return IN6_IS_ADDR_LOOPBACK(&v6) || (IN6_IS_ADDR_V4MAPPED(&v6) && v6.s6_addr[12] == 127);
 	return strcmp(host, "localhost") == 0;
-}
-
-bool
-url_find_tls_mode(const char *name, TlsMode *mode)
-{
-	for (int i = 0; i < (int) lengthof(mode_names); i++)
-		if (is_word(name, strlen(name), mode_names[i][0]) ||
-			is_word(name, strlen(name), mode_names[i][1]))
-		{
-			*mode = (TlsMode) i;
-			return true;
-		}
-	return false;
 }
 
 MysqlUrl *

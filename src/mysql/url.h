@@ -45,9 +45,6 @@ extern MysqlUrl *url_parse_strictly(const char *text);
 /* The URL as it may be shown or dumped: still valid, but without the password. */
 extern char *url_without_password(const char *text);
 
-/* Returns false if no mode has this name.  Safe in any thread. */
-extern bool url_find_tls_mode(const char *name, TlsMode *mode);
-
 static inline bool
 url_forbids_tls(const MysqlUrl *url)
 {
