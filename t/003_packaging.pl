@@ -25,17 +25,4 @@ is($meta->{provides}{cdc_bridge}{version}, $version, 'the extension in META.json
 like(slurp_file('debian/changelog'), qr/\Acdc-bridge [(]\Q$version\E[)]/, 'the Debian package');
 like(slurp_file('CHANGELOG.md'),     qr/^## \Q$version\E$/m,              'the changelog');
 
-my $refusal = qr/version \Q$version\E, but .* version 0[.]0[.]1\b.*ALTER EXTENSION cdc_bridge UPDATE/s;
-my $relabel = q{UPDATE pg_extension SET extversion = $1 WHERE extname = 'cdc_bridge' RETURNING true};
-$bridge->sql('CREATE TABLE t (id int PRIMARY KEY)');
-$bridge->create_stream->sync->value($relabel, '0.0.1');
-like($bridge->error("SELECT cdc_bridge.$_('s')"), $refusal, "$_ refuses SQL objects of another version")
-  for qw(resync start_stream wait_for_sync);
-$bridge->pg->restart;
-like($bridge->wait_for_failure, $refusal, 'and so does a worker');
-
-$bridge->value($relabel, $version);
-$bridge->sql(q{INSERT INTO t VALUES (1); SELECT cdc_bridge.start_stream('s')});
-$bridge->is_equal('the stream goes on once the versions agree');
-
 done_testing();

@@ -26,10 +26,11 @@ for my $other (sort keys %advice)
 	set_version($other);
 	ok($bridge->pg->wait_for_log($advice{$other}, $offset), "$other: the log says what to do");
 	$bridge->wait_until(q{SELECT count(*) = 0 FROM pg_stat_activity WHERE backend_type = 'cdc_bridge worker'});
+	$bridge->pg->restart if $other eq '0.1.0';
 	$bridge->sql('INSERT INTO t SELECT count(*) FROM t');
 	like($bridge->wait_for_state('retrying')->{hint}, $advice{$other}, 'so does the status');
 	like($bridge->error("SELECT cdc_bridge.$_"), $advice{$other}, "and $_")
-	  for map { "$_('s')" } qw(start_stream wait_for_sync drop_stream verify cutover subscribe check_stream);
+	  for map { "$_('s')" } qw(start_stream wait_for_sync resync drop_stream verify cutover subscribe check_stream);
 	like($bridge->value('SELECT cdc_bridge.metrics()'), qr/state="retrying"\} 1/, 'the metrics show it');
 	set_version($version);
 	$bridge->is_equal('the stream goes on by itself once the versions agree');
