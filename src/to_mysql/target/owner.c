@@ -16,6 +16,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "core/retry.h"
 #include "core/stream.h"
 #include "mysql/errors.h"
 #include "mysql/quote.h"
@@ -26,7 +27,7 @@
 #define CHECKINS_PER_INTERVAL 4
 #define HANDOVER_INTERVALS 5 /* how long the old primary may live on in a failover */
 #define LOOK_MS 200
-#define MAX_LOST_RACES 20
+#define MAX_TAKES 10
 #define CHECKED_IN "TIMESTAMPDIFF(MICROSECOND, '2000-01-01', checked_in_at)"
 
 typedef struct OwnerRow
@@ -49,8 +50,8 @@ static struct
 	int64 epoch;
 	int64 checked_in_at;
 	Turn turn;
-	int lost_races; /* how often the row had changed by the time that owner_take wrote it */
-} seen;
+	Retry takes; /* owner_take fails if the row has changed since */
+} seen = {.takes = {.max_attempts = MAX_TAKES}};
 
 static Connection *check_in_session; /* set once this worker has taken the stream */
 
@@ -212,14 +213,6 @@ look(void)
 	return row;
 }
 
-static void
-pause_before_next_look(void)
-{
-	/* The query's own wake-up would end the first sleep at once. */
-	connection_sleep(0);
-	connection_sleep(LOOK_MS);
-}
-
 Turn
 owner_await_turn(void)
 {
@@ -243,7 +236,10 @@ owner_await_turn(void)
 									(int) (row.silence / USECS_PER_SEC)));
 		stream_publish();
 		MemoryContextReset(scratch);
-		pause_before_next_look();
+
+		/* The query's own wake-up would end the first sleep at once. */
+		connection_sleep(0);
+		connection_sleep(LOOK_MS);
 	}
 	stream_status.phase = PHASE_STARTING;
 	stream_set_waiting(WAIT_FOR_SOURCE, NULL);
@@ -325,11 +321,10 @@ owner_take(void)
 	bookkeeping_prepare();
 	if (!raise_epoch(server_json))
 	{
-		if (++seen.lost_races > MAX_LOST_RACES)
+		if (!retry_after_pause(&seen.takes))
 			ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 					errmsg("could not record this server as the stream's owner at the target"),
 					errhint("See what else changes or guards table " OWNER_TABLE " there."));
-		pause_before_next_look();
 		return false;
 	}
 	stream_status.epoch = seen.epoch + 1;
