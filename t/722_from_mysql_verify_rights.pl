@@ -21,4 +21,7 @@ my (undef, undef, $said) = $bridge->pg->psql($bridge->database, q{SELECT cdc_bri
 my %users = map { $_ => 1 } $said =~ /runs as (\w+)/g;
 is(join(q{ }, sort keys %users), 'app', "a domain's check runs, and as the owner alone");
 
+$bridge->sql('ALTER TABLE shop.t OWNER TO CURRENT_USER');
+like($bridge->error(q{SELECT cdc_bridge.verify('s')}), qr/42501: .*superuser/, 'but not if that is a superuser');
+
 done_testing();

@@ -14,6 +14,7 @@
 #include "core/attempt.h"
 #include "core/problem.h"
 #include "core/query.h"
+#include "core/user_code.h"
 #include "from_mysql/cutover/plan.h"
 #include "from_mysql/from_mysql.h"
 #include "from_mysql/source/replica.h"
@@ -245,10 +246,16 @@ find_change(Cutover *cutover, XLogRecPtr called_at)
 	return words;
 }
 
+static void
+run_statement(void *item)
+{
+	catalog_query_with(CATALOG_CALLER, ((const CutoverItem *) item)->detail);
+}
+
 static void *
 run_item(void *item)
 {
-	owner_query(((const CutoverItem *) item)->table, ((const CutoverItem *) item)->detail);
+	user_code_run_as(relation_owner(((const CutoverItem *) item)->table), run_statement, item);
 	return item;
 }
 

@@ -17,6 +17,7 @@
 
 #include "core/comparison.h"
 #include "core/spelling.h"
+#include "core/user_code.h"
 #include "from_mysql/apply/destination.h"
 #include "from_mysql/apply/job.h"
 #include "from_mysql/copy/scan.h"
@@ -232,26 +233,36 @@ prepare(Tally *tally)
 		count_source_row(tally, op.change.new, 0);
 }
 
+/* Clears the verdict if MySQL's side could not be read. */
+static void
+compare_sides(void *argument)
+{
+	Tally *tally = argument;
+	Pairing *pairing = tally->pairing;
+	bool is_read;
+
+	job_pin_values(GUC_ACTION_SAVE);
+	tally->verdict->table_name = pairing->table.definition->name;
+	tally->destination = destination_open(&pairing->table);
+	prepare(tally);
+	read_target(tally);
+	is_read = read_source(tally);
+	if (is_read && comparison_differs(tally->comparison))
+	{
+		read_target(tally);
+		is_read = read_source(tally);
+		comparison_report(tally->comparison, note_difference, tally);
+	}
+	destination_close(tally->destination);
+	if (!is_read)
+		tally->verdict = NULL;
+}
+
 Verdict *
 tally_table(Pairing *pairing)
 {
 	Tally tally = {.pairing = pairing, .verdict = palloc0(sizeof(Verdict))};
-	SavedUser saved = owner_become(relation_owner(pairing->table.target));
-	bool is_read;
 
-	job_pin_values(GUC_ACTION_SAVE);
-	tally.verdict->table_name = pairing->table.definition->name;
-	tally.destination = destination_open(&pairing->table);
-	prepare(&tally);
-	read_target(&tally);
-	is_read = read_source(&tally);
-	if (is_read && comparison_differs(tally.comparison))
-	{
-		read_target(&tally);
-		is_read = read_source(&tally);
-		comparison_report(tally.comparison, note_difference, &tally);
-	}
-	destination_close(tally.destination);
-	owner_restore(saved);
-	return is_read ? tally.verdict : NULL;
+	user_code_run_as(relation_owner(pairing->table.target), compare_sides, &tally);
+	return tally.verdict;
 }
