@@ -12,7 +12,8 @@ my $bridge = CdcBridge::Fixture->new;
 $bridge->sql('CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)');
 my ($watching, $absent, $successor) = map { standby_of($bridge, $_) } qw(b c d);
 $bridge->create_stream(options => { checkin_interval => '1s' })->sync;
-keep_slot($bridge, $_) for $watching, $absent, $successor;
+keep_slot($bridge, $successor);
+catch_up($bridge, $_) for $watching, $absent;
 
 # One copy is down for all the time that the owner outlives its promotion.
 $absent->pg->promote;

@@ -1,19 +1,22 @@
 
 -- Guards every table of the extension, whichever version added it.  table_guard.c has the reasons.
 
-CREATE OR REPLACE FUNCTION own_tables() RETURNS SETOF pg_catalog.pg_class
+-- The shadow table of a fresh copy is no member of the extension, but is dropped with it.
+CREATE OR REPLACE FUNCTION own_tables(with_shadows boolean DEFAULT false)
+RETURNS SETOF pg_catalog.pg_class
 STABLE SET search_path = pg_catalog, pg_temp LANGUAGE sql AS $$
     SELECT c.* FROM pg_extension e
-    JOIN pg_depend d ON (d.refclassid, d.refobjid, d.deptype) = (e.tableoid, e.oid, 'e')
+    JOIN pg_depend d ON (d.refclassid, d.refobjid) = (e.tableoid, e.oid)
     JOIN pg_class c ON (c.tableoid, c.oid) = (d.classid, d.objid)
     WHERE e.extname = 'cdc_bridge' AND c.relkind = 'r'
+      AND (d.deptype = 'e' OR (with_shadows AND d.deptype = 'a'))
 $$;
 COMMENT ON FUNCTION own_tables IS 'Internal: the extension''s tables.';
 
 CREATE OR REPLACE FUNCTION unpublish_tables() RETURNS void
 SET search_path = pg_catalog, pg_temp LANGUAGE sql AS $$
     UPDATE pg_class SET relrewrite = oid
-    WHERE oid = ANY (ARRAY(SELECT unnest(ARRAY[oid, reltoastrelid]) FROM cdc_bridge.own_tables()))
+    WHERE oid = ANY (ARRAY(SELECT unnest(ARRAY[oid, reltoastrelid]) FROM cdc_bridge.own_tables(true)))
       AND relrewrite = 0
 $$;
 COMMENT ON FUNCTION unpublish_tables IS 'Internal: makes logical decoding pass over the extension''s tables.';
