@@ -37,6 +37,19 @@ insert_silently(Relation table, TupleTableSlot *slot, CommandId command, int opt
 											bulk);
 }
 
+static TM_Result
+delete_silently(Relation table, ItemPointer tid, CommandId command, Snapshot snapshot,
+				Snapshot crosscheck, bool wait, TM_FailureData *failure, bool changing_part)
+{
+	TM_Result result;
+
+	table->rd_rel->relpersistence = RELPERSISTENCE_UNLOGGED;
+	result = GetHeapamTableAmRoutine()->tuple_delete(table, tid, command, snapshot, crosscheck,
+													 wait, failure, changing_part);
+	table->rd_rel->relpersistence = RELPERSISTENCE_PERMANENT;
+	return result;
+}
+
 static TableAmRoutine *
 without_tid_ranges(TableAmRoutine *routine)
 {
@@ -56,12 +69,13 @@ rangeless_handler(PG_FUNCTION_ARGS)
 	PG_RETURN_POINTER(without_tid_ranges(&routine));
 }
 
-/* Its inserts are not decoded either, as with a columnar store. */
+/* Its inserts and deletes are not decoded either, as with a columnar store. */
 Datum
 silent_handler(PG_FUNCTION_ARGS)
 {
 	static TableAmRoutine routine;
 
 	without_tid_ranges(&routine)->tuple_insert = insert_silently;
+	routine.tuple_delete = delete_silently;
 	PG_RETURN_POINTER(&routine);
 }
