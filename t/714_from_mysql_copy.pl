@@ -53,6 +53,7 @@ my $copies = $bridge->is_equal('a cascade from a parent outside the stream', onl
 $mysql->sql('DELETE FROM top ORDER BY id DESC LIMIT 50');
 $bridge->is_equal('and one through it', only => ['leaf']);
 is($bridge->copies('leaf'), $copies + 1, 'which takes a fresh copy');
+is($bridge->sql(q{SELECT detail FROM cdc_bridge.events WHERE kind = 'diverged'}), q{}, 'a copy under writes is no divergence');
 
 # The worker's locks when it has come to the last of many tables.
 sub locks_before_last

@@ -65,6 +65,7 @@ sub round
 		}
 		$bridge->is_equal("equal after phase $phase") or return 1;
 	}
+	is($bridge->sql(q{SELECT detail FROM cdc_bridge.events WHERE kind = 'diverged'}), q{}, 'no row was missing or in the way');
 	return cmp_ok($changed, '>', 200, 'the statements changed rows');
 }
 
