@@ -7,7 +7,7 @@ use Test::More;
 use CdcBridge::Fixture;
 use CdcBridge::Receiver;
 
-my $bridge     = CdcBridge::Fixture->new;
+my $bridge     = CdcBridge::Fixture->new(mysql => { options => ['--binlog-row-metadata=FULL'] });
 my $subscriber = CdcBridge::Fixture->new(name => 'subscriber', mysql => 0);
 my $receiver   = CdcBridge::Receiver->new;
 my $source     = $bridge->pg->connstr . ' dbname=src';
@@ -63,6 +63,14 @@ is( $bridge->sql(
 		  'publication_names', 'everything') WHERE chr(get_byte(data, 0)) IN ('I', 'U', 'D', 'T')}),
 	2,
 	'and pgoutput sends only its two rows');
+
+# A fresh copy from MySQL goes through a shadow table.
+my $inbound = $bridge->with(stream => 'inbound', mysql_database => 'outlet');
+$bridge->mysql->sql(
+	'CREATE DATABASE outlet; CREATE TABLE outlet.t (id int PRIMARY KEY, v double); INSERT INTO outlet.t VALUES (7, 7)');
+$inbound->create_stream(direction => 'from_mysql', options => { target_schema => 'public', replace_existing => 'true' });
+$inbound->sync;
+ok($bare->wait_until(q{SELECT array_agg(id) = '{7}' FROM t}), 'a subscriber follows a fresh copy from MySQL');
 
 $bridge->sql($unmark);
 $bridge->pg->restart;

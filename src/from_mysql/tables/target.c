@@ -149,6 +149,9 @@ create_shadow(SourceTable *table)
 					 table->definition, target_is_alterable(table) ? InvalidOid : table->target,
 					 relation_owner(table->target));
 	recordDependencyOn(&shadow, &extension, DEPENDENCY_AUTO);
+
+	/* A subscriber to all tables would stop at the first row of a table that it lacks. */
+	catalog_query("SELECT cdc_bridge.unpublish_tables()");
 }
 
 void
