@@ -82,4 +82,17 @@ is( $restored->sql(
 	'stuff|words',
 	'the rules of a stream from MySQL are restored too');
 
+$_->reset for $restored->with(mysql => 0), $bridge;
+$bridge->sql(
+	q{CREATE TABLE t (id int PRIMARY KEY, ssn text); CREATE TABLE payroll (id int PRIMARY KEY, iban text)});
+$bridge->create_stream(exclude => ['payroll'], options => { exclude_columns => 't.ssn' })->sync;
+$bridge->sql('ALTER TABLE t RENAME ssn TO code; ALTER TABLE payroll RENAME TO wages; ALTER TABLE wages ADD bic text');
+$dump = $bridge->sync && dump_with();
+$restored->sql("DROP SCHEMA cdc_bridge CASCADE; $dump");
+$restored->mysql->sql('DROP DATABASE second; CREATE DATABASE second');
+$restored->call('alter_stream', $restored->url);
+$restored->call('start_stream');
+is($restored->sync->sql('SELECT table_name, column_name FROM cdc_bridge.column_map'),
+	'public.t|id', 'what was withheld under an earlier name stays so after a restore');
+
 done_testing();

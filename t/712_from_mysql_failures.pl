@@ -95,7 +95,7 @@ for my $change ('ALTER TABLE t DROP w', 'DROP TABLE gone')
 is($bridge->sql('SELECT w_dropped FROM shop.t; TABLE shop.gone_dropped'), "7\n8", 'its hints set aside what MySQL has dropped');
 $bridge->sql('ALTER TABLE shop.t DROP w_dropped; DROP TABLE shop.gone_dropped');
 $mysql->sql('ALTER TABLE t RENAME COLUMN secret TO public');
-like($bridge->wait_for_failure, qr/withheld column t.secret has become t.public/, 'a new name lets no withheld value out');
+is($bridge->sync->sql('TABLE shop.t'), '1', 'a new name lets no withheld value out');
 
 $bridge->call('stop_stream');
 $bridge->sql('CREATE TABLE unrelated (code int PRIMARY KEY)');

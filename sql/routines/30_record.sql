@@ -101,6 +101,8 @@ BEGIN
             PERFORM cdc_bridge.record_syncpoints(stream, report);
         WHEN 'owned', 'deposed' THEN
             PERFORM cdc_bridge.record_owner(stream, report);
+        WHEN 'withheld' THEN
+            PERFORM cdc_bridge.record_withheld(stream, report->'notes');
         WHEN 'generation' THEN
             UPDATE cdc_bridge.stream_states s SET begun_generation = (report->>'generation')::bigint
             WHERE s.stream = record_report.stream;

@@ -21,7 +21,11 @@ BEGIN
         'binlog_table_rules', ARRAY(
             SELECT r FROM cdc_bridge.binlog_table_rules r WHERE r.stream = s.name),
         'binlog_column_rules', ARRAY(
-            SELECT r FROM cdc_bridge.binlog_column_rules r WHERE r.stream = s.name))
+            SELECT r FROM cdc_bridge.binlog_column_rules r WHERE r.stream = s.name),
+        'withholdings', ARRAY(
+            SELECT to_jsonb(w) || jsonb_build_object('relation', CASE s.direction WHEN 'to_mysql'
+                       THEN substring(w.key FROM '^table ([0-9]+)$')::oid::regclass END)
+            FROM cdc_bridge.withholdings w WHERE w.stream = s.name))
     FROM cdc_bridge.streams s;
 END
 $$;
@@ -56,6 +60,13 @@ BEGIN
     INSERT INTO cdc_bridge.binlog_column_rules
     SELECT * FROM jsonb_populate_recordset(NULL::cdc_bridge.binlog_column_rules,
                                            NEW.definition->'binlog_column_rules');
+    INSERT INTO cdc_bridge.withholdings
+    SELECT (jsonb_populate_record(NULL::cdc_bridge.withholdings, w || jsonb_build_object('key', key))).*
+    FROM jsonb_array_elements(NEW.definition->'withholdings') w,
+         LATERAL (SELECT CASE WHEN w->>'relation' IS NULL THEN w->>'key'
+                              WHEN w->>'relation' !~ '^[0-9]'
+                                  THEN 'table ' || to_regclass(w->>'relation')::oid END) k (key)
+    WHERE key IS NOT NULL;
     RETURN NULL;
 END
 $$;

@@ -17,13 +17,15 @@ BEGIN
             ('SELECT', 'PUBLIC', '{dumped_streams}'),
             ('EXECUTE', 'PUBLIC', '{dump_streams}'),
             ('SELECT', 'pg_database_owner',
-             '{streams, table_rules, column_rules, binlog_table_rules, binlog_column_rules}'),
+             '{streams, table_rules, column_rules, binlog_table_rules, binlog_column_rules,
+               withholdings}'),
             ('SELECT', 'pg_monitor',
              '{stream_status, table_status, column_map, stream_options, subscription_status,
-               watermarks, heartbeat, syncpoints, events,
+               withheld, watermarks, heartbeat, syncpoints, events,
                stream_metrics, state_metrics, table_metrics, subscription_metrics}'),
             ('EXECUTE', 'pg_monitor',
-             '{metrics, live_status, planned_tables, kinship, failover_gaps, describe_options}')
+             '{metrics, live_status, planned_tables, kinship, failover_gaps, describe_options,
+               release_hint}')
         ), objects (oid, name, privilege, target, acl, owner) AS (
             SELECT oid, relname, 'SELECT', 'TABLE ' || oid::regclass, relacl, relowner
             FROM pg_catalog.pg_class WHERE relnamespace = 'cdc_bridge'::regnamespace

@@ -13,6 +13,7 @@
 #include "control/binlog_rules.h"
 #include "core/problem.h"
 #include "core/spelling.h"
+#include "core/withheld.h"
 #include "from_mysql/tables/existing.h"
 #include "from_mysql/tables/survey.h"
 #include "runtime/catalog.h"
@@ -156,6 +157,8 @@ binlog_add_table(const Stream *stream, const char *table, const char *target)
 	List *problems = NIL;
 	const Scope *scope;
 
+	withheld_release_table(catalog_load_config(stream->name), name, name);
+
 	/* A table that comes back has missed changes, even if no worker saw it leave. */
 	catalog_query(
 		"INSERT INTO cdc_bridge.binlog_table_rules AS r (stream, table_name, added, target)"
@@ -221,6 +224,8 @@ binlog_set_column(const Stream *stream, const char *table, const char *column,
 				  ColumnSetting setting)
 {
 	find_column(stream, &table, &column);
+	if (setting.target_name != NULL || setting.target_type != NULL)
+		withheld_release_column(catalog_load_config(stream->name), table, column);
 	if (setting.reset)
 		catalog_query(
 			"DELETE FROM cdc_bridge.binlog_column_rules WHERE stream = $1 AND table_name = $2 AND column_name = $3",

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+
 #include "control/precheck.h"
 #include "core/attempt.h"
 #include "core/pattern.h"
@@ -57,6 +59,12 @@ new_rule(Oid relid, bool wanted, char *target)
 	return rule;
 }
 
+static int
+compare_rules(const ListCell *a, const ListCell *b)
+{
+	return oid_cmp(&((TableRule *) lfirst(a))->relid, &((TableRule *) lfirst(b))->relid);
+}
+
 /* The definition, narrowed to one table.  A publication stays, for its column list. */
 static StreamConfig
 narrowed(const StreamConfig *config, const Shape *shape)
@@ -75,6 +83,7 @@ narrowed(const StreamConfig *config, const Shape *shape)
 		if (lfirst_oid(cell) != shape->relid)
 			alone.table_rules = lappend(alone.table_rules, new_rule(lfirst_oid(cell), false, NULL));
 	}
+	list_sort(alone.table_rules, compare_rules);
 
 	/* The rows in a table that the stream already writes are in nobody's way. */
 	if (written != NULL && strcmp(written, shape->target_name) == 0)

@@ -15,6 +15,7 @@
 #include "control/stream.h"
 #include "core/options.h"
 #include "core/spelling.h"
+#include "core/withheld.h"
 #include "mysql/column_type.h"
 #include "runtime/catalog.h"
 #include "runtime/runtime.h"
@@ -69,16 +70,27 @@ read_target_type(const char *text, Oid source_type)
 	return type->spelling;
 }
 
+static Oid
+streamed_ancestor(const StreamConfig *config, Oid relid)
+{
+	Oid up = selection_parent(relid);
+
+	while (OidIsValid(up) && !precheck_is_streamed(config, up))
+		up = selection_parent(up);
+	return up;
+}
+
 /* A partition has no rules of its own while it is streamed as part of an ancestor. */
 static void
 refuse_streamed_partition(const StreamConfig *config, Oid relid)
 {
-	for (Oid up = selection_parent(relid); OidIsValid(up); up = selection_parent(up))
-		if (precheck_is_streamed(config, up))
-			ereport(
-				ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-				errmsg("%s is streamed as a part of %s", names_of_table(relid), names_of_table(up)),
-				errhint("Name that table instead."));
+	Oid whole = streamed_ancestor(config, relid);
+
+	if (OidIsValid(whole))
+		ereport(
+			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("%s is streamed as a part of %s", names_of_table(relid), names_of_table(whole)),
+			errhint("Name that table instead."));
 }
 
 static void
@@ -111,8 +123,12 @@ static void
 add_table(const Stream *stream, Oid relid, const char *target)
 {
 	const StreamConfig *before = catalog_load_config(stream->name);
+	Oid whole = streamed_ancestor(before, relid);
 
-	refuse_streamed_partition(before, relid);
+	/* A partition that was left out goes back into its table. */
+	if (target != NULL || !selection_excludes(before, catalog_table(relid)))
+		refuse_streamed_partition(before, relid);
+	withheld_release_table(before, catalog_int(relid), names_of_table(relid));
 
 	/* A table that comes back has missed changes, even if no worker saw it leave. */
 	catalog_query("INSERT INTO cdc_bridge.table_rules AS r (stream, relid, added, target)"
@@ -120,9 +136,9 @@ add_table(const Stream *stream, Oid relid, const char *target)
 				  " SET added = excluded.added, removed = false, target = coalesce($3, r.target),"
 				  " resync = r.resync + r.removed::integer",
 				  stream->name, catalog_int(relid), target, before->publication ? "false" : "true");
-	if (!precheck_is_streamed(catalog_load_config(stream->name), relid))
+	if (!OidIsValid(whole) && !precheck_is_streamed(catalog_load_config(stream->name), relid))
 		refuse_unselectable(before, relid);
-	precheck_change(stream, before, relid);
+	precheck_change(stream, before, OidIsValid(whole) ? whole : relid);
 }
 
 Datum
@@ -193,6 +209,8 @@ set_column(const Stream *stream, Oid relid, const char *column, ColumnSetting se
 		catalog_query("DELETE FROM cdc_bridge.column_rules"
 					  " WHERE stream = $1 AND relid::oid = $2::oid AND attnum = $3::smallint",
 					  stream->name, catalog_int(relid), catalog_int(attnum));
+	if (name != NULL || type != NULL)
+		withheld_release_column(before, names_of_table(relid), get_attname(relid, attnum, false));
 	if (name != NULL || type != NULL || unfit != NULL)
 		catalog_query(
 			"INSERT INTO cdc_bridge.column_rules AS r"

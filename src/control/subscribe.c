@@ -63,7 +63,8 @@ static const char *const event_kinds[] = {
 	"started",        "stopped",       "copy_started",  "copy_finished", "copy_required",
 	"schema_changed", "table_renamed", "table_dropped", "table_removed", "table_set_aside",
 	"stalled",        "retrying",      "recovered",     "failed",        "heartbeat_failed",
-	"wal_warning",    "cut_over",      "standby",       "took_over",     "transaction_skipped"};
+	"wal_warning",    "cut_over",      "standby",       "took_over",     "transaction_skipped",
+	"withheld"};
 
 static char *
 checked_name(char *name, const char *what)

@@ -100,6 +100,7 @@ typedef struct StreamConfig
 	Oid heartbeat_relid; /* never streamed; InvalidOid while it does not exist */
 	List *table_rules; /* of TableRule, sorted by relid */
 	List *column_rules; /* of ColumnRule, sorted by relid and attnum */
+	struct Withheld *withheld; /* see withheld.h; NULL in a proposal */
 	List *skipped_transactions; /* of XLogRecPtr *: where their commit records start */
 
 	/*

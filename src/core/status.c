@@ -36,6 +36,7 @@ status_channel_init(StatusChannel *channel)
 	pg_atomic_init_u64(&channel->released_ticket, 0);
 	pg_atomic_init_u64(&channel->beat_lsn, 0);
 	pg_atomic_init_u64(&channel->recorded_batch, 0);
+	pg_atomic_init_u64(&channel->recorded_receipt, 0);
 	pg_atomic_init_u32(&channel->wake_on_commit, 0);
 	pg_atomic_init_u32(&channel->caller, DSM_HANDLE_INVALID);
 }
@@ -156,6 +157,12 @@ int64
 status_recorded_batch(void)
 {
 	return (int64) pg_atomic_read_u64(&my_channel->recorded_batch);
+}
+
+int64
+status_recorded_receipt(void)
+{
+	return (int64) pg_atomic_read_u64(&my_channel->recorded_receipt);
 }
 
 uint64

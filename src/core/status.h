@@ -65,6 +65,7 @@ extern void status_publish(const WorkerStatus *status);
  *            be repeated; rows that agree in table_name, source_position and ordinal are one row.
  * syncpoints {suppressed, capped, retention, syncpoints: [{scheduled_at, source_lsn,
  *            target_position, copy_complete, created_at}]}.  Totals, and times in UTC.  May repeat.
+ * withheld   {receipt, notes}: see withheld.h.  The receipt is a number that no earlier one had.
  * generation {generation}: the target has begun it.
  * owned      {claim, seized, server}: the target names this server as the owner.
  * deposed    {claim, server, forked_lsn}: it names another, which this one does not succeed.
@@ -81,6 +82,9 @@ extern Size status_flush_reports(void);
 
 /* The highest batch whose "rejected" report from this worker is durably recorded, or 0. */
 extern int64 status_recorded_batch(void);
+
+/* The receipt of the latest report that had one and is durably recorded. */
+extern int64 status_recorded_receipt(void);
 
 /*
  * The newest wait_for_sync call that has not been released and that saw no newer definition than

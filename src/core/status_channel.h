@@ -30,6 +30,7 @@ typedef struct StatusChannel
 	pg_atomic_uint64 released_ticket;
 	pg_atomic_uint64 beat_lsn;
 	pg_atomic_uint64 recorded_batch;
+	pg_atomic_uint64 recorded_receipt;
 	pg_atomic_uint32 wake_on_commit;
 	pg_atomic_uint32 caller; /* a dsm_handle; set only while it is invalid, which is 0 */
 

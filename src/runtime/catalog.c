@@ -15,6 +15,7 @@
 #include "core/options.h"
 #include "core/pattern.h"
 #include "core/spelling.h"
+#include "core/withheld.h"
 #include "runtime/catalog.h"
 #include "runtime/directions.h"
 #include "runtime/identity.h"
@@ -242,5 +243,6 @@ catalog_load_config(const char *stream_name)
 	config->tenure = identity_tenure(stream_name);
 	config->generation = json_get_int(row, "generation");
 	config->generation_begun = json_get_bool(row, "generation_begun");
+	config->withheld = withheld_load(config, !config->direction->reads_wal);
 	return config;
 }

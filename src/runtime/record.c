@@ -21,6 +21,7 @@ typedef struct Round
 	bool written;
 	int64 ntables;
 	int64 batch; /* the highest that the reports name */
+	int64 receipt; /* the latest */
 	uint64 ticket;
 } Round;
 
@@ -60,6 +61,8 @@ write_report(Round *round, const char *json)
 		stream->is_anothers = true;
 	catalog_query("SELECT cdc_bridge.record_report($1, $2::jsonb)", stream->name, json);
 	round->batch = Max(round->batch, json_get_int(report, "batch"));
+	if (json_get_int(report, "receipt") != 0)
+		round->receipt = json_get_int(report, "receipt");
 }
 
 static const char *
@@ -139,10 +142,11 @@ tell_waiters(const Round *round)
 		pg_atomic_write_u64(&entry->channel.released_ticket, round->ticket);
 	}
 	if (round->batch != 0)
-	{
 		pg_atomic_write_u64(&entry->channel.recorded_batch, round->batch);
+	if (round->receipt != 0)
+		pg_atomic_write_u64(&entry->channel.recorded_receipt, round->receipt);
+	if (round->batch != 0 || round->receipt != 0)
 		shared_wake_worker(entry);
-	}
 }
 
 static void

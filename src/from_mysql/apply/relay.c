@@ -17,6 +17,7 @@
 #include "from_mysql/apply/relay.h"
 #include "from_mysql/apply/vigil.h"
 #include "from_mysql/source/source.h"
+#include "from_mysql/tables/withholding.h"
 
 #define NO_CLOCK PG_INT64_MAX
 #define SILENCE_MS 1000
@@ -373,6 +374,7 @@ relay_commit_state(void)
 	position_open_ending(&ending, &position, stream_status.epoch);
 	registry_put_changes(&ending);
 	json_close(&ending, '}');
+	binlog_save_withheld();
 	position_store(stream_config->name, ending.data);
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(caller);

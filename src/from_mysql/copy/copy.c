@@ -25,6 +25,7 @@
 #include "from_mysql/source/source.h"
 #include "from_mysql/source/visible.h"
 #include "from_mysql/tables/lifecycle.h"
+#include "from_mysql/tables/withholding.h"
 #include "mysql/quote.h"
 
 #define TURN_MS 1000
@@ -137,9 +138,12 @@ activate(Member *member)
 	SourceTable *table = member->table;
 
 	relay_open_state();
+	if (member->surveyed != NULL)
+		binlog_judge_table(member->surveyed->definition, table);
 	if (member->surveyed == NULL)
 		table_drop_vanished(table);
-	else if (member->surveyed->definition->transactional != table->definition->transactional)
+	else if (member->surveyed->definition->transactional != table->definition->transactional ||
+			 !survey_includes(source_scope, member->surveyed))
 		table_renew(member->surveyed->definition->name, member->surveyed, NULL);
 	else
 		table_activate(table, member->surveyed, true);

@@ -20,6 +20,7 @@
 #include "from_mysql/tables/fitness.h"
 #include "from_mysql/tables/target.h"
 #include "from_mysql/tables/target_type.h"
+#include "from_mysql/tables/withholding.h"
 
 #define STRICT_MODES (UINT64_C(1) << 21 | UINT64_C(1) << 22)
 
@@ -49,48 +50,34 @@ new_column_name(const SqlAction *action)
 	return action->kind == SQL_CHANGE_COLUMN ? action->column.name : NULL;
 }
 
-void
-alter_refuse_exposure(const Definition *old, const Definition *new)
-{
-	for (int i = 0; i < list_length(old->all_fields); i++)
-	{
-		const Field *before = list_nth(old->all_fields, i);
-		const Field *after = list_nth(new->all_fields, i);
-
-		if (before->target_name == NULL && after->target_name != NULL)
-			ereport(
-				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg(
-					"withheld column %s.%s has become %s.%s, which exclude_columns does not match",
-					old->name, before->name, new->name, after->name),
-				errhint("Make the option exclude_columns match both names, or neither."));
-	}
-}
-
 static void
-check_exposure(const SourceTable *table, const SqlAction *action)
+rename_in_rules(const char *table, const SqlStatement *statement)
 {
-	Definition *renamed = definition_copy(table->definition);
-	Field *field = definition_field(renamed, action->name);
+	List *old = NIL;
+	List *new = NIL;
 
-	if (field == NULL)
-		return;
-	field->name = pstrdup(new_column_name(action));
-	scope_map(source_scope, renamed);
-	alter_refuse_exposure(table->definition, renamed);
+	for (const SqlAction *action = statement->actions;
+		 action < statement->actions + statement->nactions; action++)
+	{
+		if (new_column_name(action) == NULL || strcmp(new_column_name(action), action->name) == 0)
+			continue;
+		old = lappend(old, pstrdup(action->name));
+		new = lappend(new, pstrdup(new_column_name(action)));
+	}
+	if (old != NIL)
+		binlog_rules_follow_columns(table, old, new);
 }
 
 /* A statement's old names all mean the table as it was, so each is looked for in a copy. */
 void
-alter_rename_referred_columns(const SourceTable *table, const SqlStatement *statement)
+alter_rename_columns(const SourceTable *table, const SqlStatement *statement)
 {
 	List *links = registry_links_to(statement->tables[0].database, statement->tables[0].name);
 	const SqlAction *end = statement->actions + statement->nactions;
 	ListCell *cell;
 
-	for (const SqlAction *action = statement->actions; action < end; action++)
-		if (table != NULL && table->stage != STAGE_OUTSIDE && new_column_name(action) != NULL)
-			check_exposure(table, action);
+	if (registry_is_database(statement->tables[0].database))
+		rename_in_rules(table ? table->definition->name : statement->tables[0].name, statement);
 	foreach(cell, links)
 	{
 		const Link *link = lfirst(cell);
@@ -141,7 +128,7 @@ add_column(Draft *draft, const SqlColumn *column)
 	field->name = pstrdup(column->name);
 	field->source_type = pstrdup(column->type);
 	draft->definition->all_fields = lappend(draft->definition->all_fields, field);
-	scope_map(source_scope, draft->definition);
+	binlog_judge_columns(draft->definition, draft->table);
 	if (column->unique)
 		add_index(draft, NULL, true, list_make1(field->name));
 	if (field->target_name == NULL)
@@ -217,7 +204,7 @@ change_column(Draft *draft, const SqlAction *action)
 		 (!column_keeps_values(field->source_type, &action->column, draft->is_strict) ||
 		  loosens_key(draft->definition, action))))
 		return false;
-	old = *field;
+	old = *definition_field(draft->table->definition, action->name);
 	field->name = pstrdup(name);
 	if (action->kind == SQL_CHANGE_COLUMN)
 		field->source_type = pstrdup(action->column.type);

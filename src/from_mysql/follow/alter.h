@@ -17,10 +17,10 @@ extern bool alter_directly(SourceTable *table, const BinlogQuery *query,
 /* Before a fresh copy of a current table, so that users' indexes stay with renamed columns. */
 extern void alter_rename_target_columns(SourceTable *table, const SqlStatement *statement);
 
-/* Whatever becomes of the table, which is NULL if it is not in the registry. */
-extern void alter_rename_referred_columns(const SourceTable *table, const SqlStatement *statement);
-
-/* Throws if a new name would let a withheld column out.  Both list their columns in one order. */
-extern void alter_refuse_exposure(const Definition *old, const Definition *new);
+/*
+ * Gives renamed columns their new names in the rules and in other tables' foreign keys, whatever
+ * becomes of the table, which is NULL if it is not in the registry.
+ */
+extern void alter_rename_columns(const SourceTable *table, const SqlStatement *statement);
 
 #endif

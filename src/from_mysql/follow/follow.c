@@ -11,6 +11,7 @@
 #include "utils/builtins.h"
 
 #include "core/stream.h"
+#include "core/withheld.h"
 #include "from_mysql/apply/destination.h"
 #include "from_mysql/apply/relay.h"
 #include "from_mysql/follow/alter.h"
@@ -21,6 +22,7 @@
 #include "from_mysql/tables/ancestors.h"
 #include "from_mysql/tables/lifecycle.h"
 #include "from_mysql/tables/target.h"
+#include "from_mysql/tables/withholding.h"
 
 static const EventGroup *current;
 static List *renewals; /* names whose tables are to be looked up and copied */
@@ -109,7 +111,6 @@ move(SourceTable *table, const char *name)
 
 	renamed->name = pstrdup(name);
 	scope_map(source_scope, renamed);
-	alter_refuse_exposure(table->definition, renamed);
 	if (!target_rename(table, renamed))
 		return false;
 	if (foreseen != NULL && foreseen != table)
@@ -133,9 +134,13 @@ rename_table(const SqlTable *from, const SqlTable *to, const SqlTable *successor
 {
 	SourceTable *table = find(from);
 	const SourceTable *holder = find(to);
-	bool is_wanted = registry_is_database(to->database) && scope_includes(source_scope, to->name);
 	bool is_held = holder != NULL && holder != table && OidIsValid(holder->target);
+	bool is_wanted = registry_is_database(to->database);
 
+	if (is_wanted && registry_is_database(from->database))
+		binlog_rules_follow_table(table ? table->definition->name : from->name, to->name,
+								  successor != NULL);
+	is_wanted = is_wanted && scope_includes(source_scope, to->name);
 	rename_parent(from, to);
 	if (table != NULL && table->stage != STAGE_OUTSIDE)
 	{
@@ -181,7 +186,7 @@ alter(const BinlogQuery *query, const SqlStatement *statement)
 
 	if (table != NULL)
 		status_blame_table(table->sink.relid);
-	alter_rename_referred_columns(table, statement);
+	alter_rename_columns(table, statement);
 	if (!is_current(table) || !alter_directly(table, query, statement))
 	{
 		if (is_current(table))
@@ -205,8 +210,13 @@ drop_many(const SqlStatement *statement)
 	List *tables = NIL;
 	ListCell *cell;
 
-	for (int i = 0; i < statement->ntables; i++)
-		tables = lappend(tables, find(&statement->tables[i]));
+	for (const SqlTable *name = statement->tables; name < statement->tables + statement->ntables;
+		 name++)
+	{
+		tables = lappend(tables, find(name));
+		if (registry_is_database(name->database))
+			withheld_note_table(stream_config, name->name, name->name, WITHHOLDING_NONE, NULL);
+	}
 	foreach(cell, statement->kind == SQL_DROP_DATABASE ? registry_tables() : NIL)
 		tables = lappend(tables, registry_find(statement->name,
 											   ((SourceTable *) lfirst(cell))->definition->name));

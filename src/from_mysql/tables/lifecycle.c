@@ -10,12 +10,14 @@
 #include "core/problem.h"
 #include "core/query.h"
 #include "core/stream.h"
+#include "core/withheld.h"
 #include "from_mysql/apply/destination.h"
 #include "from_mysql/apply/relay.h"
 #include "from_mysql/copy/snapshot.h"
 #include "from_mysql/source/source.h"
 #include "from_mysql/tables/lifecycle.h"
 #include "from_mysql/tables/target.h"
+#include "from_mysql/tables/withholding.h"
 
 #define TABLES_PER_COMMIT 100
 
@@ -63,6 +65,7 @@ assume_any_values(const Definition *definition)
 void
 table_forget(SourceTable *table)
 {
+	binlog_note_sent(table);
 	snapshot_drop_table(table);
 	target_drop_shadow(table);
 	target_leave(table);
@@ -113,6 +116,7 @@ table_renew(const char *name, const Surveyed *surveyed, const char *reason)
 		table_restart(table, reason);
 	if (surveyed == NULL)
 		return;
+	binlog_judge_table(surveyed->definition, table);
 	is_included = survey_includes(source_scope, surveyed);
 	if (table != NULL && is_included == (table->stage == STAGE_OUTSIDE))
 		table_forget(table);
@@ -241,6 +245,22 @@ reconcile_found(const Surveyed *surveyed, bool copies)
 		table_activate(table, surveyed, false);
 }
 
+/* All that is withheld must be known before any table is judged, and all of that commit together.
+ */
+static void
+note_withheld(List *stored, List *found, bool is_first_start)
+{
+	ListCell *cell;
+
+	foreach(cell, stored)
+		binlog_note_rules(((SourceTable *) lfirst(cell))->definition);
+	foreach(cell, found)
+		binlog_note_rules(((Surveyed *) lfirst(cell))->definition);
+	foreach(cell, is_first_start ? found : NIL)
+		binlog_judge_table(((Surveyed *) lfirst(cell))->definition, NULL);
+	withheld_end_first_start(stream_config);
+}
+
 void
 tables_reconcile(bool is_new_generation)
 {
@@ -255,6 +275,7 @@ tables_reconcile(bool is_new_generation)
 
 	source_ask_end();
 	relay_open_state();
+	note_withheld(stored, found, is_new_generation && withheld_is_first_start(stream_config));
 	for (int i = 0; i < nstored + list_length(found); i++)
 	{
 		if (i < nstored)

@@ -11,15 +11,38 @@
 #include "common/string.h"
 #include "utils/builtins.h"
 #include "utils/formatting.h"
+#include "utils/memutils.h"
 
 #include "core/options.h"
 #include "core/pattern.h"
 #include "core/problem.h"
 #include "core/query.h"
+#include "core/withheld.h"
 #include "from_mysql/tables/scope.h"
 #include "mysql/quote.h"
 
 #define OWN_PREFIX "_cdc_bridge"
+
+typedef struct ScopeRules
+{
+	MemoryContext context;
+	List *tables; /* rows of binlog_table_rules */
+	List *columns; /* rows of binlog_column_rules */
+} ScopeRules;
+
+void
+scope_reload_rules(const Scope *scope)
+{
+	ScopeRules *rules = scope->rules;
+	MemoryContext caller = MemoryContextSwitchTo(rules->context);
+
+	MemoryContextReset(rules->context);
+	rules->tables = catalog_query("SELECT * FROM cdc_bridge.binlog_table_rules WHERE stream = $1",
+								  scope->config->name);
+	rules->columns = catalog_query("SELECT * FROM cdc_bridge.binlog_column_rules WHERE stream = $1",
+								   scope->config->name);
+	MemoryContextSwitchTo(caller);
+}
 
 Scope *
 scope_load(const StreamConfig *config)
@@ -29,10 +52,10 @@ scope_load(const StreamConfig *config)
 	scope->config = config;
 	scope->url = url_parse(config->url);
 	scope->database = text_from_utf8(scope->url->database, (int) strlen(scope->url->database));
-	scope->table_rules = catalog_query(
-		"SELECT * FROM cdc_bridge.binlog_table_rules WHERE stream = $1", config->name);
-	scope->column_rules = catalog_query(
-		"SELECT * FROM cdc_bridge.binlog_column_rules WHERE stream = $1", config->name);
+	scope->rules = palloc(sizeof(ScopeRules));
+	scope->rules->context =
+		AllocSetContextCreate(CurrentMemoryContext, "cdc_bridge rules", ALLOCSET_SMALL_SIZES);
+	scope_reload_rules(scope);
 	return scope;
 }
 
@@ -78,9 +101,8 @@ scope_matches(const Scope *scope, List *patterns, const char *table, const char 
 	return false;
 }
 
-/* The table that an online schema change is building this one for, or has replaced; else itself. */
-static const char *
-original_of(const char *table)
+const char *
+scope_original(const char *table)
 {
 	static const char *const suffixes[] = {"_gho", "_del", "_new", "_old"};
 	const char *start = table + strspn(table, "_");
@@ -91,35 +113,112 @@ original_of(const char *table)
 	return table;
 }
 
-/* What is kept back of a table is kept back of such copies of it. */
+/* The change logs and checkpoints of gh-ost and Spirit, and the tables of LHM, Vitess and OSC. */
 static bool
-keeps_back(const Scope *scope, List *patterns, const char *table, const char *column)
+is_work_table(const char *table)
 {
-	return patterns != NIL && (scope_matches(scope, patterns, table, column) ||
-							   scope_matches(scope, patterns, original_of(table), column));
+	static const char *const prefixes[] = {"lhmn_", "lhma_", "_vt_", "__osc_", "_spirit_", "#sql"};
+	static const char *const suffixes[] = {"_ghc", "_ghk", "_chkpnt"};
+
+	for (size_t i = 0; i < lengthof(prefixes); i++)
+		if (strncmp(table, prefixes[i], strlen(prefixes[i])) == 0)
+			return true;
+	for (size_t i = 0; table[0] == '_' && i < lengthof(suffixes); i++)
+		if (pg_str_endswith(table, suffixes[i]))
+			return true;
+	return false;
+}
+
+static bool
+rule_says(const Scope *scope, const char *table, const char *flag)
+{
+	JsonbContainer *rule = find_rule(scope->rules->tables, table, NULL);
+
+	return rule != NULL && json_get_bool(rule, flag);
+}
+
+bool
+scope_names(const Scope *scope, const char *table)
+{
+	ListCell *cell;
+
+	foreach(cell, scope->config->tables)
+		if (!pattern_has_wildcard(lfirst(cell)) &&
+			scope_matches(scope, list_make1(lfirst(cell)), table, NULL))
+			return true;
+	return rule_says(scope, table, "added");
+}
+
+bool
+scope_rule_excludes(const Scope *scope, const char *table)
+{
+	return !rule_says(scope, table, "added") &&
+		   (rule_says(scope, table, "removed") ||
+			scope_matches(scope, scope->config->exclude, table, NULL));
+}
+
+/* What is kept back of a table is kept back of an online schema change's copies of it. */
+static bool
+is_on_record(const Scope *scope, const char *table, Withholding state)
+{
+	return withheld_table(scope->config, table) == state ||
+		   withheld_table(scope->config, scope_original(table)) == state;
+}
+
+bool
+scope_selects(const Scope *scope, const char *table)
+{
+	const StreamConfig *config = scope->config;
+
+	if (strncmp(table, OWN_PREFIX, strlen(OWN_PREFIX)) == 0 ||
+		strcmp(table, config->options.heartbeat_table) == 0)
+		return false;
+	if (rule_says(scope, table, "added"))
+		return true;
+	if (scope_rule_excludes(scope, table) || scope_rule_excludes(scope, scope_original(table)))
+		return false;
+	return scope_names(scope, table) ||
+		   (scope_matches(scope, config->tables, table, NULL) && !is_work_table(table) &&
+			!is_on_record(scope, table, WITHHOLDING_EXCLUDED));
 }
 
 bool
 scope_includes(const Scope *scope, const char *table)
 {
-	const StreamConfig *config = scope->config;
-	JsonbContainer *rule = find_rule(scope->table_rules, table, NULL);
+	return scope_selects(scope, table) &&
+		   (!is_on_record(scope, table, WITHHOLDING_SUSPECTED) || scope_names(scope, table));
+}
 
-	if (strncmp(table, OWN_PREFIX, strlen(OWN_PREFIX)) == 0 ||
-		strcmp(table, config->options.heartbeat_table) == 0)
-		return false;
-	if (rule != NULL && (json_get_bool(rule, "added") || json_get_bool(rule, "removed")))
-		return json_get_bool(rule, "added");
-	rule = find_rule(scope->table_rules, original_of(table), NULL);
-	return !(rule != NULL && json_get_bool(rule, "removed")) &&
-		   scope_matches(scope, config->tables, table, NULL) &&
-		   !keeps_back(scope, config->exclude, table, NULL);
+const char *
+scope_column_pattern(const Scope *scope, const char *table, const char *column)
+{
+	ListCell *cell;
+
+	foreach(cell, scope->config->options.exclude_columns)
+	{
+		List *pattern = list_make1(lfirst(cell));
+
+		if (scope_matches(scope, pattern, table, column) ||
+			scope_matches(scope, pattern, scope_original(table), column))
+			return pattern_text(lfirst(cell));
+	}
+	return NULL;
+}
+
+const char *
+scope_withholds(const Scope *scope, const char *table, const char *column)
+{
+	const char *pattern = scope_column_pattern(scope, table, column);
+
+	if (pattern != NULL || scope->config->options.exclude_columns == NIL)
+		return pattern;
+	return is_withheld(withheld_column(scope->config, table, column, &pattern)) ? pattern : NULL;
 }
 
 int64
 scope_resync_count(const Scope *scope, const char *table)
 {
-	JsonbContainer *rule = find_rule(scope->table_rules, table, NULL);
+	JsonbContainer *rule = find_rule(scope->rules->tables, table, NULL);
 
 	return rule != NULL ? json_get_int(rule, "resync") : 0;
 }
@@ -127,9 +226,21 @@ scope_resync_count(const Scope *scope, const char *table)
 static JsonbContainer *
 rule_for(const Scope *scope, const char *table, const char *column)
 {
-	JsonbContainer *rule = find_rule(scope->column_rules, table, column);
+	JsonbContainer *rule = find_rule(scope->rules->columns, table, column);
 
-	return rule != NULL ? rule : find_rule(scope->column_rules, original_of(table), column);
+	return rule != NULL ? rule : find_rule(scope->rules->columns, scope_original(table), column);
+}
+
+bool
+scope_has_column_rule(const Scope *scope, const char *table, const char *column)
+{
+	return rule_for(scope, table, column) != NULL;
+}
+
+const char *
+scope_column_rule_name(const Scope *scope, const char *table, const char *column)
+{
+	return rule_text(find_rule(scope->rules->columns, table, column), "column_name");
 }
 
 static void
@@ -148,7 +259,7 @@ map_field(const Scope *scope, const Definition *definition, Field *field)
 	field->target_type = type ? type : field->mapping.target_type;
 	field->has_own_type = type != NULL;
 	field->unfit = unfit ? options_parse_unfit(unfit) : options->unfit_values;
-	if (keeps_back(scope, options->exclude_columns, definition->name, field->name))
+	if (scope_withholds(scope, definition->name, field->name) != NULL)
 		field->target_name = NULL;
 
 	/* Two keys could become one. */
@@ -160,7 +271,7 @@ void
 scope_map(const Scope *scope, Definition *definition)
 {
 	char *schema = scope->config->options.target_schema;
-	char *target = rule_text(find_rule(scope->table_rules, definition->name, NULL), "target");
+	char *target = rule_text(find_rule(scope->rules->tables, definition->name, NULL), "target");
 	ListCell *cell;
 
 	definition->target_schema = schema ? schema : scope->database;

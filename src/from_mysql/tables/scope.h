@@ -13,17 +13,41 @@ typedef struct Scope
 	const StreamConfig *config;
 	const MysqlUrl *url;
 	char *database; /* in this database's encoding */
-	List *table_rules; /* rows of binlog_table_rules */
-	List *column_rules; /* rows of binlog_column_rules */
+	struct ScopeRules *rules; /* of add_table, remove_table, resync and set_column */
 } Scope;
 
 /* Inside a transaction; into the current memory context.  The rest need no transaction. */
 extern Scope *scope_load(const StreamConfig *config);
+extern void scope_reload_rules(const Scope *scope);
 
 /* column is NULL for patterns of tables. */
 extern bool scope_matches(const Scope *scope, List *patterns, const char *table,
 						  const char *column);
+
+/* The table that an online schema change is building this one for, or has replaced; else table. */
+extern const char *scope_original(const char *table);
+
+/* Whether add_table, or a pattern without a wildcard, asks for this very table. */
+extern bool scope_names(const Scope *scope, const char *table);
+
+/* Whether remove_table named the table, or exclude matches it and add_table has not named it. */
+extern bool scope_rule_excludes(const Scope *scope, const char *table);
+
+/* Whether the stream takes the table.  scope_selects disregards that it may be held back. */
 extern bool scope_includes(const Scope *scope, const char *table);
+extern bool scope_selects(const Scope *scope, const char *table);
+
+/*
+ * Both return a pattern of exclude_columns, or NULL: one that matches the column, and one that
+ * withholds it, be it under an earlier name or by resemblance.
+ */
+extern const char *scope_column_pattern(const Scope *scope, const char *table, const char *column);
+extern const char *scope_withholds(const Scope *scope, const char *table, const char *column);
+
+/* Whether set_column has named the column; and in which spelling, for this very table. */
+extern bool scope_has_column_rule(const Scope *scope, const char *table, const char *column);
+extern const char *scope_column_rule_name(const Scope *scope, const char *table,
+										  const char *column);
 
 /* Rises with each resync of the table, and when it is added again. */
 extern int64 scope_resync_count(const Scope *scope, const char *table);

@@ -6,6 +6,7 @@
 
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
+#include "nodes/value.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
@@ -177,6 +178,32 @@ check_unlogged(const StreamConfig *config, const Publication *publication, List 
 	}
 }
 
+/* One warning for each extension or tool. */
+static void
+check_tools(const StreamConfig *config, const Publication *publication, List *relations,
+			List **problems)
+{
+	List *tools = NIL;
+	ListCell *cell;
+
+	foreach(cell, relations)
+	{
+		const CatalogTable *table = lfirst(cell);
+		const char *tool =
+			is_table(table) && !table->is_partition ? selection_tool_of(table) : NULL;
+		const char *name = catalog_qualified_name(table);
+
+		if (tool == NULL || list_member(tools, makeString(pstrdup(tool))) ||
+			!wildcard_selects(config, publication, table) || selection_excludes(config, table) ||
+			selection_includes(config, table->relid, false))
+			continue;
+		tools = lappend(tools, makeString(pstrdup(tool)));
+		problem_warning(problems, name,
+						"To stream such a table, name it in tables or with add_table.",
+						"the tables of %s, such as %s, are not streamed", tool, name);
+	}
+}
+
 static void
 check_actions(const Publication *publication, List **problems)
 {
@@ -216,5 +243,6 @@ check_selection(const StreamConfig *config, List **problems)
 	}
 	check_column_patterns(config, relations, problems);
 	check_unlogged(config, publication, relations, problems);
+	check_tools(config, publication, relations, problems);
 	return true;
 }

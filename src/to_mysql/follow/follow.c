@@ -24,9 +24,11 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/syscache.h"
+#include "utils/timestamp.h"
 
 #include "core/problem.h"
 #include "to_mysql/apply/pipeline.h"
+#include "to_mysql/schema/withholding.h"
 #include "to_mysql/tables/leaf.h"
 #include "to_mysql/follow/dependencies.h"
 #include "to_mysql/follow/follow.h"
@@ -37,6 +39,8 @@
 #include "core/stream.h"
 #include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/table_target.h"
+
+#define RECORD_POLL_MS 10
 
 static HTAB *invalidated; /* a set of OIDs */
 static bool all_invalidated;
@@ -126,6 +130,8 @@ follow_start(bool fresh)
 	types_settled_at = pipeline_position()->lsn;
 	first_look_due = true;
 	begins_generation = fresh;
+	if (!fresh)
+		withheld_end_first_start(stream_config);
 	foreach(cell, tables_all())
 		obey_resync(lfirst(cell), fresh);
 }
@@ -222,9 +228,11 @@ static bool
 look_at(Oid relid, ReshapeCause cause, bool final)
 {
 	Table *table = table_find(relid);
+	bool is_included = selection_includes(stream_config, relid, table != NULL);
 	const Shape *shape;
 
-	if (!selection_includes(stream_config, relid, table != NULL))
+	withholding_note_outcome(stream_config, relid, is_included);
+	if (!is_included)
 	{
 		if (table != NULL)
 			leave(table);
@@ -256,6 +264,15 @@ is_unchanged_leaf(Oid relid, const Table *table)
 		   !selection_excludes(stream_config, now);
 }
 
+/* Returns whether other tables may resemble what is withheld of this one. */
+static bool
+note_rules(Oid relid)
+{
+	const Table *table = table_find(relid);
+
+	return withholding_note_rules(stream_config, relid, table ? table->shape->name : NULL);
+}
+
 /* Empties the set of invalidated relations; returns the tables that they may concern. */
 static List *
 take_invalidated(void)
@@ -278,6 +295,7 @@ take_invalidated(void)
 		char kind = get_rel_relkind(changed);
 
 		leaf_sweep(changed);
+		all_invalidated |= note_rules(changed);
 		if (kind == RELKIND_INDEX || kind == RELKIND_PARTITIONED_INDEX)
 			changed = IndexGetRelation(changed, true);
 		for (Oid relid = changed; OidIsValid(relid); relid = selection_parent(relid))
@@ -288,13 +306,36 @@ take_invalidated(void)
 	{
 		all_invalidated = false;
 		types_settled_at = Max(pipeline_position()->lsn, types_settled_at);
-		tables = selection_list(stream_config);
+		relids = catalog_user_relations();
+		foreach(cell, relids)
+		{
+			tables = lappend_oid(tables, ((CatalogTable *) lfirst(cell))->relid);
+			(void) note_rules(llast_oid(tables));
+		}
 		foreach(cell, tables_all())
 			tables = lappend_oid(tables, ((Table *) lfirst(cell))->relid);
 	}
 	list_sort(tables, list_oid_cmp);
 	list_deduplicate_oid(tables);
 	return tables;
+}
+
+/* No later position may commit first: a next worker would not find out the same. */
+static void
+save_withheld(void)
+{
+	const char *notes = withheld_take_notes(stream_config);
+	int64 receipt = status_recorded_receipt() + 1;
+
+	if (notes == NULL)
+		return;
+	receipt = Max(receipt, GetCurrentTimestamp());
+	status_report(psprintf("{\"kind\": \"withheld\", \"receipt\": " INT64_FORMAT ", \"notes\": %s}",
+						   receipt, notes));
+	stream_set_waiting(WAIT_FOR_SOURCE, "the supervisor, to record what is withheld");
+	while (status_flush_reports() > 0 || status_recorded_receipt() != receipt)
+		pipeline_sleep(RECORD_POLL_MS);
+	stream_set_waiting(WAIT_FOR_SOURCE, NULL);
 }
 
 static void
@@ -312,6 +353,8 @@ look_at_invalidated(ReshapeCause cause, bool final)
 		names_changed |= look_at(lfirst_oid(cell), cause, final);
 		MemoryContextReset(scratch);
 	}
+	withheld_end_first_start(stream_config);
+	save_withheld();
 	if (names_changed && !final && names_clash())
 		defer_verdict(cause);
 	else if (names_changed)

@@ -13,6 +13,7 @@ typedef struct Draft
 	const StreamConfig *config;
 	const Publication *publication; /* or NULL */
 	const CatalogTable *table;
+	List *lineage; /* of CatalogTable: the table and all that it inherits from, once needed */
 	List *source_indexes; /* of CatalogIndex */
 	Shape *shape;
 	List *problems;

@@ -24,6 +24,7 @@
 #include "to_mysql/schema/draft.h"
 #include "to_mysql/schema/selection.h"
 #include "to_mysql/schema/type_map.h"
+#include "to_mysql/schema/withholding.h"
 #include "to_mysql/values/encode.h"
 
 /* The columns that one partitioned table is split by; none if MySQL cannot compare them all. */
@@ -306,6 +307,7 @@ add_partitions(Draft *draft, Oid parent, const char *within)
 		CHECK_FOR_INTERRUPTS();
 		if (child == NULL || selection_excludes(draft->config, child))
 			continue;
+		withholding_check_partition(draft, child);
 		predicate = partition_predicate(&key, child->relid, children, within);
 		if (child->kind == RELKIND_PARTITIONED_TABLE)
 			add_partitions(draft, child->relid, predicate);

@@ -38,11 +38,16 @@ covers_schema(const Publication *publication, const CatalogTable *table)
 }
 
 bool
+publication_names(const Publication *publication, const CatalogTable *table)
+{
+	return SearchSysCacheExists2(PUBLICATIONRELMAP, ObjectIdGetDatum(table->relid),
+								 ObjectIdGetDatum(publication->oid));
+}
+
+bool
 publication_covers(const Publication *publication, const CatalogTable *table)
 {
-	return covers_schema(publication, table) ||
-		   SearchSysCacheExists2(PUBLICATIONRELMAP, ObjectIdGetDatum(table->relid),
-								 ObjectIdGetDatum(publication->oid));
+	return covers_schema(publication, table) || publication_names(publication, table);
 }
 
 PublishedTable

@@ -22,6 +22,8 @@ extern Publication *publication_find(const char *name);
 /* Appends a Problem, and returns true, if a name is given and no publication has it. */
 extern bool publication_report_missing(const char *name, List **problems);
 
+extern bool publication_names(const Publication *publication, const CatalogTable *table);
+
 /* Whether it names the table, its schema or all tables.  Does not look at ancestors. */
 extern bool publication_covers(const Publication *publication, const CatalogTable *table);
 

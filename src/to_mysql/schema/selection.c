@@ -1,15 +1,21 @@
 /*
  * selection.c
  *		Which tables a stream takes.
+ *
+ * A wildcard, and a publication of a schema or of all tables, pass over the tables of extensions
+ *and maintenance tools, and over new ones that resemble withheld data.  Naming a table takes it.
  */
 #include "postgres.h"
 
+#include "catalog/dependency.h"
 #include "catalog/pg_class.h"
+#include "commands/extension.h"
 #include "miscadmin.h"
 
 #include "core/pattern.h"
 #include "to_mysql/schema/publication.h"
 #include "to_mysql/schema/selection.h"
+#include "to_mysql/schema/withholding.h"
 
 static CatalogTable *
 parent_table(const CatalogTable *table)
@@ -29,17 +35,73 @@ selection_parent(Oid relid)
 }
 
 bool
-selection_excludes(const StreamConfig *config, const CatalogTable *table)
+selection_rule_excludes(const StreamConfig *config, const CatalogTable *table)
 {
 	const TableRule *rule = config_table_rule(config, table->relid);
 	ListCell *cell;
 
-	if (config->publication != NULL || (rule != NULL && rule->added && !rule->removed))
-		return false;
-	foreach(cell, config->exclude)
+	if (rule != NULL && (rule->added || rule->removed))
+		return rule->removed;
+	foreach(cell, config->publication == NULL ? config->exclude : NIL)
 		if (pattern_matches(lfirst(cell), table->schema, table->name, NULL))
 			return true;
 	return false;
+}
+
+static bool
+patterns_select(const StreamConfig *config, const CatalogTable *table, bool with_wildcards)
+{
+	ListCell *cell;
+
+	foreach(cell, config->tables)
+		if ((with_wildcards || !pattern_has_wildcard(lfirst(cell))) &&
+			pattern_selects(lfirst(cell), table->schema, table->name))
+			return true;
+	return false;
+}
+
+/* Whether the user has asked for this very table.  With a publication, add_table sets no flag. */
+static bool
+is_named(const StreamConfig *config, const Publication *publication, const CatalogTable *table)
+{
+	const TableRule *rule = config_table_rule(config, table->relid);
+
+	if (config->publication == NULL)
+		return (rule != NULL && rule->added) || patterns_select(config, table, false);
+	return rule != NULL || (publication != NULL && publication_names(publication, table));
+}
+
+bool
+selection_excludes(const StreamConfig *config, const CatalogTable *table)
+{
+	return selection_rule_excludes(config, table) ||
+		   (withholding_state(config, table->relid) == WITHHOLDING_EXCLUDED &&
+			!is_named(config, publication_find(config->publication), table));
+}
+
+static bool
+has_prefix(const char *name, const char *prefix)
+{
+	return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+/* pg_repack's copy and log of a table, and pg-osc's. */
+static bool
+is_work_table(const CatalogTable *table)
+{
+	if (strcmp(table->schema, "repack") == 0)
+		return has_prefix(table->name, "table_") || has_prefix(table->name, "log_");
+	return has_prefix(table->name, "pgosc_st_") || has_prefix(table->name, "pgosc_at_");
+}
+
+const char *
+selection_tool_of(const CatalogTable *table)
+{
+	Oid extension = getExtensionOfObject(RelationRelationId, table->relid);
+
+	if (OidIsValid(extension))
+		return psprintf("extension %s", get_extension_name(extension));
+	return is_work_table(table) ? "a maintenance tool" : NULL;
 }
 
 static bool
@@ -61,16 +123,20 @@ is_published_by_itself(const Publication *publication, const CatalogTable *table
 	return true;
 }
 
+/* Whether a pattern or the publication takes the table, if nothing holds it back. */
 static bool
-is_named(const StreamConfig *config, const CatalogTable *table)
+is_selected(const StreamConfig *config, const Publication *publication, const CatalogTable *table,
+			bool member)
 {
-	ListCell *cell;
+	const TableRule *rule = config_table_rule(config, table->relid);
 
-	foreach(cell, config->tables)
-		if (!(table->is_partition && pattern_has_wildcard(lfirst(cell))) &&
-			pattern_selects(lfirst(cell), table->schema, table->name))
-			return true;
-	return false;
+	if (!is_streamable(config, table) || selection_excludes(config, table))
+		return false;
+	if (rule != NULL && rule->added)
+		return true;
+	if (config->publication != NULL)
+		return publication != NULL ? is_published_by_itself(publication, table) : member;
+	return member || patterns_select(config, table, !table->is_partition);
 }
 
 /* Whether the stream wants the table, whatever it does with the table's ancestors. */
@@ -78,17 +144,20 @@ static bool
 is_wanted(const StreamConfig *config, const Publication *publication, const CatalogTable *table,
 		  bool member)
 {
-	const TableRule *rule = config_table_rule(config, table->relid);
+	return is_selected(config, publication, table, member) &&
+		   (member || is_named(config, publication, table) ||
+			(selection_tool_of(table) == NULL && withholding_suspicion(config, table) == NULL));
+}
 
-	if (!is_streamable(config, table))
-		return false;
-	if (rule != NULL && (rule->added || rule->removed))
-		return !rule->removed;
-	if (selection_excludes(config, table))
-		return false;
-	if (config->publication != NULL)
-		return publication != NULL ? is_published_by_itself(publication, table) : member;
-	return member || is_named(config, table);
+const char *
+selection_held_back(const StreamConfig *config, const CatalogTable *table)
+{
+	const Publication *publication = publication_find(config->publication);
+
+	if (!is_selected(config, publication, table, false) || is_named(config, publication, table) ||
+		selection_tool_of(table) != NULL)
+		return NULL;
+	return withholding_suspicion(config, table);
 }
 
 static bool

@@ -19,8 +19,17 @@ extern bool selection_includes(const StreamConfig *config, Oid relid, bool membe
 /* The OIDs of all tables that would join now. */
 extern List *selection_list(const StreamConfig *config);
 
-/* Whether exclude matches the table, and neither add_table nor a publication overrules that. */
+/* Whether remove_table named the table, or exclude matches it and add_table has not named it. */
+extern bool selection_rule_excludes(const StreamConfig *config, const CatalogTable *table);
+
+/* The same, now or under an earlier name. */
 extern bool selection_excludes(const StreamConfig *config, const CatalogTable *table);
+
+/* The extension or tool that the table belongs to, in words; or NULL. */
+extern const char *selection_tool_of(const CatalogTable *table);
+
+/* Why a table that a wildcard selects does not join; or NULL. */
+extern const char *selection_held_back(const StreamConfig *config, const CatalogTable *table);
 
 /* The relation's parent if it is a partition and is not being detached, else InvalidOid. */
 extern Oid selection_parent(Oid relid);

@@ -13,10 +13,10 @@
 #include "utils/syscache.h"
 
 #include "compat.h"
-#include "core/pattern.h"
 #include "core/problem.h"
 #include "to_mysql/schema/draft.h"
 #include "to_mysql/schema/type_marks.h"
+#include "to_mysql/schema/withholding.h"
 
 void
 draft_refuse(Draft *draft, int sqlstate, const char *hint, const char *format, ...)
@@ -56,73 +56,6 @@ shape_rule_hint(const StreamConfig *config, const char *function, const char *ta
 					config->is_proposal ? "Create the stream with start => false, then run" : "Run",
 					function, quote_literal_cstr(config->name), quote_literal_cstr(table),
 					arguments);
-}
-
-/* The table and all that it inherits from: a pattern for a parent's column is for theirs too. */
-static List *
-lineage(const CatalogTable *table)
-{
-	List *tables = list_make1(unconstify(CatalogTable *, table));
-	List *seen = NIL;
-
-	for (int i = 0; i < list_length(tables); i++)
-	{
-		List *parents = catalog_parents(((CatalogTable *) list_nth(tables, i))->relid);
-		ListCell *cell;
-
-		foreach(cell, parents)
-		{
-			CatalogTable *parent = catalog_table(lfirst_oid(cell));
-
-			if (parent != NULL && !list_member_oid(seen, parent->relid))
-				tables = lappend(tables, parent);
-			seen = lappend_oid(seen, lfirst_oid(cell));
-		}
-	}
-	return tables;
-}
-
-static bool
-withholds(const Pattern *pattern, const FormData_pg_attribute *attribute, List *tables,
-		  List *withheld_before)
-{
-	ListCell *cell;
-
-	foreach(cell, tables)
-	{
-		const CatalogTable *table = lfirst(cell);
-
-		if (pattern_matches(pattern, table->schema, table->name, NameStr(attribute->attname)))
-			return true;
-	}
-	foreach(cell, withheld_before)
-	{
-		const ShapeWithheld *before = lfirst(cell);
-
-		if (before->attnum == attribute->attnum &&
-			strcmp(before->pattern, pattern_text(pattern)) == 0)
-			return true;
-	}
-	return false;
-}
-
-/* Notes each pattern that keeps the column back; returns whether there is one. */
-static bool
-withhold(Draft *draft, const FormData_pg_attribute *attribute, List *tables, List *withheld_before)
-{
-	bool withheld = false;
-	ListCell *cell;
-
-	foreach(cell, draft->config->options.exclude_columns)
-		if (withholds(lfirst(cell), attribute, tables, withheld_before))
-		{
-			ShapeWithheld *note = palloc(sizeof(ShapeWithheld));
-
-			*note = (ShapeWithheld){attribute->attnum, pstrdup(pattern_text(lfirst(cell)))};
-			draft->shape->withheld = lappend(draft->shape->withheld, note);
-			withheld = true;
-		}
-	return withheld;
 }
 
 /* The same under any search_path. */
@@ -165,10 +98,8 @@ add_column(Draft *draft, const FormData_pg_attribute *attribute)
 }
 
 static void
-read_columns(Draft *draft, const Bitmapset *published, List *withheld_before)
+read_columns(Draft *draft, const Bitmapset *published, const Shape *previous)
 {
-	List *tables = draft->config->options.exclude_columns != NIL ? lineage(draft->table) : NIL;
-
 	draft->shape->columns = palloc0(draft->table->natts * sizeof(ShapeColumn));
 	for (int attnum = 1; attnum <= draft->table->natts; attnum++)
 	{
@@ -178,7 +109,7 @@ read_columns(Draft *draft, const Bitmapset *published, List *withheld_before)
 		if (tuple == NULL)
 			continue;
 		attribute = (Form_pg_attribute) GETSTRUCT(tuple);
-		if (!withhold(draft, attribute, tables, withheld_before) &&
+		if (!withholding_column(draft, attribute, previous) &&
 			(published == NULL || bms_is_member(attnum, published)))
 			add_column(draft, attribute);
 		heap_freetuple(tuple);
@@ -219,6 +150,13 @@ read_key(Draft *draft)
 
 		if (column != NULL)
 			add_key_column(draft, column);
+		else if (name != NULL &&
+				 withheld_column(draft->config, shape->name, name, NULL) == WITHHOLDING_SUSPECTED)
+			draft_refuse(
+				draft, ERRCODE_INVALID_COLUMN_REFERENCE,
+				draft_set_column_hint(draft, quote_identifier(name),
+									  psprintf("target_name => %s", quote_literal_cstr(name))),
+				"key column \"%s\" resembles a withheld column", name);
 		else
 			draft_refuse(draft, ERRCODE_INVALID_COLUMN_REFERENCE,
 						 draft_exclude_hint(draft, "Keep the key's columns out of exclude_columns "
@@ -230,7 +168,7 @@ read_key(Draft *draft)
 }
 
 static Shape *
-describe(const StreamConfig *config, Oid relid, List *withheld_before, List **problems)
+describe(const StreamConfig *config, Oid relid, const Shape *previous, List **problems)
 {
 	Draft draft = {.config = config,
 				   .publication = publication_find(config->publication),
@@ -252,7 +190,7 @@ describe(const StreamConfig *config, Oid relid, List *withheld_before, List **pr
 	draft.shape->relid = relid;
 	draft.shape->name = catalog_qualified_name(draft.table);
 	draft.shape->row_filter = published.row_filter;
-	read_columns(&draft, published.columns, withheld_before);
+	read_columns(&draft, published.columns, previous);
 	read_key(&draft);
 	draft_names(&draft);
 	draft_layout(&draft);
@@ -269,11 +207,11 @@ describe(const StreamConfig *config, Oid relid, List *withheld_before, List **pr
 Shape *
 shape_describe(const StreamConfig *config, Oid relid, List **problems)
 {
-	return describe(config, relid, NIL, problems);
+	return describe(config, relid, NULL, problems);
 }
 
 Shape *
 shape_describe_again(const StreamConfig *config, const Shape *previous, List **problems)
 {
-	return describe(config, previous->relid, previous->withheld, problems);
+	return describe(config, previous->relid, previous, problems);
 }

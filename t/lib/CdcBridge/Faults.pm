@@ -39,6 +39,9 @@ sub _kill_worker
 {
 	my ($bridge) = @_;
 	my $witness = $bridge->session;
+
+	# Each kill counts as the first, so that the pause after it does not grow.
+	unlink glob $bridge->pg->data_dir . '/pg_stat_tmp/cdc_bridge.crashed.*';
 	_signal_worker($bridge, 'KILL');
 	poll_until('PostgreSQL has noticed', sub { !$witness->ping });
 	$bridge->wait_until('SELECT true');

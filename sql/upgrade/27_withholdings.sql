@@ -1,0 +1,1 @@
+../tables/27_withholdings.sql

@@ -1,0 +1,259 @@
+/*
+ * withholding.c
+ *		Gathers the facts by which MySQL's tables and columns are withheld.
+ *
+ * MySQL knows a table or column only by its name.  So each rename in the binlog passes the rules
+ * and the notes of core/withheld.c on to the new name.  A rename that the stream does not see, as
+ * when resync passes over it, is caught by resemblance.
+ */
+#include "postgres.h"
+
+#include "core/query.h"
+#include "core/stream.h"
+#include "core/withheld.h"
+#include "from_mysql/source/source.h"
+#include "from_mysql/tables/withholding.h"
+
+static List *
+column_names(const Definition *definition)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach(cell, definition->all_fields)
+		names = lappend(names, ((Field *) lfirst(cell))->name);
+	return names;
+}
+
+/* Whether the target has had rows of the table.  A pending table may be waiting for a fresh copy.
+ */
+static bool
+was_sent(const SourceTable *table)
+{
+	return table != NULL && table->stage != STAGE_OUTSIDE && OidIsValid(table->target);
+}
+
+static void
+judge_column(const Definition *definition, const char *column, bool is_sent)
+{
+	ColumnFacts facts = {.table = definition->name,
+						 .column = column,
+						 .matching = scope_column_pattern(source_scope, definition->name, column),
+						 .was_sent = is_sent,
+						 .has_rule = scope_has_column_rule(source_scope, definition->name, column)};
+	const char *pattern;
+
+	if (is_withheld(
+			withheld_column(stream_config, scope_original(definition->name), column, &pattern)))
+		facts.inherited = pattern;
+	(void) withheld_judge_column(stream_config, &facts, &pattern);
+}
+
+void
+binlog_note_rules(const Definition *definition)
+{
+	const char *name = definition->name;
+	ListCell *cell;
+
+	if (definition->database != NULL)
+		return;
+	foreach(cell, definition->all_fields)
+		if (scope_column_pattern(source_scope, name, ((Field *) lfirst(cell))->name) != NULL)
+			judge_column(definition, ((Field *) lfirst(cell))->name, false);
+
+	/* A pattern that keeps out an online schema change's table says nothing against its data. */
+	if (scope_original(name) != name)
+		return;
+	if (scope_rule_excludes(source_scope, name))
+		withheld_note_table(stream_config, name, name, WITHHOLDING_EXCLUDED, NULL);
+	else if (scope_names(source_scope, name))
+		withheld_note_table(stream_config, name, name, WITHHOLDING_NONE, NULL);
+	if (withheld_table(stream_config, name) != WITHHOLDING_NONE)
+		(void) withheld_note_layout(stream_config, name, column_names(definition));
+}
+
+/* The table that an online schema change is rebuilding stands for that change's own table. */
+static const SourceTable *
+predecessor(const Definition *definition, const SourceTable *table)
+{
+	return was_sent(table) ? table : registry_by_name(scope_original(definition->name));
+}
+
+void
+binlog_judge_columns(Definition *definition, const SourceTable *table)
+{
+	const SourceTable *before = predecessor(definition, table);
+	ListCell *cell;
+
+	foreach(cell, stream_config->options.exclude_columns != NIL ? definition->all_fields : NIL)
+	{
+		const char *name = ((Field *) lfirst(cell))->name;
+
+		judge_column(definition, name,
+					 was_sent(before) && definition_position(before->definition, name) >= 0);
+	}
+	scope_map(source_scope, definition);
+}
+
+/* If more withheld columns have gone than have come, any new column may be one of them. */
+static void
+suspect_successors(const Definition *definition, const Definition *previous)
+{
+	const Field *lost = NULL;
+	const char *pattern = NULL;
+	List *new_names = NIL;
+	int unexplained = 0;
+	ListCell *cell;
+
+	foreach(cell, previous->all_fields)
+	{
+		const Field *field = lfirst(cell);
+		const char *root;
+
+		if (definition_field(definition, field->name) != NULL ||
+			!is_withheld(withheld_column(stream_config, previous->name, field->name, &root)))
+			continue;
+		lost = field;
+		pattern = root;
+		unexplained++;
+	}
+	foreach(cell, definition->all_fields)
+	{
+		const Field *field = lfirst(cell);
+		Withholding state = withheld_column(stream_config, definition->name, field->name, NULL);
+
+		if (definition_field(previous, field->name) != NULL)
+			continue;
+		if (state == WITHHOLDING_NONE)
+			new_names = lappend(new_names, field->name);
+		else if (state != WITHHOLDING_SENT)
+			unexplained--;
+	}
+	foreach(cell, lost != NULL && unexplained > 0 ? new_names : NIL)
+		withheld_suspect_column(
+			stream_config, definition->name, lfirst(cell), pattern,
+			psprintf("it may be the withheld column %s under another name", lost->name));
+}
+
+/* Such a table cannot be streamed, but the user has made no rule that should stop the stream. */
+static const char *
+suspect_key(const Definition *definition)
+{
+	ListCell *cell;
+
+	foreach(cell, definition->nfields > 0 ? definition->key : column_names(definition))
+		if (withheld_column(stream_config, definition->name, lfirst(cell), NULL) ==
+			WITHHOLDING_SUSPECTED)
+			return definition->nfields > 0
+					   ? psprintf("its key column %s is withheld", (char *) lfirst(cell))
+					   : "all its columns are withheld";
+	return NULL;
+}
+
+void
+binlog_judge_table(Definition *definition, const SourceTable *table)
+{
+	const char *name = definition->name;
+	List *columns = column_names(definition);
+	const char *reason;
+
+	binlog_note_rules(definition);
+	if (definition->database != NULL || !scope_selects(source_scope, name))
+		return;
+	if (table != NULL)
+		suspect_successors(definition, table->definition);
+	binlog_judge_columns(definition, table);
+	if (was_sent(predecessor(definition, table)) || withheld_is_first_start(stream_config) ||
+		scope_names(source_scope, name) || withheld_was_sent(stream_config, name, columns))
+	{
+		withheld_note_table(stream_config, name, name, WITHHOLDING_NONE, NULL);
+		withheld_note_sent(stream_config, name, columns);
+	}
+	else if ((reason = withheld_suspicion(stream_config, columns)) != NULL ||
+			 (reason = suspect_key(definition)) != NULL)
+		withheld_note_table(stream_config, name, name, WITHHOLDING_SUSPECTED, reason);
+}
+
+void
+binlog_note_sent(const SourceTable *table)
+{
+	if (!was_sent(table) || !scope_includes(source_scope, table->definition->name))
+		return;
+	binlog_judge_columns(definition_copy(table->definition), table);
+	withheld_note_sent(stream_config, table->definition->name, column_names(table->definition));
+}
+
+void
+binlog_rules_follow_table(const char *from, const char *to, bool is_replaced)
+{
+	const SourceTable *table = registry_by_name(from);
+	Withholding state = withheld_table(stream_config, from);
+
+	if (table != NULL)
+		binlog_note_sent(table);
+	withheld_copy_columns(stream_config, from, to);
+
+	/* The tables of an online schema change go by the rules of the table that they are for. */
+	if (registry_same_name(scope_original(from), to) ||
+		registry_same_name(scope_original(to), from))
+		return;
+	if (state == WITHHOLDING_SENT)
+		state = WITHHOLDING_NONE;
+	else if (scope_rule_excludes(source_scope, from))
+		state = WITHHOLDING_EXCLUDED;
+	withheld_note_table(stream_config, from, from, WITHHOLDING_NONE, NULL);
+	withheld_note_table(stream_config, to, to, WITHHOLDING_NONE, NULL);
+	withheld_note_table(stream_config, to, to, state,
+						state == WITHHOLDING_EXCLUDED ? "it was excluded under an earlier name"
+													  : "it resembled something that is withheld");
+	if (was_sent(table) && scope_rule_excludes(source_scope, to))
+		withheld_note_departure(stream_config, to, from, to, column_names(table->definition));
+	catalog_query("SELECT cdc_bridge.rename_table_rules($1, $2, $3, $4::boolean)",
+				  stream_config->name, from, to, catalog_int(is_replaced));
+	scope_reload_rules(source_scope);
+}
+
+void
+binlog_rules_follow_columns(const char *table, List *old, List *new)
+{
+	List *patterns = NIL;
+	StringInfoData renames;
+	ListCell *cell;
+
+	initStringInfo(&renames);
+	json_open(&renames, NULL, '{');
+	foreach(cell, old)
+	{
+		const char *rule_name = scope_column_rule_name(source_scope, table, lfirst(cell));
+
+		patterns = lappend(patterns,
+						   unconstify(char *, scope_withholds(source_scope, table, lfirst(cell))));
+		if (rule_name != NULL)
+			json_put_string(&renames, rule_name, list_nth(new, foreach_current_index(cell)));
+	}
+	json_close(&renames, '}');
+	foreach(cell, patterns)
+	{
+		ColumnFacts facts = {.table = table,
+							 .column = list_nth(new, foreach_current_index(cell)),
+							 .inherited = lfirst(cell)};
+		const char *pattern;
+
+		facts.was_sent = facts.inherited == NULL && was_sent(registry_by_name(table));
+		if (facts.inherited != NULL || facts.was_sent)
+			(void) withheld_judge_column(stream_config, &facts, &pattern);
+	}
+	catalog_query("SELECT cdc_bridge.rename_column_rules($1, $2, $3::jsonb)", stream_config->name,
+				  table, renames.data);
+	scope_reload_rules(source_scope);
+}
+
+void
+binlog_save_withheld(void)
+{
+	const char *notes = withheld_take_notes(stream_config);
+
+	if (notes != NULL)
+		catalog_query("SELECT cdc_bridge.record_withheld($1, $2::jsonb)", stream_config->name,
+					  notes);
+}

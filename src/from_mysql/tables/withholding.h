@@ -1,0 +1,38 @@
+/*
+ * withholding.h
+ *		Has rules follow MySQL's tables through renames, and keeps back what resembles withheld
+ *data.
+ *
+ * For the worker.  What these change commits with the next relay_commit_state.
+ */
+#ifndef CDC_FROM_MYSQL_WITHHOLDING_H
+#define CDC_FROM_MYSQL_WITHHOLDING_H
+
+#include "from_mysql/tables/registry.h"
+
+/* Notes what the rules keep back of a table, whether or not it is streamed. */
+extern void binlog_note_rules(const Definition *definition);
+
+/*
+ * Call before a definition replaces that of table, which may be NULL.  Withholds the columns that
+ * are suspected, and maps the definition again.  scope_includes then tells if the table is held
+ * back.
+ */
+extern void binlog_judge_table(Definition *definition, const SourceTable *table);
+
+/* The same for the columns alone, where a statement has said exactly what became of each. */
+extern void binlog_judge_columns(Definition *definition, const SourceTable *table);
+
+/* Call before a table leaves the registry, so that it is not suspected when it is made anew. */
+extern void binlog_note_sent(const SourceTable *table);
+
+/* With is_replaced, the same statement gives the old name to another table. */
+extern void binlog_rules_follow_table(const char *from, const char *to, bool is_replaced);
+
+/* old and new are lists of names, of the same length. */
+extern void binlog_rules_follow_columns(const char *table, List *old, List *new);
+
+/* Inside the transaction that stores the position. */
+extern void binlog_save_withheld(void);
+
+#endif
