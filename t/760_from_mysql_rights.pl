@@ -8,7 +8,8 @@ use Test::More;
 use CdcBridge::Faults qw(no_other_crash);
 use CdcBridge::FromMySQL;
 
-my $bridge = CdcBridge::FromMySQL->new;
+# One step needs a cascade that MySQL does not log.
+my $bridge = CdcBridge::FromMySQL->new(options => ['--loose-innodb-native-foreign-keys=ON']);
 my $mysql  = $bridge->mysql;
 
 # Runs the step, and returns as whom the code in each place ran meanwhile: "app: check index".
