@@ -344,7 +344,11 @@ pinned_session(Client *client)
 			text->text + used, "%s(%d,'b',0)",
 			i > 0 ? "," : "EXPLAIN FORMAT=JSON DELETE FROM pairs WHERE (a, b, c) IN (", i * 7);
 	memcpy(text->text + used, ")", 2);
-	CHECK(strstr(value(client, text->text), "\"access_type\": \"range\"") != NULL);
+
+	/* MySQL 9 has another form of JSON. */
+	const char *plan = value(client, text->text);
+
+	CHECK(strstr(plan, "\"access_type\": \"range\"") || strstr(plan, "\"index_range_scan\""));
 	CHECK(query(client, "DROP TABLE pairs") == NULL);
 }
 
