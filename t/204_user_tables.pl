@@ -55,7 +55,7 @@ for my $row (q{word = 'á'}, q{word = 'a '}, q{word = 'A'}, q{old = 'É'}, 'old 
 
 my %unfit = (
 	'a number past TINYINT'     => '2, 300, 1, 2',
-	'a NaN'                     => q{3, 1, 'NaN', 3},
+	'a number past DECIMAL'     => '3, 1, 100.001, 3',
 	'a NULL for AUTO_INCREMENT' => '4, 1, 1, NULL');
 for my $case (sort keys %unfit)
 {

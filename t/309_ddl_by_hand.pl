@@ -33,7 +33,7 @@ sub migrate
 	by_hand(
 		'traded names',
 		'BEGIN; ALTER TABLE t RENAME a TO x; ALTER TABLE t RENAME b TO a; ALTER TABLE t RENAME x TO b; COMMIT',
-		qr/CHANGE COLUMN `a` `b`/);
+		qr/RENAME COLUMN `a` TO `b`/);
 	by_hand('a dropped column', 'ALTER TABLE t DROP d', qr/DROP COLUMN `d`/);
 	by_hand('a rewrite', 'ALTER TABLE t ALTER c TYPE bigint USING c * 1e10', qr/resync/);
 	by_hand('a new name', 'ALTER TABLE t RENAME TO u; INSERT INTO u VALUES (3)', qr/RENAME TABLE `t` TO `u`/);

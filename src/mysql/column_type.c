@@ -296,6 +296,89 @@ column_type_has_collation(const ColumnType *type)
 		   type->kind == COLUMN_ENUM || type->kind == COLUMN_SET;
 }
 
+int
+column_type_whole_digits(const ColumnType *type)
+{
+	static const int digits_by_bytes[] = {[1] = 3, [2] = 5, [3] = 8, [4] = 10, [8] = 20};
+
+	if (type->kind == COLUMN_INTEGER)
+		return digits_by_bytes[type->length];
+	return (int) type->length - type->scale;
+}
+
+static bool
+contains_number(const ColumnType *outer, const ColumnType *inner)
+{
+	if (outer->is_unsigned && !inner->is_unsigned)
+		return false;
+	if (outer->kind == COLUMN_INTEGER && inner->kind == COLUMN_INTEGER)
+		return outer->length >= inner->length + (inner->is_unsigned && !outer->is_unsigned);
+	return outer->kind == COLUMN_DECIMAL && outer->scale >= inner->scale &&
+		   column_type_whole_digits(outer) >= column_type_whole_digits(inner);
+}
+
+static bool
+contains_characters(const ColumnType *outer, int64 characters)
+{
+	return (outer->kind == COLUMN_VARCHAR && outer->length >= characters) ||
+		   (outer->kind == COLUMN_TEXT && outer->length / MAX_CHARACTER_BYTES >= characters);
+}
+
+static bool
+has_label(const ColumnType *type, const char *label)
+{
+	ListCell *cell;
+
+	foreach(cell, type->labels)
+		if (strcmp(lfirst(cell), label) == 0)
+			return true;
+	return false;
+}
+
+static bool
+contains_labels(const ColumnType *outer, const ColumnType *inner)
+{
+	ListCell *cell;
+
+	foreach(cell, inner->labels)
+		if (outer->kind == COLUMN_ENUM ? !has_label(outer, lfirst(cell))
+									   : !contains_characters(outer, (int64) strlen(lfirst(cell))))
+			return false;
+	return true;
+}
+
+bool
+column_type_contains(const ColumnType *outer, const ColumnType *inner)
+{
+	bool same_kind = outer->kind == inner->kind;
+
+	switch (inner->kind)
+	{
+		case COLUMN_INTEGER:
+		case COLUMN_DECIMAL:
+			return contains_number(outer, inner);
+		case COLUMN_CHAR:
+		case COLUMN_VARCHAR:
+		case COLUMN_TEXT:
+			return same_kind ? outer->length >= inner->length
+							 : contains_characters(outer, inner->length);
+		case COLUMN_VARBINARY:
+		case COLUMN_BLOB:
+			return (outer->kind == COLUMN_VARBINARY || outer->kind == COLUMN_BLOB) &&
+				   outer->length >= inner->length;
+		case COLUMN_ENUM:
+			return contains_labels(outer, inner);
+		case COLUMN_DATE:
+			return same_kind || outer->kind == COLUMN_DATETIME;
+		case COLUMN_TIME:
+		case COLUMN_DATETIME:
+		case COLUMN_TIMESTAMP:
+			return same_kind && outer->scale >= inner->scale;
+		default:
+			return strcmp(outer->spelling, inner->spelling) == 0;
+	}
+}
+
 /* Nine digits take four bytes, on either side of the point. */
 static int
 decimal_bytes(int digits)

@@ -55,6 +55,13 @@ extern ColumnType *column_type_parse(const char *text);
 /* Whether it has a character set and a collation: CHAR, VARCHAR, the TEXT types, ENUM and SET. */
 extern bool column_type_has_collation(const ColumnType *type);
 
+/* Whether ALTER TABLE leaves every value of the inner type as it is when it changes to the outer.
+ */
+extern bool column_type_contains(const ColumnType *outer, const ColumnType *inner);
+
+/* The most digits before the point, of an integer or DECIMAL type. */
+extern int column_type_whole_digits(const ColumnType *type);
+
 /*
  * In utf8mb4, the bytes that a column counts towards MySQL's 65,535 for a row, and towards InnoDB's
  * 3,072 for a key.  The latter is -1 for TEXT, BLOB and JSON, which no key holds whole.

@@ -20,6 +20,7 @@
 #define MAX_NAME_BYTES (64 * MAX_MULTIBYTE_CHAR_LEN)
 
 #define ER_WARN_I_S_SKIPPED_TABLE "1684"
+#define JSON_CHECK "json_valid(`"
 #define SKIP_RETRIES 500
 #define SKIP_PAUSE_US 10000
 
@@ -34,7 +35,7 @@ typedef struct Inspection
 	Connection *connection;
 	const ServerInfo *server;
 	char *database; /* as a literal */
-	char *table; /* as a literal; NULL for all */
+	char *names; /* "= literal" or "IN (literals)"; NULL for all */
 	HTAB *by_name;
 	List *tables;
 	bool outgoing_only; /* of the foreign keys */
@@ -107,8 +108,7 @@ static ResultSet *
 select_rows(const Inspection *inspection, const char *from, const char *database_column,
 			const char *table_column, const char *rest)
 {
-	char *table =
-		inspection->table ? psprintf(" AND %s = %s", table_column, inspection->table) : "";
+	char *table = inspection->names ? psprintf(" AND %s %s", table_column, inspection->names) : "";
 
 	return query_view(inspection->connection,
 					  psprintf("%s WHERE %s = %s%s %s", from, database_column, inspection->database,
@@ -134,7 +134,8 @@ read_tables(Inspection *inspection)
 	const ResultSet *result =
 		select_rows(inspection,
 					"SELECT TABLE_NAME, ENGINE, TABLE_COMMENT, TABLE_TYPE = 'SEQUENCE', "
-					"TABLE_TYPE = 'SYSTEM VERSIONED', TABLE_ROWS FROM information_schema.TABLES",
+					"TABLE_TYPE = 'SYSTEM VERSIONED', TABLE_ROWS, CREATE_TIME "
+					"FROM information_schema.TABLES",
 					"TABLE_SCHEMA", "TABLE_NAME", "");
 	const ResultSet *engines;
 
@@ -155,6 +156,7 @@ read_tables(Inspection *inspection)
 		table->is_versioned = is_true(result_cell(result, row, 4));
 		table->rows =
 			result_cell(result, row, 5) ? strtoi64(result_cell(result, row, 5), NULL, 10) : 0;
+		table->created = result_cell(result, row, 6) ? result_cell(result, row, 6) : "";
 		table->comment = result_cell(result, row, 2) ? result_cell(result, row, 2) : "";
 		entry = hash_search(inspection->by_name, inspect_table_key(inspection->server, table->name),
 							HASH_ENTER, NULL);
@@ -180,6 +182,7 @@ read_column(TargetTable *table, char **cells)
 	column->auto_increment = strstr(extra, "auto_increment") != NULL;
 	column->has_default = is_true(cells[5]) || column->auto_increment;
 	column->generated = strstr(extra, "VIRTUAL GENERATED") || strstr(extra, "STORED GENERATED");
+	table->has_column_attributes |= column->has_default || *extra != '\0' || is_true(cells[7]);
 	table->columns = lappend(table->columns, column);
 }
 
@@ -210,12 +213,18 @@ read_trigger(TargetTable *table, char **cells)
 
 /* MariaDB's JSON is a LONGTEXT whose check is json_valid(`name`). */
 static void
-read_json_check(TargetTable *table, char **cells)
+read_check(TargetTable *table, char **cells)
 {
-	char *name = cells[1] + strlen("json_valid(`");
-	char *end = name;
+	char *name;
+	char *end;
 	TargetColumn *column;
 
+	if (cells[1] == NULL || strncmp(cells[1], JSON_CHECK, strlen(JSON_CHECK)) != 0)
+	{
+		table->has_column_attributes = true;
+		return;
+	}
+	name = end = cells[1] + strlen(JSON_CHECK);
 	for (const char *at = name; *at != '\0' && (*at != '`' || *++at == '`'); at++)
 		*end++ = *at;
 	*end = '\0';
@@ -246,8 +255,8 @@ read_foreign_keys(const Inspection *inspection)
 		psprintf("SELECT TABLE_NAME, REFERENCED_TABLE_NAME, NULLIF(REFERENCED_TABLE_SCHEMA, "
 				 "TABLE_SCHEMA) FROM information_schema.KEY_COLUMN_USAGE "
 				 "WHERE TABLE_SCHEMA = %s AND REFERENCED_TABLE_NAME IS NOT NULL%s%s",
-				 inspection->database, inspection->outgoing_only ? " AND TABLE_NAME = " : "",
-				 inspection->outgoing_only ? inspection->table : ""));
+				 inspection->database, inspection->outgoing_only ? " AND TABLE_NAME " : "",
+				 inspection->outgoing_only ? inspection->names : ""));
 
 	for (int row = 0; row < result->nrows; row++)
 	{
@@ -270,8 +279,8 @@ read_details(const Inspection *inspection)
 	read_rows(inspection,
 			  select_rows(inspection,
 						  psprintf("SELECT TABLE_NAME, COLUMN_NAME, COLUMN_TYPE, COLLATION_NAME, "
-								   "IS_NULLABLE = 'YES', COLUMN_DEFAULT %s, EXTRA "
-								   "FROM information_schema.COLUMNS",
+								   "IS_NULLABLE = 'YES', COLUMN_DEFAULT %s, EXTRA, "
+								   "COLUMN_COMMENT <> '' FROM information_schema.COLUMNS",
 								   inspection->server->mariadb ? "<> 'NULL'" : "IS NOT NULL"),
 						  "TABLE_SCHEMA", "TABLE_NAME", "ORDER BY ORDINAL_POSITION"),
 			  read_column);
@@ -292,15 +301,32 @@ read_details(const Inspection *inspection)
 			inspection,
 			select_rows(inspection,
 						"SELECT TABLE_NAME, CHECK_CLAUSE FROM information_schema.CHECK_CONSTRAINTS",
-						"CONSTRAINT_SCHEMA", "TABLE_NAME",
-						"AND LEFT(CHECK_CLAUSE, 12) = 'json_valid(`'"),
-			read_json_check);
+						"CONSTRAINT_SCHEMA", "TABLE_NAME", ""),
+			read_check);
 	read_foreign_keys(inspection);
 }
 
-/* Returns the tables; the one that name means, if that is given. */
+static char *
+name_condition(List *names)
+{
+	StringInfoData sql;
+	ListCell *cell;
+
+	if (list_length(names) == 1)
+		return psprintf("= %s", quoted_string(linitial(names)));
+	initStringInfo(&sql);
+	foreach(cell, names)
+	{
+		appendStringInfoString(&sql, sql.len > 0 ? "," : "IN (");
+		append_string(&sql, lfirst(cell));
+	}
+	appendStringInfoChar(&sql, ')');
+	return sql.data;
+}
+
+/* Returns all tables if names is NIL; otherwise a table or NULL for each name. */
 static List *
-inspect(Connection *connection, const char *database, const char *name, bool outgoing_only)
+inspect(Connection *connection, const char *database, List *names, bool outgoing_only)
 {
 	HASHCTL control = {.keysize = MAX_NAME_BYTES + 1,
 					   .entrysize = sizeof(TableEntry),
@@ -309,46 +335,51 @@ inspect(Connection *connection, const char *database, const char *name, bool out
 							 .server = connection_server(connection),
 							 .outgoing_only = outgoing_only};
 	StringInfoData literal;
+	List *named = NIL;
+	ListCell *cell;
 
 	initStringInfo(&literal);
 	append_utf8_literal(&literal, database, (int) strlen(database));
 	inspection.database = literal.data;
-	inspection.table = name ? quoted_string(name) : NULL;
+	inspection.names = names != NIL ? name_condition(names) : NULL;
 	inspection.by_name =
 		hash_create("target tables", 16, &control, HASH_ELEM | HASH_STRINGS | HASH_CONTEXT);
 	read_tables(&inspection);
-	if (name != NULL && !inspection.server->folds_table_names)
-	{
-		TargetTable *table = find_table(&inspection, name);
-
-		inspection.tables = table ? list_make1(table) : NIL;
-	}
 	if (inspection.tables != NIL)
 		read_details(&inspection);
+
+	/* A server that folds names may do so in another way than this database. */
+	if (list_length(names) == 1 && inspection.server->folds_table_names && inspection.tables != NIL)
+		named = list_make1(linitial(inspection.tables));
+	else
+		foreach(cell, names)
+			named = lappend(named, find_table(&inspection, lfirst(cell)));
 	hash_destroy(inspection.by_name);
-	return inspection.tables;
+	return names != NIL ? named : inspection.tables;
 }
 
 List *
 inspect_tables(Connection *connection, const char *database)
 {
-	return inspect(connection, database, NULL, false);
+	return inspect(connection, database, NIL, false);
 }
 
 TargetTable *
 inspect_table(Connection *connection, const char *database, const char *name)
 {
-	List *tables = inspect(connection, database, name, true);
-
-	return tables != NIL ? linitial(tables) : NULL;
+	return linitial(inspect(connection, database, list_make1(pstrdup(name)), true));
 }
 
 TargetTable *
 inspect_table_fully(Connection *connection, const char *database, const char *name)
 {
-	List *tables = inspect(connection, database, name, false);
+	return linitial(inspect(connection, database, list_make1(pstrdup(name)), false));
+}
 
-	return tables != NIL ? linitial(tables) : NULL;
+List *
+inspect_named_tables(Connection *connection, const char *database, List *names)
+{
+	return inspect(connection, database, names, connection_server(connection)->mariadb);
 }
 
 char *

@@ -19,6 +19,11 @@ typedef struct TargetColumn
 	bool has_default; /* other than NULL; or AUTO_INCREMENT */
 	bool auto_increment;
 	bool generated;
+
+	/* As SQL, or NULL.  Only show_create_read_attributes sets them. */
+	char *default_value;
+	char *on_update;
+	char *other_attributes; /* such as a comment, INVISIBLE or a check */
 } TargetColumn;
 
 typedef struct TargetIndex
@@ -38,12 +43,14 @@ typedef struct TargetTable
 	bool is_sequence; /* MariaDB's, as is the next */
 	bool is_versioned;
 	int64 rows; /* an estimate */
+	char *created; /* to the second; ALTER TABLE sets it anew.  Empty if the server does not say */
 	char *comment;
 	List *columns; /* of TargetColumn */
 	List *indexes; /* of TargetIndex */
 	List *related_tables; /* of char *: the other ends of foreign keys, from and to this table */
 	bool has_foreign_keys; /* from this table */
 	bool has_triggers;
+	bool has_column_attributes; /* some column may have more than a type and NOT NULL */
 } TargetTable;
 
 /*
@@ -63,10 +70,22 @@ extern char *inspect_quoted_table(const char *database, const char *name);
 extern TargetTable *inspect_table_fully(Connection *connection, const char *database,
 										const char *name);
 
+/*
+ * For each name, as the server spells it, the table or NULL.  On MariaDB, where they cost a look at
+ * all tables, it misses the foreign keys that point to them.
+ */
+extern List *inspect_named_tables(Connection *connection, const char *database, List *names);
+
+/* Covers all that decides how rows are written to the table, apart from related_tables. */
+extern uint64 inspect_digest(const TargetTable *table);
+
 extern bool inspect_has_rows(Connection *connection, const char *database, const char *name);
 
 /* Both compare names as MySQL does; the second returns NULL if there is none. */
 extern bool inspect_same_column(const char *a, const char *b);
 extern const TargetColumn *target_column(const TargetTable *table, const char *name);
+
+/* With all its strings. */
+extern TargetColumn target_column_copy(const TargetColumn *column);
 
 #endif

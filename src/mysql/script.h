@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 #define ANY_ROWS (-1)
-#define MAX_SCRIPTS 4 /* in one job */
+#define MAX_SCRIPTS 5 /* in one job */
 
 typedef struct Statement
 {

@@ -21,10 +21,12 @@
 #include "to_mysql/copy/copy.h"
 #include "to_mysql/decode/reader.h"
 #include "to_mysql/follow/follow.h"
+#include "to_mysql/tables/min_rows.h"
 #include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/table_report.h"
 #include "to_mysql/tables/table_store.h"
 #include "to_mysql/tables/table_target.h"
+#include "to_mysql/tables/target_record.h"
 #include "to_mysql/target/owner.h"
 #include "to_mysql/target/rejected.h"
 #include "to_mysql/target/sessions.h"
@@ -76,7 +78,10 @@ to_mysql_await_turn(const StreamConfig *config)
 static void
 start(void)
 {
-	static const PipelineHooks hooks = {.sealing = write_state, .finished = table_report_count};
+	static const PipelineHooks hooks = {.filled = min_rows_count,
+										.sealing = write_state,
+										.finished = table_report_count,
+										.is_same_table = target_record_holds};
 	XLogRecPtr slot_lsn;
 	Watermark watermark;
 	bool fresh;
@@ -91,6 +96,7 @@ start(void)
 	table_store_load(fresh);
 	tables_locate();
 	follow_start(fresh);
+	target_records_start();
 	reader_start(watermark.lsn, &transaction_callbacks);
 }
 
@@ -208,6 +214,7 @@ attend_to_tables(void)
 	copy_step();
 	pipeline_advance(reader_position());
 	placement_step();
+	target_records_step();
 	stream_status.phase = current_phase();
 	syncpoints_step(reader_is_caught_up);
 	called = calls_serve(serve_call);

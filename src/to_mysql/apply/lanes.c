@@ -18,6 +18,7 @@
 /* The scripts of a job, by position; those that a step leaves out are empty. */
 enum
 {
+	SCRIPT_GUARD,
 	SCRIPT_EARLY,
 	SCRIPT_LATE,
 	SCRIPT_RECORDS,
@@ -27,7 +28,9 @@ enum
 typedef struct Lane
 {
 	Connection *connection;
+	Guard *guard;
 	bool running;
+	bool arming; /* the job is the guard's, and the step's own is still to come */
 	Step step;
 	TimestampTz since;
 	uint64 statements_seen;
@@ -46,9 +49,11 @@ prepare_sessions(void)
 }
 
 void
-lanes_start(void)
+lanes_start(GuardTest is_same_table)
 {
 	prepare_sessions();
+	for (int i = 0; i < stream_config->options.workers; i++)
+		lanes[i].guard = guard_create(i, is_same_table);
 	pump_context =
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge lanes", ALLOCSET_SMALL_SIZES);
 	order = MemoryContextAllocZero(TopMemoryContext, commit_order_size());
@@ -77,7 +82,7 @@ submit_scripts(Lane *lane, const Batch *batch)
 {
 	Delivery *delivery = batch->cargo;
 	StepKind kind = lane->step.kind;
-	Script scripts[SCRIPT_ENDING + 1] = {0};
+	Script scripts[SCRIPT_ENDING + 1] = {[SCRIPT_GUARD] = guard_script(lane->guard)};
 
 	if (kind == STEP_EARLY || kind == STEP_WHOLE)
 		scripts[SCRIPT_EARLY] = writer_script(&delivery->early);
@@ -119,8 +124,32 @@ start_step(const Step *step)
 	lane->since = GetCurrentTimestamp();
 	if (step->kind == STEP_ROLLBACK)
 		connection_submit_query(lane->connection, "ROLLBACK");
+	else if (guard_begin(lane->guard, lane->connection, batch, step->kind))
+		lane->arming = true;
 	else
 		submit_scripts(lane, batch);
+}
+
+/* After a job has ended: returns true if it has started another for the same step. */
+static bool
+continue_step(Lane *lane)
+{
+	const Failure *failure = connection_failure(lane->connection);
+
+	if (lane->arming)
+	{
+		lane->arming = false;
+		if (!guard_finish_arming(lane->guard, lane->connection))
+			return false;
+		submit_scripts(lane, intake_batch(lane->step.batch));
+		return true;
+	}
+	if (failure == NULL || failure->script != SCRIPT_GUARD || lane->step.kind == STEP_ROLLBACK ||
+		failure->kind == FAILURE_CONNECTION || failure->kind == FAILURE_CONFLICT)
+		return false;
+	guard_rearm(lane->guard, lane->connection);
+	lane->arming = true;
+	return true;
 }
 
 static StepOutcome
@@ -162,7 +191,7 @@ collect_steps(TimestampTz now)
 			lane->statements_seen = connection_statements_done(lane->connection);
 			commit_order_note_statement(order, i, now);
 		}
-		if (!connection_busy(lane->connection))
+		if (!connection_busy(lane->connection) && !continue_step(lane))
 		{
 			lane->running = false;
 			commit_order_finish(order, i, outcome_of(lane), now);

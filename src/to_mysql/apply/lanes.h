@@ -6,6 +6,7 @@
 #define CDC_LANES_H
 
 #include "core/intake.h"
+#include "to_mysql/apply/guard.h"
 #include "to_mysql/target/watermark.h"
 
 /* A batch's cargo: what it takes to apply it. */
@@ -21,7 +22,7 @@ typedef struct Delivery
 	Writer record_statements;
 } Delivery;
 
-extern void lanes_start(void);
+extern void lanes_start(GuardTest is_same_table);
 extern bool lanes_have_room(void);
 
 /* Takes a batch that is being sealed, in a memory context of the batch's. */

@@ -28,6 +28,8 @@ send_batch(Batch *batch)
 {
 	Delivery *delivery = batch->cargo = palloc0(sizeof(Delivery));
 
+	hooks.filled(batch);
+
 	/* Within a transaction, its commit record counts as written. */
 	if (carries_data)
 		position.data_lsn = Max(position.data_lsn, position.lsn + (position.ordinal > 0));
@@ -75,7 +77,7 @@ pipeline_start(const Watermark *watermark, const PipelineHooks *given_hooks)
 	position = committed = *watermark;
 	stream_status.applied_lsn = stream_status.current_lsn = watermark->lsn;
 	session_idle_hook = lanes_pump;
-	lanes_start();
+	lanes_start(hooks.is_same_table);
 	intake_start(&(IntakeHooks){.linger_ms = LINGER_MS,
 								.has_room = lanes_have_room,
 								.send = send_batch,

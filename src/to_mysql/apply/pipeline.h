@@ -8,13 +8,18 @@
 #define CDC_PIPELINE_H
 
 #include "core/intake.h"
+#include "to_mysql/apply/guard.h"
 #include "to_mysql/target/watermark.h"
 
 typedef struct PipelineHooks
 {
+	/* Sees each batch and each piece as it is sealed.  It may still change the tables' state. */
+	void (*filled)(const Batch *batch);
+
 	/* Adds the tables' state to a batch that commits. */
 	void (*sealing)(Writer *ending);
 	void (*finished)(const Batch *batch);
+	GuardTest is_same_table;
 } PipelineHooks;
 
 extern void pipeline_start(const Watermark *watermark, const PipelineHooks *hooks);

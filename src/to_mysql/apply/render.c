@@ -28,6 +28,11 @@ put_row(Run *run, const TargetSink *target, const Change *change, bool may_upser
 		run_add(run, target, RUN_UPSERT, change->new);
 		return;
 	}
+	if (target->is_filled && target->sink.moves_in_place)
+	{
+		run_put_in_place(run, target, change->new);
+		return;
+	}
 
 	/* Only a chunk's rows are known to have different keys. */
 	if (change->kind != CHANGE_COPY)

@@ -21,6 +21,7 @@
 #define MAX_FILE_ROWS 8000 /* Galera can be set to commit after each 10,000 */
 #define MARIADB_FILE_ROW_BYTES 512 /* longer rows it reads faster in a statement */
 #define INDEX_HINT_VERSION 80020
+#define ROW_ALIAS_VERSION 80020 /* from here on, VALUES() raises a warning */
 #define TUPLE_BYTES 3 /* around a row in a statement */
 #define NEW_ROW "_cdc_bridge_new"
 #define STAND_IN "'0'" /* fits every type that a large value is given */
@@ -96,16 +97,22 @@ append_match(StringInfo sql, const Binding *binding, const Row *row)
 	}
 }
 
+static bool
+uses_row_alias(void)
+{
+	return !target_server()->mariadb && target_server()->version >= ROW_ALIAS_VERSION;
+}
+
 static void
 append_new_value(StringInfo sql, const char *column)
 {
-	appendStringInfo(sql, target_server()->mariadb ? "VALUES(%s)" : NEW_ROW ".%s", column);
+	appendStringInfo(sql, uses_row_alias() ? NEW_ROW ".%s" : "VALUES(%s)", column);
 }
 
 /*
- * Assigns the columns that the row has.  If the user adds a unique key while we run, an upsert
- * could overwrite the row that has the same value there.  The first assignment makes that an error,
- * by setting a key column to NULL.
+ * Assigns the columns that the row has.  An upsert must not overwrite a row that it finds by
+ * another unique key, or under another spelling of its own.  The first assignment makes that an
+ * error, by setting a key column to NULL.
  */
 static void
 append_upsert_clause(StringInfo sql, const Binding *binding, const Row *row)
@@ -113,7 +120,7 @@ append_upsert_clause(StringInfo sql, const Binding *binding, const Row *row)
 	const char *first_key = binding->columns[binding->keys[0]].sql_name;
 
 	appendStringInfo(sql, "%s ON DUPLICATE KEY UPDATE %s=IF(",
-					 target_server()->mariadb ? "" : " AS " NEW_ROW, first_key);
+					 uses_row_alias() ? " AS " NEW_ROW : "", first_key);
 	for (int i = 0; i < binding->nkeys; i++)
 	{
 		const char *key = binding->columns[binding->keys[i]].sql_name;
@@ -367,6 +374,22 @@ run_update(Run *run, const TargetSink *target, const Row *old, const Row *new, b
 {
 	run_flush(run);
 	write_update(run->writer, target, old, new, lenient);
+}
+
+void
+run_put_in_place(Run *run, const TargetSink *target, const Row *row)
+{
+	StringInfo sql = &run->writer->sql;
+
+	run_update(run, target, NULL, row, true);
+	append_verb(sql, "INSERT ", "", target->check_foreign_keys);
+	appendStringInfo(sql, "INTO %s (%s) SELECT ", target->binding->sql_name, target->column_list);
+	appendBinaryStringInfo(sql, row_text(row), (int) row_text_length(row));
+	appendStringInfo(sql, " FROM DUAL WHERE NOT EXISTS (SELECT 1 FROM %s WHERE ",
+					 target->binding->sql_name);
+	append_match(sql, target->binding, row);
+	appendStringInfoChar(sql, ')');
+	writer_end(run->writer, ANY_ROWS);
 }
 
 void

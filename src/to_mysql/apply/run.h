@@ -21,7 +21,13 @@ typedef struct TargetSink
 	bool takes_files;
 	bool chunks_are_new; /* none of their rows is at the target yet */
 
+	bool is_filled; /* the table is streaming, so a copied row may replace one that readers have */
 	char *column_list; /* "`a`,`b`" */
+	List *oid_columns; /* positions; admit.c watches them for large objects */
+
+	/* Kept by guard.c. */
+	int guard_number; /* of its prepared statement; 0 until it has one */
+	uint32 armed_on; /* a bit for each connection */
 } TargetSink;
 
 typedef enum RunKind
@@ -63,5 +69,8 @@ extern void run_update(Run *run, const TargetSink *target, const Row *old, const
 					   bool lenient);
 extern void run_delete_copies(Run *run, const TargetSink *target, const Row *row, int copies,
 							  bool lenient);
+
+/* Updates the row of that key, or inserts it.  The target's own columns keep their values. */
+extern void run_put_in_place(Run *run, const TargetSink *target, const Row *row);
 
 #endif

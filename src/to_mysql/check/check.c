@@ -9,6 +9,7 @@
 #include "core/attempt.h"
 #include "core/problem.h"
 #include "to_mysql/check/check.h"
+#include "to_mysql/schema/large_objects.h"
 #include "to_mysql/schema/selection.h"
 #include "to_mysql/schema/shape.h"
 #include "to_mysql/to_mysql.h"
@@ -58,11 +59,12 @@ static void *
 check_target(void *argument)
 {
 	TargetCheck *check = argument;
-	const MysqlUrl *url = url_parse(check->config->url);
+	MysqlUrl *url = url_parse(check->config->url);
 	Connection *connection = connection_open(url, CONNECT_NO_DATABASE, ANSWER_TIMEOUT_MS);
 	bool usable;
 
 	check->server = *connection_server(connection);
+	url->server = pstrdup(connection_identity(connection));
 	usable = check_server(connection, url, check->shapes, &check->problems);
 	connection_close(connection);
 	if (!usable)
@@ -102,6 +104,7 @@ to_mysql_check(const StreamConfig *config)
 	if (check_selection(config, &check->problems))
 		check->shapes = describe_tables(config, &check->problems);
 	check_identities(check->shapes, &check->problems);
+	large_objects_check(check->shapes, &check->problems);
 	(void) attempt(check_target, check, "target", &check->problems);
 	check_target_names(config, check->shapes, &check->server, &check->problems);
 	MemoryContextSwitchTo(caller);

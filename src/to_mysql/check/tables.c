@@ -7,6 +7,7 @@
 #include "miscadmin.h"
 
 #include "core/problem.h"
+#include "mysql/show_create.h"
 #include "to_mysql/check/check.h"
 #include "to_mysql/schema/ddl.h"
 #include "to_mysql/schema/wide_rows.h"
@@ -151,14 +152,17 @@ check_existing(const Target *target, const Shape *shape, const TargetTable *tabl
 			"target table \"%s\" of %s is written by another stream", table->name, shape->name);
 		return;
 	}
+	show_create_read_attributes(target->connection, target->url->database,
+								unconstify(TargetTable *, table));
 	(void) binding_create(config->name, shape, table, connection_server(target->connection),
 						  problems);
 	if (options->copy && !options->replace_existing && table->engine != NULL &&
 		inspect_has_rows(target->connection, target->url->database, table->name))
-		problem_error(problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, shape->name,
-					  "Pass options => '{\"replace_existing\": true}' to overwrite them, or "
-					  "'{\"copy\": false}' if they are the source's rows.",
-					  "target table \"%s\" of %s already holds rows", table->name, shape->name);
+		problem_error(
+			problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, shape->name,
+			"Choose another name with cdc_bridge.add_table, or pass options => '{\"copy\": false}' if "
+			"they are the source's rows. With '{\"replace_existing\": true}' they are overwritten and lost.",
+			"target table \"%s\" of %s already holds rows", table->name, shape->name);
 }
 
 void

@@ -11,6 +11,7 @@
 #include "to_mysql/follow/permission.h"
 #include "core/stream.h"
 #include "to_mysql/tables/table_target.h"
+#include "to_mysql/tables/target_record.h"
 
 bool
 permission_to_alter(const Table *table, const TargetTable *target, ReshapeCause cause)
@@ -36,15 +37,22 @@ permission_was_asked(const Table *table, const char *statement)
 void
 permission_ask(Table *table, const char *statement, const char *why_copy)
 {
+	permission_ask_as(table, statement ? statement : "", statement, why_copy);
+}
+
+void
+permission_ask_as(Table *table, const char *request, const char *statement, const char *why_copy)
+{
 	const char *next =
 		why_copy ? stream_call("resync", table->shape->name) : stream_call("start_stream", NULL);
 	const char *obstacle = table_is_ours(table, table_inspect(table))
 							   ? "on_ddl is stop"
 							   : "the bridge does not alter a target table that it did not create";
 
-	table->announced = request_hash(statement ? statement : "");
+	table->announced = request_hash(request);
 	table_changed(table);
 	intake_drain();
+	target_record_suspend(table);
 	status_blame_table(table->relid);
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("the schema of table %s changed at %X/%X%s%s, and %s", table->shape->name,

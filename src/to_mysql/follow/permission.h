@@ -25,4 +25,8 @@ extern bool permission_was_asked(const Table *table, const char *statement);
  */
 extern void permission_ask(Table *table, const char *statement, const char *why_copy);
 
+/* The same, for a statement whose wording depends on the target.  request identifies it. */
+extern void permission_ask_as(Table *table, const char *request, const char *statement,
+							  const char *why_copy);
+
 #endif

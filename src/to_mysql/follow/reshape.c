@@ -16,12 +16,14 @@
 #include "mysql/quote.h"
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/schema/wide_rows.h"
+#include "to_mysql/tables/admit.h"
 #include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/partitions.h"
 #include "to_mysql/follow/reshape.h"
 #include "to_mysql/schema/catalog.h"
 #include "to_mysql/schema/ddl.h"
 #include "to_mysql/tables/table_target.h"
+#include "to_mysql/tables/target_record.h"
 #include "to_mysql/target/sessions.h"
 #include "to_mysql/values/encode.h"
 
@@ -93,9 +95,12 @@ note_columns(Table *table)
 static void
 adopt(Table *table, const Shape *shape)
 {
+	if (table->shape == NULL)
+		target_record_request(table);
 	note_columns(table);
 	table_set_shape(table, json_of(shape));
 	table_reconsider_swap(table);
+	admit_announce_large_objects(table);
 	table->shape_lsn = pipeline_position()->lsn;
 	table->shape_unsaved = table->shape_verified = true;
 	table_changed(table);
@@ -281,6 +286,15 @@ adopt_for_copy(Table *table, const Shape *shape, ReshapeCause cause)
 	adopt(table, shape);
 }
 
+static char *
+statement_for_user(Table *table, const Shape *shape, const char *const *defaults)
+{
+	const TargetTable *target = table_inspect(table);
+
+	target_read_attributes(target);
+	return ddl_alter_by_hand(table->shape, shape, target, target_server(), defaults);
+}
+
 static void
 require_copy(Table *table, const Shape *shape, const char *why, ReshapeCause cause)
 {
@@ -288,16 +302,12 @@ require_copy(Table *table, const Shape *shape, const char *why, ReshapeCause cau
 
 	/* A copy that is under way anyway just starts again. */
 	if (cause == RESHAPE_DDL && !table->whole_copy && !permission_to_alter(table, target, cause))
-	{
-		const char **no_defaults = palloc0(shape->ncolumns * sizeof(char *));
-
-		permission_ask(table,
-					   table_is_ours(table, target)
-						   ? NULL
-						   : ddl_alter_table(table->shape, as_the_user_sees_it(table->shape, shape),
-											 target, target_server(), no_defaults, NULL),
-					   why);
-	}
+		permission_ask(
+			table,
+			table_is_ours(table, target)
+				? NULL
+				: statement_for_user(table, as_the_user_sees_it(table->shape, shape), NULL),
+			why);
 	table_require_copy(table, why);
 	adopt_for_copy(table, shape, cause);
 }
@@ -366,7 +376,8 @@ alter_columns(Table *table, const Plan *plan, ReshapeCause cause)
 
 		if (request != NULL &&
 			!user_has_altered(table->shape, seen, target, permission_was_asked(table, request)))
-			permission_ask(table, request, NULL);
+			permission_ask_as(table, request, statement_for_user(table, seen, plan->defaults),
+							  NULL);
 	}
 	return table_is_ours(table, target) ? run_alter(table, plan, !by_us) : NULL;
 }
@@ -442,6 +453,7 @@ reshape_table(Table *table, const Shape *shape, ReshapeCause cause)
 	if (table->shape != NULL && strcmp(json_of(shape), table->shape_json) == 0)
 	{
 		table->shape_verified = true;
+		admit_announce_large_objects(table);
 		note_columns(table);
 	}
 	else if (table->shape == NULL || table->phase == TABLE_PENDING)

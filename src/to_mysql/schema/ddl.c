@@ -9,6 +9,7 @@
 #include "catalog/pg_type.h"
 
 #include "mysql/quote.h"
+#include "mysql/show_create.h"
 #include "to_mysql/schema/ddl.h"
 #include "to_mysql/schema/indexes.h"
 #include "to_mysql/schema/type_map.h"
@@ -120,28 +121,9 @@ values_survive(const ShapeColumn *column, const char *new_type)
 	const ColumnType *from = column_type_parse(column->target_type);
 	const ColumnType *to = column_type_parse(new_type);
 
-	switch (from->kind)
-	{
-		case COLUMN_INTEGER:
-			return to->kind == from->kind && to->length > from->length &&
-				   (from->is_unsigned || !to->is_unsigned);
-		case COLUMN_DECIMAL:
-			return to->kind == from->kind && !to->is_unsigned && to->scale >= from->scale &&
-				   to->length - to->scale >= from->length - from->scale;
-		case COLUMN_TIME:
-		case COLUMN_DATETIME:
-			return to->kind == from->kind && to->scale >= from->scale;
-		case COLUMN_VARBINARY:
-		case COLUMN_BLOB:
-			return (to->kind == COLUMN_VARBINARY || to->kind == COLUMN_BLOB) &&
-				   to->length >= from->length;
-		case COLUMN_CHAR:
-		case COLUMN_VARCHAR:
-		case COLUMN_TEXT:
-			return text_survives(column, from, to);
-		default:
-			return false;
-	}
+	if (from->kind == COLUMN_CHAR || from->kind == COLUMN_VARCHAR || from->kind == COLUMN_TEXT)
+		return text_survives(column, from, to);
+	return column_type_contains(to, from);
 }
 
 static const char *
@@ -245,9 +227,38 @@ drop_indexes_in_the_way(StringInfo clauses, const Shape *old, const Shape *new,
 	}
 }
 
+/* Changes only what has changed at the source, and no type that is wide enough already. */
+static void
+change_by_hand(StringInfo clauses, const ShapeColumn *before, const ShapeColumn *after,
+			   const TargetColumn *actual, bool nullable, const ServerInfo *server)
+{
+	const ColumnType *type = column_type_parse(after->target_type);
+	const ColumnType *actual_type = column_type_parse(actual->type);
+	bool same_type = strcmp(before->target_type, after->target_type) == 0;
+
+	if (same_type && before->target_not_null == after->target_not_null)
+	{
+		begin_clause(clauses, "RENAME COLUMN");
+		appendStringInfo(clauses, "%s TO %s", quoted_name(actual->name),
+						 quoted_name(after->target_name));
+		return;
+	}
+	if (same_type || (actual_type != NULL && column_type_contains(actual_type, type)))
+		type = NULL;
+	if (before->target_not_null == after->target_not_null)
+		nullable = actual->nullable;
+	begin_clause(clauses, "CHANGE COLUMN");
+	appendStringInfo(
+		clauses, "%s %s %s", quoted_name(actual->name), quoted_name(after->target_name),
+		ddl_fragment(column_redefinition(
+			actual, type, type != NULL && actual->collation == NULL ? server->collation : NULL,
+			nullable)));
+}
+
+/* by_hand is the server if the user is to run the statement, and otherwise NULL. */
 static void
 change_column(StringInfo clauses, const Shape *old, const ShapeColumn *before,
-			  const ShapeColumn *after, const TargetTable *target)
+			  const ShapeColumn *after, const TargetTable *target, const ServerInfo *by_hand)
 {
 	const TargetColumn *actual = target_column(target, before->target_name);
 	bool keeps_nulls;
@@ -260,6 +271,12 @@ change_column(StringInfo clauses, const Shape *old, const ShapeColumn *before,
 	/* NULLs that once stood in for unfit values stay, and so the column stays nullable. */
 	keeps_nulls = before->target_not_null ? actual != NULL && actual->nullable
 										  : may_hold_substitutes(old, before);
+	if (by_hand != NULL && actual != NULL)
+	{
+		change_by_hand(clauses, before, after, actual, !after->target_not_null || keeps_nulls,
+					   by_hand);
+		return;
+	}
 	begin_clause(clauses, "CHANGE COLUMN");
 	appendStringInfo(clauses, "%s ", quoted_name(before->target_name));
 	append_column(clauses, after, after->target_not_null && !keeps_nulls);
@@ -280,6 +297,27 @@ add_column(StringInfo clauses, const ShapeColumn *column, const char *literal,
 		appendStringInfoString(clauses, " DEFAULT 'null'");
 }
 
+static void
+alter_columns(StringInfo clauses, const Shape *old, const Shape *new, const TargetTable *target,
+			  const ServerInfo *server, const char *const *defaults, bool by_hand)
+{
+	for (int i = 0; i < old->ncolumns; i++)
+		if (shape_column(new, old->columns[i].attnum) == NULL)
+		{
+			begin_clause(clauses, "DROP COLUMN");
+			append_name(clauses, old->columns[i].target_name);
+		}
+	for (int i = 0; i < new->ncolumns; i++)
+	{
+		const ShapeColumn *before = shape_column(old, new->columns[i].attnum);
+
+		if (before != NULL)
+			change_column(clauses, old, before, &new->columns[i], target, by_hand ? server : NULL);
+		else
+			add_column(clauses, &new->columns[i], defaults != NULL ? defaults[i] : NULL, server);
+	}
+}
+
 char *
 ddl_alter_table(const Shape *old, const Shape *new, const TargetTable *target,
 				const ServerInfo *server, const char *const *defaults, const char *comment)
@@ -288,23 +326,20 @@ ddl_alter_table(const Shape *old, const Shape *new, const TargetTable *target,
 
 	initStringInfo(&clauses);
 	drop_indexes_in_the_way(&clauses, old, new, target);
-	for (int i = 0; i < old->ncolumns; i++)
-		if (shape_column(new, old->columns[i].attnum) == NULL)
-		{
-			begin_clause(&clauses, "DROP COLUMN");
-			append_name(&clauses, old->columns[i].target_name);
-		}
-	for (int i = 0; i < new->ncolumns; i++)
-	{
-		const ShapeColumn *before = shape_column(old, new->columns[i].attnum);
-
-		if (before != NULL)
-			change_column(&clauses, old, before, &new->columns[i], target);
-		else
-			add_column(&clauses, &new->columns[i], defaults != NULL ? defaults[i] : NULL, server);
-	}
+	alter_columns(&clauses, old, new, target, server, defaults, false);
 	return alter_statement(target, &clauses,
 						   comment != NULL ? psprintf(", COMMENT=%s", quoted_string(comment)) : "");
+}
+
+char *
+ddl_alter_by_hand(const Shape *old, const Shape *new, const TargetTable *target,
+				  const ServerInfo *server, const char *const *defaults)
+{
+	StringInfoData clauses;
+
+	initStringInfo(&clauses);
+	alter_columns(&clauses, old, new, target, server, defaults, true);
+	return alter_statement(target, &clauses, "");
 }
 
 char *

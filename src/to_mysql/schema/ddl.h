@@ -33,6 +33,13 @@ extern char *ddl_alter_table(const Shape *old, const Shape *new, const TargetTab
 							 const char *comment);
 
 /*
+ * The same change for the user to run.  Each column keeps its attributes, which target must have,
+ * its collation, and a type that is wide enough.
+ */
+extern char *ddl_alter_by_hand(const Shape *old, const Shape *new, const TargetTable *target,
+							   const ServerInfo *server, const char *const *defaults);
+
+/*
  * MySQL, unlike MariaDB, rebuilds the table if a statement that changes columns also sets the
  * comment.  This is the change without it, to be tried first.  Run a second time it does no harm,
  * or fails, and one that would fail then is refused unless it is instant.  NULL on MariaDB, and

@@ -53,6 +53,18 @@ room_needed(const char *spelling, bool in_key)
 	return room;
 }
 
+/* The type table's type for a column, or a bounded one where a key cannot have that. */
+static const char *
+proposed_type(const Shape *shape, int position)
+{
+	const ShapeColumn *column = &shape->columns[position];
+	const char *spelling = type_map(column).spelling;
+
+	if (!shape_in_key(shape, position) || column_type_key_bytes(column_type_parse(spelling)) >= 0)
+		return spelling;
+	return column->type == BYTEAOID ? "VARBINARY(255)" : "VARCHAR(255)";
+}
+
 /* Puts the types that the user chose into their canonical spelling; forgets those that are none. */
 static void
 check_chosen_types(Draft *draft)
@@ -69,11 +81,12 @@ check_chosen_types(Draft *draft)
 		if (type != NULL && (column_type_key_bytes(type) >= 0 || !shape_in_key(draft->shape, i)))
 			column->target_type = type->spelling;
 		else
-			draft_refuse(
-				draft, ERRCODE_INVALID_COLUMN_DEFINITION,
-				draft_set_column_hint(draft, column->name, "target_type => 'VARCHAR(255)'"),
-				"target type \"%s\" of column \"%s\" %s", chosen, column->name,
-				type == NULL ? "is not a MySQL type" : "cannot be part of a key");
+			draft_refuse(draft, ERRCODE_INVALID_COLUMN_DEFINITION,
+						 draft_set_column_hint(
+							 draft, column->name,
+							 psprintf("target_type => '%s'", proposed_type(draft->shape, i))),
+						 "target type \"%s\" of column \"%s\" %s", chosen, column->name,
+						 type == NULL ? "is not a MySQL type" : "cannot be part of a key");
 	}
 }
 

@@ -6,7 +6,9 @@
 
 #include "utils/memutils.h"
 
+#include "core/attempt.h"
 #include "to_mysql/apply/pipeline.h"
+#include "to_mysql/schema/large_objects.h"
 #include "to_mysql/tables/admit.h"
 #include "core/query.h"
 #include "core/stream.h"
@@ -99,12 +101,64 @@ settle(const Change *change, const Row *row, List *unfits, bool record_replaced)
 	return true;
 }
 
+static bool
+is_announced(const Table *table, const ShapeColumn *column)
+{
+	return list_member_int(table->large_object_columns, column->attnum);
+}
+
+static void
+announce(Table *table, const ShapeColumn *column)
+{
+	MemoryContext caller = MemoryContextSwitchTo(table->context);
+	List *problems = NIL;
+
+	table->large_object_columns = lappend_int(table->large_object_columns, column->attnum);
+	MemoryContextSwitchTo(caller);
+	table_changed(table);
+	large_objects_warn(table->shape, column, &problems);
+	problems_warn(problems);
+	stream_event("large_objects_found", table->shape->name, "column_name", column->name);
+}
+
+void
+admit_announce_large_objects(Table *table)
+{
+	for (int i = 0; i < table->shape->ncolumns; i++)
+	{
+		const ShapeColumn *column = &table->shape->columns[i];
+
+		if (large_objects_possible(column) && !is_announced(table, column) &&
+			large_objects_declared(table->shape, column))
+			announce(table, column);
+	}
+}
+
+static void
+watch_oids(const TargetSink *target, const Values *row)
+{
+	Table *table = table_find(target->sink.relid);
+	ListCell *cell;
+
+	foreach(cell, target->oid_columns)
+	{
+		int position = lfirst_int(cell);
+		const ShapeColumn *column = &table->shape->columns[position];
+
+		if (row->states[position] == VALUE_PRESENT && !is_announced(table, column) &&
+			large_objects_in_value(column, row->values[position]))
+			announce(table, column);
+	}
+}
+
 bool
 admit_new_row(const Change *change, const Values *row, const Row **encoded)
 {
 	static StringInfoData buffer;
 	List *unfits = NIL;
 
+	if (unlikely(((const TargetSink *) change->sink)->oid_columns != NIL))
+		watch_oids((const TargetSink *) change->sink, row);
 	*encoded = encode_into(&buffer, change, row, &unfits);
 	return unfits == NIL || settle(change, *encoded, unfits, true);
 }

@@ -19,4 +19,10 @@ extern bool admit_old_row(const Change *change, const Values *row, const Row **e
 /* Records a change that the user asked to pass over.  row may be NULL. */
 extern void admit_record_skipped(const Change *change, const Values *row);
 
+/*
+ * Under a historic snapshot: tells the user, once, of each column that is declared to refer to
+ * large objects.  admit_new_row does the same for a column whose value turns out to be one.
+ */
+extern void admit_announce_large_objects(Table *table);
+
 #endif

@@ -3,8 +3,8 @@
  *		Makes a place at the target for a table's copy, and puts the finished copy before readers.
  *
  * Where readers already have rows, the copy goes into a shadow table.  That replaces a table of the
- * bridge's by one RENAME.  A table that the user made or added to must stay, so there the shadow is
- * poured into it in one transaction.
+ * bridge's by one RENAME, once it has the indexes that the user added there.  A table that the user
+ * made, or added more than indexes to, must stay, so the shadow is poured into it.
  *
  * Secondary indexes are built once the rows are in, on a session of their own and as online DDL, so
  * that the stream goes on meanwhile.
@@ -17,11 +17,13 @@
 #include "core/problem.h"
 #include "mysql/quote.h"
 #include "to_mysql/apply/pipeline.h"
-#include "to_mysql/decode/reader.h"
 #include "to_mysql/schema/ddl.h"
 #include "to_mysql/schema/wide_rows.h"
+#include "to_mysql/tables/own_indexes.h"
 #include "to_mysql/tables/placement.h"
+#include "to_mysql/tables/pour.h"
 #include "to_mysql/tables/table_target.h"
+#include "to_mysql/tables/target_record.h"
 #include "to_mysql/target/sessions.h"
 
 /* The index build that runs, if relid is valid. */
@@ -30,6 +32,7 @@ static struct
 	Oid relid;
 	uint64 version;
 	TimestampTz since;
+	bool is_users; /* it carries over an index that the user added */
 } build;
 
 static bool
@@ -46,9 +49,12 @@ refuse_to_overwrite(const Table *table, const TargetTable *occupant)
 		ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
 		errmsg("table \"%s\" at the target, where %s would go, is not the stream's to overwrite",
 			   occupant->name, table->shape->name),
-		errhint("To overwrite its rows: %s  To leave the table out: %s",
-				stream_call("resync", table->shape->name),
-				stream_call("remove_table", table->shape->name)));
+		errhint(
+			"Choose another name: SELECT cdc_bridge.add_table(%s, %s, target => 'another_name');  "
+			"To leave the table out: %s  To overwrite its rows, which are then lost: %s",
+			quote_literal_cstr(stream_config->name), quote_literal_cstr(table->shape->name),
+			stream_call("remove_table", table->shape->name),
+			stream_call("resync", table->shape->name)));
 }
 
 /* Decides what becomes of a table that has the name, but that this table has not written to. */
@@ -102,12 +108,8 @@ static void
 create_shadow_like(const Table *table, const TargetTable *live)
 {
 	const char *comment = table_comment(table->shape);
-	List *problems = NIL;
 
-	reader_open_catalogs();
-	(void) binding_create(stream_config->name, table->shape, live, target_server(), &problems);
-	problems_raise(problems);
-	reader_close_catalogs();
+	(void) pour_bind(table, live);
 	if (table_is_ours(table, live) && strcmp(live->comment, comment) != 0)
 		target_query(ddl_set_comment(live, comment));
 	allow_wide_rows(table);
@@ -166,17 +168,42 @@ placement_begin(Table *table)
 	stream_event("copy_started", table->shape->name, NULL, NULL);
 }
 
-/* Returns the table that is no longer needed, if any. */
-static const char *
+/* Whether the user has added more than indexes to the table since the copy was asked for. */
+static bool
+has_gained_additions(const Table *table, const TargetTable *live)
+{
+	ListCell *cell;
+
+	foreach(cell, table->replaced_columns != NIL ? live->columns : NIL)
+		if (table_replaced_attnum(table, ((TargetColumn *) lfirst(cell))->name) == 0)
+			return true;
+	foreach(cell, live->indexes)
+	{
+		const TargetIndex *index = lfirst(cell);
+
+		if (index->unique && strcmp(index->name, "PRIMARY") != 0)
+			return true;
+	}
+	return live->has_triggers || live->related_tables != NIL;
+}
+
+/* Returns the tables that are no longer needed.  May leave the table pending instead. */
+static List *
 swap_in(Table *table)
 {
 	const char *name = table->target ? table->target : table->shape->target_name;
-	const TargetTable *occupant = target_inspect(name);
+	const TargetTable *occupant = target_inspect_fully(name);
 	const char *aside = table_replaced_name(table);
 	bool keep = occupant != NULL && table->target == NULL && OidIsValid(table_made_for(occupant));
 
 	if (occupant != NULL && !made_by_a_bridge(occupant))
 		refuse_to_overwrite(table, occupant);
+	if (occupant != NULL && table->target != NULL && has_gained_additions(table, occupant))
+	{
+		table->swappable = false;
+		table_require_copy(table, "its target table was added to during the copy");
+		return NIL;
+	}
 	if (keep)
 		aside = table_retirement_name(occupant);
 	target_query(
@@ -184,44 +211,23 @@ swap_in(Table *table)
 				 occupant ? psprintf("%s TO %s, ", quoted_name(name), quoted_name(aside)) : "",
 				 quoted_name(table_shadow_name(table)), quoted_name(name)));
 	table_set_target(table, name);
-	return occupant != NULL && !keep ? aside : NULL;
-}
-
-/* Returns the table that is no longer needed. */
-static const char *
-pour_in(Table *table)
-{
-	const char *live = quoted_name(table->target);
-	TargetSink *shadow;
-
-	reader_open_catalogs();
-	shadow = table_sink(table);
-	if (shadow != NULL)
-	{
-		Change change = {
-			.sink = &shadow->sink, .kind = CHANGE_STATEMENT, .lsn = pipeline_position()->lsn};
-
-		change.statement = psprintf("DELETE FROM %s", live);
-		pipeline_add(&change);
-		change.statement =
-			psprintf("INSERT INTO %s (%s) SELECT %s FROM %s", live, shadow->column_list,
-					 shadow->column_list, shadow->binding->sql_name);
-		pipeline_add(&change);
-	}
-	reader_close_catalogs();
-	return table_shadow_name(table);
+	return occupant != NULL && !keep ? list_make1(pstrdup(aside)) : NIL;
 }
 
 static void
 start_streaming(Table *table)
 {
-	const char *obsolete = NULL;
+	List *obsolete = NIL;
 	bool was_whole = table->whole_copy;
+	ListCell *cell;
 
 	if (table->in_shadow)
 	{
 		intake_drain();
+		target_record_suspend(table);
 		status_blame_table(table->relid);
+		if (!table->swappable)
+			allow_wide_rows(table);
 		obsolete = table->swappable ? swap_in(table) : pour_in(table);
 		status_blame_table(InvalidOid);
 		if (table->phase == TABLE_PENDING)
@@ -229,15 +235,30 @@ start_streaming(Table *table)
 		table_unbind(table);
 	}
 	table->in_shadow = table->whole_copy = table->may_overwrite = false;
+	list_free_deep(table->replaced_columns);
+	table->replaced_columns = NIL;
 	table_set_phase(table, TABLE_STREAMING);
-	if (obsolete != NULL)
+	foreach(cell, obsolete)
 	{
 		intake_drain();
-		target_query(psprintf("DROP TABLE %s", quoted_name(obsolete)));
+		target_query(psprintf("DROP TABLE %s", quoted_name(lfirst(cell))));
 	}
 	if (was_whole)
 		stream_event("copy_finished", table->shape->name, "rows",
 					 psprintf(INT64_FORMAT, table->rows_copied));
+}
+
+static void
+submit_index_build(Table *table, const char *statement, bool is_users)
+{
+	table_dismiss_readers(table);
+	target_record_suspend(table);
+	connection_submit_query(session_get(SESSION_INDEXES), statement);
+	build.relid = table->relid;
+	build.version = table->version;
+	build.since = GetCurrentTimestamp();
+	build.is_users = is_users;
+	table->indexes_due = true;
 }
 
 static void
@@ -251,17 +272,44 @@ start_index_build(Table *table)
 		target = target_inspect(table_write_name(table));
 	if (target != NULL && table_is_ours(table, target))
 		statement = ddl_sync_indexes(table->shape, target);
-	if (statement == NULL)
+	if (statement != NULL)
+		submit_index_build(table, statement, false);
+	else
 	{
 		table->indexes_due = false;
 		table_touch(table);
-		return;
 	}
-	table_dismiss_readers(table);
-	connection_submit_query(session_get(SESSION_INDEXES), statement);
-	build.relid = table->relid;
-	build.version = table->version;
-	build.since = GetCurrentTimestamp();
+}
+
+/* Returns false while the shadow lacks an index that the user added to the table it replaces. */
+static bool
+carry_own_indexes(Table *table)
+{
+	const TargetTable *live = NULL;
+	const char *statement = NULL;
+
+	if (table->in_shadow && table->swappable && table->target != NULL)
+		live = target_inspect(table->target);
+	if (live != NULL)
+		statement = own_indexes_next(table, live);
+	if (statement != NULL && OidIsValid(build.relid))
+		table->indexes_due = true;
+	else if (statement != NULL)
+		submit_index_build(table, statement, true);
+	return statement == NULL;
+}
+
+static void
+refuse_own_index(const Table *table, const Failure *failure)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+		errmsg(
+			"an index that was added to table \"%s\" at the target does not fit the fresh copy of %s",
+			table->target, table->shape->name),
+		errdetail("%s", text_from_utf8(failure->message, (int) strlen(failure->message))),
+		errhint("Change or drop that index at the target, then: %s",
+				stream_call("start_stream", NULL)));
 }
 
 static void
@@ -277,6 +325,9 @@ collect_index_build(void)
 	if (failure != NULL && (current || failure->kind == FAILURE_CONNECTION))
 	{
 		status_blame_table(table ? table->relid : InvalidOid);
+		if (current && build.is_users && failure->kind != FAILURE_CONNECTION &&
+			failure->kind != FAILURE_CONFLICT)
+			refuse_own_index(table, failure);
 		connection_raise(connection, failure, "build indexes at the target");
 	}
 	if (current)
@@ -287,16 +338,18 @@ collect_index_build(void)
 }
 
 void
-placement_make_way(const Table *table)
+placement_make_way(Table *table)
 {
 	table_dismiss_readers(table);
 	if (build.relid == table->relid)
 		collect_index_build();
+	target_record_suspend(table);
 }
 
 void
-placement_abandon(const Table *table)
+placement_abandon(Table *table)
 {
+	target_record_forget(table);
 	if (!table->in_shadow)
 		return;
 	intake_request_commit();
@@ -324,7 +377,7 @@ placement_step(void)
 			continue;
 		if (table->indexes_due && !OidIsValid(build.relid))
 			start_index_build(table);
-		if (table->phase == TABLE_COPIED && !table->indexes_due)
+		if (table->phase == TABLE_COPIED && !table->indexes_due && carry_own_indexes(table))
 			start_streaming(table);
 	}
 }

@@ -15,11 +15,13 @@ extern void placement_begin(Table *table);
 /* Starts or collects an index build, and takes a copied table to streaming. */
 extern void placement_step(void);
 
-/* Before DDL on the table: ends verify's reading of it, and waits for its index build.  Any time.
+/*
+ * Before DDL on the table: ends verify's reading of it, waits for its index build, and suspends its
+ * record.  Any time.
  */
-extern void placement_make_way(const Table *table);
+extern void placement_make_way(Table *table);
 
 /* Before the table leaves the stream: drops its unfinished copy.  Any time. */
-extern void placement_abandon(const Table *table);
+extern void placement_abandon(Table *table);
 
 #endif

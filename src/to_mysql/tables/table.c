@@ -141,6 +141,8 @@ void
 table_set_phase(Table *table, TablePhase phase)
 {
 	table->phase = phase;
+	if (table->sink != NULL)
+		table->sink->is_filled = phase == TABLE_STREAMING;
 	table->changed_batch = intake_request_commit();
 	table->indexes_due |= phase == TABLE_COPIED;
 	if (phase == TABLE_PENDING)

@@ -50,6 +50,10 @@ typedef struct Table
 	List *uncopied; /* OIDs of leaves; the first is being copied */
 	LeafProgress leaf;
 	int64 rows_copied;
+	int64 stored_min_rows; /* see min_rows.c */
+	List *replaced_columns; /* of char *, by attnum: their names in the table that a shadow replaces
+							 */
+	List *large_object_columns; /* the attnums that the user has been told of */
 
 	char *shape_json;
 	MemoryContext shape_context;
@@ -63,6 +67,15 @@ typedef struct Table
 	bool indexes_due;
 	bool busy; /* it is in tables_busy */
 	int64 changed_batch; /* the batch that stores its latest phase */
+
+	/* Kept by target_record.c. */
+	struct TargetRecord *record; /* NULL while the target has none */
+	bool record_due;
+
+	/* Kept by min_rows.c. */
+	int64 min_rows; /* the target table has at least so many after the last sealed batch */
+	int64 min_rows_batch; /* since this batch, stored_min_rows has been above 0 */
+	TimestampTz min_rows_raised_at;
 
 	TargetTable *inspected; /* the table that its rows go to, if known */
 	MemoryContext inspected_context;

@@ -37,6 +37,12 @@ progress_to_json(const Table *table)
 	json_put_int(&out, "resync", table->resync);
 	json_put_int(&out, "announced", (int64) table->announced);
 	json_put_int(&out, "rows_copied", table->rows_copied);
+	json_put_int(&out, "min_rows", table->stored_min_rows);
+	json_put_strings(&out, "replaced_columns", table->replaced_columns);
+	json_open(&out, "large_object_columns", '[');
+	foreach(cell, table->large_object_columns)
+		json_put_string(&out, NULL, psprintf("%d", lfirst_int(cell)));
+	json_close(&out, ']');
 	json_open(&out, "uncopied", '[');
 	foreach(cell, table->uncopied)
 		json_put_string(&out, NULL, psprintf("%u", lfirst_oid(cell)));
@@ -79,6 +85,12 @@ progress_from_json(Table *table, JsonbContainer *json)
 	table->resync = json_get_int(json, "resync");
 	table->announced = (uint64) json_get_int(json, "announced");
 	table->rows_copied = json_get_int(json, "rows_copied");
+	table->min_rows = table->stored_min_rows =
+		Min(Max(json_get_int(json, "min_rows"), 0), PG_INT32_MAX);
+	table->replaced_columns = json_get_strings(json, "replaced_columns");
+	foreach(cell, json_get_strings(json, "large_object_columns"))
+		table->large_object_columns =
+			lappend_int(table->large_object_columns, (int) strtol(lfirst(cell), NULL, 10));
 	foreach(cell, uncopied)
 		table->uncopied = lappend_oid(table->uncopied, atooid(lfirst(cell)));
 	table->leaf.begun = json_get_bool(json, "begun");

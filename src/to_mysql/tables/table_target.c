@@ -16,6 +16,8 @@
 #include "mysql/quote.h"
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/schema/ddl.h"
+#include "to_mysql/schema/large_objects.h"
+#include "to_mysql/tables/min_rows.h"
 #include "to_mysql/tables/table_target.h"
 #include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/target/sessions.h"
@@ -164,7 +166,7 @@ table_bind(Table *table)
 {
 	const TargetTable *target = table_inspect(table);
 	List *problems = NIL;
-	const Binding *binding;
+	Binding *binding;
 	MemoryContext caller;
 
 	if (table_is_ours(table, target) && (table->swappable || !table->in_shadow) &&
@@ -174,6 +176,7 @@ table_bind(Table *table)
 		return NULL;
 	}
 
+	target_read_attributes(target);
 	table->sink_context =
 		AllocSetContextCreate(table->context, "cdc_bridge binding", ALLOCSET_SMALL_SIZES);
 	caller = MemoryContextSwitchTo(table->sink_context);
@@ -187,7 +190,13 @@ table_bind(Table *table)
 		problems_raise(problems);
 		pg_unreachable();
 	}
+	if (table->in_shadow && !table->swappable)
+		binding->name_in_hints = pstrdup(table->target);
 	table->sink = run_create_sink(binding, checks_foreign_keys(target));
+	table->sink->is_filled = table->phase == TABLE_STREAMING;
+	for (int i = 0; i < table->shape->ncolumns; i++)
+		if (large_objects_possible(&table->shape->columns[i]))
+			table->sink->oid_columns = lappend_int(table->sink->oid_columns, i);
 	MemoryContextSwitchTo(caller);
 	return table->sink;
 }
@@ -205,18 +214,47 @@ table_add_statement(Table *table, const char *verb, const char *rest)
 					  .lsn = pipeline_position()->lsn});
 }
 
-static bool
-can_be_replaced(const Table *table, const TargetTable *target)
+/* Decides whether a shadow may replace the target table, whose columns the shape describes. */
+static void
+consider_swap(Table *table, const TargetTable *target)
 {
-	return target == NULL ||
-		   (table_is_ours(table, target) && binding_target_is_plain(table->shape, target));
+	MemoryContext caller;
+
+	table->swappable = target == NULL || (table_is_ours(table, target) &&
+										  binding_target_is_plain(table->shape, target));
+	list_free_deep(table->replaced_columns);
+	table->replaced_columns = NIL;
+	caller = MemoryContextSwitchTo(table->context);
+	for (int i = 0; table->swappable && i < table->shape->ncolumns; i++)
+	{
+		const ShapeColumn *column = &table->shape->columns[i];
+
+		while (list_length(table->replaced_columns) < column->attnum - 1)
+			table->replaced_columns = lappend(table->replaced_columns, pstrdup(""));
+		table->replaced_columns = lappend(table->replaced_columns, pstrdup(column->target_name));
+	}
+	MemoryContextSwitchTo(caller);
+}
+
+AttrNumber
+table_replaced_attnum(const Table *table, const char *name)
+{
+	ListCell *cell;
+
+	foreach(cell, table->replaced_columns)
+		if (inspect_same_column(lfirst(cell), name))
+			return (AttrNumber) (foreach_current_index(cell) + 1);
+	for (int i = 0; table->replaced_columns == NIL && i < table->shape->ncolumns; i++)
+		if (inspect_same_column(table->shape->columns[i].target_name, name))
+			return table->shape->columns[i].attnum;
+	return InvalidAttrNumber;
 }
 
 void
 table_reconsider_swap(Table *table)
 {
 	if (table->phase == TABLE_PENDING && table->target != NULL && !table->swappable)
-		table->swappable = can_be_replaced(table, target_inspect_fully(table->target));
+		consider_swap(table, target_inspect_fully(table->target));
 }
 
 void
@@ -229,7 +267,7 @@ table_require_copy(Table *table, const char *why)
 		const TargetTable *target =
 			just_inspected ? table->inspected : target_inspect_fully(table->target);
 
-		table->swappable = can_be_replaced(table, target);
+		consider_swap(table, target);
 	}
 	if (table->phase != TABLE_PENDING)
 		stream_event("copy_required", table->shape->name, "reason", why);
@@ -238,6 +276,7 @@ table_require_copy(Table *table, const char *why)
 	table->in_shadow = table->indexes_due = false;
 	table->rows_copied = 0;
 	table->rows_expected = 0;
+	min_rows_reset(table);
 	table_reset_leaf(table);
 	table_unbind(table);
 	table_set_phase(table, TABLE_PENDING);
@@ -300,6 +339,35 @@ settle_missing_shadow(List *targets, Table *table)
 		table_require_copy(table, "its unfinished copy is gone from the target");
 }
 
+bool
+table_shadow_is_alike(const Shape *shape, const TargetTable *live, const TargetTable *shadow)
+{
+	for (int i = 0; i < shape->ncolumns; i++)
+	{
+		const TargetColumn *a = target_column(live, shape->columns[i].target_name);
+		const TargetColumn *b = target_column(shadow, shape->columns[i].target_name);
+
+		if (a == NULL || b == NULL || strcmp(a->type, b->type) != 0 || a->nullable != b->nullable ||
+			(a->collation && b->collation && strcmp(a->collation, b->collation) != 0))
+			return false;
+	}
+	return true;
+}
+
+/* The user may have followed a hint, and widened the table that the shadow is to be poured into. */
+static void
+check_shadow(List *targets, Table *table)
+{
+	const TargetTable *shadow = find_by_name(targets, table_shadow_name(table));
+	const TargetTable *live = find_by_name(targets, table->target);
+
+	if (shadow == NULL)
+		settle_missing_shadow(targets, table);
+	else if (!table->swappable && live != NULL &&
+			 !table_shadow_is_alike(table->shape, live, shadow))
+		table_require_copy(table, "its target table was altered during the copy");
+}
+
 static void
 drop_leftovers(List *targets)
 {
@@ -334,8 +402,8 @@ tables_locate(void)
 	{
 		Table *table = lfirst(cell);
 
-		if (table->in_shadow && find_by_name(targets, table_shadow_name(table)) == NULL)
-			settle_missing_shadow(targets, table);
+		if (table->in_shadow)
+			check_shadow(targets, table);
 		if (table->phase != TABLE_PENDING)
 			table->inspected = find_by_name(targets, table_write_name(table));
 		if (table->inspected != NULL && table_is_ours(table, table->inspected) &&

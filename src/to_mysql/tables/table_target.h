@@ -52,6 +52,16 @@ extern void table_require_copy(Table *table, const char *why);
  */
 extern void table_reconsider_swap(Table *table);
 
+/* Whose values a column of the table that the shadow replaces holds; 0 if the user added it. */
+extern AttrNumber table_replaced_attnum(const Table *table, const char *name);
+
+/*
+ * Whether a shadow still has the column types of the table that it was made like, and is to be
+ * poured into.  Its values have been checked against its own.
+ */
+extern bool table_shadow_is_alike(const Shape *shape, const TargetTable *live,
+								  const TargetTable *shadow);
+
 /* After loading: finds each table at the target, wherever a crash has left it. */
 extern void tables_locate(void);
 

@@ -12,7 +12,9 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "core/retry.h"
 #include "mysql/quote.h"
+#include "mysql/show_create.h"
 #include "mysql/watch.h"
 #include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/target/sessions.h"
@@ -30,7 +32,7 @@ typedef enum Readiness
 
 void (*session_idle_hook)(void);
 
-static const MysqlUrl *url;
+static MysqlUrl *url;
 static bool has_database;
 static Connection *sessions[SESSIONS];
 static Readiness readiness[SESSIONS] = {[SESSION_CONTROL] = SESSION_READY};
@@ -221,6 +223,10 @@ sessions_start(void)
 
 	sessions[SESSION_CONTROL] = start_connecting(CONNECT_NO_DATABASE);
 	await_connection(sessions[SESSION_CONTROL]);
+
+	/* The address may come to lead elsewhere, but all later sessions must reach this server. */
+	url->server =
+		MemoryContextStrdup(TopMemoryContext, connection_identity(sessions[SESSION_CONTROL]));
 	has_database = use_database();
 }
 
@@ -269,7 +275,7 @@ sessions_evict_predecessors(void)
 			stream_set_waiting(WAIT_FOR_BATCH, "lock at the target, held by an earlier worker's "
 											   "session that is rolling back");
 		stream_publish();
-		connection_sleep(round < 10 ? 10 : 500);
+		sleep_until(TimestampTzPlusMilliseconds(GetCurrentTimestamp(), round < 10 ? 10 : 500));
 	}
 	stream_set_waiting(WAIT_FOR_BATCH, NULL);
 	ask_for_lock(SESSION_CONTROL);
@@ -280,6 +286,12 @@ const ServerInfo *
 target_server(void)
 {
 	return connection_server(sessions[SESSION_CONTROL]);
+}
+
+const char *
+target_database(void)
+{
+	return url->database;
 }
 
 ResultSet *
@@ -304,6 +316,23 @@ TargetTable *
 target_inspect_fully(const char *name)
 {
 	return inspect_table_fully(sessions[SESSION_CONTROL], url->database, name);
+}
+
+void
+target_read_attributes(const TargetTable *table)
+{
+	MemoryContext caller =
+		MemoryContextSwitchTo(GetMemoryChunkContext(unconstify(TargetTable *, table)));
+
+	show_create_read_attributes(sessions[SESSION_CONTROL], url->database,
+								unconstify(TargetTable *, table));
+	MemoryContextSwitchTo(caller);
+}
+
+char *
+target_show_create(const char *name)
+{
+	return show_create_table(sessions[SESSION_CONTROL], url->database, name);
 }
 
 bool

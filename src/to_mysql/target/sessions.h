@@ -44,10 +44,13 @@ extern Connection *session_start_unfenced(void);
 
 /* All through the control session, which commits each statement by itself. */
 extern const ServerInfo *target_server(void);
+extern const char *target_database(void); /* in UTF-8 */
 extern ResultSet *target_query(const char *sql);
 extern List *target_inspect_all(void);
 extern TargetTable *target_inspect(const char *name);
 extern TargetTable *target_inspect_fully(const char *name);
+extern void target_read_attributes(const TargetTable *table);
+extern char *target_show_create(const char *name);
 extern bool target_has_rows(const char *name);
 
 /*

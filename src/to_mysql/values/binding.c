@@ -9,6 +9,7 @@
 #include "core/problem.h"
 #include "mysql/quote.h"
 #include "to_mysql/schema/ddl.h"
+#include "to_mysql/schema/type_map.h"
 #include "to_mysql/values/encoder.h"
 #include "to_mysql/values/hint.h"
 
@@ -174,12 +175,12 @@ refuse_missing(Match *match, int position, const ColumnType *planned)
 		   hint_name(column->target_name), column->name, match->shape->name);
 }
 
-/* Refuses the column for what the words say; the hint gives it this type. */
+/* Refuses the column for what the words say; the hint has the ALTER TABLE. */
 static void
-refuse_column(Match *match, int position, int sqlstate, const ColumnType *type, const char *words)
+refuse_column(Match *match, int position, int sqlstate, const char *alter, const char *words)
 {
 	const Binding *binding = match->binding;
-	char *hint = psprintf("At the target: %s", hint_modify(binding, position, type));
+	char *hint = psprintf("At the target: %s", alter);
 
 	if (match->columns[position]->generated && !binding->columns[position].encoder->identifies)
 		hint = psprintf("%s Or let MySQL compute it: name it in the option exclude_columns.", hint);
@@ -189,40 +190,32 @@ refuse_column(Match *match, int position, int sqlstate, const ColumnType *type, 
 		   binding->name, words);
 }
 
-/* The planned type, unless that is the user's own choice and the very fault. */
-static const ColumnType *
-fitting_type(const ValueEncoder *encoder)
-{
-	const ColumnType *planned = encoder->planned_type;
-
-	if (planned != NULL && encoder_create(encoder->source.type, planned, encoder->flavor)->put &&
-		(!encoder->identifies || column_type_key_bytes(planned) >= 0))
-		return planned;
-	return column_type_parse(encoder->identifies ? "VARCHAR(255)" : "LONGTEXT");
-}
-
 static void
 check_column(Match *match, int position)
 {
+	const Binding *binding = match->binding;
 	const TargetColumn *target = match->columns[position];
-	const ValueEncoder *encoder = match->binding->columns[position].encoder;
+	const ValueEncoder *encoder = binding->columns[position].encoder;
 
 	if (target->generated)
-		refuse_column(match, position, ERRCODE_GENERATED_ALWAYS, fitting_type(encoder),
-					  "it is generated");
+		refuse_column(match, position, ERRCODE_GENERATED_ALWAYS,
+					  hint_replace_column(binding, position, match->target), "it is generated");
 	else if (encoder->put == NULL)
-		refuse_column(match, position, ERRCODE_DATATYPE_MISMATCH, fitting_type(encoder),
+		refuse_column(match, position, ERRCODE_DATATYPE_MISMATCH,
+					  hint_replace_column(binding, position, match->target),
 					  psprintf("type %s does not hold values of type %s exactly", target->type,
 							   match->shape->columns[position].source_type));
 	else if (encoder->charset == CHARSET_OTHER)
 		refuse_column(
-			match, position, ERRCODE_FEATURE_NOT_SUPPORTED, encoder->type,
+			match, position, ERRCODE_FEATURE_NOT_SUPPORTED, hint_exact_collation(binding, position),
 			psprintf("the character set of collation %s is not supported", target->collation));
 	else if (encoder->identifies && encoder->type->kind == COLUMN_JSON)
-		refuse_column(match, position, ERRCODE_DATATYPE_MISMATCH, fitting_type(encoder),
+		refuse_column(match, position, ERRCODE_DATATYPE_MISMATCH,
+					  hint_replace_column(binding, position, match->target),
 					  "a key cannot be of type JSON");
 	else if (encoder->identifies && collation_merges(encoder, target->collation))
-		refuse_column(match, position, ERRCODE_COLLATION_MISMATCH, encoder->type,
+		refuse_column(match, position, ERRCODE_COLLATION_MISMATCH,
+					  hint_exact_collation(binding, position),
 					  psprintf("collation %s takes different keys for equal", target->collation));
 }
 
@@ -260,7 +253,8 @@ bind_column(Match *match, int position)
 		return;
 	}
 	column->sql_name = quoted_name(target->name);
-	column->target_type = pstrdup(target->type);
+	column->target = target_column_copy(target);
+	column->target_type = column->target.type;
 	column->in_key = is_key_position(match->shape, position);
 
 	type = column_type_parse(target->type);
@@ -270,12 +264,11 @@ bind_column(Match *match, int position)
 	encoder->ignores_case = target->collation != NULL && pg_str_endswith(target->collation, "_ci");
 	encoder->identifies = column->in_key || in_target_primary_key(match, position);
 	encoder->nullable = target->nullable;
-	encoder->unconvertible = target->generated || type == NULL;
-	encoder->auto_increment = target->auto_increment;
 	encoder->replaces_null = target->auto_increment ||
 							 (type != NULL && type->kind == COLUMN_TIMESTAMP && !target->nullable);
 	encoder->policy = planned->unfit_values;
 	encoder->planned_type = planned_type;
+	encoder->has_default_type = strcmp(type_map(planned).spelling, planned->target_type) == 0;
 	encoder->exact_collation = pstrdup(match->server->collation);
 	check_column(match, position);
 	if (encoder->put == NULL)
@@ -298,8 +291,7 @@ check_extra_columns(Match *match)
 		match->binding->has_extra_columns = true;
 		if (!column->nullable && !column->has_default && !column->generated)
 			refuse(match, ERRCODE_NOT_NULL_VIOLATION,
-				   psprintf("At the target: ALTER TABLE %s MODIFY %s %s NULL;", match->table,
-							hint_name(column->name), column->type),
+				   psprintf("At the target: %s", hint_allow_null(match->target, column)),
 				   "column %s of target table %s is NOT NULL without a default, and table %s has "
 				   "no column to fill it",
 				   hint_name(column->name), match->table, match->shape->name);
@@ -368,9 +360,9 @@ check_engine(Match *match)
 {
 	if (match->target->engine == NULL)
 		refuse(match, ERRCODE_WRONG_OBJECT_TYPE,
-			   psprintf("At the target: DROP VIEW %s; Or name another target with "
+			   psprintf("At the target: RENAME TABLE %s TO %s; Or name another target with "
 						"cdc_bridge.add_table.",
-						match->table),
+						match->table, hint_name(hint_old_name(match->target->name, 1))),
 			   "target %s of table %s is a view", match->table, match->shape->name);
 	else if (!match->target->transactional)
 		refuse(match, ERRCODE_FEATURE_NOT_SUPPORTED,
@@ -383,11 +375,16 @@ static Binding *
 new_binding(const char *stream_name, const Shape *shape, const TargetTable *target)
 {
 	Binding *binding = palloc0(sizeof(Binding));
+	ListCell *cell;
 
 	binding->relid = shape->relid;
 	binding->stream_name = pstrdup(stream_name);
 	binding->name = pstrdup(shape->name);
 	binding->sql_name = quoted_name(target->name);
+	binding->target_name = binding->name_in_hints = pstrdup(target->name);
+	binding->target_digest = inspect_digest(target);
+	foreach(cell, target->related_tables)
+		binding->related_tables = lappend(binding->related_tables, pstrdup(lfirst(cell)));
 	binding->ncolumns = shape->ncolumns;
 	binding->columns = palloc0(shape->ncolumns * sizeof(BoundColumn));
 	binding->nkeys = shape->nkeys;

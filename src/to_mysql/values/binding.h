@@ -15,6 +15,7 @@ typedef struct BoundColumn
 	char *name; /* at the source */
 	char *sql_name; /* at the target: quoted, UTF-8 */
 	char *target_type; /* as it really is */
+	TargetColumn target; /* for hints */
 	bool in_key;
 
 	/* Around a literal, these make a condition that just that value meets, NULL included. */
@@ -30,6 +31,10 @@ typedef struct Binding
 	char *stream_name; /* for hints */
 	char *name; /* the source table's */
 	char *sql_name; /* the target table's: quoted, UTF-8 */
+	char *target_name; /* the same, as inspect.h has it */
+	char *name_in_hints; /* for a shadow, the table that it was made like */
+	uint64 target_digest; /* its inspect_digest */
+	List *related_tables; /* as in TargetTable */
 	int ncolumns; /* as in the shape */
 	BoundColumn *columns;
 	int nkeys;

@@ -251,7 +251,7 @@ put_document(ValueEncoder *encoder, Datum value, StringInfo out)
 {
 	Container open[MYSQL_MAX_DEPTH + 1];
 	Scan scan = {
-		.flavor = encoder->flavor, .text = source_text(&encoder->source, value), .open = open};
+		.flavor = encoder->flavor, .text = source_json(&encoder->source, value), .open = open};
 
 	scan.fault = string_convert(&scan.text, encoder->charset);
 	scan.at = scan.copied = scan.text.data;
@@ -263,6 +263,8 @@ put_document(ValueEncoder *encoder, Datum value, StringInfo out)
 		append_scanned(&scan, out);
 	pfree(scan.respelled.data);
 	pfree(scan.key.data);
+	if (scan.fault == NULL && scan.text.lacks_bounds)
+		return "an array that does not start at 1";
 	return scan.fault == NULL && scan.repeats_key ? "an object that repeats a key" : scan.fault;
 }
 

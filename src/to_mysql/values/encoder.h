@@ -45,8 +45,7 @@ struct ValueEncoder
 	bool identifies; /* in the key, or in the target's primary key */
 	bool nullable;
 	bool replaces_null; /* MySQL would store a value of its own for a NULL */
-	bool auto_increment;
-	bool unconvertible; /* generated, or of a type unknown to us: MODIFY may not mend it */
+	bool has_default_type; /* planned_type is the type table's, and not the user's choice */
 	UnfitPolicy policy;
 	const ColumnType *planned_type; /* or NULL */
 	const char *exact_collation;

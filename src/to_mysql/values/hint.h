@@ -14,11 +14,17 @@ extern char *hint_name(const char *name);
 /* The type as a column's definition has it. */
 extern char *hint_type(const ColumnType *type, const char *collation);
 
+/* "name_old", then "name_old2" and so on, within MySQL's limit. */
+extern char *hint_old_name(const char *name, int number);
+
 /*
- * "ALTER TABLE `t` MODIFY `c` type ...;" for a bound column, with a collation that merges nothing.
- * A column that MySQL may be unable to convert is dropped and added instead.
+ * Each returns an ALTER TABLE that keeps the column's values and attributes.  The first gives a
+ * bound column a collation that merges nothing.  The second is for one that can take no value of
+ * the source's: it stays under another name, beside a new one.
  */
-extern char *hint_modify(const Binding *binding, int column, const ColumnType *type);
+extern char *hint_exact_collation(const Binding *binding, int column);
+extern char *hint_replace_column(const Binding *binding, int column, const TargetTable *target);
+extern char *hint_allow_null(const TargetTable *target, const TargetColumn *column);
 
 /* "SELECT cdc_bridge.set_column('s', 'public.t', 'c', argument => 'value');" */
 extern char *hint_set_column(const Binding *binding, int column, const char *argument,

@@ -123,8 +123,9 @@ write_dimension(JsonWriter *writer, Elements *elements, const int *sizes, int nd
 
 /* Returns the kind of the elements. */
 static SourceKind
-write_array(JsonWriter *writer, Datum value)
+write_array(JsonWriter *writer, const Source *source, Datum value)
 {
+	int usual_bound = source->type == INT2VECTOROID || source->type == OIDVECTOROID ? 0 : 1;
 	ArrayType *array = DatumGetArrayTypeP(value);
 	const TypeCacheEntry *type = lookup_type_cache(ARR_ELEMTYPE(array), 0);
 	Elements elements = {.next = 0};
@@ -134,7 +135,7 @@ write_array(JsonWriter *writer, Datum value)
 	deconstruct_array(array, ARR_ELEMTYPE(array), type->typlen, type->typbyval, type->typalign,
 					  &elements.values, &elements.nulls, &count);
 	for (int i = 0; i < ARR_NDIM(array); i++)
-		writer->text.ambiguous |= ARR_LBOUND(array)[i] != 1;
+		writer->text.lacks_bounds |= ARR_LBOUND(array)[i] != usual_bound;
 	write_dimension(writer, &elements, ARR_DIMS(array), ARR_NDIM(array));
 	return elements.source.kind;
 }
@@ -245,7 +246,7 @@ write_value(JsonWriter *writer, Source *source, Datum value, bool is_null)
 	else if (source->kind == SOURCE_BOOL)
 		appendStringInfoString(&writer->out, DatumGetBool(value) ? "true" : "false");
 	else if (source->kind == SOURCE_ARRAY)
-		write_array(writer, value);
+		write_array(writer, source, value);
 	else if (source->kind == SOURCE_OTHER && type_is_rowtype(source->type))
 		write_composite(writer, value);
 	else
@@ -253,13 +254,13 @@ write_value(JsonWriter *writer, Source *source, Datum value, bool is_null)
 }
 
 static SourceText
-array_text(Datum value)
+array_text(const Source *source, Datum value)
 {
 	JsonWriter writer = {.text = {.length = 0}};
 	SourceKind elements;
 
 	initStringInfo(&writer.out);
-	elements = write_array(&writer, value);
+	elements = write_array(&writer, source, value);
 	writer.text.float8_json = elements == SOURCE_FLOAT8;
 	writer.text.data = writer.out.data;
 	writer.text.length = writer.out.len;
@@ -267,7 +268,7 @@ array_text(Datum value)
 }
 
 SourceText
-source_text(Source *source, Datum value)
+source_json(Source *source, Datum value)
 {
 	SourceText text = {.free_json = source->kind == SOURCE_JSON};
 
@@ -283,8 +284,21 @@ source_text(Source *source, Datum value)
 		return text;
 	}
 	if (source->kind == SOURCE_ARRAY)
-		return array_text(value);
+		return array_text(source, value);
 	text.data = OutputFunctionCall(&source->output, value);
 	text.length = (int) strlen(text.data);
+	return text;
+}
+
+SourceText
+source_text(Source *source, Datum value)
+{
+	SourceText text = source_json(source, value);
+
+	if (text.lacks_bounds)
+	{
+		text = (SourceText){.data = OutputFunctionCall(&source->output, value)};
+		text.length = (int) strlen(text.data);
+	}
 	return text;
 }

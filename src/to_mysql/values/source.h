@@ -47,11 +47,16 @@ typedef struct SourceText
 	bool free_json; /* it holds json, which may repeat keys and escape anything */
 	bool float8_json; /* its numbers stand for the doubles nearest to them */
 	bool ambiguous; /* another value has the same text */
+	bool lacks_bounds; /* it is JSON, and some array in it does not start at 1 */
 } SourceText;
 
 extern void source_init(Source *source, Oid type);
 
-/* The output function's text; but char(n) loses its padding, and an array is JSON, terminated. */
+/*
+ * The output function's text; but char(n) loses its padding, and an array is JSON, terminated.
+ * source_text leaves an array in PostgreSQL's own form if JSON would lose its bounds.
+ */
+extern SourceText source_json(Source *source, Datum value);
 extern SourceText source_text(Source *source, Datum value);
 
 /* Whether no collation takes the texts of two different values for equal. */

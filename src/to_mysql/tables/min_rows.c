@@ -1,0 +1,90 @@
+/*
+ * min_rows.c
+ *		Keeps a lower bound of the number of rows in each target table.
+ *
+ * The bound commits with the batches, so a table that is empty in spite of it has been emptied by
+ * someone else.  It is stored coarsely, so that few batches have to write it.
+ */
+#include "postgres.h"
+
+#include "utils/timestamp.h"
+
+#include "to_mysql/apply/pipeline.h"
+#include "to_mysql/tables/min_rows.h"
+
+#define RAISE_INTERVAL_MS 10000 /* between two rises of a table's stored bound */
+
+static void
+count_part(Table *table, const BatchPart *part)
+{
+	int64 added = part->counts[CHANGE_COPY] - part->counts[CHANGE_DELETE];
+	const Change *last = part->last;
+
+	/* While a table is being copied, a chunk may bring an inserted row once more. */
+	if (table->phase == TABLE_STREAMING)
+		added = part->counts[CHANGE_INSERT] - part->counts[CHANGE_DELETE];
+	table->min_rows = Max(table->min_rows + added, 0);
+	for (const Change *change = part->first; part->in_order && change;
+		 change = change->next_in_part)
+		if (change->kind == CHANGE_STATEMENT)
+			table->min_rows = 0;
+	if (last->new != NULL && !last->new->partial)
+		table->min_rows = Max(table->min_rows, 1);
+}
+
+/* The stored bound is half of the true one, so that it stays right for as long as possible. */
+static void
+store_min_rows(Table *table, int64 batch)
+{
+	if (table->min_rows >= table->stored_min_rows)
+	{
+		TimestampTz now;
+
+		if (table->min_rows <= 8 * table->stored_min_rows)
+			return;
+		now = GetCurrentTimestamp();
+		if (!TimestampDifferenceExceeds(table->min_rows_raised_at, now, RAISE_INTERVAL_MS))
+			return;
+		table->min_rows_raised_at = now;
+	}
+	if (table->stored_min_rows == 0)
+		table->min_rows_batch = batch;
+	table->stored_min_rows = (table->min_rows + 1) / 2;
+	table_changed(table);
+}
+
+void
+min_rows_count(const Batch *batch)
+{
+	ListCell *cell;
+
+	foreach(cell, batch->parts)
+	{
+		const BatchPart *part = lfirst(cell);
+		Table *table = table_find(part->sink->relid);
+
+		if (table == NULL || (Sink *) table->sink != part->sink)
+			continue;
+		count_part(table, part);
+		store_min_rows(table, batch->number);
+	}
+}
+
+void
+min_rows_note_found(Table *table)
+{
+	table->min_rows = 1;
+	store_min_rows(table, 0);
+}
+
+void
+min_rows_reset(Table *table)
+{
+	table->min_rows = table->stored_min_rows = table->min_rows_raised_at = 0;
+}
+
+bool
+min_rows_promises_rows(const Table *table)
+{
+	return table->stored_min_rows > 0 && table->min_rows_batch <= pipeline_committed_batch();
+}
