@@ -98,4 +98,17 @@ subtest 'opposite streams' => sub {
 	is($replica->sql('SELECT count(*) FROM log WHERE n = 0'), 1, 'rows from another database still pass through');
 };
 
+subtest 'the address moves under a stream into MySQL' => sub {
+	$proxy->move_to($primary->port);
+	$bridge->reset->sql('CREATE TABLE t (id int PRIMARY KEY, n int)');
+	$bridge->create_stream(direction => 'to_mysql', url => $bridge->url(port => $proxy->port))->sync;
+
+	# The session that builds indexes connects only when it is needed.
+	$proxy->move_to($replica->port);
+	$bridge->sql('CREATE TABLE u AS SELECT 1 AS id, 1 AS n; ALTER TABLE u ADD PRIMARY KEY (id); CREATE INDEX ON u (n)');
+	ok( $bridge->wait_until(
+			q{SELECT true FROM cdc_bridge.events WHERE kind = 'retrying' AND detail->>'error' ~ 'leads to another server'}),
+		'a later session does not write there');
+};
+
 done_testing();
