@@ -9,9 +9,13 @@
  */
 #include "postgres.h"
 
+#include <signal.h>
+
 #include "access/htup_details.h"
 #include "access/transam.h"
+#include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "utils/guc.h"
@@ -20,106 +24,173 @@
 
 #include "core/user_code.h"
 
-typedef enum Restriction
-{
-	RESTRICT_NONE,
-	RESTRICT_ORDINARY_OWNERS,
-	RESTRICT_ALL_USERS
-} Restriction;
+/* Bits that the server leaves alone, and that an abort takes back with the security context. */
+#define RESTRICT_ORDINARY_OWNERS 0x2000
+#define RESTRICT_ALL_USERS 0x4000
 
 typedef struct Guard
 {
-	Restriction restriction;
+	int permanent; /* the restrictions that hold in any security context */
 	bool is_installed;
 	needs_fmgr_hook_type next_needs_hook;
 	fmgr_hook_type next_hook;
+	volatile sig_atomic_t depth;
+	volatile sig_atomic_t returns;
 } Guard;
 
 static Guard guard; /* the hooks take no argument of ours */
 
-static bool
-has_ordinary_owner(Oid function)
+static int
+restrictions(void)
+{
+	Oid user;
+	int security;
+
+	GetUserIdAndSecContext(&user, &security);
+	return (security | guard.permanent) & (RESTRICT_ORDINARY_OWNERS | RESTRICT_ALL_USERS);
+}
+
+static FormData_pg_proc
+look_up(Oid function)
 {
 	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
-	Oid owner;
+	FormData_pg_proc form = {0};
 
 	if (!HeapTupleIsValid(tuple))
-		return true;
-	owner = ((Form_pg_proc) GETSTRUCT(tuple))->proowner;
+		return form;
+	memcpy(&form, GETSTRUCT(tuple), offsetof(FormData_pg_proc, proargtypes));
 	ReleaseSysCache(tuple);
-	return !superuser_arg(owner);
+	return form;
 }
 
 static bool
-is_watched(Oid function)
+is_restricted(Oid function)
 {
-	if (guard.restriction == RESTRICT_NONE || function < FirstNormalObjectId)
+	if (restrictions() == 0 || function < FirstNormalObjectId)
 		return false;
-	return guard.restriction == RESTRICT_ALL_USERS || has_ordinary_owner(function);
+	return (restrictions() & RESTRICT_ALL_USERS) != 0 || !superuser_arg(look_up(function).proowner);
+}
+
+/* Other functions in C, such as a type's comparison, are as much the server's as its own. */
+static bool
+may_not_return(Oid function)
+{
+	FormData_pg_proc form = look_up(function);
+
+	return (form.prolang != ClanguageId && form.prolang != INTERNALlanguageId) ||
+		   form.prorettype == TRIGGEROID;
 }
 
 static bool
 needs_hook(Oid function)
 {
-	return is_watched(function) || (guard.next_needs_hook && guard.next_needs_hook(function));
+	return is_restricted(function) ||
+		   (guard.permanent != 0 && function >= FirstNormalObjectId && may_not_return(function)) ||
+		   (guard.next_needs_hook && guard.next_needs_hook(function));
 }
 
 /* For a SECURITY DEFINER function, the current user is already its owner. */
 static void
 check_call(FmgrHookEventType event, FmgrInfo *function, Datum *state)
 {
-	if (event == FHET_START && is_watched(function->fn_oid) &&
-		(guard.restriction == RESTRICT_ALL_USERS || superuser()))
+	bool forbids_all = (restrictions() & RESTRICT_ALL_USERS) != 0;
+
+	if (event == FHET_START && (forbids_all || superuser()) && is_restricted(function->fn_oid))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("cdc_bridge does not run function %s with a superuser's rights",
-					   format_procedure_qualified(function->fn_oid)));
+					   format_procedure_qualified(function->fn_oid)),
+				forbids_all ? 0
+							: errhint("Give the table to an ordinary role. Or have the function "
+									  "run as its owner: ALTER FUNCTION %s SECURITY DEFINER;",
+									  format_procedure_qualified(function->fn_oid)));
 	if (guard.next_hook != NULL)
 		guard.next_hook(event, function, state);
+	if (event == FHET_START)
+		guard.depth++;
+	else if (--guard.depth == 0)
+		guard.returns = (guard.returns + 1) % PG_INT32_MAX;
 }
 
-/* The hooks stay once they are installed, since a library that is loaded later may chain to them.
- */
+/* The hooks stay, since a library that is loaded later may chain to them. */
 static void
-run_guarded(Restriction restriction, void (*step)(void *), void *argument)
+install_hooks(void)
 {
-	Restriction outer = guard.restriction;
+	if (guard.is_installed)
+		return;
+	guard =
+		(Guard){.is_installed = true, .next_needs_hook = needs_fmgr_hook, .next_hook = fmgr_hook};
+	needs_fmgr_hook = needs_hook;
+	fmgr_hook = check_call;
+}
 
-	if (!guard.is_installed)
-	{
-		guard = (Guard){
-			.is_installed = true, .next_needs_hook = needs_fmgr_hook, .next_hook = fmgr_hook};
-		needs_fmgr_hook = needs_hook;
-		fmgr_hook = check_call;
-	}
-	guard.restriction = Max(restriction, outer);
+void
+user_code_forbid(void (*step)(void *), void *argument)
+{
+	Oid user;
+	int security;
+
+	install_hooks();
+	GetUserIdAndSecContext(&user, &security);
+	SetUserIdAndSecContext(user, security | RESTRICT_ALL_USERS);
 	PG_TRY();
 	{
 		step(argument);
 	}
 	PG_FINALLY();
 	{
-		guard.restriction = outer;
+		SetUserIdAndSecContext(user, security);
 	}
 	PG_END_TRY();
 }
 
-void
-user_code_forbid(void (*step)(void *), void *argument)
+SavedUser
+owner_become(Oid owner)
 {
-	run_guarded(RESTRICT_ALL_USERS, step, argument);
+	SavedUser saved = {.guc_level = NewGUCNestLevel()};
+
+	install_hooks();
+	GetUserIdAndSecContext(&saved.user, &saved.security);
+	SetUserIdAndSecContext(owner, saved.security | SECURITY_LOCAL_USERID_CHANGE |
+									  SECURITY_RESTRICTED_OPERATION | RESTRICT_ORDINARY_OWNERS);
+
+	/* The processes that help to build an index would lack the hooks. */
+	if (superuser())
+		set_config_option("max_parallel_maintenance_workers", "0", PGC_USERSET, PGC_S_SESSION,
+						  GUC_ACTION_SAVE, true, 0, false);
+	return saved;
+}
+
+void
+owner_restore(SavedUser saved)
+{
+	AtEOXact_GUC(false, saved.guc_level);
+	SetUserIdAndSecContext(saved.user, saved.security);
 }
 
 void
 user_code_run_as(Oid role, void (*step)(void *), void *argument)
 {
-	int guc_level = NewGUCNestLevel();
-	Oid user;
-	int security;
+	SavedUser saved = owner_become(role);
 
-	GetUserIdAndSecContext(&user, &security);
-	SetUserIdAndSecContext(role,
-						   security | SECURITY_LOCAL_USERID_CHANGE | SECURITY_RESTRICTED_OPERATION);
-	run_guarded(RESTRICT_ORDINARY_OWNERS, step, argument);
-	AtEOXact_GUC(false, guc_level);
-	SetUserIdAndSecContext(user, security);
+	step(argument);
+	owner_restore(saved);
+}
+
+void
+user_code_watch_always(void)
+{
+	install_hooks();
+	guard.permanent = RESTRICT_ORDINARY_OWNERS;
+}
+
+bool
+user_code_is_running(void)
+{
+	return guard.depth > 0;
+}
+
+int
+user_code_returns(void)
+{
+	return guard.returns;
 }

@@ -14,11 +14,11 @@
 #include "core/halving.h"
 #include "core/query.h"
 #include "core/stream.h"
+#include "core/user_code.h"
 #include "from_mysql/apply/job.h"
 #include "from_mysql/apply/writing.h"
 #include "from_mysql/source/position.h"
 #include "from_mysql/tables/deferred.h"
-#include "from_mysql/tables/user_code.h"
 
 static const char *const pinned_settings[][2] = {
 	{"search_path", "pg_catalog, pg_temp"},

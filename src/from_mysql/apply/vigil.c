@@ -20,8 +20,8 @@
 #include "utils/wait_event.h"
 
 #include "core/stream.h"
+#include "core/user_code.h"
 #include "from_mysql/apply/vigil.h"
-#include "from_mysql/tables/user_code.h"
 
 #define INTERVAL_MS 400
 #define WAIT_CLASS_MASK 0xFF000000U

@@ -6,40 +6,14 @@
 
 #include "access/htup_details.h"
 #include "catalog/pg_class.h"
-#include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/catcache.h"
-#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "core/query.h"
 #include "from_mysql/tables/owner.h"
-#include "from_mysql/tables/user_code.h"
-
-SavedUser
-owner_become(Oid owner)
-{
-	SavedUser saved = {.guc_level = NewGUCNestLevel()};
-
-	GetUserIdAndSecContext(&saved.user, &saved.security);
-	SetUserIdAndSecContext(owner, saved.security | SECURITY_LOCAL_USERID_CHANGE |
-									  SECURITY_RESTRICTED_OPERATION | user_code_watch_context());
-
-	/* The processes that help to build an index would not be watched. */
-	if (superuser())
-		set_config_option("max_parallel_maintenance_workers", "0", PGC_USERSET, PGC_S_SESSION,
-						  GUC_ACTION_SAVE, true, 0, false);
-	return saved;
-}
-
-void
-owner_restore(SavedUser saved)
-{
-	AtEOXact_GUC(false, saved.guc_level);
-	SetUserIdAndSecContext(saved.user, saved.security);
-}
 
 List *
 owner_query(Oid relid, const char *sql)

@@ -7,16 +7,7 @@
 
 #include "nodes/pg_list.h"
 
-typedef struct SavedUser
-{
-	Oid user;
-	int security;
-	int guc_level;
-} SavedUser;
-
-/* An error restores the user as it aborts the transaction or subtransaction. */
-extern SavedUser owner_become(Oid owner);
-extern void owner_restore(SavedUser saved);
+#include "core/user_code.h"
 
 /* As catalog_query. */
 extern List *owner_query(Oid relid, const char *sql);
