@@ -8,7 +8,8 @@ use CdcBridge::Faults qw(inflict no_other_crash);
 use CdcBridge::FromMySQL;
 use CdcBridge::Poll qw(poll_until);
 
-my $bridge = CdcBridge::FromMySQL->new;
+# The copies that are counted here are those for cascades that InnoDB does not log.
+my $bridge = CdcBridge::FromMySQL->new(options => ['--loose-innodb-native-foreign-keys=ON']);
 my $mysql  = $bridge->mysql;
 
 $mysql->sql(
