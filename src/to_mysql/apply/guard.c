@@ -201,16 +201,18 @@ start_arming(Guard *guard, Connection *connection)
 	MemoryContextSwitchTo(caller);
 }
 
+/*
+ * In reverse, so that the tables which the step writes first are the last to have been opened.  A
+ * MySQL session keeps only 250 tables open by default, and would otherwise open each one twice.
+ */
 static void
 write_executions(Guard *guard)
 {
-	ListCell *cell;
-
 	writer_reset(&guard->writer);
-	foreach(cell, guard->armed)
+	for (int i = list_length(guard->armed) - 1; i >= 0; i--)
 	{
 		appendStringInfo(&guard->writer.sql, "EXECUTE " STATEMENT_NAME,
-						 ((const TargetSink *) lfirst(cell))->guard_number);
+						 ((const TargetSink *) list_nth(guard->armed, i))->guard_number);
 		writer_end(&guard->writer, ANY_ROWS);
 	}
 }
