@@ -137,4 +137,15 @@ restart();
 $bridge->is_equal('the stream empties, alters and renames tables itself');
 is(copies('%'), $copies, q{... and does not take that for someone else's work});
 
+$mysql->sql('SET GLOBAL max_prepared_stmt_count = DEFAULT');
+$bridge->reset->sql('CREATE TABLE busy (id int PRIMARY KEY, n int); INSERT INTO busy SELECT generate_series(1, 400), 0');
+$bridge->create_stream(options => { workers => 4, batch_rows => 10 })->sync;
+for my $there ('FLUSH TABLES', 'ALTER TABLE busy ADD INDEX (id), ALGORITHM = COPY', 'ALTER TABLE busy DROP PRIMARY KEY')
+{
+	$bridge->sql('DO $$ BEGIN FOR i IN 0..599 LOOP UPDATE busy SET n = n + 1 WHERE id % 40 = i % 40; COMMIT; END LOOP; END $$');
+	$mysql->sql($there);
+	$bridge->sql('UPDATE busy SET n = n + 1');
+	$bridge->is_equal("$there, amid batches on several connections");
+}
+
 done_testing();
