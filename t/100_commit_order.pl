@@ -6,7 +6,7 @@ use Test::More;
 
 use CdcBridge::Unit qw(build_program run_program);
 
-my $program = build_program('commit_order_model', 'address,undefined', 'src/core/commit_order.c');
+my $program = build_program('commit_order_model', 'address,undefined', 'src/engine/commit_order.c');
 my $output  = run_program($program, 1, 5000);
 unlike($output, qr/failed/, 'every batch commits once and in order, and nothing hangs');
 

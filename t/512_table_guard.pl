@@ -50,7 +50,7 @@ $writer->do('RESET session_replication_role');
 is_deeply(
 	unguarded(
 		q{INSERT INTO cdc_bridge.dumped_streams SELECT 'other', definition FROM cdc_bridge.dump_streams()},
-		q{UPDATE cdc_bridge.tenures SET deposed = true},
+		q{UPDATE cdc_bridge.ownerships SET deposed = true},
 		q{MERGE INTO cdc_bridge.streams USING (SELECT) s ON true WHEN MATCHED THEN UPDATE SET exclude = '{}'},
 		q{WITH gone AS (DELETE FROM cdc_bridge.owners) SELECT}),
 	[],

@@ -6,7 +6,7 @@ use Test::More;
 
 use CdcBridge::Unit qw(build_program run_program);
 
-my $program = build_program('syncpoint_rules', 'address,undefined', 'src/core/syncpoint.c');
+my $program = build_program('syncpoint_rules', 'address,undefined', 'src/engine/schedule.c');
 my @lines   = split /\n/, run_program($program);
 cmp_ok(scalar @lines, '>', 20, 'the rules are tried');
 like($_, qr/^holds/, s/^\w+: //r) for @lines;

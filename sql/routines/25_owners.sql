@@ -5,13 +5,13 @@ CREATE OR REPLACE FUNCTION kinship(server jsonb) RETURNS text
 LANGUAGE c STRICT STABLE AS 'MODULE_PATHNAME', 'cdc_bridge_kinship';
 COMMENT ON FUNCTION kinship IS 'Internal: whether this server is that one (self), its promoted standby (successor) or a stranger.';
 
-CREATE OR REPLACE VIEW tenures AS
+CREATE OR REPLACE VIEW ownerships AS
 SELECT o.*, CASE WHEN deposed THEN 'stranger' ELSE kinship(server) END AS kinship FROM owners o;
-COMMENT ON VIEW tenures IS 'Internal: what this server is to the owner of each stream.';
+COMMENT ON VIEW ownerships IS 'Internal: what this server is to the owner of each stream.';
 
 CREATE OR REPLACE FUNCTION owns_stream(name text) RETURNS boolean
 STABLE SET search_path = pg_catalog, pg_temp LANGUAGE sql AS $$
-    SELECT EXISTS (SELECT FROM cdc_bridge.tenures WHERE stream = $1 AND kinship = 'self')
+    SELECT EXISTS (SELECT FROM cdc_bridge.ownerships WHERE stream = $1 AND kinship = 'self')
 $$;
 COMMENT ON FUNCTION owns_stream IS 'Internal: whether this server last owned the stream, as far as it knows.';
 
@@ -19,12 +19,12 @@ COMMENT ON FUNCTION owns_stream IS 'Internal: whether this server last owned the
 CREATE OR REPLACE FUNCTION record_owner(stream text, report jsonb) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
-    known cdc_bridge.tenures;
+    known cdc_bridge.ownerships;
     owned boolean := report->>'kind' = 'owned';
     seized boolean := report->>'seized';
 BEGIN
     PERFORM FROM cdc_bridge.owners o WHERE o.stream = $1 FOR UPDATE;
-    SELECT * INTO known FROM cdc_bridge.tenures t
+    SELECT * INTO known FROM cdc_bridge.ownerships t
     WHERE t.stream = $1 AND t.claim = (report->>'claim')::uuid;
     IF NOT FOUND OR (known.seizing AND known.kinship = 'self' AND NOT seized) THEN
         RETURN;

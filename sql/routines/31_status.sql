@@ -66,7 +66,7 @@ CROSS JOIN LATERAL live_status(s.slot_name) l
 LEFT JOIN stream_states t ON t.stream = s.name
 LEFT JOIN (SELECT stream, server->>'name', kinship = 'stranger' AND NOT pg_is_in_recovery(),
                   fingerprints IS NOT NULL
-           FROM tenures) w (stream, owner, is_anothers, awaits_upgrade)
+           FROM ownerships) w (stream, owner, is_anothers, awaits_upgrade)
     ON w.stream = s.name AND s.wanted IN ('running', 'stopped')
 LEFT JOIN stream_states e
     ON e.stream = s.name AND e.revision = s.revision AND w.is_anothers IS NOT TRUE

@@ -4,7 +4,7 @@
 -- A stream that is gone, or was never started, has no owner to ask for.
 CREATE OR REPLACE FUNCTION speaks_for(stream text) RETURNS boolean
 STABLE SET search_path = pg_catalog, pg_temp LANGUAGE sql AS $$
-    SELECT NOT EXISTS (SELECT FROM cdc_bridge.tenures WHERE stream = $1 AND kinship <> 'self')
+    SELECT NOT EXISTS (SELECT FROM cdc_bridge.ownerships WHERE stream = $1 AND kinship <> 'self')
 $$;
 COMMENT ON FUNCTION speaks_for IS 'Internal: whether this server may deliver that stream''s events.';
 
@@ -18,7 +18,7 @@ BEGIN
     IF EXISTS (SELECT FROM cdc_bridge.queued_events q WHERE q.subscription = $1)
        AND (SELECT cdc_bridge.kinship(server) = 'self' FROM cdc_bridge.subscriptions WHERE id = $1)
     THEN
-        foreign_streams := ARRAY(SELECT stream FROM cdc_bridge.tenures WHERE kinship <> 'self');
+        foreign_streams := ARRAY(SELECT stream FROM cdc_bridge.ownerships WHERE kinship <> 'self');
         RETURN QUERY
         SELECT * FROM cdc_bridge.queued_events q
         WHERE q.subscription = $1 AND q.stream <> ALL (foreign_streams)

@@ -1,5 +1,5 @@
 
--- What the workers have found to be withheld.  src/core/withheld.c explains the notes.
+-- What the workers have found to be withheld.  src/engine/withheld.c explains the notes.
 
 CREATE TABLE withholdings (
     stream text REFERENCES streams ON DELETE CASCADE,

@@ -13,9 +13,9 @@
 #include "control/binlog_rules.h"
 #include "core/problem.h"
 #include "core/spelling.h"
-#include "core/withheld.h"
+#include "engine/withheld.h"
 #include "from_mysql/tables/existing.h"
-#include "from_mysql/tables/survey.h"
+#include "from_mysql/tables/introspection.h"
 #include "runtime/catalog.h"
 
 #define ANSWER_TIMEOUT_MS 10000
@@ -95,19 +95,19 @@ refuse_name(const char *what, const char *text, List *names)
 			nearest ? errhint("Did you mean %s?", quote_literal_cstr(nearest)) : 0);
 }
 
-static Surveyed *
+static Introspected *
 look_up(const Scope *scope, const char *text)
 {
 	Connection *connection = connection_open(scope->url, 0, ANSWER_TIMEOUT_MS);
 	const ResultSet *tables = connection_query(connection, "SHOW TABLES");
 	List *names = NIL;
 	const char *name;
-	Surveyed *table;
+	Introspected *table;
 
 	for (int row = 0; row < tables->nrows; row++)
 		names = lappend(names, result_cell(tables, row, 0));
 	name = choose_name(names, text, scope->database);
-	table = name != NULL ? survey_table(scope, connection, name) : NULL;
+	table = name != NULL ? introspect_table(scope, connection, name) : NULL;
 	connection_close(connection);
 	if (table == NULL)
 		refuse_name("MySQL has no table", text, name != NULL ? NIL : names);
@@ -148,8 +148,8 @@ binlog_table_number(const Stream *stream, const char *text)
 void
 binlog_add_table(const Stream *stream, const char *table, const char *target)
 {
-	const Surveyed *surveyed = look_up(load_scope(stream), table);
-	const char *name = surveyed->definition->name;
+	const Introspected *introspected = look_up(load_scope(stream), table);
+	const char *name = introspected->definition->name;
 	JsonbContainer *state = catalog_row(
 		"SELECT to_regclass(target_table)::oid::bigint AS relid FROM cdc_bridge.table_states"
 		" WHERE stream = $1 AND table_name = $2",
@@ -170,9 +170,9 @@ binlog_add_table(const Stream *stream, const char *table, const char *target)
 	if (!scope_includes(scope, name))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("table %s is the bridge's own", name));
-	scope_map(scope, surveyed->definition);
+	scope_map(scope, introspected->definition);
 	if (!stream->is_draft)
-		existing_check(scope, surveyed->definition,
+		existing_check(scope, introspected->definition,
 					   state ? (Oid) json_get_int(state, "relid") : InvalidOid, true, &problems);
 	problems_raise(problems);
 }

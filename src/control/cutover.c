@@ -15,9 +15,9 @@
 
 #include "control/guard.h"
 #include "control/stream.h"
-#include "core/cutover.h"
 #include "core/retry.h"
 #include "core/wal.h"
+#include "engine/cutover.h"
 #include "runtime/catalog.h"
 #include "runtime/identity.h"
 #include "runtime/runtime.h"

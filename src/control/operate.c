@@ -11,9 +11,9 @@
 
 #include "control/guard.h"
 #include "control/stream.h"
-#include "core/option_value.h"
 #include "core/spelling.h"
 #include "from_mysql/source/position.h"
+#include "model/option_value.h"
 #include "runtime/catalog.h"
 #include "runtime/runtime.h"
 

@@ -8,9 +8,9 @@
 
 #include "control/precheck.h"
 #include "core/attempt.h"
-#include "core/pattern.h"
 #include "core/problem.h"
 #include "from_mysql/tables/scope.h"
+#include "model/pattern.h"
 #include "runtime/catalog.h"
 #include "to_mysql/check/check.h"
 #include "to_mysql/schema/selection.h"

@@ -14,10 +14,10 @@
 #include "control/guard.h"
 #include "control/names.h"
 #include "control/stream.h"
-#include "core/direction.h"
 #include "core/retry.h"
-#include "core/verdict.h"
 #include "core/wal.h"
+#include "engine/direction.h"
+#include "engine/verify_result.h"
 #include "runtime/catalog.h"
 #include "runtime/runtime.h"
 
@@ -67,7 +67,7 @@ cdc_bridge_request_syncpoint(PG_FUNCTION_ARGS)
 }
 
 static void
-return_verdict(const ReturnSetInfo *result, const Verdict *verdict)
+return_verdict(const ReturnSetInfo *result, const VerifyResult *verdict)
 {
 	Datum keys[MAX_SAMPLE_KEYS] = {0};
 	int nkeys = list_length(verdict->sample_keys);

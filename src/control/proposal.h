@@ -8,7 +8,7 @@
 #include "fmgr.h"
 #include "utils/jsonb.h"
 
-#include "core/direction.h"
+#include "engine/direction.h"
 
 typedef struct Proposal
 {

@@ -7,7 +7,7 @@
 
 #include "fmgr.h"
 
-#include "core/direction.h"
+#include "engine/direction.h"
 
 typedef struct Stream
 {

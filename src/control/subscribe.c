@@ -11,9 +11,9 @@
 
 #include "control/guard.h"
 #include "control/secrecy.h"
-#include "core/option_value.h"
 #include "core/server.h"
 #include "core/spelling.h"
+#include "model/option_value.h"
 #include "notify/webhook.h"
 #include "runtime/catalog.h"
 #include "runtime/runtime.h"

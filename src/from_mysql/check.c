@@ -9,39 +9,39 @@
 #include "miscadmin.h"
 
 #include "core/attempt.h"
-#include "core/pattern.h"
 #include "core/problem.h"
 #include "from_mysql/from_mysql.h"
 #include "from_mysql/source/replica.h"
 #include "from_mysql/source/server.h"
 #include "from_mysql/tables/existing.h"
+#include "from_mysql/tables/introspection.h"
 #include "from_mysql/tables/registry.h"
-#include "from_mysql/tables/survey.h"
+#include "model/pattern.h"
 #include "mysql/quote.h"
 
 #define ANSWER_TIMEOUT_MS 10000
-#define SURVEY_TIMEOUT_MS 120000
+#define INTROSPECT_TIMEOUT_MS 120000
 #define PLAN_TIMEOUT_MS 2000
 
 typedef struct Check
 {
 	const Scope *scope;
-	List *tables; /* of Surveyed: all that the database has */
-	List *ancestors; /* of Surveyed: those outside the stream that have been looked at */
+	List *tables; /* of Introspected: all that the database has */
+	List *ancestors; /* of Introspected: those outside the stream that have been looked at */
 	MysqlUrl url; /* leads only to the server that was reached first */
 	Connection *connection;
 	ReplicaStatus replica;
 	List *problems;
 } Check;
 
-static const Surveyed *
+static const Introspected *
 find_table(const Check *check, List *tables, const Reference *reference)
 {
 	ListCell *cell;
 
 	foreach(cell, tables)
 	{
-		const Definition *definition = ((const Surveyed *) lfirst(cell))->definition;
+		const Definition *definition = ((const Introspected *) lfirst(cell))->definition;
 
 		if (strcmp(definition->name, reference->parent) == 0 &&
 			strcmp(definition->database ? definition->database : check->scope->database,
@@ -52,19 +52,19 @@ find_table(const Check *check, List *tables, const Reference *reference)
 }
 
 /* Looks at the parent and all above it.  NULL unless there is one, outside the stream. */
-static const Surveyed *
+static const Introspected *
 find_ancestor(Check *check, const Reference *reference)
 {
-	const Surveyed *parent = find_table(check, check->tables, reference);
-	Surveyed *found;
+	const Introspected *parent = find_table(check, check->tables, reference);
+	Introspected *found;
 	ListCell *cell;
 
 	check_stack_depth();
-	if (parent != NULL && survey_includes(check->scope, parent))
+	if (parent != NULL && introspection_includes(check->scope, parent))
 		return NULL;
 	if ((parent = find_table(check, check->ancestors, reference)) != NULL)
 		return parent;
-	if ((found = survey_parent(check->scope, check->connection, reference)) == NULL)
+	if ((found = introspect_parent(check->scope, check->connection, reference)) == NULL)
 		return NULL;
 
 	/* Under the spelling by which it will be looked for again. */
@@ -82,7 +82,7 @@ find_ancestor(Check *check, const Reference *reference)
 static void
 check_reference(Check *check, const Definition *definition, const Reference *reference)
 {
-	const Surveyed *parent = find_ancestor(check, reference);
+	const Introspected *parent = find_ancestor(check, reference);
 	ListCell *cell;
 
 	if (parent != NULL && definition_has_actions(parent->definition))
@@ -102,14 +102,14 @@ check_reference(Check *check, const Definition *definition, const Reference *ref
 }
 
 static void
-check_table(Check *check, const Surveyed *table)
+check_table(Check *check, const Introspected *table)
 {
 	Connection *connection = check->connection;
 	const Definition *definition = table->definition;
 	const char *name = definition->name;
 	ListCell *cell;
 
-	survey_check(check->scope, table, &check->problems);
+	introspection_check(check->scope, table, &check->problems);
 	replica_check_table(&check->replica, check->scope->database, name, &check->problems);
 	existing_check(check->scope, definition, InvalidOid, check->scope->config->options.copy,
 				   &check->problems);
@@ -146,7 +146,7 @@ check_patterns(Check *check)
 
 		foreach(cell, matches ? NIL : check->tables)
 			matches |= scope_matches(check->scope, list_make1(lfirst(pattern)),
-									 ((const Surveyed *) lfirst(cell))->definition->name, NULL);
+									 ((const Introspected *) lfirst(cell))->definition->name, NULL);
 		if (!matches)
 			problem_error(&check->problems, ERRCODE_UNDEFINED_TABLE, pattern_text(lfirst(pattern)),
 						  "SHOW TABLES lists those that the account may see.",
@@ -171,15 +171,15 @@ static void *
 check_tables(void *argument)
 {
 	Check *check = argument;
-	Connection *connection = connection_open(&check->url, 0, SURVEY_TIMEOUT_MS);
+	Connection *connection = connection_open(&check->url, 0, INTROSPECT_TIMEOUT_MS);
 	ListCell *cell;
 
 	check->connection = connection;
 	check->replica = replica_inspect(connection, false);
-	check->tables = survey_tables(check->scope, connection);
+	check->tables = introspect_tables(check->scope, connection);
 	check_patterns(check);
 	foreach(cell, check->tables)
-		if (survey_includes(check->scope, lfirst(cell)))
+		if (introspection_includes(check->scope, lfirst(cell)))
 			check_table(check, lfirst(cell));
 	connection_close(connection);
 	return check;
@@ -208,10 +208,10 @@ from_mysql_check(const StreamConfig *config)
 }
 
 static void *
-survey(void *scope)
+introspect(void *scope)
 {
 	Connection *connection = connection_open(((Scope *) scope)->url, 0, PLAN_TIMEOUT_MS);
-	List *tables = survey_tables(scope, connection);
+	List *tables = introspect_tables(scope, connection);
 
 	connection_close(connection);
 	return tables;
@@ -223,19 +223,19 @@ from_mysql_plan(const StreamConfig *config)
 {
 	Scope *scope = scope_load(config);
 	List *problems = NIL;
-	List *tables = attempt(survey, scope, "url", &problems);
+	List *tables = attempt(introspect, scope, "url", &problems);
 	List *reports = NIL;
 	ListCell *cell;
 
 	foreach(cell, tables)
 	{
-		const Definition *definition = ((const Surveyed *) lfirst(cell))->definition;
+		const Definition *definition = ((const Introspected *) lfirst(cell))->definition;
 		TableReport *report = palloc0(sizeof(TableReport));
 
 		report->name = definition->name;
 		report->target = definition_target(definition);
 		registry_report_columns(report, definition);
-		if (survey_includes(scope, lfirst(cell)))
+		if (introspection_includes(scope, lfirst(cell)))
 			reports = lappend(reports, report);
 	}
 	return reports;

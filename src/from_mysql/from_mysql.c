@@ -6,7 +6,7 @@
 
 #include "miscadmin.h"
 
-#include "core/echo.h"
+#include "core/origin_filter.h"
 #include "from_mysql/from_mysql.h"
 #include "from_mysql/source/heartbeat.h"
 #include "from_mysql/source/server.h"
@@ -39,8 +39,8 @@ static void
 forget(const StreamConfig *config)
 {
 	target_forget(config);
-	echo_drop_origins(MyDatabaseId, config->id);
-	if (config->options.heartbeat_interval > 0 && config->tenure.kinship == KIN_SELF)
+	origin_drop_all(MyDatabaseId, config->id);
+	if (config->options.heartbeat_interval > 0 && config->ownership.kinship == KIN_SELF)
 		beat_forget(config);
 }
 

@@ -5,8 +5,8 @@
 #ifndef CDC_FROM_MYSQL_H
 #define CDC_FROM_MYSQL_H
 
-#include "core/cutover.h"
-#include "core/direction.h"
+#include "engine/cutover.h"
+#include "engine/direction.h"
 
 extern const Direction from_mysql;
 extern const CutoverMethods from_mysql_cutover;

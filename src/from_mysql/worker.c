@@ -12,9 +12,9 @@
 #include "utils/timestamp.h"
 
 #include "core/background.h"
-#include "core/echo.h"
+#include "core/origin_filter.h"
 #include "core/query.h"
-#include "core/stream.h"
+#include "engine/stream.h"
 #include "from_mysql/apply/relay.h"
 #include "from_mysql/apply/syncpoints.h"
 #include "from_mysql/copy/copy.h"
@@ -43,21 +43,21 @@ load_state(Position *position)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	const char *database =
-		result_cell(connection_query(source_control(), ECHO_DATABASE_QUERY), 0, 0);
+		result_cell(connection_query(source_control(), ORIGIN_DATABASE_QUERY), 0, 0);
 	const ResultSet *writers =
-		connection_try_query(source_control(), "SELECT stream_id FROM " ECHO_TABLE);
+		connection_try_query(source_control(), "SELECT stream_id FROM " ORIGIN_TABLE);
 	RepOriginId origin;
 
 	StartTransactionCommand();
 	stream_status.epoch = position_claim(stream_config->name, position);
 	registry_load(stream_config->name, source_scope->database, source_server()->folds_table_names);
-	origin = echo_make_origin(database, stream_config->id);
+	origin = origin_create(database, stream_config->id);
 	if (position->generation != stream_config->generation)
-		echo_drop_other_origins(database, stream_config->id);
+		origin_drop_others(database, stream_config->id);
 	for (int row = 0; writers != NULL && row < writers->nrows; row++)
 		if (result_cell(writers, row, 0) != NULL &&
-			echo_is_own_stream(result_cell(writers, row, 0)))
-			echo_link(stream_config->id, result_cell(writers, row, 0));
+			origin_is_own_stream(result_cell(writers, row, 0)))
+			origin_link(stream_config->id, result_cell(writers, row, 0));
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(caller);
 	return origin;
@@ -114,10 +114,10 @@ keep_position_stored(void)
 	static TimestampTz last_stored;
 	TimestampTz now = GetCurrentTimestamp();
 
-	if (intake_is_idle() && stream_status.applied_lsn < relay_position()->lsn &&
+	if (batcher_is_idle() && stream_status.applied_lsn < relay_position()->lsn &&
 		TimestampDifferenceExceeds(last_stored, now, STORE_MS))
 	{
-		intake_request_commit();
+		batcher_request_commit();
 		last_stored = now;
 	}
 }
@@ -196,7 +196,7 @@ from_mysql_run(const StreamConfig *config)
 			busy |= serve_sync_request();
 			keep_position_stored();
 		}
-		intake_flush_if_idle(!more);
+		batcher_flush_if_idle(!more);
 		relay_pump();
 		registry_report(false);
 		beat_step();

@@ -12,10 +12,10 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "core/options.h"
-#include "core/pattern.h"
 #include "core/spelling.h"
-#include "core/withheld.h"
+#include "engine/withheld.h"
+#include "model/options.h"
+#include "model/pattern.h"
 #include "runtime/catalog.h"
 #include "runtime/directions.h"
 #include "runtime/identity.h"
@@ -240,7 +240,7 @@ catalog_load_config(const char *stream_name)
 	config->table_rules = load_table_rules(stream_name);
 	config->column_rules = load_column_rules(stream_name);
 	config->skipped_transactions = load_skipped_transactions(stream_name);
-	config->tenure = identity_tenure(stream_name);
+	config->ownership = identity_ownership(stream_name);
 	config->generation = json_get_int(row, "generation");
 	config->generation_begun = json_get_bool(row, "generation_begun");
 	config->withheld = withheld_load(config, !config->direction->reads_wal);

@@ -5,8 +5,8 @@
 #ifndef CDC_CATALOG_H
 #define CDC_CATALOG_H
 
-#include "core/config.h"
 #include "core/query.h"
+#include "model/config.h"
 
 /* Whether this database has the extension.  Throws if its tables are not where they belong. */
 extern bool catalog_is_installed(void);

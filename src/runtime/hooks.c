@@ -20,8 +20,8 @@
 #include "utils/wait_event.h"
 
 #include "core/crash.h"
-#include "core/direction.h"
-#include "core/echo.h"
+#include "core/origin_filter.h"
+#include "engine/direction.h"
 #include "runtime/catalog.h"
 #include "runtime/hooks.h"
 #include "runtime/prerequisites.h"
@@ -101,7 +101,7 @@ copy_identity(const StreamConfig *config)
 	copy->generation = config->generation;
 	copy->generation_begun = config->generation_begun;
 	copy->is_cut_over = config->is_cut_over;
-	copy->tenure = config->tenure;
+	copy->ownership = config->ownership;
 	copy->options = config->options;
 	copy->options.exclude_columns = NIL;
 	copy->options.heartbeat_table = pstrdup(config->options.heartbeat_table);
@@ -213,7 +213,7 @@ on_object_access(ObjectAccessType access, Oid class_id, Oid object_id, int sub_i
 	if (class_id == DatabaseRelationId)
 	{
 		stop_and_wait(object_id, NULL);
-		echo_drop_origins(object_id, NULL);
+		origin_drop_all(object_id, NULL);
 	}
 	else if (class_id == ExtensionRelationId && object_id == get_extension_oid("cdc_bridge", true))
 	{
@@ -223,7 +223,7 @@ on_object_access(ObjectAccessType access, Oid class_id, Oid object_id, int sub_i
 		changes_streams = true;
 		foreach(cell, slots)
 			runtime_drop_at_commit(lfirst(cell), NULL);
-		echo_drop_origins(MyDatabaseId, NULL);
+		origin_drop_all(MyDatabaseId, NULL);
 	}
 }
 

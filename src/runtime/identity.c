@@ -7,9 +7,9 @@
 #include "fmgr.h"
 #include "utils/builtins.h"
 
-#include "core/direction.h"
 #include "core/query.h"
 #include "core/server.h"
+#include "engine/direction.h"
 #include "runtime/directions.h"
 #include "runtime/identity.h"
 #include "runtime/shared.h"
@@ -68,41 +68,43 @@ identity_settle(void)
 			   direction_find(json_get_string(lfirst(cell), "direction")));
 }
 
-Tenure
-identity_tenure(const char *stream_name)
+Ownership
+identity_ownership(const char *stream_name)
 {
 	JsonbContainer *row = catalog_row(
 		"SELECT kinship, claim, coalesce(former_claim::text, '') AS former_claim, seizing,"
 		" forked_lsn - '0/0' AS forked, drained_lsn - '0/0' AS drained,"
-		" resumed_lsn - '0/0' AS resumed FROM cdc_bridge.tenures WHERE stream = $1",
+		" resumed_lsn - '0/0' AS resumed FROM cdc_bridge.ownerships WHERE stream = $1",
 		stream_name);
-	Tenure tenure = {.wal_at_start = shared != NULL ? shared->wal_at_start : InvalidXLogRecPtr};
+	Ownership ownership = {.wal_at_start =
+							   shared != NULL ? shared->wal_at_start : InvalidXLogRecPtr};
 
 	if (row == NULL)
-		return tenure;
+		return ownership;
 	for (size_t i = 0; i < lengthof(kinship_names); i++)
 		if (strcmp(json_get_string(row, "kinship"), kinship_names[i]) == 0)
-			tenure.kinship = (Kinship) i;
-	strlcpy(tenure.claim, json_get_string(row, "claim"), sizeof(tenure.claim));
-	strlcpy(tenure.former_claim, json_get_string(row, "former_claim"), sizeof(tenure.former_claim));
+			ownership.kinship = (Kinship) i;
+	strlcpy(ownership.claim, json_get_string(row, "claim"), sizeof(ownership.claim));
+	strlcpy(ownership.former_claim, json_get_string(row, "former_claim"),
+			sizeof(ownership.former_claim));
 
 	/* A take_over that is still pending was not meant for this server's standbys. */
-	tenure.seizing = json_get_bool(row, "seizing") && tenure.kinship == KIN_SELF;
-	tenure.forked_lsn = json_get_int(row, "forked");
-	tenure.drained_lsn = json_get_int(row, "drained");
-	tenure.resumed_lsn = json_get_int(row, "resumed");
-	return tenure;
+	ownership.seizing = json_get_bool(row, "seizing") && ownership.kinship == KIN_SELF;
+	ownership.forked_lsn = json_get_int(row, "forked");
+	ownership.drained_lsn = json_get_int(row, "drained");
+	ownership.resumed_lsn = json_get_int(row, "resumed");
+	return ownership;
 }
 
 void
 identity_seize(const char *stream_name, bool force)
 {
-	Tenure tenure = identity_tenure(stream_name);
+	Ownership ownership = identity_ownership(stream_name);
 	XLogRecPtr forked_lsn =
-		tenure.kinship == KIN_SUCCESSOR ? server_timeline().start : tenure.wal_at_start;
+		ownership.kinship == KIN_SUCCESSOR ? server_timeline().start : ownership.wal_at_start;
 
 	/* A server that was deposed has noted its fork by then. */
-	if (tenure.kinship != KIN_SELF || !force)
+	if (ownership.kinship != KIN_SELF || !force)
 		catalog_query("UPDATE cdc_bridge.owners SET former_claim = claim, claim = DEFAULT,"
 					  " forked_lsn = CASE WHEN deposed THEN forked_lsn ELSE $2::pg_lsn END,"
 					  " resumed_lsn = NULL WHERE stream = $1",

@@ -7,7 +7,7 @@
 #ifndef CDC_IDENTITY_H
 #define CDC_IDENTITY_H
 
-#include "core/config.h"
+#include "model/config.h"
 
 /*
  * Whether this server last owned the stream, whatever state that is in.  False on a standby, on a
@@ -23,7 +23,7 @@ extern void identity_adopt(const char *stream_name);
 extern void identity_settle(void);
 
 /* A stream with no record has KIN_STRANGER. */
-extern Tenure identity_tenure(const char *stream_name);
+extern Ownership identity_ownership(const char *stream_name);
 
 /*
  * Records this server as the owner of a stream that has run, under a new claim.  With force, its

@@ -7,7 +7,7 @@
 
 #include "datatype/timestamp.h"
 
-#include "core/config.h"
+#include "model/config.h"
 
 /* Whether the library was preloaded.  All else here but runtime_check throws if it was not. */
 extern bool runtime_is_loaded(void);

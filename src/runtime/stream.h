@@ -9,8 +9,8 @@
 
 #include "postmaster/bgworker.h"
 
-#include "core/config.h"
-#include "core/stall.h"
+#include "engine/stall.h"
+#include "model/config.h"
 #include "runtime/shared.h"
 
 /* The longest that a supervisor sleeps. */

@@ -206,12 +206,12 @@ query_definitions(void *arg)
 	ListCell *cell;
 
 	if (catalog_is_installed())
-		*rows =
-			catalog_query("SELECT name, slot_name, revision, wanted = 'running' AS wanted,"
-						  " direction, options::text, default_max_retained_wal,"
-						  " kinship = 'stranger' AS is_anothers"
-						  " FROM cdc_bridge.streams LEFT JOIN cdc_bridge.tenures ON stream = name"
-						  " WHERE wanted IN ('running', 'stopped')");
+		*rows = catalog_query(
+			"SELECT name, slot_name, revision, wanted = 'running' AS wanted,"
+			" direction, options::text, default_max_retained_wal,"
+			" kinship = 'stranger' AS is_anothers"
+			" FROM cdc_bridge.streams LEFT JOIN cdc_bridge.ownerships ON stream = name"
+			" WHERE wanted IN ('running', 'stopped')");
 	foreach(cell, *rows)
 	{
 		const char *slot_name = json_get_string(lfirst(cell), "slot_name");

@@ -15,8 +15,8 @@
 #include "utils/tuplestore.h"
 
 #include "core/crash.h"
-#include "core/direction.h"
-#include "core/report.h"
+#include "engine/direction.h"
+#include "engine/report.h"
 #include "runtime/catalog.h"
 #include "runtime/prerequisites.h"
 #include "runtime/shared.h"

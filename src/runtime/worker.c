@@ -16,7 +16,7 @@
 #include "utils/memutils.h"
 
 #include "core/background.h"
-#include "core/direction.h"
+#include "engine/direction.h"
 #include "runtime/catalog.h"
 #include "runtime/runtime.h"
 #include "runtime/shared.h"
@@ -133,10 +133,10 @@ run(void)
 		shared_wake_supervisor();
 		status_end_quietly();
 	}
-	if (config->tenure.kinship == KIN_STRANGER)
+	if (config->ownership.kinship == KIN_STRANGER)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE), errmsg("another server owns the stream"));
 	if (config->direction->await_turn != NULL &&
-		(config->tenure.kinship == KIN_SUCCESSOR || config->tenure.seizing))
+		(config->ownership.kinship == KIN_SUCCESSOR || config->ownership.seizing))
 		config->direction->await_turn(config);
 	if (config->direction->reads_wal)
 		prepare_slot(config);

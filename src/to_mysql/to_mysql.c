@@ -4,7 +4,7 @@
  */
 #include "postgres.h"
 
-#include "core/report.h"
+#include "engine/report.h"
 #include "to_mysql/cutover/cutover.h"
 #include "to_mysql/schema/shape.h"
 #include "to_mysql/to_mysql.h"

@@ -5,7 +5,7 @@
 #ifndef CDC_TO_MYSQL_H
 #define CDC_TO_MYSQL_H
 
-#include "core/direction.h"
+#include "engine/direction.h"
 
 extern const Direction to_mysql;
 

@@ -12,25 +12,25 @@
 #include "utils/rel.h"
 
 #include "compat.h"
-#include "core/echo.h"
-#include "core/stream.h"
+#include "core/origin_filter.h"
+#include "engine/stream.h"
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/apply/syncpoints.h"
 #include "to_mysql/copy/copy.h"
 #include "to_mysql/decode/reader.h"
 #include "to_mysql/decode/spool.h"
+#include "to_mysql/follow/follow.h"
 #include "to_mysql/tables/admit.h"
+#include "to_mysql/tables/partitions.h"
+#include "to_mysql/tables/table_target.h"
 #include "to_mysql/target/sessions.h"
 #include "to_mysql/transaction.h"
 #include "to_mysql/verify/observer.h"
-#include "to_mysql/follow/follow.h"
-#include "to_mysql/tables/partitions.h"
-#include "to_mysql/tables/table_target.h"
 
 #define GATE_SPINS 20
 
 static MemoryContext change_context;
-static const EchoFilter *echo_filter; /* for the changes that came from the target */
+static const EchoFilter *origin_filter; /* for the changes that came from the target */
 
 /* Of the transaction being decoded. */
 static int64 ordinal; /* of the current change, from 1 */
@@ -66,7 +66,7 @@ wait_until_visible(TransactionId xid)
 			stream_set_waiting(
 				WAIT_FOR_SOURCE,
 				psprintf("source transaction %u, which has not finished committing", xid));
-		intake_flush_if_idle(true);
+		batcher_flush_if_idle(true);
 		pipeline_sleep(attempts < GATE_SPINS + 100 ? 1 : 50);
 	}
 	if (attempts > GATE_SPINS)
@@ -80,7 +80,7 @@ on_begin(LogicalDecodingContext *decoding, ReorderBufferTXN *txn)
 
 	wait_until_visible(txn->xid);
 	if (txn->final_lsn == status_isolated_lsn())
-		intake_drain();
+		batcher_drain();
 	if (position->ordinal == 0)
 		syncpoints_before_transaction(txn->xact_time.commit_time);
 	ordinal = 0;
@@ -97,7 +97,7 @@ on_commit(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, XLogRecPtr co
 		follow_commit();
 	pipeline_end(txn->end_lsn);
 	if (txn->final_lsn == status_isolated_lsn())
-		intake_drain();
+		batcher_drain();
 }
 
 /* Counts a change; returns false if the target has it already. */
@@ -158,7 +158,7 @@ fail_without_identity(const Table *table, Relation relation, const Change *chang
 static bool
 encode_change(Change *change, const Leaf *leaf, bool has_old, bool has_new)
 {
-	const Sink *sink = change->sink;
+	const BatchTable *sink = change->sink;
 	const Row *old = NULL;
 	const Row *new = NULL;
 	bool arrives =
@@ -227,7 +227,7 @@ on_row(const ReorderBufferTXN *txn, Relation relation, const DecodedRow *decoded
 	if (!next_change())
 		return;
 	caller = MemoryContextSwitchTo(change_context);
-	if (!echo_is_origin(decoded->origin_id, echo_filter))
+	if (!origin_filter_matches(decoded->origin_id, origin_filter))
 		take_row(txn, relation, decoded);
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(change_context);
@@ -236,9 +236,9 @@ on_row(const ReorderBufferTXN *txn, Relation relation, const DecodedRow *decoded
 void
 transaction_start(void)
 {
-	const char *database = result_cell(target_query(ECHO_DATABASE_QUERY), 0, 0);
+	const char *database = result_cell(target_query(ORIGIN_DATABASE_QUERY), 0, 0);
 
-	echo_filter = echo_filter_create(database, stream_config->id);
+	origin_filter = origin_filter_create(database, stream_config->id);
 }
 
 static void

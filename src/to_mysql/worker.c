@@ -14,7 +14,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
-#include "core/report.h"
+#include "engine/report.h"
 #include "mysql/quote.h"
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/apply/syncpoints.h"
@@ -72,7 +72,7 @@ to_mysql_await_turn(const StreamConfig *config)
 	connect_to_target();
 	do
 		(void) owner_await_turn();
-	while (config->tenure.seizing && !owner_take());
+	while (config->ownership.seizing && !owner_take());
 }
 
 static void
@@ -116,7 +116,7 @@ decode_some(void)
 	}
 	more =
 		reader_decode(due != InvalidXLogRecPtr ? Max(due, reader_position() + 1) : PG_UINT64_MAX);
-	if (more && intake_is_idle())
+	if (more && batcher_is_idle())
 		stream_status.effort++;
 	pipeline_advance(reader_position());
 	due = follow_due_at();
@@ -136,8 +136,8 @@ keep_watermark_current(void)
 	commits_seen = stream_status.commits;
 
 	/* The first commit shows that the target can be written. */
-	if (stream_status.commits == 0 && intake_is_idle())
-		intake_request_commit();
+	if (stream_status.commits == 0 && batcher_is_idle())
+		batcher_request_commit();
 	pipeline_store_past(status_beat_lsn());
 	pipeline_store_past(
 		stream_status.applied_lsn +
@@ -252,7 +252,7 @@ to_mysql_run(const StreamConfig *config)
 		busy = follow_due_at() == InvalidXLogRecPtr && attend_to_tables();
 		busy |= status_flush_reports() > 0;
 		pipeline_pump();
-		intake_flush_if_idle(!more);
+		batcher_flush_if_idle(!more);
 		reader_confirm(stream_status.applied_lsn);
 		if (more)
 			continue;

@@ -12,7 +12,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/commit_order.h"
+#include "engine/commit_order.h"
 
 #include "check.h"
 
@@ -31,7 +31,7 @@ typedef struct Batch
 	int early_count;
 	bool continues;
 	bool is_piece;
-	bool has_bad_row; /* only sifting gets it through */
+	bool has_bad_row; /* only error isolation gets it through */
 	int conflicts; /* as the head */
 	int applied; /* statements in an open or committed transaction */
 	int connection; /* whose open transaction holds them */
@@ -183,7 +183,7 @@ static void
 check_step(const Step *step, int index)
 {
 	const Batch *batch = &model.batches[index];
-	bool alone = step->kind == STEP_SIFT || (step->kind == STEP_WHOLE && batch->conflicts > 0);
+	bool alone = step->kind == STEP_ISOLATE || (step->kind == STEP_WHOLE && batch->conflicts > 0);
 
 	CHECK(index >= model.finished && index < model.added);
 	check_connection(step, index);
@@ -212,9 +212,9 @@ start_step(const Step *step)
 	check_step(step, index);
 	steps_seen[step->kind]++;
 	model.gave_up = step->kind == STEP_GIVE_UP;
-	if (step->kind == STEP_SIFT && !batch->is_piece)
+	if (step->kind == STEP_ISOLATE && !batch->is_piece)
 		end_transaction(step->connection, false);
-	if (step->kind == STEP_SIFT)
+	if (step->kind == STEP_ISOLATE)
 		batch->applied = 0;
 	batch->connection = step->connection;
 	lane->running = true;
@@ -268,7 +268,7 @@ run_statement(Lane *lane, Batch *batch)
 {
 	int lock = batch->locks[batch->applied];
 	int owner = model.lock_owner[lock];
-	bool sifting = lane->step.kind == STEP_SIFT;
+	bool error isolation = lane->step.kind == STEP_ISOLATE;
 
 	if (owner != NOBODY && owner != lane->step.connection)
 	{
@@ -282,7 +282,7 @@ run_statement(Lane *lane, Batch *batch)
 	}
 	else if (chance(model.failure_percent) && (!batch->is_piece || chance(10)))
 		end_step(lane, batch, OUTCOME_CONFLICT);
-	else if ((!sifting && batch->has_bad_row && batch->applied == batch->count - 1) ||
+	else if ((!error isolation && batch->has_bad_row && batch->applied == batch->count - 1) ||
 			 (lane->step.kind == STEP_EARLY && chance(model.failure_percent)))
 		end_step(lane, batch, OUTCOME_REJECTED);
 	else
@@ -438,6 +438,6 @@ main(int argc, char **argv)
 	free(order);
 	printf("early %ld\nlate %ld\nrollback %ld\nsift %ld\ngive_up %ld\ndeadlock %ld\ncycle %ld\n",
 		   steps_seen[STEP_EARLY], steps_seen[STEP_LATE], steps_seen[STEP_ROLLBACK],
-		   steps_seen[STEP_SIFT], steps_seen[STEP_GIVE_UP], deadlocks, cycles_broken);
+		   steps_seen[STEP_ISOLATE], steps_seen[STEP_GIVE_UP], deadlocks, cycles_broken);
 	return 0;
 }

@@ -2,20 +2,20 @@
  * stall_rules.c
  *		The stall rules, against a clock that the test turns.
  */
-#include "core/stall.h"
+#include "engine/stall.h"
 
 #include "check.h"
 
 #define SECOND INT64_C(1000000)
 #define START (1000 * SECOND)
 
-typedef struct Tally
+typedef struct Checksum
 {
 	int began;
 	int warnings;
 	int restarts;
 	int64_t first_restart; /* in seconds from START */
-} Tally;
+} Checksum;
 
 static StallVerdict
 check(Stall *stall, int64_t now, StallFinding finding)
@@ -24,10 +24,10 @@ check(Stall *stall, int64_t now, StallFinding finding)
 }
 
 /* Checks ten times a second, and finds progress every period seconds, or never. */
-static Tally
+static Checksum
 watch(Stall *stall, int seconds, StallFinding otherwise, int period)
 {
-	Tally tally = {0};
+	Checksum checksum = {0};
 
 	for (int tenth = 0; tenth <= seconds * 10; tenth++)
 	{
@@ -35,16 +35,16 @@ watch(Stall *stall, int seconds, StallFinding otherwise, int period)
 		bool advanced = period > 0 && tenth % (period * 10) == 0;
 		StallVerdict verdict = check(stall, now, advanced ? FOUND_PROGRESS : otherwise);
 
-		tally.began += verdict.began;
-		tally.warnings += verdict.warn;
+		checksum.began += verdict.began;
+		checksum.warnings += verdict.warn;
 		if (verdict.restart)
 		{
-			if (tally.restarts++ == 0)
-				tally.first_restart = tenth / 10;
+			if (checksum.restarts++ == 0)
+				checksum.first_restart = tenth / 10;
 			stall_note_start(stall, now);
 		}
 	}
-	return tally;
+	return checksum;
 }
 
 static void
@@ -61,11 +61,11 @@ static void
 a_stuck_stream_is_counted_warned_of_and_restarted(void)
 {
 	Stall stall = {0};
-	Tally tally = watch(&stall, 185, FOUND_NO_CHANGE, 0);
+	Checksum checksum = watch(&stall, 185, FOUND_NO_CHANGE, 0);
 
 	CHECK(stall.stalled && stall.since == START);
-	CHECK(tally.began == 1 && tally.warnings == 18 && stall.count == 176);
-	CHECK(tally.first_restart == 60 && tally.restarts == 3);
+	CHECK(checksum.began == 1 && checksum.warnings == 18 && stall.count == 176);
+	CHECK(checksum.first_restart == 60 && checksum.restarts == 3);
 
 	check(&stall, START + 186 * SECOND, FOUND_PROGRESS);
 	CHECK(!stall.stalled && stall.count == 0);
@@ -75,9 +75,9 @@ static void
 a_crawling_stream_is_never_restarted(void)
 {
 	Stall stall = {0};
-	Tally tally = watch(&stall, 590, FOUND_NO_CHANGE, 59);
+	Checksum checksum = watch(&stall, 590, FOUND_NO_CHANGE, 59);
 
-	CHECK(tally.began == 10 && tally.restarts == 0);
+	CHECK(checksum.began == 10 && checksum.restarts == 0);
 }
 
 static void

@@ -4,7 +4,7 @@
  */
 #include <stdio.h>
 
-#include "core/syncpoint.h"
+#include "engine/schedule.h"
 
 static const SyncpointRules rules = {
 	.interval = 100, .cap_multiplier = 2, .suppress_lag = 200, .resume_lag = 150};

@@ -14,10 +14,10 @@
 #include "utils/memutils.h"
 
 #include "core/background.h"
-#include "core/line.h"
-#include "core/stream.h"
+#include "core/queue_pair.h"
+#include "engine/stream.h"
 #include "from_mysql/apply/applier.h"
-#include "from_mysql/apply/vigil.h"
+#include "from_mysql/apply/progress_timer.h"
 #include "from_mysql/source/position.h"
 #include "from_mysql/source/source.h"
 
@@ -25,7 +25,7 @@ struct Applier
 {
 	MemoryContext context;
 	BackgroundWorkerHandle *handle;
-	Line *line;
+	QueuePair *line;
 	bool is_briefed;
 	uint32 seen_effort;
 };
@@ -76,7 +76,7 @@ applier_start(RepOriginId origin)
 		before_shmem_exit(end_all, 0);
 	registered = true;
 	applier->context = context;
-	applier->line = line_create(2 * sizeof(JobResult));
+	applier->line = queue_pair_create(2 * sizeof(JobResult));
 	background_describe(&worker, "applier", "cdc_bridge_applier_main");
 	memcpy(worker.bgw_extra,
 		   &(ApplierArguments){MyDatabaseId, dsm_segment_handle(applier->line->segment), origin},
@@ -99,7 +99,7 @@ void
 applier_stop(Applier *applier)
 {
 	running = list_delete_ptr(running, applier);
-	line_close(applier->line);
+	queue_pair_close(applier->line);
 	MemoryContextDelete(applier->context);
 }
 
@@ -184,7 +184,7 @@ applier_receive(Applier *applier, JobResult *result)
 
 /* Exits once the worker has closed the line. */
 static const char *
-receive(Line *line)
+receive(QueuePair *line)
 {
 	Size size;
 	void *data;
@@ -206,7 +206,7 @@ load_tables(JsonbContainer *briefing)
 }
 
 static void
-serve(Line *line, JsonbContainer *briefing)
+serve(QueuePair *line, JsonbContainer *briefing)
 {
 	const char *activity = psprintf("stream %s: applying changes", stream_config->name);
 	uint64 version = 0;
@@ -227,9 +227,9 @@ serve(Line *line, JsonbContainer *briefing)
 			load_tables(briefing);
 			version = header->version;
 		}
-		vigil_begin_counting(line->effort);
+		progress_timer_begin_counting(line->effort);
 		job_run(&job, &result);
-		vigil_end();
+		progress_timer_end();
 		pgstat_report_activity(IsTransactionState() ? STATE_IDLEINTRANSACTION : STATE_IDLE, NULL);
 		if (shm_mq_send(line->out, sizeof(result), &result, false, true) != SHM_MQ_SUCCESS)
 			proc_exit(0);
@@ -242,12 +242,12 @@ cdc_bridge_applier_main(Datum arg)
 	static StreamConfig config;
 	ApplierArguments arguments;
 	JsonbContainer *briefing;
-	Line *line;
+	QueuePair *line;
 
 	memcpy(&arguments, MyBgworkerEntry->bgw_extra, sizeof(arguments));
 	background_handle_signals();
 	MemoryContextSwitchTo(TopMemoryContext);
-	line = line_attach(arguments.line);
+	line = queue_pair_attach(arguments.line);
 	if (line == NULL)
 		proc_exit(0);
 	background_connect(arguments.database);

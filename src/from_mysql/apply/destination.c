@@ -49,7 +49,7 @@ map_columns(Destination *destination)
 static bool
 is_on_key(const Destination *destination, Relation index)
 {
-	const Sink *sink = &destination->table->sink;
+	const BatchTable *sink = &destination->table->sink;
 	const FormData_pg_index *form = index->rd_index;
 	int found = 0;
 
@@ -167,7 +167,7 @@ void
 destination_convert(const Destination *destination, const Row *row, bool key_only, Datum *values,
 					bool *nulls)
 {
-	const Sink *sink = &destination->table->sink;
+	const BatchTable *sink = &destination->table->sink;
 	int count = key_only ? sink->nkeys : row->ncolumns;
 
 	memset(nulls, true, RelationGetDescr(destination->relation)->natts);

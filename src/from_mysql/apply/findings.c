@@ -10,7 +10,7 @@
 #include "utils/memutils.h"
 
 #include "core/query.h"
-#include "core/stream.h"
+#include "engine/stream.h"
 #include "from_mysql/apply/findings.h"
 #include "from_mysql/source/position.h"
 #include "from_mysql/tables/deferred.h"

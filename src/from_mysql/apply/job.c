@@ -11,10 +11,10 @@
 #include "utils/guc.h"
 #include "utils/memutils.h"
 
-#include "core/halving.h"
 #include "core/query.h"
-#include "core/stream.h"
 #include "core/user_code.h"
+#include "engine/error_isolation.h"
+#include "engine/stream.h"
 #include "from_mysql/apply/job.h"
 #include "from_mysql/apply/writing.h"
 #include "from_mysql/source/position.h"
@@ -34,7 +34,7 @@ typedef struct Attempt
 {
 	const Job *job;
 	JobResult *result;
-	Op *ops; /* all of them, while sifting */
+	Op *ops; /* all of them, while errors are isolated */
 	int count;
 	ErrorData *error; /* of the last try */
 	Findings *findings; /* the same */
@@ -221,7 +221,7 @@ store_records(const char *report)
 }
 
 static StepOutcome
-sift(Attempt *attempt)
+isolate(Attempt *attempt)
 {
 	OpCursor cursor = attempt->job->early;
 	Op op;
@@ -234,7 +234,7 @@ sift(Attempt *attempt)
 		ops_next(&cursor, &attempt->ops[i]);
 	initStringInfo(&attempt->records);
 	json_open(&attempt->records, NULL, '[');
-	if (!halving_apply(attempt->count, try_range, settle_change, attempt))
+	if (!isolate_errors(attempt->count, try_range, settle_change, attempt))
 		return OUTCOME_CONFLICT;
 	if (attempt->records.len > 1)
 		store_records(psprintf("{\"rows\": %s]}", attempt->records.data));
@@ -247,7 +247,7 @@ run(const Job *job, JobResult *result)
 	Attempt attempt = {.job = job, .result = result};
 
 	/* A later piece has no early step, and its failed attempt has left nothing behind. */
-	if (job->kind == STEP_ROLLBACK || (job->kind == STEP_SIFT && job->is_first_piece))
+	if (job->kind == STEP_ROLLBACK || (job->kind == STEP_ISOLATE && job->is_first_piece))
 		AbortOutOfAnyTransaction();
 	if (job->kind == STEP_ROLLBACK)
 		return;
@@ -257,8 +257,8 @@ run(const Job *job, JobResult *result)
 		StartTransactionCommand();
 	}
 	MemoryContextSwitchTo(job_context);
-	if (job->kind == STEP_SIFT)
-		result->outcome = sift(&attempt);
+	if (job->kind == STEP_ISOLATE)
+		result->outcome = isolate(&attempt);
 	else if (job->early.at < job->early.end || job->late.at < job->late.end)
 		result->outcome = try_range(&attempt, 0, -1);
 	if (result->outcome != OUTCOME_DONE)

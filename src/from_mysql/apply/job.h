@@ -7,7 +7,7 @@
 
 #include "utils/guc.h"
 
-#include "core/commit_order.h"
+#include "engine/commit_order.h"
 #include "from_mysql/apply/ops.h"
 #include "from_mysql/apply/origin.h"
 
@@ -15,7 +15,7 @@ typedef struct Job
 {
 	StepKind kind;
 	bool is_first_piece;
-	OpCursor early; /* for STEP_SIFT, the changes as they came */
+	OpCursor early; /* for STEP_ISOLATE, the changes as they came */
 	OpCursor late;
 	const char *records; /* a "rejected" report, or empty */
 	const char *ending; /* for binlog_commit; empty if the job does not commit */

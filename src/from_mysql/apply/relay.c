@@ -13,9 +13,9 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
-#include "core/stream.h"
+#include "engine/stream.h"
+#include "from_mysql/apply/progress_timer.h"
 #include "from_mysql/apply/relay.h"
-#include "from_mysql/apply/vigil.h"
 #include "from_mysql/source/source.h"
 #include "from_mysql/tables/withholding.h"
 
@@ -57,7 +57,7 @@ note_commit(XLogRecPtr lsn, const Schedule *schedule, int64 sequence)
 static void
 finish_batch(Batch *batch)
 {
-	const Parcel *parcel = batch->cargo;
+	const Parcel *parcel = batch->payload;
 	ListCell *cell;
 
 	foreach(cell, batch->parts)
@@ -105,13 +105,13 @@ publish(void)
 {
 	TimestampTz starved = starved_since();
 
-	intake_update_status(position.lsn);
+	batcher_update_status(position.lsn);
 	if (stream_status.oldest_unapplied == 0)
 		stream_status.oldest_unapplied = starved;
 	stream_status.has_work |= starved != 0;
 	stream_set_waiting(
 		WAIT_FOR_SOURCE,
-		intake_is_idle() && starved != 0 &&
+		batcher_is_idle() && starved != 0 &&
 				TimestampDifferenceExceeds(starved, GetCurrentTimestamp(), SILENCE_MS)
 			? "the source: MySQL is still to send more of its binlog"
 			: NULL);
@@ -121,7 +121,7 @@ publish(void)
 void
 relay_pump(void)
 {
-	if (intake_unfinished() != NIL)
+	if (batcher_unfinished() != NIL)
 		publish();
 	crew_pump();
 	publish();
@@ -130,12 +130,12 @@ relay_pump(void)
 void
 relay_sleep(long timeout_ms)
 {
-	connection_sleep(intake_unfinished() ? Min(timeout_ms, crew_timeout()) : timeout_ms);
+	connection_sleep(batcher_unfinished() ? Min(timeout_ms, crew_timeout()) : timeout_ms);
 	relay_pump();
 }
 
 static void
-add_net_row(StringInfo ops, Sink *sink, const NetRow *net)
+add_net_row(StringInfo ops, BatchTable *sink, const NetRow *net)
 {
 	Change change = {.sink = sink};
 
@@ -221,7 +221,7 @@ records_as_json(List *records)
 static void
 send_batch(Batch *batch)
 {
-	Parcel *parcel = batch->cargo = palloc0(sizeof(Parcel));
+	Parcel *parcel = batch->payload = palloc0(sizeof(Parcel));
 	StringInfoData ending;
 
 	initStringInfo(&parcel->early);
@@ -252,12 +252,12 @@ relay_start(const Position *start, RepOriginId origin)
 	committed_schedule = start->schedule;
 	stream_status.applied_lsn = stream_status.current_lsn = stream_status.received_lsn = start->lsn;
 	crew_start(origin);
-	intake_start(&(IntakeHooks){.linger_ms = BINLOG_LINGER_MS,
-								.has_room = crew_has_room,
-								.send = send_batch,
-								.finished = finish_batch,
-								.pump = relay_pump,
-								.sleep = relay_sleep});
+	batcher_start(&(BatcherHooks){.linger_ms = BINLOG_LINGER_MS,
+								  .has_room = crew_has_room,
+								  .send = send_batch,
+								  .finished = finish_batch,
+								  .pump = relay_pump,
+								  .sleep = relay_sleep});
 }
 
 void
@@ -265,13 +265,13 @@ relay_add_mark(const Change *change)
 {
 	depends_on = Max(depends_on, group_depends_on);
 	group_has_changes = true;
-	intake_add(change);
+	batcher_add(change);
 }
 
 void
 relay_add(const Change *change)
 {
-	intake_make_room();
+	batcher_make_room();
 	relay_add_mark(change);
 }
 
@@ -280,8 +280,8 @@ void
 relay_add_record(const char *record)
 {
 	if (in_group)
-		intake_make_room();
-	intake_add_record(record);
+		batcher_make_room();
+	batcher_add_record(record);
 }
 
 void
@@ -291,7 +291,7 @@ relay_end_prepared(const char *xid)
 
 	ended_xids = lappend(ended_xids, pstrdup(xid));
 	MemoryContextSwitchTo(caller);
-	intake_request_commit();
+	batcher_request_commit();
 }
 
 void
@@ -300,14 +300,14 @@ relay_add_chunk(const SourceTable *table, const StringInfoData *ops, bool is_ful
 	chunk.table = table;
 	chunk.ops = ops;
 	chunk.is_full = is_full;
-	intake_flush();
+	batcher_flush();
 }
 
 void
 relay_begin(const BinlogGroup *group, TimestampTz time)
 {
 	in_group = true;
-	intake_set_commit_time(time);
+	batcher_set_commit_time(time);
 	group_depends_on = group->sequence_number != 0 ? group->last_committed : NO_CLOCK;
 }
 
@@ -318,7 +318,7 @@ relay_end(const BinlogGroup *group, XLogRecPtr end)
 		position.gtids.ranges.length = 0;
 	sequence_number = group->sequence_number;
 	in_group = group_has_changes = false;
-	intake_set_commit_time(0);
+	batcher_set_commit_time(0);
 	relay_advance(end);
 }
 
@@ -326,28 +326,28 @@ void
 relay_advance(XLogRecPtr lsn)
 {
 	position.lsn = Max(position.lsn, lsn);
-	intake_boundary();
+	batcher_boundary();
 }
 
 void
 relay_rotate(XLogRecPtr lsn)
 {
-	intake_drain();
+	batcher_drain();
 	low_water_mark = sequence_number = 0;
 	in_group = false;
-	intake_set_commit_time(0);
+	batcher_set_commit_time(0);
 	position.file_time = 0;
 	relay_advance(lsn);
 
 	/* The old file may be purged at once. */
-	intake_request_commit();
+	batcher_request_commit();
 }
 
 void
 relay_store(void)
 {
-	intake_request_commit();
-	intake_drain();
+	batcher_request_commit();
+	batcher_drain();
 }
 
 void
@@ -357,9 +357,9 @@ relay_open_state(void)
 
 	if (group_has_changes)
 		elog(ERROR, "a transaction's changes would commit without its position");
-	intake_drain();
+	batcher_drain();
 	publish();
-	vigil_begin("DDL or an index build at the target");
+	progress_timer_begin("DDL or an index build at the target");
 	SetCurrentStatementStartTimestamp();
 	StartTransactionCommand();
 	MemoryContextSwitchTo(caller);
@@ -378,7 +378,7 @@ relay_commit_state(void)
 	position_store(stream_config->name, ending.data);
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(caller);
-	vigil_end();
+	progress_timer_end();
 	pgstat_report_stat(false);
 	note_commit(position.lsn, &position.schedule, sequence_number);
 	status_blame_table(InvalidOid);

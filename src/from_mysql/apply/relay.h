@@ -7,7 +7,7 @@
 #ifndef CDC_FROM_MYSQL_RELAY_H
 #define CDC_FROM_MYSQL_RELAY_H
 
-#include "from_mysql/apply/crew.h"
+#include "from_mysql/apply/applier_pool.h"
 #include "from_mysql/source/position.h"
 #include "mysql/binlog/event.h"
 

@@ -36,7 +36,7 @@ typedef enum ColumnSet
 static bool
 is_in_set(const Destination *destination, int column, ColumnSet set)
 {
-	const Sink *sink = &destination->table->sink;
+	const BatchTable *sink = &destination->table->sink;
 	bool is_key = false;
 
 	for (int i = 0; i < sink->nkeys; i++)

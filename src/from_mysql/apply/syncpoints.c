@@ -11,7 +11,7 @@
 #include "utils/timestamp.h"
 
 #include "core/query.h"
-#include "core/stream.h"
+#include "engine/stream.h"
 #include "from_mysql/apply/relay.h"
 #include "from_mysql/apply/syncpoints.h"
 #include "from_mysql/source/source.h"
@@ -67,13 +67,13 @@ commit_syncpoints(DueSyncpoints due, const Schedule *schedule)
 static bool
 cap_admits(TimestampTz time)
 {
-	return schedule_admits(rules(), relay_committed_schedule()->time, time, !intake_is_idle());
+	return schedule_admits(rules(), relay_committed_schedule()->time, time, !batcher_is_idle());
 }
 
 void
 binlog_syncpoints_before_transaction(TimestampTz commit_time)
 {
-	TimestampTz oldest = intake_oldest_commit();
+	TimestampTz oldest = batcher_oldest_commit();
 	Schedule schedule;
 
 	if (!cap_admits(commit_time))
@@ -94,7 +94,7 @@ binlog_syncpoints_step(void)
 {
 	Schedule schedule = relay_position()->schedule;
 
-	if (!intake_is_idle())
+	if (!batcher_is_idle())
 		return;
 	if (relay_position()->lsn >= source_end.lsn)
 		commit_syncpoints(schedule_idle(&schedule, rules(), source_end.asked_at, 0), &schedule);

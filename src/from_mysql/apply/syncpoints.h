@@ -1,13 +1,13 @@
 /*
  * syncpoints.h
- *		Syncpoints and the scan cap, by the rules of core/syncpoint.h.
+ *		Syncpoints and the scan cap, by the rules of engine/schedule.h.
  */
 #ifndef CDC_FROM_MYSQL_SYNCPOINTS_H
 #define CDC_FROM_MYSQL_SYNCPOINTS_H
 
 #include "datatype/timestamp.h"
 
-#include "core/call.h"
+#include "engine/call.h"
 
 /* All are called between groups. */
 extern void binlog_syncpoints_before_transaction(TimestampTz commit_time);

@@ -17,7 +17,7 @@
 #include "utils/timestamp.h"
 
 #include "core/backoff.h"
-#include "core/stream.h"
+#include "engine/stream.h"
 #include "from_mysql/apply/relay.h"
 #include "from_mysql/copy/copy.h"
 #include "from_mysql/copy/scan.h"
@@ -138,15 +138,15 @@ activate(Member *member)
 	SourceTable *table = member->table;
 
 	relay_open_state();
-	if (member->surveyed != NULL)
-		binlog_judge_table(member->surveyed->definition, table);
-	if (member->surveyed == NULL)
+	if (member->introspected != NULL)
+		binlog_judge_table(member->introspected->definition, table);
+	if (member->introspected == NULL)
 		table_drop_vanished(table);
-	else if (member->surveyed->definition->transactional != table->definition->transactional ||
-			 !survey_includes(source_scope, member->surveyed))
-		table_renew(member->surveyed->definition->name, member->surveyed, NULL);
+	else if (member->introspected->definition->transactional != table->definition->transactional ||
+			 !introspection_includes(source_scope, member->introspected))
+		table_renew(member->introspected->definition->name, member->introspected, NULL);
 	else
-		table_activate(table, member->surveyed, true);
+		table_activate(table, member->introspected, true);
 	relay_commit_state();
 }
 
@@ -349,7 +349,7 @@ take_turn(void)
 	bool has_failed;
 	ListCell *cell;
 
-	intake_drain();
+	batcher_drain();
 	turn_began = GetCurrentTimestamp();
 	turn_is_endless = false;
 	foreach(cell, snapshot->members)
@@ -375,7 +375,7 @@ take_turn(void)
 	end_snapshot(ending == ENDED_EARLY || list_length(finished) == count_uncopied());
 
 	/* Batches know nothing of a chunk's keys, so a change could overtake its row. */
-	intake_drain();
+	batcher_drain();
 	if (last == NULL || has_failed)
 		postpone_turn();
 	else

@@ -79,7 +79,7 @@ lock_table(Connection *connection, const SourceTable *table)
 }
 
 static void
-survey_members(SourceSnapshot *snapshot, List *tables)
+introspect_members(SourceSnapshot *snapshot, List *tables)
 {
 	ListCell *cell;
 
@@ -89,8 +89,8 @@ survey_members(SourceSnapshot *snapshot, List *tables)
 
 		member->table = lfirst(cell);
 		if (member->table->stage == STAGE_PENDING)
-			member->surveyed =
-				survey_table(source_scope, source_control(), member->table->definition->name);
+			member->introspected =
+				introspect_table(source_scope, source_control(), member->table->definition->name);
 		snapshot->members = lappend(snapshot->members, member);
 	}
 }
@@ -114,7 +114,7 @@ take(SourceSnapshot *snapshot, List *tables, XLogRecPtr stream_lsn)
 
 	if (!source_server()->mariadb && !pass_gate(snapshot))
 		return false;
-	survey_members(snapshot, tables);
+	introspect_members(snapshot, tables);
 	if (!first->definition->transactional &&
 		(snapshot->holds_lock = lock_table(snapshot->connection, first)))
 		snapshot->high = source_ask_end();
@@ -210,7 +210,7 @@ snapshot_observe(JsonbContainer *request, SourceTable *table)
 	snapshot->counted_until = json_get_int(request, "counted_until");
 	snapshot->in_doubt = json_get_int(request, "in_doubt");
 	snapshot->is_exact = json_get_bool(request, "is_exact");
-	survey_members(snapshot, list_make1(table));
+	introspect_members(snapshot, list_make1(table));
 	initStringInfo(&snapshot->changed);
 	MemoryContextSwitchTo(caller);
 	snapshot_watch(snapshot);

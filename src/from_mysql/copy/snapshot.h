@@ -7,15 +7,15 @@
 #ifndef CDC_FROM_MYSQL_SNAPSHOT_H
 #define CDC_FROM_MYSQL_SNAPSHOT_H
 
-#include "core/net_rows.h"
+#include "engine/net_rows.h"
+#include "from_mysql/tables/introspection.h"
 #include "from_mysql/tables/registry.h"
-#include "from_mysql/tables/survey.h"
 
 /* A table that is to be read under it. */
 typedef struct Member
 {
 	SourceTable *table; /* NULL once DDL or a restart has made this useless */
-	Surveyed *surveyed; /* of a pending table; NULL if MySQL no longer has it */
+	Introspected *introspected; /* of a pending table; NULL if MySQL no longer has it */
 	bool is_spoiled; /* between low and high it changed in a way that cannot be made up for */
 } Member;
 
@@ -42,7 +42,8 @@ extern Connection *snapshot_connect(void);
 
 /*
  * NULL if it would be older than the stream, which is at that position; the session may then be in
- * a transaction.  Surveys the pending among the tables.  Lives below the current memory context.
+ * a transaction.  Introspects the pending among the tables.  Lives below the current memory
+ * context.
  */
 extern SourceSnapshot *snapshot_open(Connection *connection, List *tables, XLogRecPtr stream_lsn);
 

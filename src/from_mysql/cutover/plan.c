@@ -16,8 +16,8 @@
 #include "core/query.h"
 #include "from_mysql/cutover/defaults.h"
 #include "from_mysql/cutover/plan.h"
+#include "from_mysql/tables/introspection.h"
 #include "from_mysql/tables/owner.h"
-#include "from_mysql/tables/survey.h"
 #include "mysql/quote.h"
 
 /* The cells of a column's row. */

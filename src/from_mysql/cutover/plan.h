@@ -5,7 +5,7 @@
 #ifndef CDC_FROM_MYSQL_PLAN_H
 #define CDC_FROM_MYSQL_PLAN_H
 
-#include "core/cutover.h"
+#include "engine/cutover.h"
 #include "from_mysql/tables/registry.h"
 #include "from_mysql/tables/scope.h"
 #include "mysql/connection.h"

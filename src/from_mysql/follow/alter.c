@@ -10,7 +10,7 @@
 #include "utils/builtins.h"
 
 #include "core/problem.h"
-#include "core/stream.h"
+#include "engine/stream.h"
 #include "from_mysql/apply/destination.h"
 #include "from_mysql/apply/relay.h"
 #include "from_mysql/follow/alter.h"

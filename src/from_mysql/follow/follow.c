@@ -10,8 +10,8 @@
 
 #include "utils/builtins.h"
 
-#include "core/stream.h"
-#include "core/withheld.h"
+#include "engine/stream.h"
+#include "engine/withheld.h"
 #include "from_mysql/apply/destination.h"
 #include "from_mysql/apply/relay.h"
 #include "from_mysql/follow/alter.h"
@@ -321,14 +321,14 @@ look_up_renewals(void)
 
 	foreach(cell, renewals)
 	{
-		const Surveyed *surveyed;
+		const Introspected *introspected;
 
 		if (registry_by_name(lfirst(cell)) != NULL &&
 			table_is_active(registry_by_name(lfirst(cell))))
 			continue;
-		surveyed = survey_after_ddl(source_scope, source_control(), lfirst(cell));
+		introspected = introspect_after_ddl(source_scope, source_control(), lfirst(cell));
 		relay_open_state();
-		table_renew(lfirst(cell), surveyed, NULL);
+		table_renew(lfirst(cell), introspected, NULL);
 		relay_commit_state();
 	}
 }

@@ -9,7 +9,7 @@
 #include "postgres.h"
 
 #include "from_mysql/follow/unlink.h"
-#include "from_mysql/read/reach.h"
+#include "from_mysql/read/cascade_analysis.h"
 
 static List *doubtful;
 
@@ -70,7 +70,7 @@ unlink_find_doubtful(const SqlStatement *statement, XLogRecPtr start)
 		foreach(key, child->definition->references)
 			if (reference_has_action(lfirst(key)) && names_parent(statement, lfirst(key)) &&
 				!is_known_before(registry_parent(lfirst(key)), start))
-				reach_visit(&(Change){.sink = &child->sink, .ordinal = MARK_DOUBT}, doubt);
+				cascade_visit(&(Change){.sink = &child->sink, .ordinal = MARK_DOUBT}, doubt);
 	}
 	return doubtful;
 }

@@ -9,11 +9,11 @@
 
 #include "access/xact.h"
 
-#include "core/stream.h"
+#include "engine/stream.h"
 #include "from_mysql/apply/relay.h"
 #include "from_mysql/copy/snapshot.h"
+#include "from_mysql/read/cascade_analysis.h"
 #include "from_mysql/read/commit.h"
-#include "from_mysql/read/reach.h"
 #include "from_mysql/read/spool.h"
 #include "from_mysql/source/position.h"
 #include "from_mysql/source/visible.h"
@@ -47,12 +47,12 @@ look_for_doubts(Change *change)
 		change->ordinal = MARK_DOUBT;
 		if (table_is_active(table_of(change)))
 			doubted = list_append_unique_ptr(doubted, change->sink);
-		reach_visit(change, doubt);
+		cascade_visit(change, doubt);
 	}
 	else if (change->kind != CHANGE_STATEMENT)
 		table_of(change)->has_changes |= change->sink->nkeys > 0; /* for a cascade that follows */
 	else if (change->ordinal >= 0)
-		reach_visit(change, doubt);
+		cascade_visit(change, doubt);
 }
 
 static void
@@ -94,13 +94,13 @@ pass_statement(const Change *change)
 	if (change->ordinal == MARK_RECORD)
 		relay_add_record(row_field(change->new, 0, &length));
 	else if (change->ordinal == MARK_DOUBT)
-		reach_visit(change, note_blindness);
+		cascade_visit(change, note_blindness);
 	else if (change->ordinal >= 0)
 	{
 		if (table->stage == STAGE_STREAMING ||
 			(table->stage == STAGE_COPYING && (table->rows_copied > 0 || table->has_changes)))
 			relay_add(change);
-		reach_visit(change, keep_in_order);
+		cascade_visit(change, keep_in_order);
 	}
 }
 
@@ -154,7 +154,7 @@ group_discard(const EventGroup *group, XLogRecPtr end)
 void
 group_commit(const EventGroup *group, XLogRecPtr end)
 {
-	if (!group->is_echo && !spool_is_empty())
+	if (!group->is_loopback && !spool_is_empty())
 		pass_spool(group, PG_UINT64_MAX, end);
 	if (group->is_skipped)
 		stream_event("transaction_skipped", NULL, "source_position", position_text(group->start));

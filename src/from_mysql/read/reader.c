@@ -11,7 +11,7 @@
 #include "utils/timestamp.h"
 
 #include "core/query.h"
-#include "core/stream.h"
+#include "engine/stream.h"
 #include "from_mysql/apply/relay.h"
 #include "from_mysql/apply/syncpoints.h"
 #include "from_mysql/follow/follow.h"
@@ -144,7 +144,7 @@ raise_dump_failure(const Failure *failure)
 {
 	const char *position = position_text(relay_position()->lsn);
 
-	intake_drain();
+	batcher_drain();
 	switch (dump_trouble(failure))
 	{
 		case DUMP_PURGED:
@@ -356,7 +356,7 @@ complete_position(void)
 	{
 		position->server = new_server;
 		new_server = NULL;
-		intake_request_commit();
+		batcher_request_commit();
 	}
 	if (first_lsn == InvalidXLogRecPtr)
 		first_lsn = position->lsn;
@@ -394,7 +394,7 @@ binlog_reader_read(XLogRecPtr until)
 	MemoryContextSwitchTo(caller);
 	if (!more && ended)
 		raise_dump_failure(connection_failure(connection));
-	if (has_read && intake_unfinished() == NIL)
+	if (has_read && batcher_unfinished() == NIL)
 		stream_status.effort++;
 	complete_position();
 	return more;

@@ -10,8 +10,8 @@
 #include "nodes/value.h"
 #include "utils/memutils.h"
 
-#include "core/echo.h"
-#include "core/stream.h"
+#include "core/origin_filter.h"
+#include "engine/stream.h"
 #include "from_mysql/apply/relay.h"
 #include "from_mysql/read/rows.h"
 #include "from_mysql/read/spool.h"
@@ -149,7 +149,7 @@ plan_reading(const BinlogTable *map)
 	if (registry_is_database(database))
 	{
 		reading->table = registry_by_name(name);
-		reading->is_bookkeeping = strcmp(name, ECHO_TABLE) == 0;
+		reading->is_bookkeeping = strcmp(name, ORIGIN_TABLE) == 0;
 	}
 	if (reading->table != NULL && reading->table->stage == STAGE_OUTSIDE)
 		reading->table = NULL;
@@ -278,13 +278,13 @@ take_bookkeeping(EventGroup *group, char *stream_id)
 	static List *linked; /* of String, in TopMemoryContext */
 	MemoryContext caller;
 
-	if (!echo_is_own_stream(stream_id))
+	if (!origin_is_own_stream(stream_id))
 		return;
-	group->is_echo = true;
+	group->is_loopback = true;
 	if (list_member(linked, makeString(stream_id)))
 		return;
 	relay_open_state();
-	echo_link(stream_config->id, stream_id);
+	origin_link(stream_config->id, stream_id);
 	relay_commit_state();
 	caller = MemoryContextSwitchTo(TopMemoryContext);
 	linked = lappend(linked, makeString(pstrdup(stream_id)));

@@ -16,7 +16,7 @@ typedef struct EventGroup
 	XLogRecPtr start;
 	int64 ordinal; /* of its last row */
 	bool is_skipped; /* skip_transaction named it */
-	bool is_echo; /* a stream of this database wrote it */
+	bool is_loopback; /* a stream of this database wrote it */
 	bool may_be_prepared;
 } EventGroup;
 

@@ -13,7 +13,7 @@
 
 #include "core/query.h"
 #include "core/scratch_file.h"
-#include "core/stream.h"
+#include "engine/stream.h"
 #include "from_mysql/read/spool.h"
 #include "mysql/inspect.h"
 

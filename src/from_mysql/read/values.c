@@ -13,7 +13,7 @@
 #include "utils/builtins.h"
 #include "utils/datetime.h"
 
-#include "core/stream.h"
+#include "engine/stream.h"
 #include "from_mysql/read/values.h"
 #include "from_mysql/source/source.h"
 #include "mysql/column_type.h"

@@ -14,7 +14,7 @@
 #include "utils/timestamp.h"
 
 #include "core/attempt.h"
-#include "core/stream.h"
+#include "engine/stream.h"
 #include "from_mysql/source/heartbeat.h"
 #include "from_mysql/source/replica.h"
 #include "from_mysql/source/replica_watch.h"

@@ -11,7 +11,7 @@
 #include "access/xlogdefs.h"
 
 #include "core/json.h"
-#include "core/syncpoint.h"
+#include "engine/schedule.h"
 #include "mysql/binlog/gtid.h"
 
 #define POSITION_OFFSET_BITS 36

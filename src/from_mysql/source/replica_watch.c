@@ -17,7 +17,7 @@
 #include "utils/timestamp.h"
 
 #include "core/problem.h"
-#include "core/stream.h"
+#include "engine/stream.h"
 #include "from_mysql/apply/relay.h"
 #include "from_mysql/source/replica.h"
 #include "from_mysql/source/replica_watch.h"
@@ -131,7 +131,7 @@ check_unlogged_gtids(const ReplicaStatus *status)
 	if (status->logs_updates ? before == NULL : before != NULL && strcmp(before, now) == 0)
 		return;
 	registry_set_text(&position->unlogged_gtids, status->logs_updates ? NULL : now);
-	intake_request_commit();
+	batcher_request_commit();
 }
 
 /* The tables may already have missed changes, so mending the server alone would not do. */

@@ -11,7 +11,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
-#include "core/stream.h"
+#include "engine/stream.h"
 #include "from_mysql/source/source.h"
 
 #define POLL_MS 1000

@@ -21,7 +21,7 @@
 #include "utils/timestamp.h"
 
 #include "core/query.h"
-#include "core/stream.h"
+#include "engine/stream.h"
 #include "from_mysql/source/source.h"
 #include "from_mysql/source/visible.h"
 
@@ -91,7 +91,7 @@ add_xid(List *kept, const char *xid)
 
 /* Keeps those that are among the ids, or those that are not. */
 static List *
-sift(List *kept, List *xids, bool keeps_those)
+filter_xids(List *kept, List *xids, bool keeps_those)
 {
 	ListCell *cell;
 
@@ -114,8 +114,8 @@ visible_note_xa(const XaId *xid, bool commits)
 	List *same = list_make1(makeString(xid_text(xid)));
 
 	/* Whatever had that id before is over. */
-	unconfirmed = sift(unconfirmed, same, false);
-	strangers = sift(strangers, same, false);
+	unconfirmed = filter_xids(unconfirmed, same, false);
+	strangers = filter_xids(strangers, same, false);
 	if (commits && source_server()->mariadb)
 		unconfirmed = add_xid(unconfirmed, xid_text(xid));
 	if (list_length(unconfirmed) >= MAX_UNCONFIRMED)
@@ -183,7 +183,8 @@ visible_xa_commits(void)
 {
 	List *listed = unconfirmed != NIL || strangers != NIL ? recover() : NIL;
 
-	unconfirmed = sift(unconfirmed, listed, true);
-	strangers = sift(strangers, GetCurrentTimestamp() < strangers_until ? listed : NIL, true);
+	unconfirmed = filter_xids(unconfirmed, listed, true);
+	strangers =
+		filter_xids(strangers, GetCurrentTimestamp() < strangers_until ? listed : NIL, true);
 	return unconfirmed == NIL && strangers == NIL;
 }

@@ -16,15 +16,16 @@
 static SourceTable *
 admit(const Reference *reference)
 {
-	const Surveyed *surveyed = survey_parent(source_scope, source_control(), reference);
+	const Introspected *introspected = introspect_parent(source_scope, source_control(), reference);
 	SourceTable *table;
 
-	if (surveyed == NULL)
+	if (introspected == NULL)
 		return NULL;
 	source_ask_end();
 	relay_open_state();
-	table = table_join(surveyed->definition,
-					   survey_includes(source_scope, surveyed) ? STAGE_PENDING : STAGE_OUTSIDE);
+	table = table_join(introspected->definition, introspection_includes(source_scope, introspected)
+													 ? STAGE_PENDING
+													 : STAGE_OUTSIDE);
 	table->read_until = source_end.lsn;
 	relay_commit_state();
 	return table;

@@ -7,9 +7,9 @@
 #ifndef CDC_FROM_MYSQL_DEFINITION_H
 #define CDC_FROM_MYSQL_DEFINITION_H
 
-#include "core/config.h"
 #include "core/json.h"
 #include "from_mysql/tables/types.h"
+#include "model/config.h"
 #include "mysql/inspect.h"
 
 typedef struct TargetType

@@ -9,8 +9,8 @@
 
 #include "core/problem.h"
 #include "core/query.h"
-#include "core/stream.h"
-#include "core/withheld.h"
+#include "engine/stream.h"
+#include "engine/withheld.h"
 #include "from_mysql/apply/destination.h"
 #include "from_mysql/apply/relay.h"
 #include "from_mysql/copy/snapshot.h"
@@ -93,7 +93,8 @@ table_drop_vanished(SourceTable *table)
 	else if (table->absent_at == InvalidXLogRecPtr)
 		table->absent_at = source_ask_end();
 	else if (relay_position()->lsn >= table->absent_at &&
-			 survey_confirms_absence(source_scope, source_control(), table->definition->name))
+			 introspection_confirms_absence(source_scope, source_control(),
+											table->definition->name))
 		table_drop(table);
 }
 
@@ -107,37 +108,37 @@ table_join(const Definition *definition, Stage stage)
 }
 
 void
-table_renew(const char *name, const Surveyed *surveyed, const char *reason)
+table_renew(const char *name, const Introspected *introspected, const char *reason)
 {
 	SourceTable *table = registry_by_name(name);
 	bool is_included;
 
 	if (table != NULL)
 		table_restart(table, reason);
-	if (surveyed == NULL)
+	if (introspected == NULL)
 		return;
-	binlog_judge_table(surveyed->definition, table);
-	is_included = survey_includes(source_scope, surveyed);
+	binlog_judge_table(introspected->definition, table);
+	is_included = introspection_includes(source_scope, introspected);
 	if (table != NULL && is_included == (table->stage == STAGE_OUTSIDE))
 		table_forget(table);
 	if (!is_included)
 		return;
 	if (table == NULL || table->is_gone)
-		table = table_join(surveyed->definition, STAGE_PENDING);
+		table = table_join(introspected->definition, STAGE_PENDING);
 	else
-		registry_redefine(table, surveyed->definition);
-	table->report.rows_expected = (double) surveyed->inspected->rows;
+		registry_redefine(table, introspected->definition);
+	table->report.rows_expected = (double) introspected->inspected->rows;
 }
 
 void
-table_activate(SourceTable *table, const Surveyed *surveyed, bool copies)
+table_activate(SourceTable *table, const Introspected *introspected, bool copies)
 {
 	List *problems = NIL;
 
 	status_blame_table(table->sink.relid);
-	survey_check(source_scope, surveyed, &problems);
+	introspection_check(source_scope, introspected, &problems);
 	problems_raise(problems);
-	registry_redefine(table, surveyed->definition);
+	registry_redefine(table, introspected->definition);
 	if (!copies)
 		assume_any_values(table->definition);
 	target_begin(source_scope, table, copies);
@@ -147,7 +148,7 @@ table_activate(SourceTable *table, const Surveyed *surveyed, bool copies)
 	table->defined_at = relay_position()->lsn;
 	table->has_changes = false;
 	table->absent_at = InvalidXLogRecPtr;
-	table->report.rows_expected = (double) surveyed->inspected->rows;
+	table->report.rows_expected = (double) introspected->inspected->rows;
 	table->report.copy_since = 0;
 	if (copies)
 		stream_event("copy_started", table->definition->name, NULL, NULL);
@@ -230,19 +231,19 @@ tables_pause_after(int count)
 }
 
 static void
-reconcile_found(const Surveyed *surveyed, bool copies)
+reconcile_found(const Introspected *introspected, bool copies)
 {
-	const char *name = surveyed->definition->name;
+	const char *name = introspected->definition->name;
 	SourceTable *table = registry_by_name(name);
 
 	if (table != NULL && table_is_active(table))
 	{
-		table->report.rows_expected = (double) surveyed->inspected->rows;
+		table->report.rows_expected = (double) introspected->inspected->rows;
 		return;
 	}
-	table_renew(name, surveyed, NULL);
+	table_renew(name, introspected, NULL);
 	if (!copies && (table = registry_by_name(name)) != NULL && table->stage == STAGE_PENDING)
-		table_activate(table, surveyed, false);
+		table_activate(table, introspected, false);
 }
 
 /* All that is withheld must be known before any table is judged, and all of that commit together.
@@ -255,16 +256,16 @@ note_withheld(List *stored, List *found, bool is_first_start)
 	foreach(cell, stored)
 		binlog_note_rules(((SourceTable *) lfirst(cell))->definition);
 	foreach(cell, found)
-		binlog_note_rules(((Surveyed *) lfirst(cell))->definition);
+		binlog_note_rules(((Introspected *) lfirst(cell))->definition);
 	foreach(cell, is_first_start ? found : NIL)
-		binlog_judge_table(((Surveyed *) lfirst(cell))->definition, NULL);
+		binlog_judge_table(((Introspected *) lfirst(cell))->definition, NULL);
 	withheld_end_first_start(stream_config);
 }
 
 void
 tables_reconcile(bool is_new_generation)
 {
-	List *found = survey_tables(source_scope, source_control());
+	List *found = introspect_tables(source_scope, source_control());
 	List *stored = list_copy(registry_tables());
 	bool copies =
 		stream_config->options.copy || stream_config->generation > 1 || !is_new_generation;
@@ -293,16 +294,16 @@ tables_reconcile(bool is_new_generation)
 void
 tables_add_missed(void)
 {
-	List *found = survey_tables(source_scope, source_control());
+	List *found = introspect_tables(source_scope, source_control());
 	ListCell *cell;
 
 	relay_open_state();
 	foreach(cell, found)
 	{
-		const Surveyed *surveyed = lfirst(cell);
+		const Introspected *introspected = lfirst(cell);
 
-		if (registry_by_name(surveyed->definition->name) == NULL)
-			table_renew(surveyed->definition->name, surveyed, NULL);
+		if (registry_by_name(introspected->definition->name) == NULL)
+			table_renew(introspected->definition->name, introspected, NULL);
 	}
 	relay_commit_state();
 }

@@ -7,8 +7,8 @@
 #ifndef CDC_FROM_MYSQL_LIFECYCLE_H
 #define CDC_FROM_MYSQL_LIFECYCLE_H
 
+#include "from_mysql/tables/introspection.h"
 #include "from_mysql/tables/registry.h"
-#include "from_mysql/tables/survey.h"
 
 /*
  * The first is for the worker's start: it follows the rules as they are now, and finds the tables
@@ -27,10 +27,10 @@ extern SourceTable *table_join(const Definition *definition, Stage stage);
 extern void table_restart(SourceTable *table, const char *reason);
 
 /* The same by what MySQL has under that name now, which the caller has looked up; or NULL. */
-extern void table_renew(const char *name, const Surveyed *surveyed, const char *reason);
+extern void table_renew(const char *name, const Introspected *introspected, const char *reason);
 
 /* From pending to copying, or without a copy to streaming; and from copying to streaming. */
-extern void table_activate(SourceTable *table, const Surveyed *surveyed, bool copies);
+extern void table_activate(SourceTable *table, const Introspected *introspected, bool copies);
 extern void table_finish_copy(SourceTable *table);
 
 /* Call with each new row, outside that bracket, before it is added to a batch. */
@@ -42,7 +42,7 @@ extern void table_forget(SourceTable *table);
 /* Drops its target too, if the bridge made that. */
 extern void table_drop(SourceTable *table);
 
-/* The same for a pending table that a survey did not find.  It stays until that is certain. */
+/* The same for a pending table that introspection did not find.  It stays until that is certain. */
 extern void table_drop_vanished(SourceTable *table);
 
 #endif

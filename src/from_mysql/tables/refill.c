@@ -20,7 +20,7 @@
 #include "utils/lsyscache.h"
 
 #include "core/query.h"
-#include "core/stream.h"
+#include "engine/stream.h"
 #include "from_mysql/tables/deferred.h"
 #include "from_mysql/tables/owner.h"
 #include "from_mysql/tables/refill.h"

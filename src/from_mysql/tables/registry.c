@@ -10,7 +10,7 @@
 #include "utils/timestamp.h"
 
 #include "core/query.h"
-#include "core/status.h"
+#include "engine/status.h"
 #include "from_mysql/tables/cursor.h"
 #include "from_mysql/tables/registry.h"
 #include "mysql/inspect.h"

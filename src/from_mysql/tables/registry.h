@@ -7,7 +7,7 @@
 #ifndef CDC_FROM_MYSQL_REGISTRY_H
 #define CDC_FROM_MYSQL_REGISTRY_H
 
-#include "core/report.h"
+#include "engine/report.h"
 #include "from_mysql/tables/definition.h"
 
 typedef enum Stage
@@ -29,7 +29,7 @@ typedef struct PartitionFacts
 
 typedef struct SourceTable
 {
-	Sink sink; /* relid is the table's number within the stream */
+	BatchTable sink; /* relid is the table's number within the stream */
 	MemoryContext context; /* holds the definition */
 	Definition *definition;
 	List *children; /* behind registry_children */
@@ -59,7 +59,7 @@ typedef struct SourceTable
 	int spoiled_snapshots;
 	int mismatches; /* transactions in a row whose table map was not of its definition */
 	XLogRecPtr mismatched_at;
-	XLogRecPtr absent_at; /* the binlog's end when a survey first missed it; or invalid */
+	XLogRecPtr absent_at; /* the binlog's end when introspection first missed it; or invalid */
 	uint64 reached_in; /* the last walk along cascades that came by */
 	int reached_how;
 	TableReport report;

@@ -13,12 +13,12 @@
 #include "utils/formatting.h"
 #include "utils/memutils.h"
 
-#include "core/options.h"
-#include "core/pattern.h"
 #include "core/problem.h"
 #include "core/query.h"
-#include "core/withheld.h"
+#include "engine/withheld.h"
 #include "from_mysql/tables/scope.h"
+#include "model/options.h"
+#include "model/pattern.h"
 #include "mysql/quote.h"
 
 #define OWN_PREFIX "_cdc_bridge"

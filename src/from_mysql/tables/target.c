@@ -22,7 +22,7 @@
 
 #include "core/problem.h"
 #include "core/query.h"
-#include "core/stream.h"
+#include "engine/stream.h"
 #include "from_mysql/tables/claims.h"
 #include "from_mysql/tables/existing.h"
 #include "from_mysql/tables/fitness.h"

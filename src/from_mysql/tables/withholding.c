@@ -3,14 +3,14 @@
  *		Gathers the facts by which MySQL's tables and columns are withheld.
  *
  * MySQL knows a table or column only by its name.  So each rename in the binlog passes the rules
- * and the notes of core/withheld.c on to the new name.  A rename that the stream does not see, as
+ * and the notes of engine/withheld.c on to the new name.  A rename that the stream does not see, as
  * when resync passes over it, is caught by resemblance.
  */
 #include "postgres.h"
 
 #include "core/query.h"
-#include "core/stream.h"
-#include "core/withheld.h"
+#include "engine/stream.h"
+#include "engine/withheld.h"
 #include "from_mysql/source/source.h"
 #include "from_mysql/tables/withholding.h"
 

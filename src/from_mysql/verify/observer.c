@@ -112,7 +112,7 @@ advance(const Callee *callee, StringInfo reply, StringInfo changed)
 	limit = watched->high;
 	if (relay_position()->lsn < limit)
 		return false;
-	intake_drain();
+	batcher_drain();
 	held_since = GetCurrentTimestamp();
 	json_put_bool(reply, "is_usable",
 				  snapshot_is_sound(watched) &&

@@ -15,7 +15,7 @@
 #ifndef CDC_FROM_MYSQL_OBSERVER_H
 #define CDC_FROM_MYSQL_OBSERVER_H
 
-#include "core/call.h"
+#include "engine/call.h"
 
 /* Between groups. */
 extern void binlog_observer_serve(Callee *callee);

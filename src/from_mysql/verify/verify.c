@@ -15,7 +15,7 @@
 #include "from_mysql/copy/snapshot.h"
 #include "from_mysql/from_mysql.h"
 #include "from_mysql/source/source.h"
-#include "from_mysql/verify/tally.h"
+#include "from_mysql/verify/checksum.h"
 
 #define MAX_TRIES 50
 #define PAUSE_US 20000
@@ -61,8 +61,8 @@ pair_snapshots(Caller *caller, Pairing *pairing, Oid number)
 				errmsg("MySQL's address now leads to another server than the stream is using"),
 				errhint("To move the stream there, stop and start it. Then call verify again."));
 	table->definition = definition_from_json(json_get_object(held, "definition"));
-	table->sink =
-		(Sink){.relid = number, .keys = table->definition->keys, .nkeys = table->definition->nkeys};
+	table->sink = (BatchTable){
+		.relid = number, .keys = table->definition->keys, .nkeys = table->definition->nkeys};
 	table->target = (Oid) json_get_int(held, "target");
 	snapshot = snapshot_open(pairing->connection, list_make1(table), json_get_int(held, "lsn"));
 	is_usable = snapshot != NULL && (table->definition->transactional || snapshot->holds_lock) &&
@@ -99,11 +99,11 @@ static void *
 compare(void *pairing)
 {
 	learn_collations(((Pairing *) pairing)->table.definition);
-	return tally_table(pairing);
+	return checksum_table(pairing);
 }
 
 /* NULL if the stream does not have the table. */
-static Verdict *
+static VerifyResult *
 verify_table(Caller *caller, Oid number)
 {
 	for (int tries = 0; tries < MAX_TRIES; tries++)
@@ -111,7 +111,7 @@ verify_table(Caller *caller, Oid number)
 		Pairing pairing = {.table = {.stage = STAGE_STREAMING, .spoiled_snapshots = tries},
 						   .connection = snapshot_connect()};
 		Attempt attempt = pair_snapshots(caller, &pairing, number);
-		Verdict *verdict = attempt == TRY_PAIRED ? catalog_peek(compare, &pairing) : NULL;
+		VerifyResult *verdict = attempt == TRY_PAIRED ? catalog_peek(compare, &pairing) : NULL;
 
 		UnregisterSnapshot(pairing.snapshot);
 		connection_close(pairing.connection);
@@ -124,10 +124,10 @@ verify_table(Caller *caller, Oid number)
 			errhint("Call verify again when no DDL and no long transaction is running in MySQL."));
 }
 
-static Verdict *
-copy_verdict(const Verdict *verdict)
+static VerifyResult *
+copy_verdict(const VerifyResult *verdict)
 {
-	Verdict *copy = palloc(sizeof(Verdict));
+	VerifyResult *copy = palloc(sizeof(VerifyResult));
 	ListCell *cell;
 
 	*copy = *verdict;
@@ -150,10 +150,10 @@ from_mysql_verify(const StreamConfig *config, Caller *caller, Oid only, bool rep
 	foreach(cell, numbers)
 	{
 		Oid number = (Oid) json_get_int(lfirst(cell), "number");
-		const Line *line = caller->line;
+		const QueuePair *line = caller->line;
 		MemoryContext context =
 			AllocSetContextCreate(outer, "cdc_bridge verify", ALLOCSET_DEFAULT_SIZES);
-		const Verdict *verdict;
+		const VerifyResult *verdict;
 
 		MemoryContextSwitchTo(context);
 		verdict = !OidIsValid(only) || only == number ? verify_table(caller, number) : NULL;

@@ -47,7 +47,7 @@ struct Guard
 
 	/* Of the step under way. */
 	MemoryContext context;
-	List *armed; /* of TargetSink, as are the next two */
+	List *armed; /* of BoundTable, as are the next two */
 	List *arming;
 	List *preparing; /* those of arming that get a statement */
 	Writer writer;
@@ -83,12 +83,12 @@ guard_refuse(const char *target_name)
 static void
 release_number(void *target)
 {
-	statements.numbers = bms_del_member(statements.numbers, ((TargetSink *) target)->guard_number);
+	statements.numbers = bms_del_member(statements.numbers, ((BoundTable *) target)->guard_number);
 }
 
 /* A later sink gets the number again, and its statement replaces the old one at the server. */
 static int
-statement_number(TargetSink *target)
+statement_number(BoundTable *target)
 {
 	MemoryContext home = GetMemoryChunkContext(target);
 	MemoryContextCallback *callback;
@@ -145,7 +145,7 @@ take_room(Guard *guard, Connection *connection, int number)
 }
 
 static char *
-lock_statement(const TargetSink *target, const char *expression)
+lock_statement(const BoundTable *target, const char *expression)
 {
 	return psprintf("DO (SELECT %s FROM %s WHERE FALSE FOR UPDATE)", expression,
 					target->binding->sql_name);
@@ -166,7 +166,7 @@ write_preparations(Guard *guard, const Connection *connection)
 	writer_add(writer, "SET collation_connection = binary", false);
 	foreach(cell, guard->preparing)
 	{
-		const TargetSink *target = lfirst(cell);
+		const BoundTable *target = lfirst(cell);
 		const char *statement = lock_statement(target, "'' COLLATE `binary`");
 
 		appendStringInfo(&writer->sql, "PREPARE " STATEMENT_NAME " FROM ", target->guard_number);
@@ -187,7 +187,7 @@ start_arming(Guard *guard, Connection *connection)
 	guard->preparing = NIL;
 	foreach(cell, guard->arming)
 	{
-		TargetSink *target = lfirst(cell);
+		BoundTable *target = lfirst(cell);
 
 		target->armed_on &= ~guard->connection_bit;
 		writer_add(&guard->writer, lock_statement(target, "1"), false);
@@ -212,7 +212,7 @@ write_executions(Guard *guard)
 	for (int i = list_length(guard->armed) - 1; i >= 0; i--)
 	{
 		appendStringInfo(&guard->writer.sql, "EXECUTE " STATEMENT_NAME,
-						 ((const TargetSink *) list_nth(guard->armed, i))->guard_number);
+						 ((const BoundTable *) list_nth(guard->armed, i))->guard_number);
 		writer_end(&guard->writer, ANY_ROWS);
 	}
 }
@@ -236,7 +236,7 @@ guard_begin(Guard *guard, Connection *connection, const Batch *batch, StepKind k
 	foreach(cell, batch->parts)
 	{
 		const BatchPart *part = lfirst(cell);
-		TargetSink *target = (TargetSink *) part->sink;
+		BoundTable *target = (BoundTable *) part->sink;
 
 		if (!step_is_first_to_write(part, kind))
 			continue;
@@ -287,7 +287,7 @@ inspect_arming(const Guard *guard, Connection *connection)
 	ListCell *cell;
 
 	foreach(cell, guard->arming)
-		names = lappend(names, ((const TargetSink *) lfirst(cell))->binding->target_name);
+		names = lappend(names, ((const BoundTable *) lfirst(cell))->binding->target_name);
 	return inspect_named_tables(connection, target_database(), names);
 }
 
@@ -299,7 +299,7 @@ compare_tables(const Guard *guard, Connection *connection, bool are_locked)
 
 	foreach(cell, guard->arming)
 	{
-		const TargetSink *target = lfirst(cell);
+		const BoundTable *target = lfirst(cell);
 		const TargetTable *now = list_nth(tables, foreach_current_index(cell));
 
 		if (now == NULL || inspect_digest(now) != target->binding->target_digest ||
@@ -313,7 +313,7 @@ static void
 fail_to_lock(const Guard *guard, Connection *connection)
 {
 	Failure failure = *connection_failure(connection);
-	const TargetSink *target = list_nth(guard->arming, failure.statement);
+	const BoundTable *target = list_nth(guard->arming, failure.statement);
 
 	compare_tables(guard, connection, false);
 	status_blame_table(target->binding->relid);
@@ -347,7 +347,7 @@ guard_finish_arming(Guard *guard, Connection *connection)
 	}
 	compare_tables(guard, connection, true);
 	foreach(cell, guard->preparing)
-		((TargetSink *) lfirst(cell))->armed_on |= guard->connection_bit;
+		((BoundTable *) lfirst(cell))->armed_on |= guard->connection_bit;
 	write_executions(guard);
 	return true;
 }

@@ -5,15 +5,15 @@
 #ifndef CDC_GUARD_H
 #define CDC_GUARD_H
 
-#include "core/batch.h"
-#include "core/commit_order.h"
+#include "engine/batch.h"
+#include "engine/commit_order.h"
 #include "to_mysql/apply/run.h"
 
 /*
  * A further test of a table whose definition is as it was bound.  The connection holds the table's
  * metadata lock, and is the only one that the test may use.
  */
-typedef bool (*GuardTest)(Connection *connection, const TargetSink *target, const TargetTable *now);
+typedef bool (*GuardTest)(Connection *connection, const BoundTable *target, const TargetTable *now);
 
 /* There is one for each apply connection. */
 typedef struct Guard Guard;

@@ -6,7 +6,7 @@
 
 #include "utils/memutils.h"
 
-#include "to_mysql/apply/lanes.h"
+#include "to_mysql/apply/apply_connections.h"
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/apply/render.h"
 #include "to_mysql/target/rejected.h"
@@ -26,7 +26,7 @@ static bool uncommitted_records;
 static void
 send_batch(Batch *batch)
 {
-	Delivery *delivery = batch->cargo = palloc0(sizeof(Delivery));
+	Delivery *delivery = batch->payload = palloc0(sizeof(Delivery));
 
 	hooks.filled(batch);
 
@@ -54,10 +54,10 @@ send_batch(Batch *batch)
 static void
 finish_batch(Batch *batch)
 {
-	const Delivery *delivery = batch->cargo;
+	const Delivery *delivery = batch->payload;
 
 	finished_batch = batch->number;
-	uncommitted_records |= batch->records != NIL || delivery->sifted_records != NIL;
+	uncommitted_records |= batch->records != NIL || delivery->isolated_records != NIL;
 	hooks.finished(batch);
 	if (batch->continues)
 		return;
@@ -78,12 +78,12 @@ pipeline_start(const Watermark *watermark, const PipelineHooks *given_hooks)
 	stream_status.applied_lsn = stream_status.current_lsn = watermark->lsn;
 	session_idle_hook = lanes_pump;
 	lanes_start(hooks.is_same_table);
-	intake_start(&(IntakeHooks){.linger_ms = LINGER_MS,
-								.has_room = lanes_have_room,
-								.send = send_batch,
-								.finished = finish_batch,
-								.pump = pipeline_pump,
-								.sleep = pipeline_sleep});
+	batcher_start(&(BatcherHooks){.linger_ms = LINGER_MS,
+								  .has_room = lanes_have_room,
+								  .send = send_batch,
+								  .finished = finish_batch,
+								  .pump = pipeline_pump,
+								  .sleep = pipeline_sleep});
 }
 
 int64
@@ -120,14 +120,14 @@ void
 pipeline_pump(void)
 {
 	lanes_pump();
-	intake_update_status(position.lsn);
+	batcher_update_status(position.lsn);
 	stream_publish();
 }
 
 void
 pipeline_sleep(long timeout_ms)
 {
-	connection_sleep(intake_unfinished() ? Min(timeout_ms, lanes_timeout()) : timeout_ms);
+	connection_sleep(batcher_unfinished() ? Min(timeout_ms, lanes_timeout()) : timeout_ms);
 	pipeline_pump();
 }
 
@@ -138,7 +138,7 @@ pipeline_tick(void)
 
 	if (++ticks % 32 != 0)
 		return;
-	if (ticks % 8192 == 0 && intake_unfinished() == NIL)
+	if (ticks % 8192 == 0 && batcher_unfinished() == NIL)
 		stream_status.effort++;
 	if (ticks % 8192 == 0 || lanes_need_pump())
 		pipeline_pump();
@@ -148,36 +148,36 @@ int64
 pipeline_request_state_commit(void)
 {
 	carries_data = true;
-	return intake_note_addition();
+	return batcher_note_addition();
 }
 
 void
 pipeline_store_past(XLogRecPtr lsn)
 {
-	if (committed.lsn < lsn && position.lsn >= lsn && intake_is_idle())
-		intake_request_commit();
+	if (committed.lsn < lsn && position.lsn >= lsn && batcher_is_idle())
+		batcher_request_commit();
 }
 
 void
 pipeline_add(const Change *change)
 {
-	intake_make_room();
+	batcher_make_room();
 	carries_data = true;
-	intake_add(change);
+	batcher_add(change);
 }
 
 void
 pipeline_add_record(const char *record)
 {
-	intake_make_room();
+	batcher_make_room();
 	carries_data = true;
-	intake_add_record(record);
+	batcher_add_record(record);
 }
 
 void
 pipeline_retire(MemoryContext context)
 {
-	MemoryContextSetParent(context, intake_open_batch()->context);
+	MemoryContextSetParent(context, batcher_open_batch()->context);
 }
 
 void
@@ -185,7 +185,7 @@ pipeline_begin(XLogRecPtr commit_lsn, TimestampTz time, int64 first_ordinal)
 {
 	position.lsn = commit_lsn;
 	position.ordinal = first_ordinal;
-	intake_set_commit_time(time);
+	batcher_set_commit_time(time);
 }
 
 void
@@ -198,7 +198,7 @@ void
 pipeline_end(XLogRecPtr end_lsn)
 {
 	position.ordinal = 0;
-	intake_set_commit_time(0);
+	batcher_set_commit_time(0);
 	pipeline_advance(end_lsn);
 }
 
@@ -207,5 +207,5 @@ pipeline_advance(XLogRecPtr lsn)
 {
 	if (position.ordinal == 0)
 		position.lsn = Max(position.lsn, lsn);
-	intake_boundary();
+	batcher_boundary();
 }

@@ -7,7 +7,7 @@
 #ifndef CDC_PIPELINE_H
 #define CDC_PIPELINE_H
 
-#include "core/intake.h"
+#include "engine/batcher.h"
 #include "to_mysql/apply/guard.h"
 #include "to_mysql/target/watermark.h"
 

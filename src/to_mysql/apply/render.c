@@ -21,7 +21,7 @@ typedef struct RankedRow
 
 /* Writes a whole row that may or may not be at the target. */
 static void
-put_row(Run *run, const TargetSink *target, const Change *change, bool may_upsert)
+put_row(Run *run, const BoundTable *target, const Change *change, bool may_upsert)
 {
 	if (may_upsert && !target->sink.order_matters)
 	{
@@ -45,7 +45,7 @@ put_row(Run *run, const TargetSink *target, const Change *change, bool may_upser
 static void
 render_change(Run *run, const Change *change, bool may_upsert)
 {
-	const TargetSink *target = (const TargetSink *) change->sink;
+	const BoundTable *target = (const BoundTable *) change->sink;
 	bool keyed = target->sink.nkeys > 0;
 
 	if (change->kind == CHANGE_STATEMENT)
@@ -72,7 +72,7 @@ render_change(Run *run, const Change *change, bool may_upsert)
 static void
 render_keyless_rows(Run *run, const BatchPart *part)
 {
-	const TargetSink *target = (const TargetSink *) part->sink;
+	const BoundTable *target = (const BoundTable *) part->sink;
 
 	for (const NetRow *net = part->rows; net; net = net->next)
 		if (net->copies < 0)
@@ -123,12 +123,13 @@ rows_by_rank(const BatchPart *part, int *count)
 
 /*
  * Deals the part's net rows into one run for each kind of statement, early and late.  Copied rows
- * are taken for new, since only new rows can be loaded as a file.  Sifting mends a wrong guess.
+ * are taken for new, since only new rows can be loaded as a file.  Error isolation mends a wrong
+ * guess.
  */
 static void
 render_keyed_rows(const BatchPart *part, bool is_alone, Writer *early, Writer *late)
 {
-	const TargetSink *target = (const TargetSink *) part->sink;
+	const BoundTable *target = (const BoundTable *) part->sink;
 	Run runs[2][RUN_DELETE + 1];
 	bool all_new = part->counts[CHANGE_COPY] > 0 && target->chunks_are_new &&
 				   part->counts[CHANGE_UPDATE] + part->counts[CHANGE_DELETE] == 0;
@@ -169,7 +170,7 @@ render_keyed_rows(const BatchPart *part, bool is_alone, Writer *early, Writer *l
 
 /* Whether the table's changes keep their order among those of other such tables too. */
 static bool
-keeps_source_order(const Sink *sink)
+keeps_source_order(const BatchTable *sink)
 {
 	return sink->order_matters && sink->nkeys > 0;
 }

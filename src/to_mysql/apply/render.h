@@ -5,7 +5,7 @@
 #ifndef CDC_RENDER_H
 #define CDC_RENDER_H
 
-#include "core/batch.h"
+#include "engine/batch.h"
 #include "to_mysql/apply/run.h"
 
 /* A merged batch: what may run beside earlier batches, and what must wait for them. */

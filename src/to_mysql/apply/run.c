@@ -26,10 +26,10 @@
 #define NEW_ROW "_cdc_bridge_new"
 #define STAND_IN "'0'" /* fits every type that a large value is given */
 
-TargetSink *
+BoundTable *
 run_create_sink(const Binding *binding, bool check_foreign_keys)
 {
-	TargetSink *target = palloc0(sizeof(TargetSink));
+	BoundTable *target = palloc0(sizeof(BoundTable));
 	StringInfoData columns;
 
 	target->sink.relid = binding->relid;
@@ -277,7 +277,7 @@ write_deletes(const Run *run)
 }
 
 static void
-write_update(Writer *writer, const TargetSink *target, const Row *old, const Row *new, bool lenient)
+write_update(Writer *writer, const BoundTable *target, const Row *old, const Row *new, bool lenient)
 {
 	const Binding *binding = target->binding;
 	StringInfo sql = &writer->sql;
@@ -355,7 +355,7 @@ has_room_for(const Run *run, const Row *row, int64 bytes)
 }
 
 void
-run_add(Run *run, const TargetSink *target, RunKind kind, const Row *row)
+run_add(Run *run, const BoundTable *target, RunKind kind, const Row *row)
 {
 	int64 bytes =
 		row_text_length(row) + TUPLE_BYTES + (deletes(kind) ? 100 * (target->sink.nkeys - 1) : 0);
@@ -370,14 +370,14 @@ run_add(Run *run, const TargetSink *target, RunKind kind, const Row *row)
 }
 
 void
-run_update(Run *run, const TargetSink *target, const Row *old, const Row *new, bool lenient)
+run_update(Run *run, const BoundTable *target, const Row *old, const Row *new, bool lenient)
 {
 	run_flush(run);
 	write_update(run->writer, target, old, new, lenient);
 }
 
 void
-run_put_in_place(Run *run, const TargetSink *target, const Row *row)
+run_put_in_place(Run *run, const BoundTable *target, const Row *row)
 {
 	StringInfo sql = &run->writer->sql;
 
@@ -393,7 +393,7 @@ run_put_in_place(Run *run, const TargetSink *target, const Row *row)
 }
 
 void
-run_delete_copies(Run *run, const TargetSink *target, const Row *row, int copies, bool lenient)
+run_delete_copies(Run *run, const BoundTable *target, const Row *row, int copies, bool lenient)
 {
 	StringInfo sql = &run->writer->sql;
 

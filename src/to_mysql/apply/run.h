@@ -5,14 +5,14 @@
 #ifndef CDC_RUN_H
 #define CDC_RUN_H
 
-#include "core/change.h"
+#include "model/change.h"
 #include "to_mysql/target/writer.h"
 #include "to_mysql/values/binding.h"
 
-/* Every Sink in this direction is one of these. */
-typedef struct TargetSink
+/* Every BatchTable in this direction is one of these. */
+typedef struct BoundTable
 {
-	Sink sink;
+	BatchTable sink;
 	const Binding *binding;
 	bool check_foreign_keys;
 	bool takes_patches;
@@ -28,7 +28,7 @@ typedef struct TargetSink
 	/* Kept by guard.c. */
 	int guard_number; /* of its prepared statement; 0 until it has one */
 	uint32 armed_on; /* a bit for each connection */
-} TargetSink;
+} BoundTable;
 
 typedef enum RunKind
 {
@@ -43,7 +43,7 @@ typedef enum RunKind
 typedef struct Run
 {
 	Writer *writer;
-	const TargetSink *target;
+	const BoundTable *target;
 	RunKind kind;
 	List *rows;
 	int64 bytes;
@@ -52,12 +52,12 @@ typedef struct Run
 } Run;
 
 /* In the current memory context. */
-extern TargetSink *run_create_sink(const Binding *binding, bool check_foreign_keys);
+extern BoundTable *run_create_sink(const Binding *binding, bool check_foreign_keys);
 
 extern Run run_begin(Writer *writer);
 
 /* The row must stay as it is until the run is flushed. */
-extern void run_add(Run *run, const TargetSink *target, RunKind kind, const Row *row);
+extern void run_add(Run *run, const BoundTable *target, RunKind kind, const Row *row);
 extern void run_flush(Run *run);
 
 /*
@@ -65,12 +65,12 @@ extern void run_flush(Run *run);
  * is lenient.  The first sets the values that are present; old is NULL if the key stays.  The
  * second is for a table without a key.
  */
-extern void run_update(Run *run, const TargetSink *target, const Row *old, const Row *new,
+extern void run_update(Run *run, const BoundTable *target, const Row *old, const Row *new,
 					   bool lenient);
-extern void run_delete_copies(Run *run, const TargetSink *target, const Row *row, int copies,
+extern void run_delete_copies(Run *run, const BoundTable *target, const Row *row, int copies,
 							  bool lenient);
 
 /* Updates the row of that key, or inserts it.  The target's own columns keep their values. */
-extern void run_put_in_place(Run *run, const TargetSink *target, const Row *row);
+extern void run_put_in_place(Run *run, const BoundTable *target, const Row *row);
 
 #endif

@@ -11,7 +11,7 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
-#include "core/report.h"
+#include "engine/report.h"
 #include "mysql/quote.h"
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/apply/syncpoints.h"
@@ -126,8 +126,8 @@ commit_syncpoints(DueSyncpoints syncpoints)
 	if (syncpoints.count == 0)
 		return NULL;
 	due = syncpoints;
-	intake_request_commit();
-	intake_drain();
+	batcher_request_commit();
+	batcher_drain();
 	if (rules()->retention > 0)
 		target_query(psprintf("DELETE FROM " SYNCPOINT_TABLE " WHERE stream_id = '%s'"
 							  " AND scheduled_at < %s AND batch < " INT64_FORMAT,
@@ -140,13 +140,13 @@ commit_syncpoints(DueSyncpoints syncpoints)
 static bool
 cap_admits(TimestampTz time)
 {
-	return schedule_admits(rules(), pipeline_committed()->schedule.time, time, !intake_is_idle());
+	return schedule_admits(rules(), pipeline_committed()->schedule.time, time, !batcher_is_idle());
 }
 
 static int64
 lag_at(TimestampTz now, TimestampTz next_commit)
 {
-	TimestampTz oldest = intake_oldest_commit();
+	TimestampTz oldest = batcher_oldest_commit();
 
 	return now - (oldest != 0 ? Min(oldest, next_commit) : next_commit);
 }
@@ -157,8 +157,8 @@ syncpoints_before_transaction(TimestampTz commit_time)
 	if (!cap_admits(commit_time))
 	{
 		pipeline_schedule()->capped++;
-		intake_request_commit();
-		intake_drain();
+		batcher_request_commit();
+		batcher_drain();
 	}
 	commit_syncpoints(schedule_transaction(pipeline_schedule(), rules(), commit_time,
 										   lag_at(GetCurrentTimestamp(), commit_time)));
@@ -175,7 +175,7 @@ syncpoints_step(bool (*is_caught_up)(void))
 	if (is_caught_up() && cap_admits(now))
 		commit_syncpoints(schedule_idle(pipeline_schedule(), rules(), now, lag_at(now, now)));
 	if (committed->suppressed + committed->capped != reported_total &&
-		(intake_is_idle() || TimestampDifferenceExceeds(reported_at, now, REPORT_MS)))
+		(batcher_is_idle() || TimestampDifferenceExceeds(reported_at, now, REPORT_MS)))
 	{
 		report(NULL);
 		reported_total = committed->suppressed + committed->capped;

@@ -7,7 +7,7 @@
 #ifndef CDC_SYNCPOINTS_H
 #define CDC_SYNCPOINTS_H
 
-#include "core/call.h"
+#include "engine/call.h"
 #include "to_mysql/target/writer.h"
 
 /* Before the first commit: reports those that the last worker may not have. */

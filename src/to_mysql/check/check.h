@@ -5,7 +5,7 @@
 #ifndef CDC_CHECK_H
 #define CDC_CHECK_H
 
-#include "core/config.h"
+#include "model/config.h"
 #include "mysql/connection.h"
 
 /* Patterns and publication.  Returns whether the stream's tables can be listed. */

@@ -10,8 +10,8 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
-#include "core/pattern.h"
 #include "core/problem.h"
+#include "model/pattern.h"
 #include "to_mysql/check/check.h"
 #include "to_mysql/schema/publication.h"
 #include "to_mysql/schema/selection.h"

@@ -8,7 +8,7 @@
  * key       its key's column names; none to read the heap instead of the key's index
  * cursor    the last reply's, or null to begin.  For the heap, it continues that reply's snapshot
  * range     whether to read on from the cursor
- * debts     keys to read besides, each a JSON object {key: [text, ...]}
+ * keys to reread     keys to read besides, each a JSON object {key: [text, ...]}
  * rows      at most this many from the range
  * bytes     and no more once they are this large
  * estimate  relations whose rows to estimate

@@ -21,10 +21,10 @@
 #include "utils/timestamp.h"
 
 #include "core/background.h"
-#include "core/line.h"
+#include "core/queue_pair.h"
+#include "engine/stream.h"
 #include "to_mysql/copy/copier.h"
 #include "to_mysql/copy/scan.h"
-#include "core/stream.h"
 #include "to_mysql/values/encode.h"
 
 #define REPLY_QUEUE_BYTES ((Size) 4 * 1024 * 1024)
@@ -33,7 +33,7 @@
 
 extern PGDLLEXPORT void cdc_bridge_copier_main(Datum argument);
 
-static Line *line;
+static QueuePair *line;
 static BackgroundWorkerHandle *process;
 static TimestampTz heard_at; /* in the worker: the request, or the copier's latest effort */
 static volatile sig_atomic_t is_sending; /* in the copier */
@@ -61,7 +61,7 @@ start_copier(void)
 {
 	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
-	line = line_create(REPLY_QUEUE_BYTES);
+	line = queue_pair_create(REPLY_QUEUE_BYTES);
 	dsm_pin_mapping(line->segment);
 	if (register_copier())
 	{
@@ -71,7 +71,7 @@ start_copier(void)
 	}
 	else
 	{
-		line_close(line);
+		queue_pair_close(line);
 		line = NULL;
 	}
 	MemoryContextSwitchTo(caller);
@@ -139,7 +139,7 @@ copier_stop(void)
 
 	/* It ends by itself, and quietly, when it finds the queues gone. */
 	cancel_on_dsm_detach(line->segment, terminate_copier, 0);
-	line_close(line);
+	queue_pair_close(line);
 	pfree(process);
 	line = NULL;
 }
@@ -220,7 +220,7 @@ cdc_bridge_copier_main(Datum argument)
 	void *request;
 
 	background_handle_signals();
-	line = line_attach(DatumGetUInt32(argument));
+	line = queue_pair_attach(DatumGetUInt32(argument));
 	if (line == NULL)
 		return;
 	memcpy(&database, MyBgworkerEntry->bgw_extra, sizeof(Oid));

@@ -15,7 +15,7 @@
  * With a key, every change is applied as it comes, whether or not its row is copied yet, so key
  * ranges are never compared outside PostgreSQL's index.  The target then holds some of the source's
  * rows, each of them current.  One case escapes: a row that moves to another key and takes along a
- * large value that is not in the WAL.  Its new key is a debt, to be read with the next chunk.
+ * large value that is not in the WAL.  Its new key is read again with the next chunk.
  *
  * Without a key, or with one that cannot serve as a cursor, the whole leaf is read under one
  * snapshot, and its changes wait in the window until the last chunk.  If the snapshot is lost, the
@@ -26,6 +26,7 @@
 #include "utils/timestamp.h"
 
 #include "core/json.h"
+#include "engine/stream.h"
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/copy/copier.h"
 #include "to_mysql/copy/copy.h"
@@ -33,12 +34,11 @@
 #include "to_mysql/copy/overlay.h"
 #include "to_mysql/copy/window.h"
 #include "to_mysql/decode/reader.h"
-#include "core/stream.h"
 #include "to_mysql/tables/partitions.h"
 #include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/table_target.h"
 
-#define MAX_DEBTS 1000 /* beyond this, reading the leaf again is the better way */
+#define MAX_REREADS 1000 /* beyond this, reading the leaf again is the better way */
 #define RETRY_MS 100
 #define CHUNKS_PER_SECOND_WHEN_LIMITED 10
 
@@ -47,7 +47,7 @@ static Oid window_relid;
 static uint64 window_version;
 
 static bool asked;
-static int debts_asked;
+static int rereads_asked;
 static const Chunk *held; /* until decoding has passed its position */
 static TimestampTz next_request_at;
 static Oid last_locked; /* tables after this one get their turn first */
@@ -88,11 +88,11 @@ key_text(const Shape *shape, const Values *row)
 }
 
 static bool
-is_owed(const Table *table, const char *key)
+is_to_reread(const Table *table, const char *key)
 {
 	ListCell *cell;
 
-	foreach(cell, table->leaf.debts)
+	foreach(cell, table->leaf.keys_to_reread)
 		if (strcmp(lfirst(cell), key) == 0)
 			return true;
 	return false;
@@ -108,15 +108,15 @@ note_move(Table *table, const Leaf *leaf)
 
 	if (!table->leaf.begun && !has_window(table))
 		return;
-	if (table->leaf.range_done && !is_owed(table, key_text(table->shape, &leaf->old)))
+	if (table->leaf.range_done && !is_to_reread(table, key_text(table->shape, &leaf->old)))
 		return;
-	if (list_length(table->leaf.debts) >= MAX_DEBTS)
+	if (list_length(table->leaf.keys_to_reread) >= MAX_REREADS)
 	{
 		table_reset_leaf(table);
 		return;
 	}
 	caller = MemoryContextSwitchTo(table->context);
-	table->leaf.debts = lappend(table->leaf.debts, pstrdup(key));
+	table->leaf.keys_to_reread = lappend(table->leaf.keys_to_reread, pstrdup(key));
 	MemoryContextSwitchTo(caller);
 	table_changed(table);
 }
@@ -153,7 +153,7 @@ request_for(const Table *table)
 	json_put_string(&out, "cursor", table->leaf.cursor);
 	json_put_bool(&out, "range", !table->leaf.range_done);
 	json_open(&out, "debts", '[');
-	foreach(cell, table->leaf.debts)
+	foreach(cell, table->leaf.keys_to_reread)
 		json_put_string(&out, NULL, lfirst(cell));
 	json_close(&out, ']');
 	json_put_int(&out, "rows", stream_config->options.batch_rows);
@@ -172,10 +172,10 @@ advance_leaf(Table *table, const Chunk *chunk)
 {
 	LeafProgress *leaf = &table->leaf;
 
-	for (int i = 0; i < debts_asked; i++)
+	for (int i = 0; i < rereads_asked; i++)
 	{
-		pfree(linitial(leaf->debts));
-		leaf->debts = list_delete_first(leaf->debts);
+		pfree(linitial(leaf->keys_to_reread));
+		leaf->keys_to_reread = list_delete_first(leaf->keys_to_reread);
 	}
 	if (leaf->cursor != NULL)
 		pfree(leaf->cursor);
@@ -184,7 +184,7 @@ advance_leaf(Table *table, const Chunk *chunk)
 	leaf->range_done = chunk->range_done;
 	leaf->begun = true;
 	table_changed(table);
-	if (!leaf->range_done || leaf->debts != NIL)
+	if (!leaf->range_done || leaf->keys_to_reread != NIL)
 		return;
 
 	table_reset_leaf(table);
@@ -203,7 +203,7 @@ apply_chunk(Table *table, const Chunk *chunk)
 	reader_open_catalogs();
 	if (table_sink(table) != NULL)
 	{
-		overlay_add_chunk(table, chunk, debts_asked > 0);
+		overlay_add_chunk(table, chunk, rereads_asked > 0);
 		advance_leaf(table, chunk);
 	}
 	reader_close_catalogs();
@@ -299,7 +299,7 @@ ask_for_chunk(Table *table, TimestampTz now)
 		close_window();
 	window_relid = table->relid;
 	window_version = table->version;
-	debts_asked = list_length(table->leaf.debts);
+	rereads_asked = list_length(table->leaf.keys_to_reread);
 	next_request_at = now;
 	if (table->copy_since == 0)
 	{
@@ -342,5 +342,5 @@ copy_step(void)
 		placement_begin(table);
 	if (table->phase == TABLE_COPYING)
 		ask_for_chunk(table, now);
-	intake_flush_if_full();
+	batcher_flush_if_full();
 }

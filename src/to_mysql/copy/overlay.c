@@ -7,10 +7,10 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "engine/stream.h"
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/copy/overlay.h"
 #include "to_mysql/copy/window.h"
-#include "core/stream.h"
 #include "to_mysql/tables/admit.h"
 
 typedef struct Overlay
@@ -85,13 +85,14 @@ read_rows(Overlay *overlay, const Chunk *chunk)
 
 /*
  * The target has had this change.  If that brought the whole row, the chunk's is obsolete.  If it
- * lacked a large value, the chunk's row has that; unless the key changed, which has left a debt.
+ * lacked a large value, the chunk's row has that; unless the key changed, which has left a key to
+ * reread.
  */
 static void
 overlay_change(Change *change, void *state)
 {
 	const Overlay *overlay = state;
-	const Sink *sink = overlay->change.sink;
+	const BatchTable *sink = overlay->change.sink;
 	NetRow *old = change->old ? net_rows_find(overlay->by_key, sink, change->old) : NULL;
 	NetRow *new = change->new ? net_rows_find(overlay->by_key, sink, change->new) : NULL;
 
@@ -116,16 +117,16 @@ release_change(Change *change, void *sink)
 }
 
 void
-overlay_add_chunk(Table *table, const Chunk *chunk, bool with_debts)
+overlay_add_chunk(Table *table, const Chunk *chunk, bool with_rereads)
 {
-	Sink *sink = &table->sink->sink;
+	BatchTable *sink = &table->sink->sink;
 	bool keyed = shape_is_copied_by_key(table->shape);
 	Overlay overlay = {
 		.table = table,
 		.change = {.sink = sink, .kind = CHANGE_COPY, .lenient = keyed, .lsn = chunk->lsn}};
 	ListCell *cell;
 
-	if (keyed && (with_debts || !window_is_empty()))
+	if (keyed && (with_rereads || !window_is_empty()))
 		overlay.by_key = net_rows_create(chunk->ntuples);
 	read_rows(&overlay, chunk);
 	if (overlay.by_key != NULL)

@@ -9,9 +9,9 @@
 #include "to_mysql/tables/table.h"
 
 /*
- * With the catalogs open, the table bound, and decoding past the chunk's position.  with_debts: a
+ * With the catalogs open, the table bound, and decoding past the chunk's position.  with_rereads: a
  * key may be in the chunk twice.
  */
-extern void overlay_add_chunk(Table *table, const Chunk *chunk, bool with_debts);
+extern void overlay_add_chunk(Table *table, const Chunk *chunk, bool with_rereads);
 
 #endif

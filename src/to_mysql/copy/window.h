@@ -5,7 +5,7 @@
 #ifndef CDC_WINDOW_H
 #define CDC_WINDOW_H
 
-#include "core/change.h"
+#include "model/change.h"
 #include "to_mysql/copy/chunk.h"
 
 /* There is one window.  It is kept in a temporary file, so it may be of any size. */

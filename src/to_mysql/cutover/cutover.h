@@ -5,7 +5,7 @@
 #ifndef CDC_TO_MYSQL_CUTOVER_H
 #define CDC_TO_MYSQL_CUTOVER_H
 
-#include "core/cutover.h"
+#include "engine/cutover.h"
 
 extern const CutoverMethods to_mysql_cutover;
 

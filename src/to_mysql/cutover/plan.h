@@ -8,7 +8,7 @@
 #ifndef CDC_CUTOVER_PLAN_H
 #define CDC_CUTOVER_PLAN_H
 
-#include "core/cutover.h"
+#include "engine/cutover.h"
 #include "mysql/inspect.h"
 #include "to_mysql/schema/shape.h"
 

@@ -20,10 +20,10 @@
 #include "utils/timestamp.h"
 
 #include "compat.h"
+#include "engine/stream.h"
 #include "to_mysql/decode/plugin.h"
 #include "to_mysql/decode/reader.h"
 #include "to_mysql/decode/spool.h"
-#include "core/stream.h"
 
 #define RECORDS_AT_A_TIME 1000
 #define STANDBY_PATIENCE_MS 1000

@@ -23,7 +23,7 @@
 
 #include "compat.h"
 #include "core/scratch_file.h"
-#include "core/stream.h"
+#include "engine/stream.h"
 #include "to_mysql/decode/spool.h"
 
 /* While large transactions can be spooled, the decoder works faster with little memory. */

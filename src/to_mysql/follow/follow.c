@@ -27,16 +27,16 @@
 #include "utils/timestamp.h"
 
 #include "core/problem.h"
+#include "engine/stream.h"
 #include "to_mysql/apply/pipeline.h"
-#include "to_mysql/schema/withholding.h"
-#include "to_mysql/tables/leaf.h"
 #include "to_mysql/follow/dependencies.h"
 #include "to_mysql/follow/follow.h"
 #include "to_mysql/follow/names.h"
 #include "to_mysql/follow/reshape.h"
 #include "to_mysql/schema/selection.h"
 #include "to_mysql/schema/type_marks.h"
-#include "core/stream.h"
+#include "to_mysql/schema/withholding.h"
+#include "to_mysql/tables/leaf.h"
 #include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/table_target.h"
 
@@ -152,7 +152,7 @@ describe(Oid relid, ReshapeCause cause, bool final)
 	}
 	if (final)
 	{
-		intake_drain();
+		batcher_drain();
 		status_blame_table(relid);
 		problems_raise(problems);
 	}

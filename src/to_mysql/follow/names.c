@@ -11,8 +11,8 @@
 
 #include "mysql/quote.h"
 #include "to_mysql/apply/pipeline.h"
-#include "to_mysql/tables/placement.h"
 #include "to_mysql/follow/names.h"
+#include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/table_target.h"
 #include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/target/sessions.h"
@@ -33,7 +33,7 @@ compare_wanted_names(const ListCell *a, const ListCell *b)
 static void
 fail_name_taken(const Table *table, const char *by)
 {
-	intake_drain();
+	batcher_drain();
 	status_blame_table(table->relid);
 	ereport(
 		ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
@@ -145,8 +145,8 @@ tables_to_move(ReshapeCause cause, Table **forbidden)
 
 		if (table->target == NULL || compare_names(table->target, table->shape->target_name) == 0)
 			continue;
-		intake_request_commit();
-		intake_drain();
+		batcher_request_commit();
+		batcher_drain();
 		placement_make_way(table);
 		target = target_inspect(table->target);
 		if (target != NULL && !table_is_ours(table, target) && cause == RESHAPE_DEFINITION)

@@ -6,10 +6,10 @@
 
 #include "common/hashfn.h"
 
+#include "engine/stream.h"
 #include "mysql/quote.h"
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/follow/permission.h"
-#include "core/stream.h"
 #include "to_mysql/tables/table_target.h"
 #include "to_mysql/tables/target_record.h"
 
@@ -51,7 +51,7 @@ permission_ask_as(Table *table, const char *request, const char *statement, cons
 
 	table->announced = request_hash(request);
 	table_changed(table);
-	intake_drain();
+	batcher_drain();
 	target_record_suspend(table);
 	status_blame_table(table->relid);
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),

@@ -15,13 +15,13 @@
 
 #include "mysql/quote.h"
 #include "to_mysql/apply/pipeline.h"
-#include "to_mysql/schema/wide_rows.h"
-#include "to_mysql/tables/admit.h"
-#include "to_mysql/tables/placement.h"
-#include "to_mysql/tables/partitions.h"
 #include "to_mysql/follow/reshape.h"
 #include "to_mysql/schema/catalog.h"
 #include "to_mysql/schema/ddl.h"
+#include "to_mysql/schema/wide_rows.h"
+#include "to_mysql/tables/admit.h"
+#include "to_mysql/tables/partitions.h"
+#include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/table_target.h"
 #include "to_mysql/tables/target_record.h"
 #include "to_mysql/target/sessions.h"
@@ -266,8 +266,8 @@ alter_kept_table(Table *table, const Shape *shape, ReshapeCause cause)
 	if (table->target == NULL || table->swappable ||
 		shape_layout_hash(table->shape) == shape_layout_hash(shape))
 		return;
-	intake_request_commit();
-	intake_drain();
+	batcher_request_commit();
+	batcher_drain();
 	placement_make_way(table);
 	target = target_inspect(table->target);
 	if (target == NULL || !permission_to_alter(table, target, cause) ||
@@ -359,8 +359,8 @@ alter_columns(Table *table, const Plan *plan, ReshapeCause cause)
 	const TargetTable *target;
 	bool by_us;
 
-	intake_request_commit();
-	intake_drain();
+	batcher_request_commit();
+	batcher_drain();
 	placement_make_way(table);
 	table_unbind(table);
 	target = table_inspect(table);
@@ -406,7 +406,7 @@ follow_directly(Table *table, const Shape *new, ReshapeCause cause)
 	if (relayout || !same_encoding(old, new))
 	{
 		if (table->sink != NULL)
-			intake_drain();
+			batcher_drain();
 		table_unbind(table);
 	}
 	adopt(table, plan.shape);

@@ -5,12 +5,12 @@
 #ifndef CDC_DDL_H
 #define CDC_DDL_H
 
-#include "core/echo.h"
+#include "core/origin_filter.h"
 #include "mysql/inspect.h"
 #include "to_mysql/schema/shape.h"
 
 /* How the comment of each table that the bridge created begins. */
-#define TABLE_COMMENT_PREFIX ECHO_COMMENT_PREFIX
+#define TABLE_COMMENT_PREFIX ORIGIN_COMMENT_PREFIX
 
 /* With the primary key or the index that stands in for one, and no other. */
 extern char *ddl_create_table(const Shape *shape, const ServerInfo *server, const char *name,

@@ -12,7 +12,7 @@
 #include "commands/extension.h"
 #include "miscadmin.h"
 
-#include "core/pattern.h"
+#include "model/pattern.h"
 #include "to_mysql/schema/publication.h"
 #include "to_mysql/schema/selection.h"
 #include "to_mysql/schema/withholding.h"

@@ -5,7 +5,7 @@
 #ifndef CDC_SELECTION_H
 #define CDC_SELECTION_H
 
-#include "core/config.h"
+#include "model/config.h"
 #include "to_mysql/schema/catalog.h"
 
 /*

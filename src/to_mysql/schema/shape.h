@@ -12,7 +12,7 @@
 #include "lib/stringinfo.h"
 #include "utils/jsonb.h"
 
-#include "core/config.h"
+#include "model/config.h"
 
 typedef struct ShapeColumn
 {

@@ -11,7 +11,7 @@
 #include "utils/builtins.h"
 #include "utils/syscache.h"
 
-#include "core/pattern.h"
+#include "model/pattern.h"
 #include "to_mysql/schema/selection.h"
 #include "to_mysql/schema/type_marks.h"
 #include "to_mysql/schema/withholding.h"

@@ -1,6 +1,7 @@
 /*
  * withholding.h
- *		What the catalogs say about whether a table or column is withheld.  core/withheld.h decides.
+ *		What the catalogs say about whether a table or column is withheld.  engine/withheld.h
+ *decides.
  *
  * Reads the catalogs as shape.h does.
  */
@@ -9,7 +10,7 @@
 
 #include "catalog/pg_attribute.h"
 
-#include "core/withheld.h"
+#include "engine/withheld.h"
 #include "to_mysql/schema/draft.h"
 
 /* Whether the column is kept back; if so, adds that to the draft's shape.  previous may be NULL. */

@@ -7,11 +7,11 @@
 #include "utils/memutils.h"
 
 #include "core/attempt.h"
+#include "core/query.h"
+#include "engine/stream.h"
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/schema/large_objects.h"
 #include "to_mysql/tables/admit.h"
-#include "core/query.h"
-#include "core/stream.h"
 #include "to_mysql/target/rejected.h"
 
 #define KEPT_BUFFER_BYTES (1024 * 1024)
@@ -19,7 +19,7 @@
 static const Binding *
 binding_of(const Change *change)
 {
-	return ((const TargetSink *) change->sink)->binding;
+	return ((const BoundTable *) change->sink)->binding;
 }
 
 static const Row *
@@ -135,7 +135,7 @@ admit_announce_large_objects(Table *table)
 }
 
 static void
-watch_oids(const TargetSink *target, const Values *row)
+watch_oids(const BoundTable *target, const Values *row)
 {
 	Table *table = table_find(target->sink.relid);
 	ListCell *cell;
@@ -157,8 +157,8 @@ admit_new_row(const Change *change, const Values *row, const Row **encoded)
 	static StringInfoData buffer;
 	List *unfits = NIL;
 
-	if (unlikely(((const TargetSink *) change->sink)->oid_columns != NIL))
-		watch_oids((const TargetSink *) change->sink, row);
+	if (unlikely(((const BoundTable *) change->sink)->oid_columns != NIL))
+		watch_oids((const BoundTable *) change->sink, row);
 	*encoded = encode_into(&buffer, change, row, &unfits);
 	return unfits == NIL || settle(change, *encoded, unfits, true);
 }

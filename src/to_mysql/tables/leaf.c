@@ -15,8 +15,8 @@
 
 #include "compat.h"
 #include "core/user_code.h"
-#include "to_mysql/tables/leaf.h"
 #include "to_mysql/schema/selection.h"
+#include "to_mysql/tables/leaf.h"
 
 typedef struct RowFilter
 {

@@ -63,7 +63,7 @@ min_rows_count(const Batch *batch)
 		const BatchPart *part = lfirst(cell);
 		Table *table = table_find(part->sink->relid);
 
-		if (table == NULL || (Sink *) table->sink != part->sink)
+		if (table == NULL || (BatchTable *) table->sink != part->sink)
 			continue;
 		count_part(table, part);
 		store_min_rows(table, batch->number);

@@ -5,7 +5,7 @@
 #ifndef CDC_MIN_ROWS_H
 #define CDC_MIN_ROWS_H
 
-#include "core/batch.h"
+#include "engine/batch.h"
 #include "to_mysql/tables/table.h"
 
 /* Call with each batch as it is sealed. */

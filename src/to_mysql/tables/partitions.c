@@ -10,10 +10,10 @@
 
 #include "utils/lsyscache.h"
 
+#include "engine/stream.h"
 #include "mysql/quote.h"
-#include "to_mysql/tables/partitions.h"
 #include "to_mysql/schema/ddl.h"
-#include "core/stream.h"
+#include "to_mysql/tables/partitions.h"
 #include "to_mysql/tables/table_target.h"
 
 /* A predicate assumes the planned columns, which the user's own may not compare like. */

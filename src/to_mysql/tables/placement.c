@@ -151,7 +151,7 @@ placement_begin(Table *table)
 	MemoryContext caller;
 	ListCell *cell;
 
-	intake_drain();
+	batcher_drain();
 	placement_make_way(table);
 	status_blame_table(table->relid);
 	make_place(table);
@@ -223,7 +223,7 @@ start_streaming(Table *table)
 
 	if (table->in_shadow)
 	{
-		intake_drain();
+		batcher_drain();
 		target_record_suspend(table);
 		status_blame_table(table->relid);
 		if (!table->swappable)
@@ -240,7 +240,7 @@ start_streaming(Table *table)
 	table_set_phase(table, TABLE_STREAMING);
 	foreach(cell, obsolete)
 	{
-		intake_drain();
+		batcher_drain();
 		target_query(psprintf("DROP TABLE %s", quoted_name(lfirst(cell))));
 	}
 	if (was_whole)
@@ -352,8 +352,8 @@ placement_abandon(Table *table)
 	target_record_forget(table);
 	if (!table->in_shadow)
 		return;
-	intake_request_commit();
-	intake_drain();
+	batcher_request_commit();
+	batcher_drain();
 	placement_make_way(table);
 	target_query(psprintf("DROP TABLE IF EXISTS %s", quoted_name(table_shadow_name(table))));
 }

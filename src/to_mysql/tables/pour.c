@@ -27,7 +27,7 @@
 /* Names are quoted.  In the statements, "n" stands for the new rows and "o" for the old. */
 typedef struct Pour
 {
-	TargetSink *live;
+	BoundTable *live;
 	const char *shadow;
 	const char *aside;
 	List *streamed_columns;

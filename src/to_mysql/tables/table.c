@@ -143,7 +143,7 @@ table_set_phase(Table *table, TablePhase phase)
 	table->phase = phase;
 	if (table->sink != NULL)
 		table->sink->is_filled = phase == TABLE_STREAMING;
-	table->changed_batch = intake_request_commit();
+	table->changed_batch = batcher_request_commit();
 	table->indexes_due |= phase == TABLE_COPIED;
 	if (phase == TABLE_PENDING)
 		table->copy_not_before = GetFlushRecPtr(NULL);
@@ -172,7 +172,7 @@ table_reset_leaf(Table *table)
 {
 	if (table->leaf.cursor != NULL)
 		pfree(table->leaf.cursor);
-	list_free_deep(table->leaf.debts);
+	list_free_deep(table->leaf.keys_to_reread);
 	table->leaf = (LeafProgress){0};
 	table_new_version(table);
 	table_changed(table);

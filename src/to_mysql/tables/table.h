@@ -26,8 +26,8 @@ typedef struct LeafProgress
 {
 	bool begun; /* some chunk of it has gone to the target */
 	char *cursor; /* the copier's note of the last key read, or NULL */
-	bool range_done; /* only debts are left */
-	List *debts; /* of char *: keys that must be read again, as the copier takes them */
+	bool range_done; /* only keys to reread are left */
+	List *keys_to_reread; /* of char *: keys that must be read again, as the copier takes them */
 } LeafProgress;
 
 typedef struct Table
@@ -79,7 +79,7 @@ typedef struct Table
 
 	TargetTable *inspected; /* the table that its rows go to, if known */
 	MemoryContext inspected_context;
-	TargetSink *sink;
+	BoundTable *sink;
 	MemoryContext sink_context;
 
 	/* For table_status. */

@@ -6,11 +6,11 @@
 
 #include "utils/timestamp.h"
 
-#include "core/report.h"
+#include "engine/report.h"
+#include "engine/stream.h"
 #include "to_mysql/apply/pipeline.h"
-#include "core/stream.h"
-#include "to_mysql/tables/table_target.h"
 #include "to_mysql/tables/table_report.h"
+#include "to_mysql/tables/table_target.h"
 
 void
 table_report_count(const Batch *batch)

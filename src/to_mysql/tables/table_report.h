@@ -5,7 +5,7 @@
 #ifndef CDC_TABLE_REPORT_H
 #define CDC_TABLE_REPORT_H
 
-#include "core/batch.h"
+#include "engine/batch.h"
 
 /* Counts a batch that the target has taken. */
 extern void table_report_count(const Batch *batch);

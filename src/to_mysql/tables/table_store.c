@@ -51,7 +51,7 @@ progress_to_json(const Table *table)
 	json_put_string(&out, "cursor", table->leaf.cursor);
 	json_put_bool(&out, "range_done", table->leaf.range_done);
 	json_open(&out, "debts", '[');
-	foreach(cell, table->leaf.debts)
+	foreach(cell, table->leaf.keys_to_reread)
 		json_put_string(&out, NULL, lfirst(cell));
 	json_close(&out, ']');
 	json_close(&out, '}');
@@ -96,7 +96,7 @@ progress_from_json(Table *table, JsonbContainer *json)
 	table->leaf.begun = json_get_bool(json, "begun");
 	table->leaf.cursor = json_get_string(json, "cursor");
 	table->leaf.range_done = json_get_bool(json, "range_done");
-	table->leaf.debts = json_get_strings(json, "debts");
+	table->leaf.keys_to_reread = json_get_strings(json, "debts");
 	MemoryContextSwitchTo(caller);
 }
 

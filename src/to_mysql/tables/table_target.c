@@ -161,7 +161,7 @@ advise_copy(const Table *table, List *problems)
 	}
 }
 
-TargetSink *
+BoundTable *
 table_bind(Table *table)
 {
 	const TargetTable *target = table_inspect(table);
@@ -204,7 +204,7 @@ table_bind(Table *table)
 void
 table_add_statement(Table *table, const char *verb, const char *rest)
 {
-	TargetSink *target = table_sink(table);
+	BoundTable *target = table_sink(table);
 
 	if (target != NULL)
 		pipeline_add(

@@ -32,9 +32,9 @@ extern void table_unbind(Table *table);
  * Inside a transaction.  Throws if the target table cannot take the rows.  Returns NULL, with the
  * table pending, if it needs a fresh copy instead.
  */
-extern TargetSink *table_bind(Table *table);
+extern BoundTable *table_bind(Table *table);
 
-static inline TargetSink *
+static inline BoundTable *
 table_sink(Table *table)
 {
 	return table->sink ? table->sink : table_bind(table);

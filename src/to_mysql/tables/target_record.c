@@ -222,7 +222,7 @@ is_as_recorded(const TargetRecord *record, const TargetTable *now)
 }
 
 bool
-target_record_holds(Connection *connection, const TargetSink *target, const TargetTable *now)
+target_record_holds(Connection *connection, const BoundTable *target, const TargetTable *now)
 {
 	const Table *table = table_find(target->sink.relid);
 

@@ -29,7 +29,7 @@ extern void target_record_request(Table *table);
 extern void target_record_forget(Table *table);
 
 /* A GuardTest. */
-extern bool target_record_holds(Connection *connection, const TargetSink *target,
+extern bool target_record_holds(Connection *connection, const BoundTable *target,
 								const TargetTable *now);
 
 #endif

@@ -188,7 +188,7 @@ to_mysql_forget(const StreamConfig *config)
 	Connection *connection;
 	const Failure *failure;
 
-	if (config->tenure.kinship != KIN_SELF)
+	if (config->ownership.kinship != KIN_SELF)
 		return;
 	connection = connection_start(url_parse(config->url), 0, FORGET_TIMEOUT_MS);
 	if (connection_wait(connection) == NULL && owner_is_this_server(connection, config))

@@ -5,13 +5,13 @@
 #ifndef CDC_BOOKKEEPING_H
 #define CDC_BOOKKEEPING_H
 
-#include "core/config.h"
-#include "core/echo.h"
+#include "core/origin_filter.h"
+#include "model/config.h"
 #include "mysql/connection.h"
 
 #define FIRST_FORMAT_VERSION 1
 
-#define STREAM_TABLE ECHO_TABLE
+#define STREAM_TABLE ORIGIN_TABLE
 #define OWNER_TABLE "_cdc_bridge_owner"
 #define TABLE_TABLE "_cdc_bridge_table"
 #define DEFINITION_TABLE "_cdc_bridge_definition"

@@ -17,7 +17,7 @@
 #include "utils/timestamp.h"
 
 #include "core/retry.h"
-#include "core/stream.h"
+#include "engine/stream.h"
 #include "mysql/errors.h"
 #include "mysql/quote.h"
 #include "to_mysql/target/bookkeeping.h"
@@ -93,16 +93,16 @@ read_row(Connection *connection, const char *stream_id)
  * since, which the snapshot did not have when it started.
  */
 static bool
-is_older_self(const OwnerRow *row, const Tenure *tenure)
+is_older_self(const OwnerRow *row, const Ownership *ownership)
 {
 	return server_kinship_of_files(row->server) == KIN_SELF && !server_is_this_run(row->server) &&
-		   row->read_lsn > tenure->wal_at_start;
+		   row->read_lsn > ownership->wal_at_start;
 }
 
 static Kinship
-kinship_to(const OwnerRow *row, const Tenure *tenure)
+kinship_to(const OwnerRow *row, const Ownership *ownership)
 {
-	if (strcmp(row->claim, tenure->claim) != 0 || is_older_self(row, tenure))
+	if (strcmp(row->claim, ownership->claim) != 0 || is_older_self(row, ownership))
 		return KIN_STRANGER;
 	return server_kinship_of_files(row->server);
 }
@@ -112,7 +112,7 @@ owner_is_this_server(Connection *connection, const StreamConfig *config)
 {
 	OwnerRow row = read_row(connection, config->id);
 
-	return row.epoch != 0 && kinship_to(&row, &config->tenure) == KIN_SELF;
+	return row.epoch != 0 && kinship_to(&row, &config->ownership) == KIN_SELF;
 }
 
 static void
@@ -123,8 +123,8 @@ report(const char *kind, const char *server_json, XLogRecPtr forked_lsn)
 	initStringInfo(&json);
 	json_open(&json, NULL, '{');
 	json_put_string(&json, "kind", kind);
-	json_put_string(&json, "claim", stream_config->tenure.claim);
-	json_put_bool(&json, "seized", stream_config->tenure.seizing);
+	json_put_string(&json, "claim", stream_config->ownership.claim);
+	json_put_bool(&json, "seized", stream_config->ownership.seizing);
 	json_put_raw(&json, "server", server_json);
 	json_put_lsn(&json, "forked_lsn", forked_lsn);
 	json_close(&json, '}');
@@ -134,13 +134,13 @@ report(const char *kind, const char *server_json, XLogRecPtr forked_lsn)
 static void
 stand_down(const OwnerRow *row)
 {
-	const Tenure *tenure = &stream_config->tenure;
+	const Ownership *ownership = &stream_config->ownership;
 	XLogRecPtr forked_lsn = InvalidXLogRecPtr;
 
-	if (tenure->kinship == KIN_SUCCESSOR)
+	if (ownership->kinship == KIN_SUCCESSOR)
 		forked_lsn = server_timeline().start;
-	else if (is_older_self(row, tenure))
-		forked_lsn = tenure->wal_at_start;
+	else if (is_older_self(row, ownership))
+		forked_lsn = ownership->wal_at_start;
 	ereport(LOG, errmsg("cdc_bridge stream \"%s\" is owned by %s, so this server stands by",
 						stream_config->name, json_get_string(row->server, "name")));
 	report("deposed", row->server_json, forked_lsn);
@@ -151,10 +151,10 @@ stand_down(const OwnerRow *row)
 static bool
 is_handed_over(const OwnerRow *row)
 {
-	const Tenure *tenure = &stream_config->tenure;
+	const Ownership *ownership = &stream_config->ownership;
 
-	return tenure->resumed_lsn != InvalidXLogRecPtr &&
-		   strcmp(row->claim, tenure->former_claim) == 0;
+	return ownership->resumed_lsn != InvalidXLogRecPtr &&
+		   strcmp(row->claim, ownership->former_claim) == 0;
 }
 
 /*
@@ -180,9 +180,9 @@ may_take(const OwnerRow *row)
 	Kinship kinship;
 
 	seen.turn = row->epoch == 0 ? TURN_VACANT : TURN_OWN;
-	if (row->epoch == 0 || stream_config->tenure.seizing || is_handed_over(row))
+	if (row->epoch == 0 || stream_config->ownership.seizing || is_handed_over(row))
 		return true;
-	kinship = kinship_to(row, &stream_config->tenure);
+	kinship = kinship_to(row, &stream_config->ownership);
 
 	/* A session from before a restart soon closes.  One that checks in is another server's. */
 	if (kinship == KIN_SELF && (server_is_this_run(row->server) || !row->connected || silent))
@@ -255,8 +255,8 @@ raise_epoch(const char *server_json)
 	const char *values =
 		psprintf("epoch = " INT64_FORMAT ", claim = '%s', server = %s, read_lsn = " UINT64_FORMAT
 				 ", checked_in_at = NOW(6), checkin_interval = " INT64_FORMAT,
-				 seen.epoch + 1, stream_config->tenure.claim, quoted_string(server_json),
-				 stream_config->tenure.wal_at_start, stream_config->options.checkin_interval);
+				 seen.epoch + 1, stream_config->ownership.claim, quoted_string(server_json),
+				 stream_config->ownership.wal_at_start, stream_config->options.checkin_interval);
 	const char *sql;
 
 	if (seen.epoch == 0)

@@ -5,7 +5,7 @@
 #ifndef CDC_OWNER_H
 #define CDC_OWNER_H
 
-#include "core/config.h"
+#include "model/config.h"
 #include "mysql/connection.h"
 
 typedef enum Turn

@@ -8,7 +8,7 @@
 #include "access/xlogdefs.h"
 #include "nodes/pg_list.h"
 
-#include "core/report.h"
+#include "engine/report.h"
 #include "to_mysql/target/writer.h"
 
 /* The statements that store records at the target, to commit with the batch they are about. */

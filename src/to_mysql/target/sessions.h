@@ -5,9 +5,9 @@
 #ifndef CDC_SESSIONS_H
 #define CDC_SESSIONS_H
 
-#include "core/commit_order.h"
+#include "engine/commit_order.h"
+#include "engine/stream.h"
 #include "mysql/inspect.h"
-#include "core/stream.h"
 
 /* Sessions 0 to ORDER_MAX_CONNECTIONS - 1 apply batches. */
 #define SESSION_INDEXES ORDER_MAX_CONNECTIONS

@@ -74,27 +74,27 @@ fail_with_gap(const char *message)
 static XLogRecPtr
 end_of_common_history(const StreamRow *row)
 {
-	const Tenure *tenure = &stream_config->tenure;
+	const Ownership *ownership = &stream_config->ownership;
 	XLogRecPtr common = server_common_wal(&row->timeline);
 
-	if (strcmp(row->claim, tenure->claim) == 0)
+	if (strcmp(row->claim, ownership->claim) == 0)
 		return common;
-	if (strcmp(row->claim, tenure->former_claim) != 0)
+	if (strcmp(row->claim, ownership->former_claim) != 0)
 		return InvalidXLogRecPtr;
 
 	/* A copy goes on along the same timeline, but with WAL of its own. */
-	return tenure->forked_lsn != InvalidXLogRecPtr ? Min(common, tenure->forked_lsn) : common;
+	return ownership->forked_lsn != InvalidXLogRecPtr ? Min(common, ownership->forked_lsn) : common;
 }
 
 /* Whether the row is as prepare_upgrade left it. */
 static bool
 is_drained_for_upgrade(const StreamRow *row)
 {
-	const Tenure *tenure = &stream_config->tenure;
+	const Ownership *ownership = &stream_config->ownership;
 
-	return tenure->resumed_lsn != InvalidXLogRecPtr &&
-		   strcmp(row->claim, tenure->former_claim) == 0 &&
-		   row->watermark.lsn >= tenure->drained_lsn && row->watermark.ordinal == 0;
+	return ownership->resumed_lsn != InvalidXLogRecPtr &&
+		   strcmp(row->claim, ownership->former_claim) == 0 &&
+		   row->watermark.lsn >= ownership->drained_lsn && row->watermark.ordinal == 0;
 }
 
 static Watermark
@@ -111,7 +111,7 @@ continue_from(const StreamRow *row, XLogRecPtr slot_lsn)
 					  "source was restored from a backup");
 	follows_upgrade = is_drained_for_upgrade(row);
 	if (follows_upgrade)
-		watermark.lsn = watermark.data_lsn = common = stream_config->tenure.resumed_lsn;
+		watermark.lsn = watermark.data_lsn = common = stream_config->ownership.resumed_lsn;
 	if (common == InvalidXLogRecPtr || watermark.data_lsn > common)
 		fail_with_gap(psprintf("the target holds changes up to %X/%X that this server's history "
 							   "lacks: the source was restored, replaced or failed over",
@@ -132,10 +132,10 @@ judge_row(const StreamRow *row, XLogRecPtr slot_lsn, bool *fresh)
 	Schedule schedule = row->watermark.schedule;
 
 	/* Another owner has counted its own resyncs. */
-	*fresh =
-		!stream_config->generation_begun &&
-		(row->generation < stream_config->generation ||
-		 (stream_config->generation > 1 && strcmp(row->claim, stream_config->tenure.claim) != 0));
+	*fresh = !stream_config->generation_begun &&
+			 (row->generation < stream_config->generation ||
+			  (stream_config->generation > 1 &&
+			   strcmp(row->claim, stream_config->ownership.claim) != 0));
 	if (!*fresh)
 		return continue_from(row, slot_lsn);
 	schedule.time = Max(schedule.time, GetCurrentTimestamp());
@@ -178,8 +178,8 @@ watermark_claim(XLogRecPtr slot_lsn, bool *fresh)
 	bookkeeping_upgrade();
 
 	/* In a database that was restored from a dump, the same OIDs are other tables. */
-	if (*fresh && row.generation != 0 && strcmp(row.claim, stream_config->tenure.claim) != 0 &&
-		strcmp(row.claim, stream_config->tenure.former_claim) != 0)
+	if (*fresh && row.generation != 0 && strcmp(row.claim, stream_config->ownership.claim) != 0 &&
+		strcmp(row.claim, stream_config->ownership.former_claim) != 0)
 		target_query(
 			psprintf("DELETE FROM " TABLE_TABLE " WHERE stream_id = '%s'", stream_config->id));
 	return watermark;
@@ -217,7 +217,7 @@ watermark_write(Writer *writer, const Watermark *watermark)
 
 	appendStringInfoString(sql, "UPDATE " STREAM_TABLE " SET batch=batch+1");
 	if (!has_written)
-		appendStringInfo(sql, ",claim='%s'", stream_config->tenure.claim);
+		appendStringInfo(sql, ",claim='%s'", stream_config->ownership.claim);
 	for (size_t i = 0; i < lengthof(cells); i++)
 	{
 		if (!has_written || cells[i].value != written[i])

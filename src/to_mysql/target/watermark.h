@@ -7,7 +7,7 @@
 
 #include "access/xlogdefs.h"
 
-#include "core/syncpoint.h"
+#include "engine/schedule.h"
 #include "to_mysql/target/writer.h"
 
 typedef struct Watermark

@@ -10,7 +10,7 @@
 
 #include "utils/guc.h"
 
-#include "core/row.h"
+#include "model/row.h"
 #include "to_mysql/values/binding.h"
 
 typedef enum ValueState

@@ -5,7 +5,7 @@
 #ifndef CDC_DIGEST_H
 #define CDC_DIGEST_H
 
-#include "core/comparison.h"
+#include "engine/comparison.h"
 #include "to_mysql/values/binding.h"
 
 /* A value as MySQL returns it: text is NULL for NULL. */

@@ -8,8 +8,8 @@
 #include "datatype/timestamp.h"
 #include "utils/snapshot.h"
 
-#include "core/call.h"
-#include "core/net_rows.h"
+#include "engine/call.h"
+#include "engine/net_rows.h"
 #include "to_mysql/verify/digest.h"
 
 typedef struct Inspection
@@ -23,7 +23,7 @@ typedef struct Inspection
 	Snapshot snapshot;
 
 	/* What the target has had that the source's snapshot does not see. */
-	Sink sink;
+	BatchTable sink;
 	NetRows *superseded; /* by key in the snapshot; row is set if it only lacks large values */
 	List *added; /* of Row */
 	List *removed; /* of Row; only without a key */

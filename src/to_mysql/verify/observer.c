@@ -10,10 +10,10 @@
 #include "lib/ilist.h"
 #include "utils/memutils.h"
 
+#include "engine/stream.h"
 #include "to_mysql/apply/pipeline.h"
 #include "to_mysql/decode/reader.h"
 #include "to_mysql/follow/follow.h"
-#include "core/stream.h"
 #include "to_mysql/tables/table_target.h"
 #include "to_mysql/target/sessions.h"
 #include "to_mysql/verify/digest.h"
@@ -254,7 +254,7 @@ serve_repair(Callee *callee, StringInfo reply, StringInfo bytes)
 		else
 			pipeline_add(&change);
 	}
-	intake_drain();
+	batcher_drain();
 	json_put_int(reply, "left", left);
 	return true;
 }

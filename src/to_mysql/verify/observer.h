@@ -16,8 +16,8 @@
 #ifndef CDC_OBSERVER_H
 #define CDC_OBSERVER_H
 
-#include "core/call.h"
-#include "core/change.h"
+#include "engine/call.h"
+#include "model/change.h"
 
 /* Followed by the old row and the new, each MAXALIGNed. */
 typedef struct Note

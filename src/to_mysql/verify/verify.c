@@ -26,8 +26,8 @@
 
 #include "core/problem.h"
 #include "core/retry.h"
-#include "core/verdict.h"
 #include "core/wal.h"
+#include "engine/verify_result.h"
 #include "mysql/quote.h"
 #include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/to_mysql.h"
@@ -60,7 +60,7 @@ typedef struct Verification
 
 	/* Of the current attempt. */
 	Inspection inspection;
-	Verdict verdict;
+	VerifyResult verdict;
 	StringInfoData repairs;
 	int64 unrepaired;
 } Verification;
@@ -98,7 +98,7 @@ take_difference(const Difference *difference, void *state)
 	static const char *const words[] = {"missing", "extra", "different"};
 	Verification *verification = state;
 	const Binding *binding = verification->inspection.digester->binding;
-	Verdict *verdict = &verification->verdict;
+	VerifyResult *verdict = &verification->verdict;
 	int64 *counts[] = {&verdict->missing, &verdict->extra, &verdict->different};
 	bool extra = difference->kind == DIFFERENCE_EXTRA;
 
@@ -145,7 +145,7 @@ bind_target(Verification *verification, const char *target_name)
 	problems_raise(problems);
 	inspection->digester = digester_create(binding, server);
 	inspection->sink =
-		(Sink){.relid = binding->relid, .nkeys = binding->nkeys, .keys = binding->keys};
+		(BatchTable){.relid = binding->relid, .nkeys = binding->nkeys, .keys = binding->keys};
 }
 
 static double
@@ -257,7 +257,7 @@ attempt_table(Verification *verification, Oid relid)
 	*inspection = (Inspection){.config = verification->config,
 							   .connection = verification->connection,
 							   .next_notice = inspection->next_notice};
-	verification->verdict = (Verdict){0};
+	verification->verdict = (VerifyResult){0};
 	verification->unrepaired = 0;
 	initStringInfo(&verification->repairs);
 	if (!call_ask(verification->caller, observe_request(verification, relid), NULL, &reply))
@@ -283,10 +283,11 @@ attempt_table(Verification *verification, Oid relid)
 	return compared ? ATTEMPT_DONE : ATTEMPT_AGAIN;
 }
 
-static Verdict *
+static VerifyResult *
 copy_verdict(const Verification *verification)
 {
-	Verdict *verdict = memcpy(palloc(sizeof(Verdict)), &verification->verdict, sizeof(Verdict));
+	VerifyResult *verdict =
+		memcpy(palloc(sizeof(VerifyResult)), &verification->verdict, sizeof(VerifyResult));
 	ListCell *cell;
 
 	verdict->table_name = pstrdup(verification->inspection.shape->name);
@@ -329,12 +330,12 @@ start_afresh(Verification *verification, Retry *retry)
 }
 
 /* What the first complete round found; NULL if the table has left the stream. */
-static Verdict *
+static VerifyResult *
 verify_table(Verification *verification, Oid relid)
 {
 	MemoryContext context =
 		AllocSetContextCreate(verification->context, "cdc_bridge verify", ALLOCSET_DEFAULT_SIZES);
-	Verdict *verdict = NULL;
+	VerifyResult *verdict = NULL;
 	Retry retry = {.max_attempts = MAX_ATTEMPTS};
 
 	for (int rounds = 0; rounds < REPAIR_ROUNDS;)
@@ -400,7 +401,7 @@ to_mysql_verify(const StreamConfig *config, Caller *caller, Oid only, bool repai
 		TimestampTzPlusMilliseconds(GetCurrentTimestamp(), NOTICE_MS);
 	foreach(cell, OidIsValid(only) ? list_make1_oid(only) : list_tables(caller))
 	{
-		Verdict *verdict = verify_table(&verification, lfirst_oid(cell));
+		VerifyResult *verdict = verify_table(&verification, lfirst_oid(cell));
 
 		if (verdict != NULL)
 			verdicts = lappend(verdicts, verdict);

@@ -6,7 +6,7 @@ CdcBridge::Unit - builds and runs the C programs in t/unit, which need no Postgr
 
 =head1 SYNOPSIS
 
-  my $program = build_program('commit_order_model', 'address,undefined', 'src/core/commit_order.c');
+  my $program = build_program('commit_order_model', 'address,undefined', 'src/engine/commit_order.c');
   my $output  = run_program($program, 1, 100);
 
 The second argument names the sanitizers. The output holds standard error too, and ends with

@@ -1,0 +1,2 @@
+
+ALTER VIEW tenures RENAME TO ownerships;

@@ -1,0 +1,57 @@
+/*
+ * direction.h
+ *		What the runtime and the SQL functions ask of a stream's direction.
+ */
+#ifndef CDC_ENGINE_DIRECTION_H
+#define CDC_ENGINE_DIRECTION_H
+
+#include "engine/call.h"
+#include "model/config.h"
+
+typedef struct Direction
+{
+	const char *name;
+
+	/*
+	 * The source is this server: the stream has a slot, its positions are in the WAL, and the
+	 * supervisor writes its heartbeats.
+	 */
+	bool reads_wal;
+
+	/* Every Problem on either server; changes nothing.  Not reaching MySQL is one more Problem. */
+	List *(*check)(const StreamConfig *config);
+
+	/* A TableReport for each table that the stream would take now. */
+	List *(*plan)(const StreamConfig *config);
+
+	/* In the transaction that first starts the stream, once its definition is saved; or NULL. */
+	void (*begin)(const StreamConfig *config);
+
+	/*
+	 * In the worker of a server that is to replace the owner, before its slot is looked at: returns
+	 * when it may.  NULL where this server is the target, and so needs nobody's leave.
+	 */
+	void (*await_turn)(const StreamConfig *config);
+
+	/*
+	 * The stream worker's whole life.  Called outside a transaction, in a background worker with no
+	 * statement or lock timeout.  Ends only by throwing, or by exiting.
+	 */
+	void (*run)(const StreamConfig *config);
+
+	/*
+	 * Removes the stream's bookkeeping, as the transaction that dropped it commits.  Takes a few
+	 * seconds at most, and only warns if MySQL cannot be reached.
+	 */
+	void (*forget)(const StreamConfig *config);
+
+	const struct CutoverMethods *cutover; /* see cutover.h */
+
+	/*
+	 * A VerifyResult for each of the stream's tables, or for the one given if it is among them.
+	 * Runs in the caller's transaction, which has not written, for as long as it takes.
+	 */
+	List *(*verify)(const StreamConfig *config, Caller *caller, Oid only, bool repair);
+} Direction;
+
+#endif
