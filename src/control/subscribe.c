@@ -59,12 +59,17 @@ typedef struct Subscription
 	const char *timeout;
 } Subscription;
 
-static const char *const event_kinds[] = {
-	"started",        "stopped",       "copy_started",  "copy_finished", "copy_required",
-	"schema_changed", "table_renamed", "table_dropped", "table_removed", "table_set_aside",
-	"stalled",        "retrying",      "recovered",     "failed",        "heartbeat_failed",
-	"wal_warning",    "cut_over",      "standby",       "took_over",     "transaction_skipped",
-	"withheld"};
+static const char *const event_kinds[] = {"started",          "stopped",
+										  "copy_started",     "copy_finished",
+										  "copy_required",    "schema_changed",
+										  "table_renamed",    "table_dropped",
+										  "table_removed",    "table_set_aside",
+										  "stalled",          "retrying",
+										  "recovered",        "failed",
+										  "heartbeat_failed", "wal_warning",
+										  "cut_over",         "standby",
+										  "took_over",        "transaction_skipped",
+										  "withheld",         "large_objects_found"};
 
 static char *
 checked_name(char *name, const char *what)

@@ -8,6 +8,7 @@
 #include "datatype/timestamp.h"
 #include "nodes/pg_list.h"
 
+#include "engine/checkpoint.h"
 #include "engine/net_rows.h"
 #include "model/config.h"
 
@@ -41,10 +42,14 @@ typedef struct Batch
 	/* Set by batcher.c. */
 	List *records; /* for rejected_rows, known beforehand */
 	TimestampTz oldest_commit; /* of its changes; 0 for none */
+	bool has_data; /* changes, records or tables' state, and not only a later checkpoint */
 	bool is_first_piece; /* it begins its target transaction */
 	bool continues; /* it does not commit */
 	bool is_full; /* so more is likely to follow */
-	void *payload; /* what the direction has made of it */
+
+	/* Set when it is sealed. */
+	Checkpoint checkpoint; /* where the stream is once it has committed */
+	void *payload; /* what the sink has made of it */
 
 	/* Set by batch_merge. */
 	NetRows *net_rows;

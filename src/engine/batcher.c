@@ -24,68 +24,84 @@
 #define MANY_TABLES 64
 #define MAX_GROWTH 16
 
-static BatcherHooks hooks;
-static TimestampTz commit_time;
-static List *unfinished;
-static Size unfinished_bytes;
-static bool crowded;
+typedef struct Batcher
+{
+	BatcherHooks hooks;
+	TimestampTz commit_time; /* of the source transaction that is being read; or 0 */
 
-static Batch *filling;
-static TimestampTz open_since; /* when it first had a reason to commit, or 0 */
-static int changes_at_boundary; /* its size when the last transaction ended */
-static Size bytes_at_boundary;
+	List *unfinished;
+	Size unfinished_bytes;
+	bool is_crowded; /* the last batch that had others before it waited for many of their rows */
+	int64 finished_number;
+	int64 committed_number;
+
+	Batch *open;
+	TimestampTz open_since; /* when it first had a reason to commit; or 0 */
+	int changes_at_boundary; /* its size when the last transaction ended */
+	Size bytes_at_boundary;
+} Batcher;
 
 static void
 open_batch(int64 number, bool is_first_piece)
 {
-	filling = batch_create(number);
-	filling->is_first_piece = is_first_piece;
-	open_since = is_first_piece ? 0 : GetCurrentTimestamp();
-	bytes_at_boundary = changes_at_boundary = 0;
+	Batcher *batcher = stream_parts.batcher;
+
+	batcher->open = batch_create(number);
+	batcher->open->is_first_piece = is_first_piece;
+	batcher->open_since = is_first_piece ? 0 : GetCurrentTimestamp();
+	batcher->bytes_at_boundary = batcher->changes_at_boundary = 0;
 }
 
 void
 batcher_start(const BatcherHooks *given_hooks)
 {
-	hooks = *given_hooks;
+	stream_parts.batcher = MemoryContextAllocZero(TopMemoryContext, sizeof(Batcher));
+	stream_parts.batcher->hooks = *given_hooks;
 	open_batch(1, true);
 }
 
 Batch *
 batcher_open_batch(void)
 {
-	return filling;
+	return stream_parts.batcher->open;
 }
 
 List *
 batcher_unfinished(void)
 {
-	return unfinished;
+	return stream_parts.batcher->unfinished;
 }
 
 static Batch *
 oldest_batch(void)
 {
-	return unfinished != NIL ? linitial(unfinished) : filling;
+	Batcher *batcher = stream_parts.batcher;
+
+	return batcher->unfinished != NIL ? linitial(batcher->unfinished) : batcher->open;
 }
 
 Batch *
 batcher_batch(int64 number)
 {
-	return list_nth(unfinished, (int) (number - oldest_batch()->number));
+	return list_nth(stream_parts.batcher->unfinished, (int) (number - oldest_batch()->number));
 }
 
 void
 batcher_finish(int64 last_number)
 {
-	while (unfinished != NIL && oldest_batch()->number <= last_number)
+	Batcher *batcher = stream_parts.batcher;
+
+	while (batcher->unfinished != NIL && oldest_batch()->number <= last_number)
 	{
 		Batch *batch = oldest_batch();
 
-		unfinished = list_delete_first(unfinished);
-		unfinished_bytes -= batch->bytes;
+		batcher->unfinished = list_delete_first(batcher->unfinished);
+		batcher->unfinished_bytes -= batch->bytes;
 		stream_status.effort += batch->continues;
-		hooks.finished(batch);
+		batcher->finished_number = batch->number;
+		if (!batch->continues)
+			batcher->committed_number = batch->number;
+		batcher->hooks.finished(batch);
 		MemoryContextDelete(batch->context);
 	}
 }
@@ -93,24 +109,37 @@ batcher_finish(int64 last_number)
 bool
 batcher_is_idle(void)
 {
-	return open_since == 0 && unfinished == NIL;
+	return stream_parts.batcher->open_since == 0 && stream_parts.batcher->unfinished == NIL;
+}
+
+bool
+batcher_has_committed(int64 number)
+{
+	return number <= stream_parts.batcher->committed_number;
+}
+
+bool
+batcher_has_uncommitted_pieces(void)
+{
+	return stream_parts.batcher->finished_number > stream_parts.batcher->committed_number;
 }
 
 void
 batcher_set_commit_time(TimestampTz time)
 {
-	commit_time = time;
+	stream_parts.batcher->commit_time = time;
 }
 
 TimestampTz
 batcher_oldest_commit(void)
 {
+	Batcher *batcher = stream_parts.batcher;
 	ListCell *cell;
 
-	foreach(cell, unfinished)
+	foreach(cell, batcher->unfinished)
 		if (((Batch *) lfirst(cell))->oldest_commit != 0)
 			return ((Batch *) lfirst(cell))->oldest_commit;
-	return filling->oldest_commit != 0 ? filling->oldest_commit : commit_time;
+	return batcher->open->oldest_commit != 0 ? batcher->open->oldest_commit : batcher->commit_time;
 }
 
 void
@@ -122,7 +151,8 @@ batcher_update_status(XLogRecPtr position)
 	status->oldest_unapplied = batcher_oldest_commit();
 	status->current_lsn =
 		batcher_is_idle() ? position : Max(status->current_lsn, status->applied_lsn);
-	status->has_work = !batcher_is_idle() || commit_time != 0 || status->phase != PHASE_STREAMING;
+	status->has_work = !batcher_is_idle() || stream_parts.batcher->commit_time != 0 ||
+					   status->phase != PHASE_STREAMING;
 	status->ntables = Min(list_length(parts), STATUS_MAX_TABLES);
 	for (int i = 0; i < status->ntables; i++)
 		status->tables[i] = ((const BatchPart *) list_nth(parts, i))->sink->relid;
@@ -132,61 +162,71 @@ batcher_update_status(XLogRecPtr position)
 static bool
 has_room(void)
 {
-	return unfinished == NIL ||
-		   (hooks.has_room() &&
-			unfinished_bytes + 2 * filling->bytes <= batch_byte_budget(&stream_config->options));
+	Batcher *batcher = stream_parts.batcher;
+
+	return batcher->unfinished == NIL ||
+		   (batcher->hooks.has_room() && batcher->unfinished_bytes + 2 * batcher->open->bytes <=
+											 batch_byte_budget(&stream_config->options));
 }
 
 /* Whether the open batch has reached so many times the limit in rows or in bytes. */
 static bool
 open_exceeds(int times)
 {
+	Batcher *batcher = stream_parts.batcher;
 	const StreamOptions *options = &stream_config->options;
 
-	return filling->nchanges >= times * options->batch_rows ||
-		   filling->bytes >= Min(times * batch_byte_limit(options), batch_byte_budget(options) / 3);
+	return batcher->open->nchanges >= times * options->batch_rows ||
+		   batcher->open->bytes >=
+			   Min(times * batch_byte_limit(options), batch_byte_budget(options) / 3);
 }
 
 static void
 seal(bool continues)
 {
-	Batch *batch = filling;
+	Batcher *batcher = stream_parts.batcher;
+	Batch *batch = batcher->open;
 	MemoryContext caller;
 
 	while (!has_room())
-		hooks.sleep(INT_MAX);
+		batcher->hooks.sleep(INT_MAX);
 	batch->continues = continues;
 	batch->is_full = batch_is_piece(batch) || open_exceeds(1);
-	batch_merge(batch, unfinished);
-	if (unfinished != NIL)
-		crowded = batch->nlate * 100 > batch->nrows * CROWDED_PERCENT;
+	batch_merge(batch, batcher->unfinished);
+	if (batcher->unfinished != NIL)
+		batcher->is_crowded = batch->nlate * 100 > batch->nrows * CROWDED_PERCENT;
 
 	/* Buffers grow by doubling, which the batch's own kind of context is not made for. */
 	caller = MemoryContextSwitchTo(
 		AllocSetContextCreate(batch->context, "cdc_bridge payload", ALLOCSET_DEFAULT_SIZES));
-	hooks.send(batch);
+	batcher->hooks.send(batch);
 	MemoryContextSwitchTo(TopMemoryContext);
-	unfinished = lappend(unfinished, batch);
-	unfinished_bytes += batch->bytes;
+	batcher->unfinished = lappend(batcher->unfinished, batch);
+	batcher->unfinished_bytes += batch->bytes;
 	MemoryContextSwitchTo(caller);
 
 	open_batch(batch->number + 1, !continues);
-	hooks.pump();
+	batcher->hooks.pump();
 }
 
 int64
 batcher_request_commit(void)
 {
-	if (open_since == 0)
-		open_since = GetCurrentTimestamp();
-	return filling->number;
+	Batcher *batcher = stream_parts.batcher;
+
+	if (batcher->open_since == 0)
+		batcher->open_since = GetCurrentTimestamp();
+	return batcher->open->number;
 }
 
 int64
 batcher_note_addition(void)
 {
-	if (filling->oldest_commit == 0)
-		filling->oldest_commit = commit_time;
+	Batcher *batcher = stream_parts.batcher;
+
+	batcher->open->has_data = true;
+	if (batcher->open->oldest_commit == 0)
+		batcher->open->oldest_commit = batcher->commit_time;
 	return batcher_request_commit();
 }
 
@@ -194,10 +234,11 @@ batcher_note_addition(void)
 void
 batcher_make_room(void)
 {
+	Batcher *batcher = stream_parts.batcher;
 	const StreamOptions *options = &stream_config->options;
 
-	if (filling->nchanges - changes_at_boundary >= 2 * options->batch_rows ||
-		filling->bytes - bytes_at_boundary >= 2 * batch_byte_limit(options))
+	if (batcher->open->nchanges - batcher->changes_at_boundary >= 2 * options->batch_rows ||
+		batcher->open->bytes - batcher->bytes_at_boundary >= 2 * batch_byte_limit(options))
 		seal(true);
 }
 
@@ -205,17 +246,18 @@ void
 batcher_add(const Change *change)
 {
 	batcher_note_addition();
-	batch_add(filling, change);
+	batch_add(stream_parts.batcher->open, change);
 }
 
 void
 batcher_add_record(const char *record)
 {
-	MemoryContext caller = MemoryContextSwitchTo(filling->context);
+	Batcher *batcher = stream_parts.batcher;
+	MemoryContext caller = MemoryContextSwitchTo(batcher->open->context);
 
 	batcher_note_addition();
-	filling->records = lappend(filling->records, pstrdup(record));
-	filling->bytes += 2 * strlen(record);
+	batcher->open->records = lappend(batcher->open->records, pstrdup(record));
+	batcher->open->bytes += 2 * strlen(record);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -223,34 +265,39 @@ batcher_add_record(const char *record)
 static int
 growth(void)
 {
-	bool thin = list_length(filling->parts) >= MANY_TABLES;
+	Batcher *batcher = stream_parts.batcher;
+	bool thin = list_length(batcher->open->parts) >= MANY_TABLES;
 
-	return (crowded || thin) && unfinished != NIL ? MAX_GROWTH : 1;
+	return (batcher->is_crowded || thin) && batcher->unfinished != NIL ? MAX_GROWTH : 1;
 }
 
 void
 batcher_boundary(void)
 {
-	if (!filling->is_first_piece || open_exceeds(growth()))
+	Batcher *batcher = stream_parts.batcher;
+
+	if (!batcher->open->is_first_piece || open_exceeds(growth()))
 		seal(false);
-	changes_at_boundary = filling->nchanges;
-	bytes_at_boundary = filling->bytes;
+	batcher->changes_at_boundary = batcher->open->nchanges;
+	batcher->bytes_at_boundary = batcher->open->bytes;
 }
 
 static bool
 is_due(bool caught_up)
 {
-	if (unfinished != NIL)
+	Batcher *batcher = stream_parts.batcher;
+
+	if (batcher->unfinished != NIL)
 		return caught_up && has_room() &&
-			   filling->nchanges >= stream_config->options.batch_rows / 4;
-	return caught_up ||
-		   TimestampDifferenceExceeds(open_since, GetCurrentTimestamp(), hooks.linger_ms);
+			   batcher->open->nchanges >= stream_config->options.batch_rows / 4;
+	return caught_up || TimestampDifferenceExceeds(batcher->open_since, GetCurrentTimestamp(),
+												   batcher->hooks.linger_ms);
 }
 
 void
 batcher_flush_if_idle(bool caught_up)
 {
-	if (open_since != 0 && is_due(caught_up))
+	if (stream_parts.batcher->open_since != 0 && is_due(caught_up))
 		seal(false);
 }
 
@@ -270,8 +317,10 @@ batcher_flush(void)
 void
 batcher_drain(void)
 {
-	if (open_since != 0)
+	Batcher *batcher = stream_parts.batcher;
+
+	if (batcher->open_since != 0)
 		seal(false);
-	while (unfinished != NIL)
-		hooks.sleep(INT_MAX);
+	while (batcher->unfinished != NIL)
+		batcher->hooks.sleep(INT_MAX);
 }

@@ -9,7 +9,7 @@
 
 #include "engine/batch.h"
 
-/* The direction's part. */
+/* The pipeline's part. */
 typedef struct BatcherHooks
 {
 	/* How long a batch waits for more while the target is idle and there is more to read. */
@@ -40,6 +40,10 @@ extern void batcher_finish(int64 last_number);
 
 /* Whether no batch is unfinished, and the open one has no reason to commit. */
 extern bool batcher_is_idle(void);
+
+/* Whether the batch with that number has committed; and whether pieces wait for their commit. */
+extern bool batcher_has_committed(int64 number);
+extern bool batcher_has_uncommitted_pieces(void);
 
 /* The commit time of the source transaction that is being read; 0 between transactions. */
 extern void batcher_set_commit_time(TimestampTz time);

@@ -6,6 +6,8 @@
 #define CDC_ENGINE_DIRECTION_H
 
 #include "engine/call.h"
+#include "engine/sink.h"
+#include "engine/source.h"
 #include "model/config.h"
 
 typedef struct Direction
@@ -33,11 +35,15 @@ typedef struct Direction
 	 */
 	void (*await_turn)(const StreamConfig *config);
 
+	/* What the worker's loop runs between. */
+	const Source *source;
+	const Sink *sink;
+
 	/*
-	 * The stream worker's whole life.  Called outside a transaction, in a background worker with no
-	 * statement or lock timeout.  Ends only by throwing, or by exiting.
+	 * Claims the sink, starts the tables and the pipeline from what that has stored, and has the
+	 * source read from there.  Called outside a transaction, with no statement or lock timeout.
 	 */
-	void (*run)(const StreamConfig *config);
+	void (*start)(void);
 
 	/*
 	 * Removes the stream's bookkeeping, as the transaction that dropped it commits.  Takes a few
@@ -52,6 +58,9 @@ typedef struct Direction
 	 * Runs in the caller's transaction, which has not written, for as long as it takes.
 	 */
 	List *(*verify)(const StreamConfig *config, Caller *caller, Oid only, bool repair);
+
+	/* The worker's part in verify; see call.h. */
+	void (*serve_verify)(Callee *callee);
 } Direction;
 
 #endif

@@ -12,9 +12,6 @@
 #include "engine/schedule.h"
 #include "model/change.h"
 
-/* The least time between two reports on tables, unless someone waits for one. */
-#define TABLE_REPORT_MS 500
-
 typedef struct ColumnReport
 {
 	const char *name;

@@ -12,13 +12,10 @@
 
 const StreamConfig *stream_config;
 WorkerStatus stream_status;
+StreamParts stream_parts;
 void (*stream_publish_hook)(void);
 
 static char waits[WAIT_CAUSES][STATUS_TEXT_SIZE];
-
-static uint64 sync_ticket;
-static uint64 sync_released;
-static XLogRecPtr sync_goal;
 
 void
 stream_set_waiting(WaitCause cause, const char *words)
@@ -80,26 +77,6 @@ stream_skips(XLogRecPtr position)
 		if (*(XLogRecPtr *) lfirst(cell) == position)
 			return true;
 	return false;
-}
-
-bool
-stream_sync_is_awaited(XLogRecPtr (*ask_end)(void), XLogRecPtr *goal)
-{
-	if (sync_ticket <= sync_released)
-	{
-		sync_ticket = status_sync_request(&sync_goal);
-		if (sync_ticket > sync_released && ask_end != NULL)
-			sync_goal = ask_end();
-	}
-	*goal = sync_goal;
-	return sync_ticket > sync_released;
-}
-
-void
-stream_release_sync(void)
-{
-	report_number("synced", "ticket", (int64) sync_ticket);
-	sync_released = sync_ticket;
 }
 
 char *

@@ -13,6 +13,17 @@ extern const StreamConfig *stream_config;
 /* Each part of the worker keeps its own fields current; stream_publish makes them visible. */
 extern WorkerStatus stream_status;
 
+/* The state of the engine's parts in this process.  Each is set when that part is started. */
+typedef struct StreamParts
+{
+	struct Batcher *batcher;
+	struct Pipeline *pipeline;
+	struct Syncpoints *syncpoints;
+	struct Tables *tables;
+} StreamParts;
+
+extern StreamParts stream_parts;
+
 /* What the worker waits for, most pressing first.  waiting_on shows the first that is set. */
 typedef enum WaitCause
 {
@@ -38,14 +49,6 @@ extern void stream_event(const char *kind, const char *table_name, const char *k
 
 /* Whether skip_transaction has named this position. */
 extern bool stream_skips(XLogRecPtr position);
-
-/*
- * Whether a call of wait_for_sync is waiting, and for which position: the one that ask_end gave
- * when the call was taken up or, without ask_end, the end of the WAL when it was made.  A newer
- * call is taken up only after stream_release_sync.
- */
-extern bool stream_sync_is_awaited(XLogRecPtr (*ask_end)(void), XLogRecPtr *goal);
-extern void stream_release_sync(void);
 
 /* "SELECT cdc_bridge.function('stream', 'argument');" for a hint.  argument may be NULL. */
 extern char *stream_call(const char *function, const char *argument);

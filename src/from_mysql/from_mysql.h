@@ -15,6 +15,5 @@ extern const CutoverMethods from_mysql_cutover;
 extern List *from_mysql_check(const StreamConfig *config);
 extern List *from_mysql_plan(const StreamConfig *config);
 extern List *from_mysql_verify(const StreamConfig *config, Caller *caller, Oid only, bool repair);
-extern void from_mysql_run(const StreamConfig *config);
 
 #endif

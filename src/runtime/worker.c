@@ -17,6 +17,7 @@
 
 #include "core/background.h"
 #include "engine/direction.h"
+#include "engine/loop.h"
 #include "runtime/catalog.h"
 #include "runtime/runtime.h"
 #include "runtime/shared.h"
@@ -140,7 +141,7 @@ run(void)
 		config->direction->await_turn(config);
 	if (config->direction->reads_wal)
 		prepare_slot(config);
-	config->direction->run(config);
+	loop_run(config);
 }
 
 void

@@ -4,10 +4,28 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
+#include "utils/guc.h"
+
+#include "engine/pipeline.h"
 #include "engine/report.h"
+#include "engine/stream.h"
+#include "mysql/quote.h"
 #include "to_mysql/cutover/cutover.h"
+#include "to_mysql/decode/reader.h"
+#include "to_mysql/follow/follow.h"
+#include "to_mysql/mysql_sink.h"
 #include "to_mysql/schema/shape.h"
+#include "to_mysql/tables/table_store.h"
+#include "to_mysql/tables/table_target.h"
+#include "to_mysql/tables/target_record.h"
+#include "to_mysql/target/owner.h"
+#include "to_mysql/target/sessions.h"
 #include "to_mysql/to_mysql.h"
+#include "to_mysql/transaction.h"
+#include "to_mysql/values/encode.h"
+#include "to_mysql/verify/observer.h"
+#include "to_mysql/wal_source.h"
 
 static List *
 report_plan(const StreamConfig *config)
@@ -31,12 +49,62 @@ report_plan(const StreamConfig *config)
 	return tables;
 }
 
+static void
+connect_to_target(void)
+{
+	static bool connected;
+	MemoryContext context = CurrentMemoryContext;
+
+	if (connected)
+		return;
+	StartTransactionCommand();
+	utf8_prepare();
+	encode_pin_settings(GUC_ACTION_SET);
+	CommitTransactionCommand();
+	MemoryContextSwitchTo(context);
+	sessions_start();
+	connected = true;
+}
+
+static void
+await_turn(const StreamConfig *config)
+{
+	stream_config = config;
+	connect_to_target();
+	do
+		(void) owner_await_turn();
+	while (config->ownership.seizing && !owner_take());
+}
+
+static void
+start(void)
+{
+	XLogRecPtr slot_lsn = reader_acquire_slot();
+	Watermark watermark;
+	bool fresh;
+
+	connect_to_target();
+	watermark = watermark_claim(slot_lsn, &fresh);
+	tables_start(table_describe, true);
+	pipeline_start(&wal_source, &mysql_sink, &watermark.checkpoint);
+	mysql_sink_start(&watermark);
+	transaction_start();
+	table_store_load(fresh);
+	tables_locate();
+	follow_start(fresh);
+	target_records_start();
+	reader_start(watermark.checkpoint.lsn, &transaction_callbacks);
+}
+
 const Direction to_mysql = {.name = "to_mysql",
 							.reads_wal = true,
 							.check = to_mysql_check,
 							.plan = report_plan,
-							.await_turn = to_mysql_await_turn,
-							.run = to_mysql_run,
+							.await_turn = await_turn,
+							.source = &wal_source,
+							.sink = &mysql_sink,
+							.start = start,
 							.cutover = &to_mysql_cutover,
 							.forget = to_mysql_forget,
-							.verify = to_mysql_verify};
+							.verify = to_mysql_verify,
+							.serve_verify = observer_serve};

@@ -18,15 +18,6 @@ extern List *to_mysql_check(const StreamConfig *config);
 /* The Shapes of the tables that the stream would take now, leaving out those that it cannot. */
 extern List *to_mysql_plan(const StreamConfig *config);
 
-/* Waits until the old primary is silent; after take_over, takes the stream at once. */
-extern void to_mysql_await_turn(const StreamConfig *config);
-
-/*
- * The stream worker's whole life.  Called outside a transaction, in a background worker with no
- * statement or lock timeout whose slot should exist.  Ends only by throwing, or by exiting.
- */
-extern void to_mysql_run(const StreamConfig *config);
-
 /*
  * Removes the stream's bookkeeping from the target, if this server owns it.  Takes a few seconds at
  * most, and only warns if MySQL cannot be reached.

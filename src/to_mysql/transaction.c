@@ -13,9 +13,9 @@
 
 #include "compat.h"
 #include "core/origin_filter.h"
+#include "engine/pipeline.h"
 #include "engine/stream.h"
-#include "to_mysql/apply/pipeline.h"
-#include "to_mysql/apply/syncpoints.h"
+#include "engine/syncpoints.h"
 #include "to_mysql/copy/copy.h"
 #include "to_mysql/decode/reader.h"
 #include "to_mysql/decode/spool.h"
@@ -76,7 +76,7 @@ wait_until_visible(TransactionId xid)
 static void
 on_begin(LogicalDecodingContext *decoding, ReorderBufferTXN *txn)
 {
-	const Watermark *position = pipeline_position();
+	const Checkpoint *position = pipeline_position();
 
 	wait_until_visible(txn->xid);
 	if (txn->final_lsn == status_isolated_lsn())
@@ -86,13 +86,14 @@ on_begin(LogicalDecodingContext *decoding, ReorderBufferTXN *txn)
 	ordinal = 0;
 	first_unapplied = position->lsn == txn->final_lsn ? Max(position->ordinal, 1) : 1;
 	skipping = stream_skips(txn->final_lsn);
-	pipeline_begin(txn->final_lsn, txn->xact_time.commit_time, first_unapplied);
+	pipeline_begin(txn->xact_time.commit_time);
+	pipeline_set_ordinal(txn->final_lsn, first_unapplied);
 }
 
 static void
 on_commit(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, XLogRecPtr commit_lsn)
 {
-	pipeline_set_ordinal(ordinal + 1);
+	pipeline_set_ordinal(txn->final_lsn, ordinal + 1);
 	if (rbtxn_has_catalog_changes(txn))
 		follow_commit();
 	pipeline_end(txn->end_lsn);
@@ -107,7 +108,7 @@ next_change(void)
 	pipeline_tick();
 	if (++ordinal < first_unapplied)
 		return false;
-	pipeline_set_ordinal(ordinal);
+	pipeline_set_ordinal(pipeline_position()->lsn, ordinal);
 	return true;
 }
 
@@ -117,7 +118,7 @@ table_wanting(const ReorderBufferTXN *txn, Relation relation, Leaf *leaf, XLogRe
 {
 	Table *table = table_find(leaf->owner);
 
-	if (table == NULL || table->phase == TABLE_PENDING)
+	if (table == NULL || table->base.stage == TABLE_PENDING)
 		return NULL;
 	if (leaf->rewrites)
 	{
@@ -127,7 +128,7 @@ table_wanting(const ReorderBufferTXN *txn, Relation relation, Leaf *leaf, XLogRe
 	if ((!table->shape_verified || (table->shape_suspect && rbtxn_has_catalog_changes(txn))) &&
 		!follow_before_row(table, lsn))
 		return NULL;
-	if (table->phase == TABLE_PENDING || table_sink(table) == NULL)
+	if (table->base.stage == TABLE_PENDING || table_sink(table) == NULL)
 		return NULL;
 	leaf_map(leaf, table, relation);
 	return leaf->in_shape ? table : NULL;
@@ -139,7 +140,7 @@ fail_without_identity(const Table *table, Relation relation, const Change *chang
 	const char *leaf_name = quote_qualified_identifier(
 		get_namespace_name(RelationGetNamespace(relation)), RelationGetRelationName(relation));
 
-	stream_prepare_failure(table->relid, change->lsn);
+	stream_prepare_failure(table->base.id, change->lsn);
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("the %s on table %s at %X/%X does not say which row it changed, because the "
 				   "table has no replica identity%s",
@@ -276,7 +277,7 @@ truncate_next_table(const ReorderBufferTXN *txn, List **owners, List **relids)
 			*owners = list_delete_nth_cell(*owners, i);
 			*relids = list_delete_nth_cell(*relids, i);
 		}
-	if (table == NULL || table->phase == TABLE_PENDING || table_sink(table) == NULL)
+	if (table == NULL || table->base.stage == TABLE_PENDING || table_sink(table) == NULL)
 		return;
 	if (skipping)
 		admit_record_skipped(&(Change){.sink = &table->sink->sink,
@@ -308,7 +309,7 @@ on_truncate(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, int count,
 
 		if (table != NULL)
 		{
-			owners = lappend_oid(owners, table->relid);
+			owners = lappend_oid(owners, table->base.id);
 			relids = lappend_oid(relids, RelationGetRelid(relations[i]));
 		}
 	}

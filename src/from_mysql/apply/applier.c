@@ -154,7 +154,7 @@ applier_send(Applier *applier, const Job *job)
 {
 	JobHeader header = {job->kind,
 						job->is_first_piece,
-						registry_version,
+						tables_version(),
 						job->early.end - job->early.at,
 						job->late.end - job->late.at,
 						strlen(job->records) + 1};

@@ -1,6 +1,6 @@
 /*
  * applier_pool.c
- *		Decides who applies a batch, and carries out the steps of commit_order.
+ *		Decides who applies a batch, and runs its steps there.
  *
  * While the stream keeps up, the worker applies each batch itself, which is quickest and costs no
  * process.  A full batch calls for appliers: as many as the option workers says, or as the server
@@ -9,102 +9,89 @@
  */
 #include "postgres.h"
 
-#include "common/pg_prng.h"
 #include "storage/procarray.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "engine/pipeline.h"
 #include "engine/stream.h"
 #include "from_mysql/apply/applier.h"
 #include "from_mysql/apply/applier_pool.h"
 #include "from_mysql/apply/progress_timer.h"
 
-#define POLL_MS 100
 #define SLOW_MS 500
 #define IDLE_MS 5000 /* after which appliers give their processes back */
 
-typedef struct Lane
+typedef struct PoolMember
 {
 	Applier *applier;
-	bool running;
-	Step step;
-	TimestampTz since;
-} Lane;
+	bool has_result;
+	JobResult result;
+} PoolMember;
 
-static CommitOrder *order;
-static Lane lanes[ORDER_MAX_CONNECTIONS];
-static int nappliers;
-static bool is_shared; /* the appliers have the parcels, not the worker */
-static bool in_transaction; /* the last parcel continues */
-static TimestampTz wanted_at; /* when appliers were last called for */
-static TimestampTz started_at;
-static RepOriginId origin;
-static int conflict_code;
+typedef struct ApplierPool
+{
+	RepOriginId origin;
+	PoolMember members[ORDER_MAX_CONNECTIONS];
+	int nappliers;
+	bool is_shared; /* the appliers have the batches, not the worker */
+	TimestampTz wanted_at; /* when a batch was last full */
+	TimestampTz started_at;
+	int conflict_code;
+} ApplierPool;
+
+static ApplierPool *pool;
 
 void
-crew_start(RepOriginId given_origin)
+applier_pool_start(RepOriginId origin)
 {
-	origin = given_origin;
-	order = MemoryContextAllocZero(TopMemoryContext, commit_order_size());
-}
-
-bool
-crew_has_room(void)
-{
-	return commit_order_has_room(order);
+	pool = MemoryContextAllocZero(TopMemoryContext, sizeof(ApplierPool));
+	pool->origin = origin;
 }
 
 static void
-dismiss_appliers(void)
+stop_appliers(void)
 {
-	while (nappliers > 0)
-		applier_stop(lanes[--nappliers].applier);
+	while (pool->nappliers > 0)
+		applier_stop(pool->members[--pool->nappliers].applier);
 }
 
 static void
-call_appliers(TimestampTz now)
+start_appliers(TimestampTz now)
 {
-	if (nappliers > 0 || !TimestampDifferenceExceeds(started_at, now, IDLE_MS))
+	if (pool->nappliers > 0 || !TimestampDifferenceExceeds(pool->started_at, now, IDLE_MS))
 		return;
-	started_at = now;
-	while (nappliers < stream_config->options.workers &&
-		   (lanes[nappliers].applier = applier_start(origin)) != NULL)
-		nappliers++;
+	pool->started_at = now;
+	while (pool->nappliers < stream_config->options.workers &&
+		   (pool->members[pool->nappliers].applier = applier_start(pool->origin)) != NULL)
+		pool->nappliers++;
 }
 
 /* They start in a few milliseconds. */
 static bool
 appliers_are_there(void)
 {
-	for (int i = 0; i < nappliers; i++)
-		if (applier_pid(lanes[i].applier) < 0)
-			dismiss_appliers();
-	return nappliers > 0;
+	for (int i = 0; i < pool->nappliers; i++)
+		if (applier_pid(pool->members[i].applier) < 0)
+			stop_appliers();
+	return pool->nappliers > 0;
 }
 
-/* With no parcel and no transaction open. */
-static void
-choose_hands(const Batch *batch)
+int
+applier_pool_choose(const Batch *batch)
 {
-	is_shared = batch->is_full && stream_config->options.workers > 1;
-	if (is_shared)
-		call_appliers(GetCurrentTimestamp());
-	is_shared = is_shared && appliers_are_there();
-	commit_order_init(order, is_shared ? nappliers : 1, stream_config->options.transaction_retries,
-					  batch->number, pg_prng_uint64(&pg_global_prng_state));
+	pool->is_shared = batch->is_full && stream_config->options.workers > 1;
+	if (pool->is_shared)
+		start_appliers(GetCurrentTimestamp());
+	pool->is_shared = pool->is_shared && appliers_are_there();
+	return pool->is_shared ? pool->nappliers : 1;
 }
 
 void
-crew_add(const Batch *batch)
+applier_pool_note(const Batch *batch)
 {
-	const Parcel *parcel = batch->payload;
-
-	if (batcher_unfinished() == NIL && !in_transaction)
-		choose_hands(batch);
 	if (batch->is_full)
-		wanted_at = GetCurrentTimestamp();
-	in_transaction = batch->continues;
-	commit_order_add(order, parcel->early.len > 0, batch->continues);
+		pool->wanted_at = GetCurrentTimestamp();
 }
 
 static OpCursor
@@ -114,9 +101,8 @@ cursor_on(const StringInfoData *ops, bool wanted)
 }
 
 static Job
-job_for(const Step *step)
+job_for(const Step *step, const Batch *batch)
 {
-	const Batch *batch = batcher_batch(step->batch);
 	const Parcel *parcel = batch->payload;
 	StepKind kind = step->kind;
 	bool ends = kind != STEP_EARLY && kind != STEP_ROLLBACK;
@@ -139,9 +125,45 @@ job_for(const Step *step)
 	return job;
 }
 
-static void
-finish_step(int lane, const JobResult *result)
+void
+applier_pool_submit(const Step *step, const Batch *batch)
 {
+	PoolMember *member = &pool->members[step->connection];
+	Job job = job_for(step, batch);
+
+	if (step->kind == STEP_GIVE_UP)
+		ereport(ERROR, errcode(pool->conflict_code),
+				errmsg("could not apply changes: they keep conflicting with another transaction"),
+				errhint("The server's log names it. The stream tries again by itself."));
+	member->has_result = !pool->is_shared;
+	if (pool->is_shared)
+	{
+		applier_send(member->applier, &job);
+		return;
+	}
+	pipeline_publish();
+	progress_timer_begin("a long write at the target");
+	job_run(&job, &member->result);
+	progress_timer_end();
+}
+
+bool
+applier_pool_has_ended(int number)
+{
+	PoolMember *member = &pool->members[number];
+
+	if (!member->has_result)
+		member->has_result = applier_receive(member->applier, &member->result);
+	return member->has_result;
+}
+
+StepStatus
+applier_pool_poll(int number)
+{
+	const JobResult *result = &pool->members[number].result;
+
+	if (!applier_pool_has_ended(number))
+		return (StepStatus){0};
 	if (result->is_fatal)
 	{
 		stream_prepare_failure(result->table, result->lsn);
@@ -150,84 +172,32 @@ finish_step(int lane, const JobResult *result)
 				result->hint[0] ? errhint("%s", result->hint) : 0);
 	}
 	if (result->outcome == OUTCOME_CONFLICT)
-		conflict_code = result->code;
-	lanes[lane].running = false;
-	commit_order_note_statement(order, lane, GetCurrentTimestamp());
-	commit_order_finish(order, lane, result->outcome, GetCurrentTimestamp());
+		pool->conflict_code = result->code;
+	return (StepStatus){.has_moved = true, .has_ended = true, .outcome = result->outcome};
 }
 
-static void
-start_step(const Step *step)
+void
+applier_pool_watch(int number, TimestampTz since)
 {
-	Lane *lane = &lanes[step->connection];
-	Job job = job_for(step);
-	JobResult result;
-
-	if (step->kind == STEP_GIVE_UP)
-		ereport(ERROR, errcode(conflict_code),
-				errmsg("could not apply changes: they keep conflicting with another transaction"),
-				errhint("The server's log names it. The stream tries again by itself."));
-	lane->step = *step;
-	lane->running = true;
-	lane->since = GetCurrentTimestamp();
-	if (is_shared)
-	{
-		applier_send(lane->applier, &job);
-		return;
-	}
-	progress_timer_begin("a long write at the target");
-	job_run(&job, &result);
-	progress_timer_end();
-	finish_step(0, &result);
-}
-
-static void
-watch_head(TimestampTz now)
-{
+	Applier *applier = pool->members[number].applier;
 	char words[STATUS_TEXT_SIZE] = "";
+	const PGPROC *process;
 
-	for (const Lane *lane = lanes; lane < lanes + nappliers; lane++)
+	Assert(pool->is_shared);
+	if (TimestampDifferenceExceeds(since, GetCurrentTimestamp(), SLOW_MS) &&
+		(process = BackendPidGetProc(applier_pid(applier))) != NULL)
 	{
-		const PGPROC *process;
-
-		if (lane->running && lane->step.batch == commit_order_finished(order) + 1 &&
-			TimestampDifferenceExceeds(lane->since, now, SLOW_MS) &&
-			(process = BackendPidGetProc(applier_pid(lane->applier))) != NULL)
-		{
-			stream_status.effort += applier_has_got_on(lane->applier);
-			progress_timer_describe(process, "a long write at the target", words);
-		}
+		stream_status.effort += applier_has_got_on(applier);
+		progress_timer_describe(process, "a long write at the target", words);
 	}
 	stream_set_waiting(WAIT_FOR_BATCH, words);
 }
 
 void
-crew_pump(void)
+applier_pool_step(void)
 {
-	JobResult result;
-	Step step;
-
-	if (batcher_unfinished() == NIL)
-	{
-		if (nappliers > 0 && !in_transaction &&
-			TimestampDifferenceExceeds(wanted_at, GetCurrentTimestamp(), IDLE_MS))
-			dismiss_appliers();
-		return;
-	}
-	for (int i = 0; i < nappliers; i++)
-		if (lanes[i].running && applier_receive(lanes[i].applier, &result))
-			finish_step(i, &result);
-	while (commit_order_next(order, GetCurrentTimestamp(), &step))
-		start_step(&step);
-	batcher_finish(commit_order_finished(order));
-	watch_head(GetCurrentTimestamp());
-}
-
-long
-crew_timeout(void)
-{
-	TimestampTz now = GetCurrentTimestamp();
-
-	return TimestampDifferenceMilliseconds(
-		now, Min(commit_order_deadline(order), TimestampTzPlusMilliseconds(now, POLL_MS)));
+	if (pool->nappliers > 0 && batcher_unfinished() == NIL &&
+		batcher_open_batch()->is_first_piece &&
+		TimestampDifferenceExceeds(pool->wanted_at, GetCurrentTimestamp(), IDLE_MS))
+		stop_appliers();
 }

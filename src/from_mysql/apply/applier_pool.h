@@ -1,12 +1,13 @@
 /*
  * applier_pool.h
- *		Runs sealed batches, in the worker itself or on appliers, as commit_order says.
+ *		Runs the steps of batches, in the worker itself or on appliers.
  */
 #ifndef CDC_FROM_MYSQL_APPLY_APPLIER_POOL_H
 #define CDC_FROM_MYSQL_APPLY_APPLIER_POOL_H
 
 #include "engine/batcher.h"
 #include "engine/schedule.h"
+#include "engine/sink.h"
 #include "from_mysql/apply/job.h"
 
 /* A batch's payload: what it takes to apply it. */
@@ -16,23 +17,20 @@ typedef struct Parcel
 	StringInfoData late;
 	const char *records; /* as in a Job */
 	const char *ending;
-
-	/* Where the stream is once it has committed. */
-	XLogRecPtr lsn;
-	Schedule schedule;
-	int64 sequence_number;
+	int64 sequence_number; /* of its last group, by MySQL's logical clock */
 } Parcel;
 
-extern void crew_start(RepOriginId origin);
-extern bool crew_has_room(void);
+extern void applier_pool_start(RepOriginId origin);
 
-/* Takes a batch that is being sealed. */
-extern void crew_add(const Batch *batch);
+/* Call for each batch as it is sealed. */
+extern void applier_pool_note(const Batch *batch);
 
-/* Collects finished steps and starts the next.  Throws what cannot be retried here. */
-extern void crew_pump(void);
-
-/* The longest that the worker may sleep before it pumps again. */
-extern long crew_timeout(void);
+/* Methods of the Sink.  The step ends appliers that have been idle for a while. */
+extern int applier_pool_choose(const Batch *batch);
+extern void applier_pool_submit(const Step *step, const Batch *batch);
+extern StepStatus applier_pool_poll(int number);
+extern bool applier_pool_has_ended(int number);
+extern void applier_pool_watch(int number, TimestampTz since);
+extern void applier_pool_step(void);
 
 #endif

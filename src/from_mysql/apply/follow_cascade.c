@@ -168,7 +168,7 @@ continue_from(const SourceTable *table, Returned *row)
 	{
 		const Link *link = lfirst(cell);
 
-		if (table_is_active(link->child))
+		if (table_is_active(&link->child->base))
 			continue_along(link, row);
 		row->first += list_length(link->reference->parent_columns);
 	}

@@ -64,7 +64,7 @@ ops_next(OpCursor *cursor, Op *op)
 	const char *old = (const char *) (header + 1);
 	const char *new = old + MAXALIGN(header->old_size);
 
-	op->change = (Change){.sink = (BatchTable *) registry_by_number(header->table),
+	op->change = (Change){.sink = (BatchTable *) tables_find(header->table),
 						  .kind = header->kind,
 						  .lenient = header->lenient,
 						  .old = header->old_size ? (const Row *) old : NULL,

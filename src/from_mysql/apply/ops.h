@@ -65,7 +65,7 @@ extern char *row_describe(const Definition *definition, const Row *row, bool key
 static inline SourceTable *
 table_of(const Change *change)
 {
-	return (SourceTable *) change->sink;
+	return (SourceTable *) ((char *) change->sink - offsetof(SourceTable, sink));
 }
 
 #endif

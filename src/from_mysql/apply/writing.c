@@ -53,7 +53,7 @@ static void
 note_divergence(Destination *destination, XLogRecPtr lsn)
 {
 	if (destination->missing + destination->extra == 0 ||
-		destination->table->stage != STAGE_STREAMING)
+		destination->table->base.stage != TABLE_STREAMING)
 		return;
 	if (!checks.in_source_order)
 		ereport(ERROR, errcode(ERRCODE_NO_DATA_FOUND),

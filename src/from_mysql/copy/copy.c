@@ -17,8 +17,9 @@
 #include "utils/timestamp.h"
 
 #include "core/backoff.h"
+#include "engine/copy.h"
 #include "engine/stream.h"
-#include "from_mysql/apply/relay.h"
+#include "from_mysql/apply/binlog_batches.h"
 #include "from_mysql/copy/copy.h"
 #include "from_mysql/copy/scan.h"
 #include "from_mysql/copy/snapshot.h"
@@ -56,35 +57,13 @@ static int fruitless_turns; /* in a row */
 static bool
 needs_copy(const SourceTable *table)
 {
-	return table->stage == STAGE_PENDING || table->stage == STAGE_COPYING;
-}
-
-static int
-count_uncopied(void)
-{
-	static uint64 version;
-	static int count;
-	ListCell *cell;
-
-	if (version == registry_version)
-		return count;
-	version = registry_version;
-	count = 0;
-	foreach(cell, registry_tables())
-		count += needs_copy(lfirst(cell));
-	return count;
-}
-
-bool
-binlog_copy_is_done(void)
-{
-	return count_uncopied() == 0;
+	return table->base.stage == TABLE_PENDING || table->base.stage == TABLE_COPYING;
 }
 
 bool
 binlog_copy_is_idle(void)
 {
-	return snapshot == NULL && binlog_copy_is_done();
+	return snapshot == NULL && tables_are_copied();
 }
 
 static bool
@@ -113,11 +92,11 @@ choose_tables(void)
 	ListCell *cell;
 
 	for (int pass = 0; pass < 3 && (pass < 2 || chosen == NIL); pass++)
-		foreach(cell, registry_tables())
+		foreach(cell, tables_all())
 		{
 			SourceTable *table = lfirst(cell);
 
-			if (table->stage != (pass == 0 ? STAGE_COPYING : STAGE_PENDING) ||
+			if (table->base.stage != (pass == 0 ? TABLE_COPYING : TABLE_PENDING) ||
 				(pass == 1 && awaits_parent(table, chosen)))
 				continue;
 			if (snapshot_needs_lock(table) && chosen == NIL)
@@ -126,7 +105,7 @@ choose_tables(void)
 				list_length(chosen) == TABLES_PER_TURN)
 				continue;
 			chosen = lappend(chosen, table);
-			rows += table->copy_at_once ? 0 : table->report.rows_expected;
+			rows += table->copy_at_once ? 0 : table->base.rows_expected;
 		}
 	return chosen;
 }
@@ -137,7 +116,7 @@ activate(Member *member)
 {
 	SourceTable *table = member->table;
 
-	relay_open_state();
+	state_transaction_begin();
 	if (member->introspected != NULL)
 		binlog_judge_table(member->introspected->definition, table);
 	if (member->introspected == NULL)
@@ -147,7 +126,7 @@ activate(Member *member)
 		table_renew(member->introspected->definition->name, member->introspected, NULL);
 	else
 		table_activate(table, member->introspected, true);
-	relay_commit_state();
+	state_transaction_commit();
 }
 
 static bool
@@ -161,16 +140,12 @@ static void
 keep_to_rate(Size bytes)
 {
 	static TimestampTz paid_until;
-	int64 rate = stream_config->options.copy_rate_limit;
-	TimestampTz now = GetCurrentTimestamp();
 
-	if (rate == 0)
-		return;
-	paid_until = Max(paid_until, now - USECS_PER_SEC / 4) + (int64) bytes * USECS_PER_SEC / rate;
-	for (; now < paid_until; now = GetCurrentTimestamp())
+	paid_until = copy_throttle(paid_until, bytes);
+	for (TimestampTz now = GetCurrentTimestamp(); now < paid_until; now = GetCurrentTimestamp())
 	{
 		stream_status.effort++;
-		relay_sleep(Min(TimestampDifferenceMilliseconds(now, paid_until), TURN_MS / 4));
+		pipeline_sleep(Min(TimestampDifferenceMilliseconds(now, paid_until), TURN_MS / 4));
 	}
 }
 
@@ -197,12 +172,14 @@ send_chunk(Chunk *chunk, const SourceScan *scan, bool is_full)
 {
 	SourceTable *table = chunk->table;
 
+	table->base.rows_copied = table->rows_before_cursor + chunk->rows;
+	if (is_full || !scan_can_resume(table->definition))
+		table->rows_before_cursor = table->base.rows_copied;
 	if (is_full && scan_can_resume(table->definition))
 		registry_set_text(&table->cursor, scan_cursor(scan));
-	table->rows_copied += chunk->rows;
-	table->is_unreported = true;
-	relay_add_chunk(table, &chunk->ops, is_full);
-	registry_report(false);
+	table_touch(&table->base);
+	binlog_add_chunk(table, &chunk->ops, is_full);
+	tables_report(false);
 	keep_to_rate(chunk->bytes);
 	resetStringInfo(&chunk->ops);
 	chunk->rows = 0;
@@ -218,12 +195,12 @@ add_row(Chunk *chunk, const SourceScan *scan, const Row *row)
 					 .lenient = table->has_changes,
 					 .new = row,
 					 .lsn = snapshot->high,
-					 .ordinal = table->rows_copied + ++chunk->rows};
+					 .ordinal = table->base.rows_copied + ++chunk->rows};
 
 	chunk->bytes += scan->row_bytes;
 	table_note_values(table, row);
 	if (scan->maker.unfit != NULL)
-		relay_add_record(row_admit_unfit(&scan->maker, table, change.lsn, change.ordinal, true));
+		binlog_add_record(row_admit_unfit(&scan->maker, table, change.lsn, change.ordinal, true));
 	if (!snapshot_row_is_gone(snapshot, table, row))
 		ops_add(&chunk->ops, &change, false);
 }
@@ -286,11 +263,7 @@ copy_table(SourceTable *table)
 	MemoryContext caller = MemoryContextSwitchTo(context);
 	Ending ending;
 
-	if (table->report.copy_since == 0)
-	{
-		table->report.copy_since = GetCurrentTimestamp();
-		table->report.rows_at_copy_since = table->rows_copied;
-	}
+	copy_resume(&table->base);
 	do
 	{
 		ending = copy_statement(table);
@@ -359,7 +332,7 @@ take_turn(void)
 	{
 		const Member *member = lfirst(cell);
 
-		if (member->table == NULL || member->table->stage != STAGE_COPYING ||
+		if (member->table == NULL || member->table->base.stage != TABLE_COPYING ||
 			!(member->table->definition->transactional || snapshot->holds_lock))
 			continue;
 		member->table->spoiled_snapshots += member->is_spoiled;
@@ -372,7 +345,7 @@ take_turn(void)
 			break;
 	}
 	has_failed = connection_failure(reader) != NULL;
-	end_snapshot(ending == ENDED_EARLY || list_length(finished) == count_uncopied());
+	end_snapshot(ending == ENDED_EARLY || list_length(finished) == list_length(tables_busy()));
 
 	/* Batches know nothing of a chunk's keys, so a change could overtake its row. */
 	batcher_drain();
@@ -384,12 +357,12 @@ take_turn(void)
 		finished = lappend(finished, last);
 	foreach(cell, finished)
 	{
-		relay_open_state();
+		state_transaction_begin();
 		if (lfirst(cell) == last && ending == ENDED_EARLY)
 			table_restart(last, "its copy was interrupted, and it has no key to resume at");
 		else
 			table_finish_copy(lfirst(cell));
-		relay_commit_state();
+		state_transaction_commit();
 	}
 	next_turn_lsn = source_ask_end();
 }
@@ -401,11 +374,11 @@ open_snapshot(void)
 
 	if (next_turn_lsn == InvalidXLogRecPtr)
 		next_turn_lsn = source_ask_end();
-	if (relay_position()->lsn < next_turn_lsn || now < next_turn_at || !visible_xa_commits())
+	if (pipeline_position()->lsn < next_turn_lsn || now < next_turn_at || !visible_xa_commits())
 		return;
 	if (reader == NULL)
 		reader = snapshot_connect();
-	snapshot = snapshot_open(reader, choose_tables(), relay_position()->lsn);
+	snapshot = snapshot_open(reader, choose_tables(), pipeline_position()->lsn);
 	is_activated = false;
 	stream_set_waiting(WAIT_FOR_INDEXES,
 					   snapshot ? NULL
@@ -424,20 +397,20 @@ binlog_copy_step(void)
 {
 	ListCell *cell;
 
-	if (snapshot == NULL && binlog_copy_is_done())
+	if (snapshot == NULL && tables_are_copied())
 		next_turn_lsn = InvalidXLogRecPtr;
 	else if (snapshot == NULL)
 		open_snapshot();
 	if (snapshot == NULL)
-		return next_turn_lsn > relay_position()->lsn ? next_turn_lsn : PG_UINT64_MAX;
-	if (relay_position()->lsn < snapshot->low)
+		return next_turn_lsn > pipeline_position()->lsn ? next_turn_lsn : PG_UINT64_MAX;
+	if (pipeline_position()->lsn < snapshot->low)
 		return snapshot->low;
 	foreach(cell, is_activated ? NIL : snapshot->members)
 		if (((Member *) lfirst(cell))->table != NULL &&
-			((Member *) lfirst(cell))->table->stage == STAGE_PENDING)
+			((Member *) lfirst(cell))->table->base.stage == TABLE_PENDING)
 			activate(lfirst(cell));
 	is_activated = true;
-	if (relay_position()->lsn < snapshot->high)
+	if (pipeline_position()->lsn < snapshot->high)
 		return snapshot->high;
 	take_turn();
 	return next_turn_lsn;

@@ -10,8 +10,7 @@
 /* Between groups.  Does what is due, and returns the position that reading must not pass. */
 extern XLogRecPtr binlog_copy_step(void);
 
-/* Whether all tables are copied; and whether, besides, it has no snapshot open. */
-extern bool binlog_copy_is_done(void);
+/* Whether all tables are copied, and it has no snapshot open. */
 extern bool binlog_copy_is_idle(void);
 
 #endif

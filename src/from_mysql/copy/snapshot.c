@@ -88,7 +88,7 @@ introspect_members(SourceSnapshot *snapshot, List *tables)
 		Member *member = palloc0(sizeof(Member));
 
 		member->table = lfirst(cell);
-		if (member->table->stage == STAGE_PENDING)
+		if (member->table->base.stage == TABLE_PENDING)
 			member->introspected =
 				introspect_table(source_scope, source_control(), member->table->definition->name);
 		snapshot->members = lappend(snapshot->members, member);
@@ -274,7 +274,7 @@ snapshot_note_xa_commit(XLogRecPtr end)
 	{
 		Member *member = lfirst(cell);
 
-		member->is_spoiled |= member->table != NULL && member->table->stage == STAGE_PENDING;
+		member->is_spoiled |= member->table != NULL && member->table->base.stage == TABLE_PENDING;
 	}
 	return PG_UINT64_MAX;
 }

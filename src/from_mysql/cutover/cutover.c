@@ -288,7 +288,7 @@ remove_marks(Cutover *cutover)
 {
 	ListCell *cell;
 
-	foreach(cell, registry_tables())
+	foreach(cell, tables_all())
 		if (((const SourceTable *) lfirst(cell))->is_ours)
 			catalog_query("SELECT cdc_bridge.release_table($1::oid)",
 						  catalog_int(((const SourceTable *) lfirst(cell))->target));

@@ -262,7 +262,7 @@ plan_references(TablePlan *plan)
 		const char *object =
 			psprintf("foreign key of %s to %s", plan->table->definition->name, key->parent);
 		const char *own = column_list(plan->table->definition, key->columns);
-		const char *theirs = parent && parent->stage == STAGE_STREAMING
+		const char *theirs = parent && parent->base.stage == TABLE_STREAMING
 								 ? column_list(parent->definition, key->parent_columns)
 								 : NULL;
 
@@ -281,12 +281,12 @@ plan_each(Handover *handover, void (*step)(TablePlan *plan))
 {
 	ListCell *cell;
 
-	foreach(cell, registry_tables())
+	foreach(cell, tables_all())
 	{
 		const SourceTable *table = lfirst(cell);
 		int first = list_length(handover->cutover.items);
 
-		if (table->stage == STAGE_STREAMING)
+		if (table->base.stage == TABLE_STREAMING)
 			step(&(TablePlan){handover, table, relation_name(table->target),
 							  psprintf("%s AND TABLE_NAME = %s", database_literal(handover),
 									   quoted_string(table->definition->name))});

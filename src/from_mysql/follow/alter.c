@@ -11,8 +11,8 @@
 
 #include "core/problem.h"
 #include "engine/stream.h"
+#include "from_mysql/apply/binlog_batches.h"
 #include "from_mysql/apply/destination.h"
-#include "from_mysql/apply/relay.h"
 #include "from_mysql/follow/alter.h"
 #include "from_mysql/follow/column_change.h"
 #include "from_mysql/source/source.h"
@@ -90,8 +90,8 @@ alter_rename_columns(const SourceTable *table, const SqlStatement *statement)
 			if (position < 0)
 				continue;
 			lfirst(list_nth_cell(link->reference->parent_columns, position)) =
-				MemoryContextStrdup(link->child->context, new_column_name(action));
-			registry_touch(link->child);
+				MemoryContextStrdup(link->child->definition_context, new_column_name(action));
+			table_changed(&link->child->base);
 		}
 	}
 }
@@ -412,7 +412,7 @@ alter_directly(SourceTable *table, const BinlogQuery *query, const SqlStatement 
 	foreach(cell, target_is_alterable(table) ? draft.actions : NIL)
 		target_alter(table, lfirst(cell));
 	registry_redefine(table, draft.definition);
-	table->defined_at = relay_position()->lsn;
+	table->defined_at = pipeline_position()->lsn;
 	target_settle(source_scope, table);
 	destination_describe(table);
 	stream_event("schema_changed", table->definition->name, "target_table",

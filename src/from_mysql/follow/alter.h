@@ -2,7 +2,7 @@
  * alter.h
  *		Follows the common forms of ALTER TABLE without a fresh copy.
  *
- * All of this runs between relay_open_state and relay_commit_state.
+ * All of this runs between state_transaction_begin and state_transaction_commit.
  */
 #ifndef CDC_FROM_MYSQL_ALTER_H
 #define CDC_FROM_MYSQL_ALTER_H

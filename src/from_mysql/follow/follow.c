@@ -12,8 +12,8 @@
 
 #include "engine/stream.h"
 #include "engine/withheld.h"
+#include "from_mysql/apply/binlog_batches.h"
 #include "from_mysql/apply/destination.h"
-#include "from_mysql/apply/relay.h"
 #include "from_mysql/follow/alter.h"
 #include "from_mysql/follow/follow.h"
 #include "from_mysql/follow/unlink.h"
@@ -38,7 +38,7 @@ renew(const SqlTable *name)
 {
 	SourceTable *table = find(name);
 
-	if (table != NULL && table->stage == STAGE_OUTSIDE)
+	if (table != NULL && table->base.stage == TABLE_OUTSIDE)
 		table_forget(table);
 	else if (table != NULL)
 		table_restart(table, "its definition changed in a way that cannot be followed directly");
@@ -50,13 +50,14 @@ renew(const SqlTable *name)
 static bool
 is_current(const SourceTable *table)
 {
-	return table != NULL && table->stage == STAGE_STREAMING && current->start >= table->read_until;
+	return table != NULL && table->base.stage == TABLE_STREAMING &&
+		   current->start >= table->read_until;
 }
 
 static void
 drop(SourceTable *table)
 {
-	if (table != NULL && !table->is_gone)
+	if (table != NULL && !table->base.is_gone)
 		table_drop(table);
 }
 
@@ -65,7 +66,7 @@ empty(const SqlTable *name)
 {
 	const SourceTable *table = find(name);
 
-	if (table == NULL || table->stage != STAGE_STREAMING)
+	if (table == NULL || table->base.stage != TABLE_STREAMING)
 	{
 		renew(name);
 		return;
@@ -82,7 +83,7 @@ rename_parent(const SqlTable *from, const SqlTable *to)
 	ListCell *cell;
 	ListCell *key;
 
-	foreach(cell, registry_tables())
+	foreach(cell, tables_all())
 	{
 		SourceTable *child = lfirst(cell);
 
@@ -94,9 +95,10 @@ rename_parent(const SqlTable *from, const SqlTable *to)
 				continue;
 			pfree(reference->parent);
 			pfree(reference->parent_database);
-			reference->parent = MemoryContextStrdup(child->context, to->name);
-			reference->parent_database = MemoryContextStrdup(child->context, to->database);
-			registry_touch(child);
+			reference->parent = MemoryContextStrdup(child->definition_context, to->name);
+			reference->parent_database =
+				MemoryContextStrdup(child->definition_context, to->database);
+			table_changed(&child->base);
 		}
 	}
 }
@@ -118,7 +120,7 @@ move(SourceTable *table, const char *name)
 	is_exact = is_current(table) && definitions_have_same_fields(table->definition, renamed);
 	stream_event("table_renamed", name, "target_table", definition_target(renamed));
 	registry_redefine(table, renamed);
-	table->resync = scope_resync_count(source_scope, name);
+	table->base.resync = scope_resync_count(source_scope, name);
 	if (!is_exact)
 		renew(&(SqlTable){source_scope->database, name});
 	return true;
@@ -142,7 +144,7 @@ rename_table(const SqlTable *from, const SqlTable *to, const SqlTable *successor
 								  successor != NULL);
 	is_wanted = is_wanted && scope_includes(source_scope, to->name);
 	rename_parent(from, to);
-	if (table != NULL && table->stage != STAGE_OUTSIDE)
+	if (table != NULL && table->base.stage != TABLE_OUTSIDE)
 	{
 		status_blame_table(table->sink.relid);
 		if (is_wanted && !is_held &&
@@ -217,7 +219,7 @@ drop_many(const SqlStatement *statement)
 		if (registry_is_database(name->database))
 			withheld_note_table(stream_config, name->name, name->name, WITHHOLDING_NONE, NULL);
 	}
-	foreach(cell, statement->kind == SQL_DROP_DATABASE ? registry_tables() : NIL)
+	foreach(cell, statement->kind == SQL_DROP_DATABASE ? tables_all() : NIL)
 		tables = lappend(tables, registry_find(statement->name,
 											   ((SourceTable *) lfirst(cell))->definition->name));
 	foreach(cell, tables)
@@ -235,7 +237,7 @@ repair(const SqlStatement *statement)
 	{
 		SourceTable *table = find(&statement->tables[i]);
 
-		if (table != NULL && table_is_active(table) && !table->definition->transactional)
+		if (table != NULL && table_is_active(&table->base) && !table->definition->transactional)
 			table_restart(table, "REPAIR TABLE may have dropped rows");
 	}
 }
@@ -324,12 +326,12 @@ look_up_renewals(void)
 		const Introspected *introspected;
 
 		if (registry_by_name(lfirst(cell)) != NULL &&
-			table_is_active(registry_by_name(lfirst(cell))))
+			table_is_active(&registry_by_name(lfirst(cell))->base))
 			continue;
 		introspected = introspect_after_ddl(source_scope, source_control(), lfirst(cell));
-		relay_open_state();
+		state_transaction_begin();
 		table_renew(lfirst(cell), introspected, NULL);
-		relay_commit_state();
+		state_transaction_commit();
 	}
 }
 
@@ -346,14 +348,14 @@ follow_statement(const EventGroup *group, const BinlogQuery *query, const SqlSta
 		refuse_if_it_matters(query, statement);
 	if (is_ddl)
 	{
-		relay_open_state();
+		state_transaction_begin();
 		follow_ddl(query, statement);
 	}
 	if (end != InvalidXLogRecPtr)
 		group_commit(group, end);
 	if (!is_ddl)
 		return;
-	relay_commit_state();
+	state_transaction_commit();
 	look_up_renewals();
 	ancestors_update();
 }

@@ -47,7 +47,7 @@ names_parent(const SqlStatement *statement, const Reference *reference)
 static bool
 is_known_before(const SourceTable *table, XLogRecPtr start)
 {
-	return table != NULL && table->stage != STAGE_PENDING && table->read_until <= start;
+	return table != NULL && table->base.stage != TABLE_PENDING && table->read_until <= start;
 }
 
 static void
@@ -63,7 +63,7 @@ unlink_find_doubtful(const SqlStatement *statement, XLogRecPtr start)
 	ListCell *key;
 
 	doubtful = NIL;
-	foreach(cell, may_remove_keys(statement) ? registry_tables() : NIL)
+	foreach(cell, may_remove_keys(statement) ? tables_all() : NIL)
 	{
 		SourceTable *child = lfirst(cell);
 

@@ -78,16 +78,16 @@ reach(const Link *link, int how, int depth)
 
 	/* A row that is yet to be copied could move to a key that the copy has passed. */
 	if (!can_match(table, reference->columns) ||
-		((how & DELETING) == 0 && table->stage == STAGE_COPYING &&
+		((how & DELETING) == 0 && table->base.stage == TABLE_COPYING &&
 		 shares_column(reference->columns, table->definition->key)))
 		how |= BLINDLY;
 	if ((how & DELETING) == 0 && shares_column(reference->columns, table->definition->operands))
 		how |= BLINDLY;
 	if (!is_new_ground(table, how, depth))
 		return;
-	if (table_is_active(table))
+	if (table_is_active(&table->base))
 		visitor(table, (how & BLINDLY) == 0);
-	if (table->stage != STAGE_STREAMING)
+	if (table->base.stage != TABLE_STREAMING)
 		how |= BLINDLY;
 	foreach(cell, registry_children(table))
 	{
@@ -116,7 +116,7 @@ cascade_visit(const Change *change, CascadeVisitor visit)
 		reach(&link, change->new == NULL ? DELETING : 0, 1);
 		return;
 	}
-	if (table_is_active(table))
+	if (table_is_active(&table->base))
 		visit(table, false);
 	foreach(cell, registry_children(table))
 	{

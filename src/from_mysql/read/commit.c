@@ -1,6 +1,6 @@
 /*
  * commit.c
- *		Passes a committed transaction's changes on to the relay.
+ *		Passes a committed transaction's changes on to the pipeline.
  *
  * A table that the transaction would make wrong is first set to be copied afresh, in a commit of
  * its own.  So it is never shown as streaming while it is wrong.
@@ -10,7 +10,7 @@
 #include "access/xact.h"
 
 #include "engine/stream.h"
-#include "from_mysql/apply/relay.h"
+#include "from_mysql/apply/binlog_batches.h"
 #include "from_mysql/copy/snapshot.h"
 #include "from_mysql/read/cascade_analysis.h"
 #include "from_mysql/read/commit.h"
@@ -29,7 +29,7 @@ static void
 doubt(SourceTable *table, bool is_exact)
 {
 	if (!is_exact &&
-		(table->stage == STAGE_STREAMING || table->rows_copied > 0 || table->has_changes))
+		(table->base.stage == TABLE_STREAMING || table->base.rows_copied > 0 || table->has_changes))
 		doubted = list_append_unique_ptr(doubted, table);
 }
 
@@ -45,7 +45,7 @@ look_for_doubts(Change *change)
 	if (is_outdated(change) || (change->kind == CHANGE_STATEMENT && change->ordinal == MARK_DOUBT))
 	{
 		change->ordinal = MARK_DOUBT;
-		if (table_is_active(table_of(change)))
+		if (table_is_active(&table_of(change)->base))
 			doubted = list_append_unique_ptr(doubted, change->sink);
 		cascade_visit(change, doubt);
 	}
@@ -64,10 +64,10 @@ restart_doubted(const char *reason)
 	{
 		SourceTable *table = lfirst(cell);
 
-		table->copy_at_once |= table->stage == STAGE_COPYING;
-		relay_open_state();
+		table->copy_at_once |= table->base.stage == TABLE_COPYING;
+		state_transaction_begin();
 		table_restart(table, reason);
-		relay_commit_state();
+		state_transaction_commit();
 	}
 }
 
@@ -75,7 +75,7 @@ static void
 keep_in_order(SourceTable *table, bool is_exact)
 {
 	snapshot_note_cascade(table, current_end);
-	relay_add_mark(
+	binlog_add_mark(
 		&(Change){.sink = &table->sink, .kind = CHANGE_STATEMENT, .ordinal = MARK_ORDER});
 }
 
@@ -92,14 +92,15 @@ pass_statement(const Change *change)
 	uint32 length;
 
 	if (change->ordinal == MARK_RECORD)
-		relay_add_record(row_field(change->new, 0, &length));
+		binlog_add_record(row_field(change->new, 0, &length));
 	else if (change->ordinal == MARK_DOUBT)
 		cascade_visit(change, note_blindness);
 	else if (change->ordinal >= 0)
 	{
-		if (table->stage == STAGE_STREAMING ||
-			(table->stage == STAGE_COPYING && (table->rows_copied > 0 || table->has_changes)))
-			relay_add(change);
+		if (table->base.stage == TABLE_STREAMING ||
+			(table->base.stage == TABLE_COPYING &&
+			 (table->base.rows_copied > 0 || table->has_changes)))
+			binlog_add(change);
 		cascade_visit(change, keep_in_order);
 	}
 }
@@ -112,20 +113,20 @@ pass_on(Change *change)
 	if (is_outdated(change))
 		return;
 	change->lsn = current->start;
-	if (change->kind != CHANGE_STATEMENT && table_is_active(table))
+	if (change->kind != CHANGE_STATEMENT && table_is_active(&table->base))
 		snapshot_note_change(change, current_end);
 	if (change->kind == CHANGE_STATEMENT)
 		pass_statement(change);
-	else if (table->stage == STAGE_STREAMING)
-		relay_add(change);
-	else if (table->stage == STAGE_COPYING)
+	else if (table->base.stage == TABLE_STREAMING)
+		binlog_add(change);
+	else if (table->base.stage == TABLE_COPYING)
 	{
 		change->lenient = true;
 
 		/* Rows without a key all come from one snapshot, and the stream waits for them. */
 		table->has_changes |= table->sink.nkeys > 0;
 		if (table->sink.nkeys > 0)
-			relay_add(change);
+			binlog_add(change);
 	}
 }
 
@@ -148,7 +149,7 @@ group_discard(const EventGroup *group, XLogRecPtr end)
 	spool_reset();
 	snapshot_note_group(end);
 	visible_note_group();
-	relay_end(&group->header, end);
+	binlog_end_group(&group->header, end);
 }
 
 void
@@ -165,10 +166,10 @@ void
 group_prepare(const EventGroup *group, const XaId *xid, XLogRecPtr end)
 {
 	visible_note_xa(xid, false);
-	relay_open_state();
+	state_transaction_begin();
 	spool_store(xid_text(xid), group->start);
 	group_discard(group, end);
-	relay_commit_state();
+	state_transaction_commit();
 }
 
 /* What the transaction did to these tables was not kept. */
@@ -178,11 +179,11 @@ restart_joined_after(XLogRecPtr prepared)
 	ListCell *cell;
 
 	doubted = NIL;
-	foreach(cell, registry_tables())
+	foreach(cell, tables_all())
 	{
 		SourceTable *table = lfirst(cell);
 
-		if (table_is_active(table) && table->joined_at > prepared)
+		if (table_is_active(&table->base) && table->joined_at > prepared)
 			doubted = lappend(doubted, table);
 	}
 	restart_doubted("an XA transaction committed that was prepared before it joined the stream");
@@ -196,12 +197,12 @@ group_end_prepared(const EventGroup *group, const XaId *xid, bool commits, XLogR
 	{
 		XLogRecPtr prepared;
 
-		relay_open_state();
+		state_transaction_begin();
 		prepared = spool_load(xid_text(xid));
-		relay_commit_state();
+		state_transaction_commit();
 		restart_joined_after(prepared);
 		pass_spool(group, prepared, snapshot_note_xa_commit(end));
 	}
-	relay_end_prepared(xid_text(xid));
+	binlog_end_prepared(xid_text(xid));
 	group_discard(group, end);
 }

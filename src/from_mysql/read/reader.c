@@ -12,8 +12,8 @@
 
 #include "core/query.h"
 #include "engine/stream.h"
-#include "from_mysql/apply/relay.h"
-#include "from_mysql/apply/syncpoints.h"
+#include "engine/syncpoints.h"
+#include "from_mysql/apply/binlog_batches.h"
 #include "from_mysql/follow/follow.h"
 #include "from_mysql/read/commit.h"
 #include "from_mysql/read/reader.h"
@@ -93,34 +93,34 @@ change_server(Position *position)
 
 	require_gtids(position);
 	new_server_from = source_ask_end();
-	relay_open_state();
-	foreach(cell, registry_tables())
+	state_transaction_begin();
+	foreach(cell, tables_all())
 	{
 		SourceTable *table = lfirst(cell);
 
 		table->joined_at = Min(table->joined_at, 2);
 		table->defined_at = Min(table->defined_at, 2);
 		table->read_until = new_server_from;
-		registry_touch(table);
+		table_changed(&table->base);
 	}
 	catalog_query("UPDATE cdc_bridge.binlog_prepared SET lsn = '0/1' WHERE stream = $1",
 				  stream_config->name);
-	position->lsn = 1;
+	pipeline_position()->lsn = 1;
 	position->file_time = 0;
-	relay_commit_state();
+	state_transaction_commit();
 }
 
 void
 binlog_reader_start(void)
 {
-	Position *position = relay_position();
+	Position *position = binlog_state();
 	const char *server = binlog_server_identity(source_control());
 	DumpRequest request = {.server_id = source_replica_id(stream_config),
 						   .heartbeat_ms = DUMP_HEARTBEAT_MS};
 	MemoryContext caller;
 
-	request.file = position_file(position->lsn);
-	request.offset = position_offset(position->lsn);
+	request.file = position_file(pipeline_position()->lsn);
+	request.offset = position_offset(pipeline_position()->lsn);
 	if (strcmp(server, position->server) != 0)
 	{
 		new_server = MemoryContextStrdup(TopMemoryContext, server);
@@ -142,7 +142,7 @@ binlog_reader_start(void)
 static void
 raise_dump_failure(const Failure *failure)
 {
-	const char *position = position_text(relay_position()->lsn);
+	const char *position = position_text(pipeline_position()->lsn);
 
 	batcher_drain();
 	switch (dump_trouble(failure))
@@ -180,15 +180,15 @@ begin_group(const BinlogEvent *event)
 	/* One that never ended was cut short by a crash, and did not commit. */
 	spool_reset();
 	group = (EventGroup){.header = event->group,
-						 .start = relay_position()->lsn,
+						 .start = pipeline_position()->lsn,
 						 .may_be_prepared = event->group.prepares_xa};
 	group.is_skipped = stream_skips(group.start);
 	in_group = true;
 	in_transaction = binlog_parser_mariadb(parser) && !event->group.standalone;
 	if (group.start == status_isolated_lsn())
-		relay_store();
-	binlog_syncpoints_before_transaction(time);
-	relay_begin(&event->group, time);
+		pipeline_store();
+	syncpoints_before_transaction(time);
+	binlog_begin_group(&event->group, time);
 }
 
 static void
@@ -259,12 +259,12 @@ take_query(const BinlogEvent *event, XLogRecPtr end)
 static void
 take_format(const BinlogEvent *event)
 {
-	Position *position = relay_position();
+	Position *position = binlog_state();
 
 	if (position->file_time != 0 && position->file_time != event->timestamp)
 		fail_with_gap(psprintf("MySQL's file %s is not the one that the stream has read from: its "
 							   "binlog was reset, or it was restored from a backup",
-							   position_file(position->lsn)));
+							   position_file(pipeline_position()->lsn)));
 	position->file_time = event->timestamp;
 	rows_forget_maps();
 }
@@ -273,14 +273,14 @@ take_format(const BinlogEvent *event)
 static void
 move_to(XLogRecPtr lsn)
 {
-	if (position_number(lsn) > position_number(relay_position()->lsn))
+	if (position_number(lsn) > position_number(pipeline_position()->lsn))
 	{
 		spool_reset();
 		in_group = false;
-		relay_rotate(lsn);
+		binlog_rotate(lsn);
 	}
 	else if (!in_group)
-		relay_advance(lsn);
+		pipeline_advance(lsn);
 }
 
 static void
@@ -289,8 +289,8 @@ take_incident(XLogRecPtr end)
 	BinlogError error;
 
 	binlog_fail(&error, BINLOG_INEXACT, NULL, "MySQL has noted that changes are missing from it");
-	if (!stream_skips(relay_position()->lsn))
-		rows_raise(&error, relay_position()->lsn, InvalidOid);
+	if (!stream_skips(pipeline_position()->lsn))
+		rows_raise(&error, pipeline_position()->lsn, InvalidOid);
 	if (in_group && !in_transaction)
 		group_discard(&group, end);
 	in_group &= in_transaction;
@@ -350,17 +350,17 @@ complete_position(void)
 {
 	static bool has_all_gtids;
 	static XLogRecPtr first_lsn;
-	Position *position = relay_position();
+	Position *position = binlog_state();
 
-	if (new_server != NULL && position->lsn >= new_server_from)
+	if (new_server != NULL && pipeline_position()->lsn >= new_server_from)
 	{
 		position->server = new_server;
 		new_server = NULL;
 		batcher_request_commit();
 	}
 	if (first_lsn == InvalidXLogRecPtr)
-		first_lsn = position->lsn;
-	if (!has_all_gtids && source_end.lsn > first_lsn && position->lsn >= source_end.lsn)
+		first_lsn = pipeline_position()->lsn;
+	if (!has_all_gtids && source_end.lsn > first_lsn && pipeline_position()->lsn >= source_end.lsn)
 		has_all_gtids = gtid_set_parse(&position->gtids, source_end.gtids);
 }
 
@@ -373,7 +373,8 @@ binlog_reader_read(XLogRecPtr until)
 	bool has_read = false;
 
 	for (int events = 0;
-		 more && events < EVENTS_AT_ONCE && (in_group || relay_position()->lsn < until); events++)
+		 more && events < EVENTS_AT_ONCE && (in_group || pipeline_position()->lsn < until);
+		 events++)
 	{
 		BinlogEvent event;
 		BinlogError error;
@@ -381,7 +382,7 @@ binlog_reader_read(XLogRecPtr until)
 		BinlogStep step = binlog_parser_next(parser, &event, &error);
 
 		if (step == BINLOG_FAILED)
-			rows_raise(&error, relay_position()->lsn, InvalidOid);
+			rows_raise(&error, pipeline_position()->lsn, InvalidOid);
 		if (step == BINLOG_FOUND)
 		{
 			take_event(&event);

@@ -12,7 +12,7 @@
 
 #include "core/origin_filter.h"
 #include "engine/stream.h"
-#include "from_mysql/apply/relay.h"
+#include "from_mysql/apply/binlog_batches.h"
 #include "from_mysql/read/rows.h"
 #include "from_mysql/read/spool.h"
 #include "from_mysql/read/values.h"
@@ -31,7 +31,7 @@ typedef struct Trigger
 	int count;
 } Trigger;
 
-/* What is done with the rows of one table map.  It holds while registry_version does. */
+/* What is done with the rows of one table map.  It holds while tables_version() does. */
 typedef struct Reading
 {
 	SourceTable *table; /* NULL unless it is in the stream */
@@ -151,11 +151,11 @@ plan_reading(const BinlogTable *map)
 		reading->table = registry_by_name(name);
 		reading->is_bookkeeping = strcmp(name, ORIGIN_TABLE) == 0;
 	}
-	if (reading->table != NULL && reading->table->stage == STAGE_OUTSIDE)
+	if (reading->table != NULL && reading->table->base.stage == TABLE_OUTSIDE)
 		reading->table = NULL;
 	for (int i = 0; map->has_names && map->unreadable.cause == 0 && i < map->ncolumns; i++)
 		names = lappend(names, local_name(map->columns[i].name.data, map->columns[i].name.length));
-	if (reading->table != NULL && table_is_active(reading->table))
+	if (reading->table != NULL && table_is_active(&reading->table->base))
 		plan_table(reading, map, names);
 	foreach(cell, links)
 		reading->triggers = lappend(reading->triggers, plan_trigger(lfirst(cell), map, names));
@@ -167,7 +167,7 @@ rows_forget_maps(void)
 {
 	first_number += list_length(readings);
 	readings = NIL;
-	readings_version = registry_version;
+	readings_version = tables_version();
 	if (readings_context != NULL)
 		MemoryContextReset(readings_context);
 }
@@ -178,7 +178,7 @@ reading_of(BinlogTable *map)
 {
 	MemoryContext caller;
 
-	if (readings_version != registry_version || list_length(readings) >= MAX_READINGS)
+	if (readings_version != tables_version() || list_length(readings) >= MAX_READINGS)
 		rows_forget_maps();
 	if ((uintptr_t) map->user >= first_number)
 		return list_nth(readings, (int) ((uintptr_t) map->user - first_number));
@@ -283,9 +283,9 @@ take_bookkeeping(EventGroup *group, char *stream_id)
 	group->is_loopback = true;
 	if (list_member(linked, makeString(stream_id)))
 		return;
-	relay_open_state();
+	state_transaction_begin();
 	origin_link(stream_config->id, stream_id);
-	relay_commit_state();
+	state_transaction_commit();
 	caller = MemoryContextSwitchTo(TopMemoryContext);
 	linked = lappend(linked, makeString(pstrdup(stream_id)));
 	MemoryContextSwitchTo(caller);
@@ -362,7 +362,7 @@ rows_take(EventGroup *group, const BinlogRows *rows)
 	if (readings_context == NULL)
 		prepare();
 	reading = reading_of(rows->table);
-	is_active = reading->table != NULL && table_is_active(reading->table);
+	is_active = reading->table != NULL && table_is_active(&reading->table->base);
 	cascades = reading->triggers != NIL && rows->change != BINLOG_INSERT &&
 			   rows->foreign_key_checks && !rows->cascades_logged && !group->is_skipped;
 	if (reading->table != NULL && !is_active && group->may_be_prepared)

@@ -78,16 +78,16 @@ read_optional(JsonbContainer *state, const char *key)
 }
 
 static void
-read_state(JsonbContainer *state, Position *position)
+read_state(JsonbContainer *state, Position *position, Checkpoint *checkpoint)
 {
-	Schedule *schedule = &position->schedule;
+	Schedule *schedule = &checkpoint->schedule;
 
 	position->generation = json_get_int(state, "generation");
 	position->server = MemoryContextStrdup(TopMemoryContext, json_get_string(state, "server"));
 	position_log_name = MemoryContextStrdup(TopMemoryContext, json_get_string(state, "log_name"));
 	position->identity = read_optional(state, "identity");
 	position->unlogged_gtids = read_optional(state, "unlogged_gtids");
-	position->lsn = json_get_int(state, "lsn");
+	checkpoint->lsn = json_get_int(state, "lsn");
 	position->file_time = (uint32) json_get_int(state, "file_time");
 	gtid_set_parse(&position->gtids, json_get_string(state, "gtids"));
 	schedule->time = json_get_int(state, "time");
@@ -98,7 +98,7 @@ read_state(JsonbContainer *state, Position *position)
 }
 
 int64
-position_claim(const char *stream_name, Position *position)
+position_claim(const char *stream_name, Position *position, Checkpoint *checkpoint)
 {
 	JsonbContainer *row = catalog_row(
 		"INSERT INTO cdc_bridge.binlog_streams AS b (stream, epoch)"
@@ -109,18 +109,20 @@ position_claim(const char *stream_name, Position *position)
 	if (row == NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE), errmsg("the stream has been dropped"));
 	memset(position, 0, sizeof(Position));
+	*checkpoint = (Checkpoint){0};
 	if (json_get_object(row, "state") != NULL)
-		read_state(json_get_object(row, "state"), position);
+		read_state(json_get_object(row, "state"), position, checkpoint);
 	else
-		position->schedule.time = GetCurrentTimestamp();
+		checkpoint->schedule.time = GetCurrentTimestamp();
 	return json_get_int(row, "epoch");
 }
 
 void
-position_open_ending(StringInfo ending, const Position *position, int64 epoch)
+position_open_ending(StringInfo ending, const Position *position, const Checkpoint *checkpoint,
+					 int64 epoch)
 {
 	static ByteBuffer gtids;
-	const Schedule *schedule = &position->schedule;
+	const Schedule *schedule = &checkpoint->schedule;
 
 	bytes_reset(&gtids);
 	gtid_set_print(&position->gtids, &gtids);
@@ -135,8 +137,8 @@ position_open_ending(StringInfo ending, const Position *position, int64 epoch)
 	json_put_string(ending, "identity", position->identity);
 	json_put_string(ending, "unlogged_gtids", position->unlogged_gtids);
 	json_put_string(ending, "log_name", position_log_name);
-	json_put_int(ending, "lsn", (int64) position->lsn);
-	json_put_string(ending, "position", position_text(position->lsn));
+	json_put_int(ending, "lsn", (int64) checkpoint->lsn);
+	json_put_string(ending, "position", position_text(checkpoint->lsn));
 	json_put_int(ending, "file_time", position->file_time);
 	json_put_string(ending, "gtids", gtids.length > 0 ? gtids.data : "");
 	json_put_int(ending, "time", schedule->time);

@@ -11,21 +11,20 @@
 #include "access/xlogdefs.h"
 
 #include "core/json.h"
-#include "engine/schedule.h"
+#include "engine/checkpoint.h"
 #include "mysql/binlog/gtid.h"
 
 #define POSITION_OFFSET_BITS 36
 
+/* What a place in the binlog needs beside it to be found again. */
 typedef struct Position
 {
 	int64 generation; /* 0 until a worker has begun one */
-	char *server; /* whose binlog lsn is in; NULL before the first start */
+	char *server; /* whose binlog the checkpoint is in; NULL before the first start */
 	char *identity; /* the connection_identity of the latest worker's server; or NULL */
-	XLogRecPtr lsn;
 	uint32 file_time; /* when its file was begun, which tells it from a namesake; or 0 */
 	GtidSet gtids; /* of all before it; empty if the server has none */
 	char *unlogged_gtids; /* the server's replicated_gtids, unless it has log_slave_updates */
-	Schedule schedule;
 } Position;
 
 static inline uint64
@@ -52,10 +51,11 @@ extern char *position_text(XLogRecPtr lsn);
 extern XLogRecPtr position_parse(const char *text);
 
 /* Inside a transaction.  Fences off earlier workers, and returns this one's epoch. */
-extern int64 position_claim(const char *stream_name, Position *position);
+extern int64 position_claim(const char *stream_name, Position *position, Checkpoint *checkpoint);
 
 /* Opens the JSON object that position_store takes, and leaves it open for more. */
-extern void position_open_ending(StringInfo ending, const Position *position, int64 epoch);
+extern void position_open_ending(StringInfo ending, const Position *position,
+								 const Checkpoint *checkpoint, int64 epoch);
 extern void position_store(const char *stream_name, const char *ending);
 
 #endif

@@ -18,7 +18,7 @@
 
 #include "core/problem.h"
 #include "engine/stream.h"
-#include "from_mysql/apply/relay.h"
+#include "from_mysql/apply/binlog_batches.h"
 #include "from_mysql/source/replica.h"
 #include "from_mysql/source/replica_watch.h"
 #include "from_mysql/source/source.h"
@@ -106,28 +106,28 @@ restart_tables(List *tables)
 	int count = 0;
 	ListCell *cell;
 
-	if (strcmp(relay_position()->server, binlog_server_identity(source_control())) != 0)
+	if (strcmp(binlog_state()->server, binlog_server_identity(source_control())) != 0)
 		return;
-	relay_open_state();
+	state_transaction_begin();
 	foreach(cell, tables)
 	{
 		table_restart(lfirst(cell), "MySQL has been a replica whose binlog lacks its changes");
 		tables_pause_after(++count);
 	}
-	relay_commit_state();
-	registry_report(true);
+	state_transaction_commit();
+	tables_report(true);
 }
 
 /* The server may have been a replica for a while, and be none now, unseen by any worker. */
 static void
 check_unlogged_gtids(const ReplicaStatus *status)
 {
-	Position *position = relay_position();
+	Position *position = binlog_state();
 	const char *before = position->unlogged_gtids;
 	const char *now = status->replicated_gtids;
 
 	if (before != NULL && now[0] != '\0' && strcmp(before, now) != 0)
-		restart_tables(registry_tables());
+		restart_tables(tables_all());
 	if (status->logs_updates ? before == NULL : before != NULL && strcmp(before, now) == 0)
 		return;
 	registry_set_text(&position->unlogged_gtids, status->logs_updates ? NULL : now);
@@ -145,7 +145,7 @@ require_all_changes(const ReplicaStatus *status)
 
 	watch.checked_at = GetCurrentTimestamp();
 	replica_check_table(status, source_scope->database, NULL, &problems);
-	foreach(cell, replica_has_primary(status) ? registry_tables() : NIL)
+	foreach(cell, replica_has_primary(status) ? tables_all() : NIL)
 	{
 		const Definition *definition = ((const SourceTable *) lfirst(cell))->definition;
 

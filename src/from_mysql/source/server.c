@@ -67,22 +67,24 @@ binlog_bytes_after(Connection *connection, XLogRecPtr lsn)
 	return Max(bytes, 0);
 }
 
-void
+XLogRecPtr
 binlog_start_at_end(Connection *connection, Position *position)
 {
 	const char *gtids;
+	XLogRecPtr end;
 
 	position->server = MemoryContextStrdup(TopMemoryContext, binlog_server_identity(connection));
-	position->lsn = binlog_end(connection, &gtids);
+	end = binlog_end(connection, &gtids);
 	position->file_time = 0;
 	position->unlogged_gtids = NULL;
 	if (connection_server(connection)->mariadb)
-		gtids = single_value(connection, psprintf("SELECT BINLOG_GTID_POS(%s, " UINT64_FORMAT ")",
-												  quoted_string(position_file(position->lsn)),
-												  position_offset(position->lsn)));
+		gtids = single_value(connection,
+							 psprintf("SELECT BINLOG_GTID_POS(%s, " UINT64_FORMAT ")",
+									  quoted_string(position_file(end)), position_offset(end)));
 	gtid_set_free(&position->gtids);
 	position->gtids = (GtidSet){0};
 	gtid_set_parse(&position->gtids, gtids);
+	return end;
 }
 
 static void

@@ -19,7 +19,7 @@ extern XLogRecPtr binlog_end(Connection *connection, const char **gtids);
 extern int64 binlog_bytes_after(Connection *connection, XLogRecPtr lsn);
 
 /* Makes the position the binlog's end. */
-extern void binlog_start_at_end(Connection *connection, Position *position);
+extern XLogRecPtr binlog_start_at_end(Connection *connection, Position *position);
 
 /* Call in the memory context in which the connection was opened.  The dump ends with that. */
 extern Dump *binlog_start_dump(Connection *connection, const DumpRequest *request);

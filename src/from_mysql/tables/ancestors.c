@@ -7,7 +7,7 @@
  */
 #include "postgres.h"
 
-#include "from_mysql/apply/relay.h"
+#include "from_mysql/apply/binlog_batches.h"
 #include "from_mysql/source/source.h"
 #include "from_mysql/tables/ancestors.h"
 #include "from_mysql/tables/lifecycle.h"
@@ -22,12 +22,12 @@ admit(const Reference *reference)
 	if (introspected == NULL)
 		return NULL;
 	source_ask_end();
-	relay_open_state();
+	state_transaction_begin();
 	table = table_join(introspected->definition, introspection_includes(source_scope, introspected)
-													 ? STAGE_PENDING
-													 : STAGE_OUTSIDE);
+													 ? TABLE_PENDING
+													 : TABLE_OUTSIDE);
 	table->read_until = source_end.lsn;
-	relay_commit_state();
+	state_transaction_commit();
 	return table;
 }
 
@@ -57,7 +57,7 @@ add_parents(List *reached, const SourceTable *child)
 void
 ancestors_update(void)
 {
-	List *before = list_copy(registry_tables());
+	List *before = list_copy(tables_all());
 	List *reached = NIL;
 	ListCell *cell;
 
@@ -65,7 +65,7 @@ ancestors_update(void)
 	{
 		SourceTable *table = lfirst(cell);
 
-		table->is_needed = table->stage != STAGE_OUTSIDE;
+		table->is_needed = table->base.stage != TABLE_OUTSIDE;
 		if (table->is_needed)
 			reached = lappend(reached, table);
 	}
@@ -75,8 +75,8 @@ ancestors_update(void)
 	{
 		if (((SourceTable *) lfirst(cell))->is_needed)
 			continue;
-		relay_open_state();
+		state_transaction_begin();
 		table_forget(lfirst(cell));
-		relay_commit_state();
+		state_transaction_commit();
 	}
 }

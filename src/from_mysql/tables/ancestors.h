@@ -6,8 +6,9 @@
 #define CDC_FROM_MYSQL_ANCESTORS_H
 
 /*
- * Makes them the registry's STAGE_OUTSIDE tables, in whatever database they are.  Call outside
- * relay_open_state, before the next event is read.  Throws if their cascades could not be seen.
+ * Makes them the registry's TABLE_OUTSIDE tables, in whatever database they are.  Call outside
+ * state_transaction_begin, before the next event is read.  Throws if their cascades could not be
+ * seen.
  */
 extern void ancestors_update(void);
 

@@ -88,11 +88,12 @@ claims_require(const SourceTable *table, Oid relid)
 	List *problems = NIL;
 	ListCell *cell;
 
-	foreach(cell, registry_tables())
+	foreach(cell, tables_all())
 	{
 		const SourceTable *other = lfirst(cell);
 
-		if (other != table && table_is_active(other) && share_rows(relid, lineage, other->target))
+		if (other != table && table_is_active(&other->base) &&
+			share_rows(relid, lineage, other->target))
 			problem_error(&problems, ERRCODE_DUPLICATE_TABLE, table->definition->name,
 						  scope_call(&scope, "add_table", table->definition->name,
 									 ", target => 'another_name'"),

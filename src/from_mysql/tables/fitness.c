@@ -246,5 +246,5 @@ fitness_note_columns(SourceTable *table)
 			field->bound_type = target_type_at(relid, field->target_name);
 	}
 	table->partitions = (PartitionFacts){0};
-	registry_touch(table);
+	table_changed(&table->base);
 }

@@ -9,10 +9,11 @@
 
 #include "core/problem.h"
 #include "core/query.h"
+#include "engine/copy.h"
 #include "engine/stream.h"
 #include "engine/withheld.h"
+#include "from_mysql/apply/binlog_batches.h"
 #include "from_mysql/apply/destination.h"
-#include "from_mysql/apply/relay.h"
 #include "from_mysql/copy/snapshot.h"
 #include "from_mysql/source/source.h"
 #include "from_mysql/tables/lifecycle.h"
@@ -25,14 +26,12 @@ void
 table_restart(SourceTable *table, const char *reason)
 {
 	snapshot_drop_table(table);
-	if (!table_is_active(table))
+	if (!table_is_active(&table->base))
 		return;
-	stream_event("copy_required", table->definition->name, "reason", reason);
 	target_drop_shadow(table);
-	table->stage = STAGE_PENDING;
-	table->rows_copied = 0;
 	registry_set_text(&table->cursor, NULL);
-	registry_touch(table);
+	table->rows_before_cursor = 0;
+	copy_require(&table->base, table->definition->name, reason);
 }
 
 void
@@ -47,10 +46,10 @@ table_note_values(SourceTable *table, const Row *row)
 		if (field->needs_collation || !field->mapping.fits_index ||
 			!field_needs_collation(field, value, length))
 			continue;
-		relay_open_state();
+		state_transaction_begin();
 		field->needs_collation = true;
-		registry_touch(table);
-		relay_commit_state();
+		table_changed(&table->base);
+		state_transaction_commit();
 	}
 }
 
@@ -76,7 +75,7 @@ void
 table_drop(SourceTable *table)
 {
 	status_blame_table(table->sink.relid);
-	if (table->stage != STAGE_OUTSIDE)
+	if (table->base.stage != TABLE_OUTSIDE)
 		stream_event("table_dropped", table->definition->name, "target_table",
 					 definition_target(table->definition));
 	target_drop(table);
@@ -92,18 +91,18 @@ table_drop_vanished(SourceTable *table)
 		table_forget(table);
 	else if (table->absent_at == InvalidXLogRecPtr)
 		table->absent_at = source_ask_end();
-	else if (relay_position()->lsn >= table->absent_at &&
+	else if (pipeline_position()->lsn >= table->absent_at &&
 			 introspection_confirms_absence(source_scope, source_control(),
 											table->definition->name))
 		table_drop(table);
 }
 
 SourceTable *
-table_join(const Definition *definition, Stage stage)
+table_join(const Definition *definition, TableStage stage)
 {
 	SourceTable *table = registry_add(definition, stage);
 
-	table->joined_at = table->defined_at = relay_position()->lsn;
+	table->joined_at = table->defined_at = pipeline_position()->lsn;
 	return table;
 }
 
@@ -119,15 +118,15 @@ table_renew(const char *name, const Introspected *introspected, const char *reas
 		return;
 	binlog_judge_table(introspected->definition, table);
 	is_included = introspection_includes(source_scope, introspected);
-	if (table != NULL && is_included == (table->stage == STAGE_OUTSIDE))
+	if (table != NULL && is_included == (table->base.stage == TABLE_OUTSIDE))
 		table_forget(table);
 	if (!is_included)
 		return;
-	if (table == NULL || table->is_gone)
-		table = table_join(introspected->definition, STAGE_PENDING);
+	if (table == NULL || table->base.is_gone)
+		table = table_join(introspected->definition, TABLE_PENDING);
 	else
 		registry_redefine(table, introspected->definition);
-	table->report.rows_expected = (double) introspected->inspected->rows;
+	table->base.rows_expected = (double) introspected->inspected->rows;
 }
 
 void
@@ -143,17 +142,18 @@ table_activate(SourceTable *table, const Introspected *introspected, bool copies
 		assume_any_values(table->definition);
 	target_begin(source_scope, table, copies);
 	destination_describe(table);
-	table->stage = copies ? STAGE_COPYING : STAGE_STREAMING;
-	table->resync = scope_resync_count(source_scope, table->definition->name);
-	table->defined_at = relay_position()->lsn;
+	table->base.resync = scope_resync_count(source_scope, table->definition->name);
+	table->defined_at = pipeline_position()->lsn;
 	table->has_changes = false;
 	table->absent_at = InvalidXLogRecPtr;
-	table->report.rows_expected = (double) introspected->inspected->rows;
-	table->report.copy_since = 0;
+	table->base.rows_expected = (double) introspected->inspected->rows;
 	if (copies)
-		stream_event("copy_started", table->definition->name, NULL, NULL);
-	else
-		table->read_until = source_end.lsn;
+	{
+		copy_begin(&table->base, table->definition->name);
+		return;
+	}
+	table->read_until = source_end.lsn;
+	table_set_stage(&table->base, TABLE_STREAMING);
 }
 
 void
@@ -169,23 +169,21 @@ table_finish_copy(SourceTable *table)
 	target_finish_copy(source_scope, table);
 	origin_mark_rows(false);
 	destination_describe(table);
-	table->stage = STAGE_STREAMING;
 	table->copy_at_once = false;
 	table->spoiled_snapshots = 0;
 	registry_set_text(&table->cursor, NULL);
-	registry_touch(table);
-	stream_event("copy_finished", table->definition->name, "rows", catalog_int(table->rows_copied));
+	copy_finish(&table->base, table->definition->name);
 }
 
 static const char *
 reason_to_restart(const SourceTable *table, const Definition *remapped, bool is_new_generation)
 {
-	if (is_new_generation || table->resync != scope_resync_count(source_scope, remapped->name))
+	if (is_new_generation || table->base.resync != scope_resync_count(source_scope, remapped->name))
 		return "resync asked for it";
 	if (!definitions_have_same_fields(table->definition, remapped) ||
 		strcmp(definition_target(table->definition), definition_target(remapped)) != 0)
 		return "its columns or its target are mapped differently now";
-	if (table->stage == STAGE_COPYING && table->sink.nkeys == 0)
+	if (table->base.stage == TABLE_COPYING && table->sink.nkeys == 0)
 		return "its copy was interrupted, and it has no key to resume at";
 	return NULL;
 }
@@ -196,18 +194,18 @@ reconcile_stored(SourceTable *table, bool is_new_generation)
 	Definition *remapped;
 	const char *reason;
 
-	if (table->stage == STAGE_OUTSIDE && is_new_generation)
+	if (table->base.stage == TABLE_OUTSIDE && is_new_generation)
 	{
 		table_forget(table);
 		return;
 	}
-	if (table_is_active(table))
+	if (table_is_active(&table->base))
 		target_complete_record(table);
 	remapped = definition_copy(table->definition);
 	scope_map(source_scope, remapped);
 	reason = reason_to_restart(table, remapped, is_new_generation);
 	status_blame_table(table->sink.relid);
-	if (table->stage != STAGE_OUTSIDE && !scope_includes(source_scope, remapped->name))
+	if (table->base.stage != TABLE_OUTSIDE && !scope_includes(source_scope, remapped->name))
 	{
 		stream_event("table_removed", remapped->name, "target_table",
 					 definition_target(table->definition));
@@ -217,7 +215,7 @@ reconcile_stored(SourceTable *table, bool is_new_generation)
 	if (reason != NULL)
 		table_restart(table, reason);
 	registry_redefine(table, remapped);
-	if (table_is_active(table))
+	if (table_is_active(&table->base))
 		destination_describe(table);
 }
 
@@ -226,8 +224,8 @@ tables_pause_after(int count)
 {
 	if (count % TABLES_PER_COMMIT != 0)
 		return;
-	relay_commit_state();
-	relay_open_state();
+	state_transaction_commit();
+	state_transaction_begin();
 }
 
 static void
@@ -236,13 +234,13 @@ reconcile_found(const Introspected *introspected, bool copies)
 	const char *name = introspected->definition->name;
 	SourceTable *table = registry_by_name(name);
 
-	if (table != NULL && table_is_active(table))
+	if (table != NULL && table_is_active(&table->base))
 	{
-		table->report.rows_expected = (double) introspected->inspected->rows;
+		table->base.rows_expected = (double) introspected->inspected->rows;
 		return;
 	}
 	table_renew(name, introspected, NULL);
-	if (!copies && (table = registry_by_name(name)) != NULL && table->stage == STAGE_PENDING)
+	if (!copies && (table = registry_by_name(name)) != NULL && table->base.stage == TABLE_PENDING)
 		table_activate(table, introspected, false);
 }
 
@@ -266,7 +264,7 @@ void
 tables_reconcile(bool is_new_generation)
 {
 	List *found = introspect_tables(source_scope, source_control());
-	List *stored = list_copy(registry_tables());
+	List *stored = list_copy(tables_all());
 	bool copies =
 		stream_config->options.copy || stream_config->generation > 1 || !is_new_generation;
 	MemoryContext scratch =
@@ -275,7 +273,7 @@ tables_reconcile(bool is_new_generation)
 	int nstored = list_length(stored);
 
 	source_ask_end();
-	relay_open_state();
+	state_transaction_begin();
 	note_withheld(stored, found, is_new_generation && withheld_is_first_start(stream_config));
 	for (int i = 0; i < nstored + list_length(found); i++)
 	{
@@ -286,8 +284,8 @@ tables_reconcile(bool is_new_generation)
 		tables_pause_after(i + 1);
 		MemoryContextReset(scratch);
 	}
-	relay_position()->generation = stream_config->generation;
-	relay_commit_state();
+	binlog_state()->generation = stream_config->generation;
+	state_transaction_commit();
 	MemoryContextSwitchTo(caller);
 }
 
@@ -297,7 +295,7 @@ tables_add_missed(void)
 	List *found = introspect_tables(source_scope, source_control());
 	ListCell *cell;
 
-	relay_open_state();
+	state_transaction_begin();
 	foreach(cell, found)
 	{
 		const Introspected *introspected = lfirst(cell);
@@ -305,5 +303,5 @@ tables_add_missed(void)
 		if (registry_by_name(introspected->definition->name) == NULL)
 			table_renew(introspected->definition->name, introspected, NULL);
 	}
-	relay_commit_state();
+	state_transaction_commit();
 }

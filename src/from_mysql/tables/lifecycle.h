@@ -2,7 +2,8 @@
  * lifecycle.h
  *		Takes tables into the stream, from stage to stage, and out of it.
  *
- * Unless they say otherwise, these run between relay_open_state and relay_commit_state.
+ * Unless they say otherwise, these run between state_transaction_begin and
+ *state_transaction_commit.
  */
 #ifndef CDC_FROM_MYSQL_LIFECYCLE_H
 #define CDC_FROM_MYSQL_LIFECYCLE_H
@@ -21,7 +22,7 @@ extern void tables_add_missed(void);
 extern void tables_pause_after(int count);
 
 /* Adds it to the registry, pending or outside. */
-extern SourceTable *table_join(const Definition *definition, Stage stage);
+extern SourceTable *table_join(const Definition *definition, TableStage stage);
 
 /* Has the table copied afresh.  The reason goes into an event if it had rows. */
 extern void table_restart(SourceTable *table, const char *reason);

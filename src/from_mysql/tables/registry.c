@@ -1,16 +1,14 @@
 /*
  * registry.c
- *		Keeps, stores and reports the stream's tables.
+ *		Finds MySQL's tables by name and by foreign key, and stores them.
  */
 #include "postgres.h"
 
 #include "mb/pg_wchar.h"
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
-#include "utils/timestamp.h"
 
 #include "core/query.h"
-#include "engine/status.h"
 #include "from_mysql/tables/cursor.h"
 #include "from_mysql/tables/registry.h"
 #include "mysql/inspect.h"
@@ -23,38 +21,43 @@ typedef struct NameEntry
 	SourceTable *table;
 } NameEntry;
 
-uint64 registry_version;
+typedef struct Registry
+{
+	MemoryContext context;
+	const char *own_database;
+	ServerInfo naming;
+	HTAB *names;
+	uint64 linked_version; /* of the tables when their children were last listed */
+} Registry;
 
-static MemoryContext registry_context;
-static const char *own_database;
-static ServerInfo naming;
-static List *tables;
-static List *numbered; /* by number less one; NULL for one that is free */
-static List *removed; /* not yet both saved and reported */
-static HTAB *names;
-static uint64 linked_version;
+static Registry registry;
+
+/* The numbers that stand for the stages in binlog_tables. */
+static const TableStage stored_stages[] = {TABLE_OUTSIDE, TABLE_PENDING, TABLE_COPYING,
+										   TABLE_STREAMING};
 
 static NameEntry *
 name_entry(const char *database, const char *name, HASHACTION action)
 {
 	char key[NAME_KEY_SIZE];
 
-	database = inspect_table_key(&naming, database != NULL ? database : own_database);
+	database =
+		inspect_table_key(&registry.naming, database != NULL ? database : registry.own_database);
 	snprintf(key, sizeof(key), "%zu.%s%s", strlen(database), database,
-			 inspect_table_key(&naming, name));
-	return hash_search(names, key, action, NULL);
+			 inspect_table_key(&registry.naming, name));
+	return hash_search(registry.names, key, action, NULL);
 }
 
 bool
 registry_same_name(const char *a, const char *b)
 {
-	return naming.folds_table_names ? inspect_same_column(a, b) : strcmp(a, b) == 0;
+	return registry.naming.folds_table_names ? inspect_same_column(a, b) : strcmp(a, b) == 0;
 }
 
 bool
 registry_is_database(const char *database)
 {
-	return registry_same_name(database, own_database);
+	return registry_same_name(database, registry.own_database);
 }
 
 bool
@@ -83,7 +86,7 @@ registry_links_to(const char *database, const char *name)
 	List *links = NIL;
 	ListCell *cell;
 
-	foreach(cell, tables)
+	foreach(cell, tables_all())
 	{
 		SourceTable *child = lfirst(cell);
 
@@ -104,7 +107,7 @@ link_to_parents(SourceTable *child)
 
 		if (parent == NULL)
 			continue;
-		caller = MemoryContextSwitchTo(registry_context);
+		caller = MemoryContextSwitchTo(registry.context);
 		parent->children = add_link(parent->children, child, i);
 		MemoryContextSwitchTo(caller);
 	}
@@ -115,29 +118,17 @@ registry_children(const SourceTable *parent)
 {
 	ListCell *cell;
 
-	if (linked_version == registry_version)
+	if (registry.linked_version == tables_version())
 		return parent->children;
-	foreach(cell, tables)
+	foreach(cell, tables_all())
 	{
 		list_free_deep(((SourceTable *) lfirst(cell))->children);
 		((SourceTable *) lfirst(cell))->children = NIL;
 	}
-	foreach(cell, tables)
+	foreach(cell, tables_all())
 		link_to_parents(lfirst(cell));
-	linked_version = registry_version;
+	registry.linked_version = tables_version();
 	return parent->children;
-}
-
-List *
-registry_tables(void)
-{
-	return tables;
-}
-
-SourceTable *
-registry_by_number(Oid number)
-{
-	return (int) number <= list_length(numbered) ? list_nth(numbered, (int) number - 1) : NULL;
 }
 
 SourceTable *
@@ -151,7 +142,7 @@ registry_find(const char *database, const char *name)
 SourceTable *
 registry_by_name(const char *name)
 {
-	return registry_find(own_database, name);
+	return registry_find(registry.own_database, name);
 }
 
 SourceTable *
@@ -161,16 +152,9 @@ registry_parent(const Reference *reference)
 }
 
 void
-registry_touch(SourceTable *table)
-{
-	table->is_unsaved = table->is_unreported = true;
-	registry_version++;
-}
-
-void
 registry_set_text(char **field, const char *text)
 {
-	char *copy = text != NULL ? MemoryContextStrdup(registry_context, text) : NULL;
+	char *copy = text != NULL ? MemoryContextStrdup(registry.context, text) : NULL;
 
 	if (*field != NULL)
 		pfree(*field);
@@ -192,7 +176,7 @@ registry_redefine(SourceTable *table, const Definition *definition)
 {
 	JsonbContainer *json = json_parse(definition_to_json(definition));
 	MemoryContext context =
-		AllocSetContextCreate(registry_context, "cdc_bridge table", ALLOCSET_SMALL_SIZES);
+		AllocSetContextCreate(table->base.context, "cdc_bridge definition", ALLOCSET_SMALL_SIZES);
 	MemoryContext caller;
 
 	release_name(table);
@@ -201,57 +185,44 @@ registry_redefine(SourceTable *table, const Definition *definition)
 	MemoryContextSwitchTo(caller);
 
 	/* The caller may still be looking at the old one. */
-	if (table->context != NULL)
-		MemoryContextSetParent(table->context, caller);
-	table->context = context;
-	table->are_columns_reported = false;
+	if (table->definition_context != NULL)
+		MemoryContextSetParent(table->definition_context, caller);
+	table->definition_context = context;
+	table->base.has_new_columns = true;
 	table->sink.keys = table->definition->keys;
 	table->sink.nkeys = table->definition->nkeys;
 	name_entry(definition->database, definition->name, HASH_ENTER)->table = table;
-	registry_touch(table);
+	table_changed(&table->base);
 }
 
 static SourceTable *
 enter(Oid number, const Definition *definition)
 {
-	MemoryContext caller = MemoryContextSwitchTo(registry_context);
-	SourceTable *table = palloc0(sizeof(SourceTable));
+	SourceTable *table = tables_add(number, sizeof(SourceTable));
 
-	while (list_length(numbered) < (int) number)
-		numbered = lappend(numbered, NULL);
-	lfirst(list_nth_cell(numbered, (int) number - 1)) = table;
-	tables = lappend(tables, table);
-	MemoryContextSwitchTo(caller);
 	table->sink.relid = number;
 	registry_redefine(table, definition);
 	return table;
 }
 
 SourceTable *
-registry_add(const Definition *definition, Stage stage)
+registry_add(const Definition *definition, TableStage stage)
 {
-	Oid number = 1;
-	SourceTable *table;
+	SourceTable *table = enter(tables_free_id(), definition);
 
-	while (registry_by_number(number) != NULL)
-		number++;
-	table = enter(number, definition);
-	table->stage = stage;
+	table_set_stage(&table->base, stage);
 	return table;
 }
 
 void
 registry_remove(SourceTable *table)
 {
-	MemoryContext caller;
-
 	release_name(table);
-	table->is_gone = true;
-	registry_touch(table);
-	caller = MemoryContextSwitchTo(registry_context);
-	tables = list_delete_ptr(tables, table);
-	removed = lappend(removed, table);
-	MemoryContextSwitchTo(caller);
+	list_free_deep(table->children);
+	table->children = NIL;
+	registry_set_text(&table->cursor, NULL);
+	registry_set_text(&table->made_columns, NULL);
+	tables_remove(&table->base);
 }
 
 static void
@@ -261,20 +232,32 @@ load_table(JsonbContainer *row)
 	SourceTable *table =
 		enter((Oid) json_get_int(row, "id"), definition_from_json(json_get_object(row, "shape")));
 
-	table->stage = (Stage) json_get_int(progress, "stage");
+	table_set_stage(
+		&table->base,
+		stored_stages[(uint64) json_get_int(progress, "stage") % lengthof(stored_stages)]);
 	table->target = (Oid) json_get_int(progress, "target");
 	table->shadow = (Oid) json_get_int(progress, "shadow");
 	table->is_ours = json_get_bool(progress, "is_ours");
 	registry_set_text(&table->made_columns, json_get_string(progress, "made_columns"));
 	table->was_keyless = json_get_bool(progress, "was_keyless");
 	registry_set_text(&table->cursor, cursor_if_plain(json_get_string(progress, "cursor")));
-	table->rows_copied = json_get_int(progress, "rows_copied");
-	table->resync = json_get_int(progress, "resync");
+	table->base.rows_copied = table->rows_before_cursor = json_get_int(progress, "rows_copied");
+	table->base.resync = json_get_int(progress, "resync");
 	table->joined_at = json_get_int(progress, "joined_at");
 	table->defined_at = json_get_int(progress, "defined_at");
 	table->read_until = json_get_int(progress, "read_until");
 	table->has_changes = true;
-	table->is_unsaved = false;
+}
+
+static void
+describe_table(const StreamTable *base, TableReport *report, bool with_columns)
+{
+	const Definition *definition = ((const SourceTable *) base)->definition;
+
+	report->name = definition->name;
+	report->target = definition_target(definition);
+	if (with_columns)
+		registry_report_columns(report, definition);
 }
 
 void
@@ -285,16 +268,17 @@ registry_load(const char *stream_name, const char *database, bool folds_names)
 		"SELECT * FROM cdc_bridge.binlog_tables WHERE stream = $1 ORDER BY id", stream_name);
 	ListCell *cell;
 
-	if (registry_context != NULL)
-		MemoryContextDelete(registry_context);
-	control.hcxt = registry_context =
+	if (registry.context != NULL)
+		MemoryContextDelete(registry.context);
+	control.hcxt = registry.context =
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge tables", ALLOCSET_DEFAULT_SIZES);
-	names = hash_create("tables", 64, &control, HASH_ELEM | HASH_STRINGS | HASH_CONTEXT);
-	own_database = MemoryContextStrdup(registry_context, database);
-	naming.folds_table_names = folds_names;
-	tables = numbered = removed = NIL;
+	registry.names = hash_create("tables", 64, &control, HASH_ELEM | HASH_STRINGS | HASH_CONTEXT);
+	registry.own_database = MemoryContextStrdup(registry.context, database);
+	registry.naming.folds_table_names = folds_names;
+	tables_start(describe_table, false);
 	foreach(cell, rows)
 		load_table(lfirst(cell));
+	list_free(tables_take_unsaved());
 }
 
 static void
@@ -302,20 +286,22 @@ put_table(StringInfo out, const SourceTable *table, bool with_shape)
 {
 	json_open(out, NULL, '{');
 	json_put_int(out, "id", table->sink.relid);
-	if (!table->is_gone)
+	if (!table->base.is_gone)
 	{
 		if (with_shape)
 			json_put_raw(out, "shape", definition_to_json(table->definition));
 		json_open(out, "progress", '{');
-		json_put_int(out, "stage", table->stage);
+		json_put_int(out, "stage", table->base.stage == TABLE_STREAMING ? 3 : table->base.stage);
 		json_put_int(out, "target", table->target);
 		json_put_int(out, "shadow", table->shadow);
 		json_put_bool(out, "is_ours", table->is_ours);
 		json_put_string(out, "made_columns", table->made_columns);
 		json_put_bool(out, "was_keyless", table->was_keyless);
 		json_put_string(out, "cursor", table->cursor);
-		json_put_int(out, "rows_copied", table->rows_copied);
-		json_put_int(out, "resync", table->resync);
+		json_put_int(out, "rows_copied",
+					 table->base.stage == TABLE_COPYING ? table->rows_before_cursor
+														: table->base.rows_copied);
+		json_put_int(out, "resync", table->base.resync);
 		json_put_int(out, "joined_at", (int64) table->joined_at);
 		json_put_int(out, "defined_at", (int64) table->defined_at);
 		json_put_int(out, "read_until", (int64) table->read_until);
@@ -327,20 +313,12 @@ put_table(StringInfo out, const SourceTable *table, bool with_shape)
 void
 registry_put_changes(StringInfo ending)
 {
-	List *all = list_concat_copy(tables, removed);
 	ListCell *cell;
 
 	json_open(ending, "tables", '[');
-	foreach(cell, all)
-	{
-		SourceTable *table = lfirst(cell);
-
-		if (table->is_unsaved)
-			put_table(ending, table, true);
-		table->is_unsaved = false;
-	}
+	foreach(cell, tables_take_unsaved())
+		put_table(ending, lfirst(cell), true);
 	json_close(ending, ']');
-	list_free(all);
 }
 
 void
@@ -361,64 +339,4 @@ registry_report_columns(TableReport *report, const Definition *definition)
 		report_add_column(report, field->name, field->source_type, field->target_name,
 						  field->target_type);
 	}
-}
-
-static TableReport *
-take_report(SourceTable *table)
-{
-	static const ReportedState states[] = {[STAGE_OUTSIDE] = REPORTED_GONE,
-										   [STAGE_PENDING] = REPORTED_PENDING,
-										   [STAGE_COPYING] = REPORTED_COPYING,
-										   [STAGE_STREAMING] = REPORTED_STREAMING};
-	TableReport *report = palloc(sizeof(TableReport));
-
-	*report = table->report;
-	report->relid = table->sink.relid;
-	report->state = table->is_gone ? REPORTED_GONE : states[table->stage];
-	report->name = pstrdup(table->definition->name);
-	report->target = definition_target(table->definition);
-	report->rows_copied = table->rows_copied;
-	if (!table->are_columns_reported)
-		registry_report_columns(report, table->definition);
-	table->are_columns_reported = true;
-	table->is_unreported = false;
-	memset(table->report.counts, 0, sizeof(table->report.counts));
-	return report;
-}
-
-static void
-free_table(SourceTable *table)
-{
-	lfirst(list_nth_cell(numbered, (int) table->sink.relid - 1)) = NULL;
-	MemoryContextDelete(table->context);
-	list_free_deep(table->children);
-	registry_set_text(&table->cursor, NULL);
-	registry_set_text(&table->made_columns, NULL);
-	pfree(table);
-}
-
-void
-registry_report(bool force)
-{
-	static TimestampTz last_sent;
-	TimestampTz now = GetCurrentTimestamp();
-	List *reports = NIL;
-	ListCell *cell;
-
-	if (!force && !(TimestampDifferenceExceeds(last_sent, now, TABLE_REPORT_MS) &&
-					status_flush_reports() == 0))
-		return;
-	foreach(cell, tables)
-		if (((SourceTable *) lfirst(cell))->is_unreported)
-			reports = lappend(reports, take_report(lfirst(cell)));
-	foreach(cell, removed)
-	{
-		reports = lappend(reports, take_report(lfirst(cell)));
-		free_table(lfirst(cell));
-	}
-	list_free(removed);
-	removed = NIL;
-	if (reports != NIL || last_sent == 0)
-		report_tables(reports, last_sent == 0);
-	last_sent = now;
 }

@@ -1,22 +1,15 @@
 /*
  * registry.h
- *		The stream's tables as they are at its position, in the worker and in its appliers.
+ *		MySQL's tables as they are at the stream's position, by name, in the worker and its
+ *appliers.
  *
  * What an applier uses of a table changes only while no batch is open, in a commit of its own.
  */
 #ifndef CDC_FROM_MYSQL_REGISTRY_H
 #define CDC_FROM_MYSQL_REGISTRY_H
 
-#include "engine/report.h"
+#include "engine/tables.h"
 #include "from_mysql/tables/definition.h"
-
-typedef enum Stage
-{
-	STAGE_OUTSIDE, /* not in the stream, but cascades may come from it or through it */
-	STAGE_PENDING, /* its changes are passed over, and its definition may be of a later time */
-	STAGE_COPYING, /* the rows that it has are current, but it lacks some */
-	STAGE_STREAMING
-} Stage;
 
 /* What fitness.c has found among a target's partitions, and in which version of the catalog. */
 typedef struct PartitionFacts
@@ -27,32 +20,33 @@ typedef struct PartitionFacts
 	bool has_deferrable_keys;
 } PartitionFacts;
 
+/*
+ * A table is TABLE_OUTSIDE if cascades may come from it or through it.  While it is pending, its
+ * definition may be of a later time.  It is never TABLE_COPIED.
+ */
 typedef struct SourceTable
 {
-	BatchTable sink; /* relid is the table's number within the stream */
-	MemoryContext context; /* holds the definition */
+	StreamTable base;
+	BatchTable sink;
+	MemoryContext definition_context;
 	Definition *definition;
 	List *children; /* behind registry_children */
 
 	/* Stored. */
-	Stage stage;
 	Oid target; /* InvalidOid before there is one */
 	Oid shadow; /* takes the rows of a copy that is to replace the target's; or InvalidOid */
 	bool is_ours; /* the bridge made the target */
 	char *made_columns; /* JSON: the names of the target's columns that it made or has filled */
 	bool was_keyless; /* when those were noted, so a primary key at the target is the user's */
 	char *cursor; /* a condition for the rows that are still to be copied; or NULL */
-	int64 rows_copied;
-	int64 resync;
+	int64
+		rows_before_cursor; /* of those copied; the others will be read again if the copy resumes */
 	XLogRecPtr joined_at; /* since when its changes have been looked at */
 	XLogRecPtr defined_at; /* since when its rows have had this form */
 	XLogRecPtr
 		read_until; /* the binlog's end when it was last read from, or looked up as an ancestor */
 
 	/* The worker's. */
-	bool is_gone;
-	bool is_unsaved;
-	bool is_unreported;
 	bool is_needed; /* during ancestors_update */
 	bool has_changes; /* it may hold rows beyond the cursor */
 	bool copy_at_once; /* under one snapshot, because cascades keep undoing its copy */
@@ -62,8 +56,6 @@ typedef struct SourceTable
 	XLogRecPtr absent_at; /* the binlog's end when introspection first missed it; or invalid */
 	uint64 reached_in; /* the last walk along cascades that came by */
 	int reached_how;
-	TableReport report;
-	bool are_columns_reported;
 
 	PartitionFacts partitions; /* each process has its own */
 
@@ -80,16 +72,10 @@ typedef struct Link
 	const Reference *reference;
 } Link;
 
-/* Rises whenever the set of tables, a stage or a definition changes. */
-extern uint64 registry_version;
-
 /* Inside a transaction.  Replaces all tables with the stored ones. */
 extern void registry_load(const char *stream_name, const char *database, bool folds_names);
 
-extern List *registry_tables(void);
-
 /* These return NULL if there is none.  registry_by_name looks in the stream's database. */
-extern SourceTable *registry_by_number(Oid number);
 extern SourceTable *registry_by_name(const char *name);
 extern SourceTable *registry_find(const char *database, const char *name);
 extern SourceTable *registry_parent(const Reference *reference);
@@ -104,26 +90,15 @@ extern List *registry_children(const SourceTable *parent);
 extern List *registry_links_to(const char *database, const char *name);
 
 /* Both copy the definition. */
-extern SourceTable *registry_add(const Definition *definition, Stage stage);
+extern SourceTable *registry_add(const Definition *definition, TableStage stage);
 extern void registry_redefine(SourceTable *table, const Definition *definition);
 extern void registry_remove(SourceTable *table);
 
-/* Says that the stored fields have changed. */
-extern void registry_touch(SourceTable *table);
 extern void registry_set_text(char **field, const char *text);
 
 /* Adds "tables" to a commit's ending: what has changed, or only the progress of one's copy. */
 extern void registry_put_changes(StringInfo ending);
 extern void registry_put_progress(StringInfo ending, const SourceTable *table);
-
-/* Tells the supervisor of the tables that have changed.  Only committed state may be in memory. */
-extern void registry_report(bool force);
-
-static inline bool
-table_is_active(const SourceTable *table)
-{
-	return table->stage >= STAGE_COPYING;
-}
 
 /* Where its changes go. */
 static inline Oid

@@ -107,7 +107,7 @@ note_made_columns(SourceTable *table)
 void
 target_complete_record(SourceTable *table)
 {
-	if (table->stage == STAGE_STREAMING)
+	if (table->base.stage == TABLE_STREAMING)
 		list_made_columns(table);
 	fitness_note_columns(table);
 }
@@ -358,7 +358,7 @@ target_rename_column(SourceTable *table, const char *old, const char *new)
 		json_get_string(catalog_row("SELECT (($1::jsonb - $2) || to_jsonb($3))::text AS made",
 									table->made_columns, old, new),
 						"made"));
-	registry_touch(table);
+	table_changed(&table->base);
 }
 
 void

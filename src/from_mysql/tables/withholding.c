@@ -30,7 +30,7 @@ column_names(const Definition *definition)
 static bool
 was_sent(const SourceTable *table)
 {
-	return table != NULL && table->stage != STAGE_OUTSIDE && OidIsValid(table->target);
+	return table != NULL && table->base.stage != TABLE_OUTSIDE && OidIsValid(table->target);
 }
 
 static void

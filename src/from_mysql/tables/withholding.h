@@ -3,7 +3,7 @@
  *		Has rules follow MySQL's tables through renames, and keeps back what resembles withheld
  *data.
  *
- * For the worker.  What these change commits with the next relay_commit_state.
+ * For the worker.  What these change commits with the next state_transaction_commit.
  */
 #ifndef CDC_FROM_MYSQL_WITHHOLDING_H
 #define CDC_FROM_MYSQL_WITHHOLDING_H

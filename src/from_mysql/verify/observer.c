@@ -9,7 +9,7 @@
 
 #include "utils/timestamp.h"
 
-#include "from_mysql/apply/relay.h"
+#include "from_mysql/apply/binlog_batches.h"
 #include "from_mysql/copy/copy.h"
 #include "from_mysql/copy/snapshot.h"
 #include "from_mysql/source/source.h"
@@ -40,7 +40,7 @@ release(void *callee)
 XLogRecPtr
 binlog_observer_limit(void)
 {
-	if (holder != NULL && relay_position()->lsn >= limit &&
+	if (holder != NULL && pipeline_position()->lsn >= limit &&
 		TimestampDifferenceExceeds(held_since, GetCurrentTimestamp(), LONGEST_HOLD_MS))
 		release(unconstify(Callee *, holder));
 	return holder != NULL ? limit : InvalidXLogRecPtr;
@@ -49,9 +49,10 @@ binlog_observer_limit(void)
 static SourceTable *
 streamed_table(Oid number)
 {
-	SourceTable *table = number > 0 ? registry_by_number(number) : NULL;
+	SourceTable *table = number > 0 ? tables_find(number) : NULL;
 
-	return table != NULL && !table->is_gone && table->stage != STAGE_OUTSIDE ? table : NULL;
+	return table != NULL && !table->base.is_gone && table->base.stage != TABLE_OUTSIDE ? table
+																					   : NULL;
 }
 
 static void
@@ -60,7 +61,7 @@ list_tables(StringInfo reply)
 	ListCell *cell;
 
 	json_open(reply, "numbers", '[');
-	foreach(cell, registry_tables())
+	foreach(cell, tables_all())
 	{
 		json_open(reply, NULL, '{');
 		json_put_int(reply, "number", ((const SourceTable *) lfirst(cell))->sink.relid);
@@ -92,7 +93,7 @@ hold(Callee *callee, StringInfo reply)
 	held_table = table->sink.relid;
 	held_definition = table->defined_at;
 	held_since = GetCurrentTimestamp();
-	limit = relay_position()->lsn;
+	limit = pipeline_position()->lsn;
 	json_put_raw(reply, "definition", definition_to_json(table->definition));
 	json_put_int(reply, "target", table->target);
 	json_put_int(reply, "lsn", (int64) limit);
@@ -110,14 +111,14 @@ advance(const Callee *callee, StringInfo reply, StringInfo changed)
 	if (watched == NULL)
 		watched = snapshot_observe(callee->request.json, table);
 	limit = watched->high;
-	if (relay_position()->lsn < limit)
+	if (pipeline_position()->lsn < limit)
 		return false;
 	batcher_drain();
 	held_since = GetCurrentTimestamp();
 	json_put_bool(reply, "is_usable",
 				  snapshot_is_sound(watched) &&
 					  !((Member *) linitial(watched->members))->is_spoiled &&
-					  table->stage == STAGE_STREAMING && table->defined_at == held_definition);
+					  table->base.stage == TABLE_STREAMING && table->defined_at == held_definition);
 	appendBinaryStringInfo(changed, watched->changed.data, watched->changed.len);
 	return true;
 }
@@ -129,9 +130,9 @@ repair(const Callee *callee)
 
 	if (table != NULL)
 	{
-		relay_open_state();
+		state_transaction_begin();
 		table_restart(table, "verify found differences");
-		relay_commit_state();
+		state_transaction_commit();
 	}
 }
 

@@ -108,7 +108,7 @@ verify_table(Caller *caller, Oid number)
 {
 	for (int tries = 0; tries < MAX_TRIES; tries++)
 	{
-		Pairing pairing = {.table = {.stage = STAGE_STREAMING, .spoiled_snapshots = tries},
+		Pairing pairing = {.table = {.base.stage = TABLE_STREAMING, .spoiled_snapshots = tries},
 						   .connection = snapshot_connect()};
 		Attempt attempt = pair_snapshots(caller, &pairing, number);
 		VerifyResult *verdict = attempt == TRY_PAIRED ? catalog_peek(compare, &pairing) : NULL;

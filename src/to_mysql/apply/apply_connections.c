@@ -1,10 +1,9 @@
 /*
  * apply_connections.c
- *		Runs sealed batches on the apply connections, as commit_order says.
+ *		Runs the steps of batches on the sessions at MySQL.
  */
 #include "postgres.h"
 
-#include "common/pg_prng.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
@@ -12,8 +11,6 @@
 #include "to_mysql/apply/isolate.h"
 #include "to_mysql/target/rejected.h"
 #include "to_mysql/target/sessions.h"
-
-#define POLL_MS 100
 
 /* The scripts of a job, by position; those that a step leaves out are empty. */
 enum
@@ -25,21 +22,23 @@ enum
 	SCRIPT_ENDING
 };
 
-typedef struct Lane
+typedef struct ApplyConnection
 {
 	Connection *connection;
 	Guard *guard;
-	bool running;
-	bool arming; /* the job is the guard's, and the step's own is still to come */
 	Step step;
-	TimestampTz since;
+	bool arming; /* the job is the guard's, and the step's own is still to come */
+	bool has_conflicted; /* while errors were isolated, so the step has no job */
 	uint64 statements_seen;
-} Lane;
+} ApplyConnection;
 
-static CommitOrder *order;
-static Lane lanes[ORDER_MAX_CONNECTIONS];
-static MemoryContext pump_context;
-static Failure last_conflict;
+typedef struct ApplyConnections
+{
+	ApplyConnection connections[ORDER_MAX_CONNECTIONS];
+	Failure last_conflict;
+} ApplyConnections;
+
+static ApplyConnections *pool;
 
 static void
 prepare_sessions(void)
@@ -49,40 +48,26 @@ prepare_sessions(void)
 }
 
 void
-lanes_start(GuardTest is_same_table)
+apply_connections_start(GuardTest is_same_table)
 {
+	pool = MemoryContextAllocZero(TopMemoryContext, sizeof(ApplyConnections));
 	prepare_sessions();
 	for (int i = 0; i < stream_config->options.workers; i++)
-		lanes[i].guard = guard_create(i, is_same_table);
-	pump_context =
-		AllocSetContextCreate(TopMemoryContext, "cdc_bridge lanes", ALLOCSET_SMALL_SIZES);
-	order = MemoryContextAllocZero(TopMemoryContext, commit_order_size());
-	commit_order_init(order, stream_config->options.workers,
-					  stream_config->options.transaction_retries, 1,
-					  pg_prng_uint64(&pg_global_prng_state));
+		pool->connections[i].guard = guard_create(i, is_same_table);
 }
 
-bool
-lanes_have_room(void)
+int
+apply_connections_choose(const Batch *batch)
 {
-	return commit_order_has_room(order);
-}
-
-void
-lanes_add(Batch *batch)
-{
-	Delivery *delivery = batch->payload;
-
-	writer_init(&delivery->record_statements);
-	commit_order_add(order, delivery->early.sql.len > 0, batch->continues);
+	return batch->number == 1 ? stream_config->options.workers : 0;
 }
 
 static void
-submit_scripts(Lane *lane, const Batch *batch)
+submit_scripts(ApplyConnection *apply, const Batch *batch)
 {
 	Delivery *delivery = batch->payload;
-	StepKind kind = lane->step.kind;
-	Script scripts[SCRIPT_ENDING + 1] = {[SCRIPT_GUARD] = guard_script(lane->guard)};
+	StepKind kind = apply->step.kind;
+	Script scripts[SCRIPT_ENDING + 1] = {[SCRIPT_GUARD] = guard_script(apply->guard)};
 
 	if (kind == STEP_EARLY || kind == STEP_WHOLE)
 		scripts[SCRIPT_EARLY] = writer_script(&delivery->early);
@@ -96,74 +81,69 @@ submit_scripts(Lane *lane, const Batch *batch)
 		scripts[SCRIPT_RECORDS] = writer_script(&delivery->record_statements);
 		scripts[SCRIPT_ENDING] = writer_script(&delivery->ending);
 	}
-	connection_submit(lane->connection, scripts, lengthof(scripts));
+	connection_submit(apply->connection, scripts, lengthof(scripts));
 }
 
-static void
-start_step(const Step *step)
+void
+apply_connections_submit(const Step *step, const Batch *batch)
 {
-	Lane *lane = &lanes[step->connection];
-	const Batch *batch = batcher_batch(step->batch);
+	ApplyConnection *apply = &pool->connections[step->connection];
 	Delivery *delivery = batch->payload;
 	const char *undo = batch->is_first_piece ? "ROLLBACK" : "ROLLBACK TO SAVEPOINT piece";
 
-	lane->connection = session_get(step->connection);
+	apply->connection = session_get(step->connection);
 	if (step->kind == STEP_GIVE_UP)
-		connection_raise(lane->connection, &last_conflict, "apply changes");
+		connection_raise(apply->connection, &pool->last_conflict, "apply changes");
 
 	delivery->isolated_records = NIL;
-	if (step->kind == STEP_ISOLATE &&
-		!isolate_batch(lane->connection, undo, batch, &delivery->isolated_records))
-	{
-		last_conflict = *connection_failure(lane->connection);
-		commit_order_finish(order, step->connection, OUTCOME_CONFLICT, GetCurrentTimestamp());
-		return;
-	}
-	lane->step = *step;
-	lane->running = true;
-	lane->since = GetCurrentTimestamp();
-	if (step->kind == STEP_ROLLBACK)
-		connection_submit_query(lane->connection, "ROLLBACK");
-	else if (guard_begin(lane->guard, lane->connection, batch, step->kind))
-		lane->arming = true;
+	apply->step = *step;
+	apply->has_conflicted =
+		step->kind == STEP_ISOLATE &&
+		!isolate_batch(apply->connection, undo, batch, &delivery->isolated_records);
+	if (apply->has_conflicted)
+		pool->last_conflict = *connection_failure(apply->connection);
+	else if (step->kind == STEP_ROLLBACK)
+		connection_submit_query(apply->connection, "ROLLBACK");
+	else if (guard_begin(apply->guard, apply->connection, batch, step->kind))
+		apply->arming = true;
 	else
-		submit_scripts(lane, batch);
+		submit_scripts(apply, batch);
 }
 
 /* After a job has ended: returns true if it has started another for the same step. */
 static bool
-continue_step(Lane *lane)
+continue_step(ApplyConnection *apply)
 {
-	const Failure *failure = connection_failure(lane->connection);
+	const Failure *failure = connection_failure(apply->connection);
 
-	if (lane->arming)
+	if (apply->arming)
 	{
-		lane->arming = false;
-		if (!guard_finish_arming(lane->guard, lane->connection))
+		apply->arming = false;
+		if (!guard_finish_arming(apply->guard, apply->connection))
 			return false;
-		submit_scripts(lane, batcher_batch(lane->step.batch));
+		submit_scripts(apply, batcher_batch(apply->step.batch));
 		return true;
 	}
-	if (failure == NULL || failure->script != SCRIPT_GUARD || lane->step.kind == STEP_ROLLBACK ||
+	if (failure == NULL || failure->script != SCRIPT_GUARD || apply->step.kind == STEP_ROLLBACK ||
 		failure->kind == FAILURE_CONNECTION || failure->kind == FAILURE_CONFLICT)
 		return false;
-	guard_rearm(lane->guard, lane->connection);
-	lane->arming = true;
+	guard_rearm(apply->guard, apply->connection);
+	apply->arming = true;
 	return true;
 }
 
 static StepOutcome
-outcome_of(const Lane *lane)
+outcome_of(const ApplyConnection *apply)
 {
-	const Failure *failure = connection_failure(lane->connection);
+	const Failure *failure = connection_failure(apply->connection);
 
 	if (failure == NULL)
 		return OUTCOME_DONE;
-	if (failure->kind == FAILURE_CONNECTION || lane->step.kind == STEP_ROLLBACK)
-		connection_raise(lane->connection, failure, "apply changes");
+	if (failure->kind == FAILURE_CONNECTION || apply->step.kind == STEP_ROLLBACK)
+		connection_raise(apply->connection, failure, "apply changes");
 	if (failure->kind == FAILURE_CONFLICT)
 	{
-		last_conflict = *failure;
+		pool->last_conflict = *failure;
 		return OUTCOME_CONFLICT;
 	}
 	if (failure->script < SCRIPT_RECORDS)
@@ -173,93 +153,35 @@ outcome_of(const Lane *lane)
 	if (failure->kind == FAILURE_ROW_COUNT)
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("the stream's watermark at the target was changed by someone else"));
-	connection_raise(lane->connection, failure, "store the watermark");
+	connection_raise(apply->connection, failure, "store the watermark");
 	pg_unreachable();
 }
 
-static void
-collect_steps(TimestampTz now)
+StepStatus
+apply_connections_poll(int number)
 {
-	for (int i = 0; i < stream_config->options.workers; i++)
-	{
-		Lane *lane = &lanes[i];
+	ApplyConnection *apply = &pool->connections[number];
+	uint64 statements = connection_statements_done(apply->connection);
+	StepStatus status = {.has_moved = statements != apply->statements_seen};
 
-		if (!lane->running)
-			continue;
-		if (connection_statements_done(lane->connection) != lane->statements_seen)
-		{
-			lane->statements_seen = connection_statements_done(lane->connection);
-			commit_order_note_statement(order, i, now);
-		}
-		if (!connection_busy(lane->connection) && !continue_step(lane))
-		{
-			lane->running = false;
-			commit_order_finish(order, i, outcome_of(lane), now);
-		}
-	}
-}
-
-/* Keeps the last words through the pauses between a head's attempts. */
-static void
-watch_head(void)
-{
-	static int64 watched_batch;
-	static TimestampTz watched_since;
-	int64 head = commit_order_finished(order) + 1;
-
-	if (watched_batch != head)
-		stream_set_waiting(WAIT_FOR_BATCH, NULL);
-	for (int i = 0; i < stream_config->options.workers; i++)
-		if (lanes[i].running && lanes[i].step.batch == head && lanes[i].step.kind != STEP_ROLLBACK)
-		{
-			if (watched_batch != head)
-				watched_since = lanes[i].since;
-			watched_batch = head;
-			session_watch(lanes[i].connection, WAIT_FOR_BATCH, watched_since, NULL);
-		}
-}
-
-void
-lanes_pump(void)
-{
-	static bool pumping;
-	MemoryContext caller;
-	Step step;
-
-	/* Opening a session and error isolation both wait, and waiting pumps. */
-	if (pumping || batcher_unfinished() == NIL)
-		return;
-	pumping = true;
-	caller = MemoryContextSwitchTo(pump_context);
-
-	prepare_sessions();
-	collect_steps(GetCurrentTimestamp());
-	while (commit_order_next(order, GetCurrentTimestamp(), &step))
-		start_step(&step);
-	batcher_finish(commit_order_finished(order));
-	watch_head();
-
-	MemoryContextSwitchTo(caller);
-	MemoryContextReset(pump_context);
-	pumping = false;
+	apply->statements_seen = statements;
+	if (apply->has_conflicted)
+		return (StepStatus){.has_ended = true, .outcome = OUTCOME_CONFLICT};
+	status.has_ended = !connection_busy(apply->connection) && !continue_step(apply);
+	if (status.has_ended)
+		status.outcome = outcome_of(apply);
+	return status;
 }
 
 bool
-lanes_need_pump(void)
+apply_connections_have_ended(int number)
 {
-	for (int i = 0; i < stream_config->options.workers; i++)
-		if (lanes[i].running && !connection_busy(lanes[i].connection))
-			return true;
-	return false;
+	return !connection_busy(pool->connections[number].connection);
 }
 
-long
-lanes_timeout(void)
+void
+apply_connections_watch(int number, TimestampTz since)
 {
-	TimestampTz now = GetCurrentTimestamp();
-	TimestampTz latest = TimestampTzPlusMilliseconds(now, POLL_MS);
-
-	if (lanes_need_pump())
-		return 0;
-	return TimestampDifferenceMilliseconds(now, Min(commit_order_deadline(order), latest));
+	prepare_sessions();
+	session_watch(pool->connections[number].connection, WAIT_FOR_BATCH, since, NULL);
 }

@@ -1,40 +1,34 @@
 /*
  * apply_connections.h
- *		Runs sealed batches on the apply connections, as commit_order says.
+ *		Runs the steps of batches on the sessions at MySQL.
  */
 #ifndef CDC_TO_MYSQL_APPLY_APPLY_CONNECTIONS_H
 #define CDC_TO_MYSQL_APPLY_APPLY_CONNECTIONS_H
 
 #include "engine/batcher.h"
+#include "engine/sink.h"
 #include "to_mysql/apply/guard.h"
-#include "to_mysql/target/watermark.h"
+#include "to_mysql/target/writer.h"
 
 /* A batch's payload: what it takes to apply it. */
 typedef struct Delivery
 {
-	Watermark watermark;
 	Writer early;
 	Writer late;
 	Writer ending; /* bookkeeping and COMMIT */
 
-	/* Kept by lanes.c. */
+	/* Kept by apply_connections.c. */
 	List *isolated_records;
 	Writer record_statements;
 } Delivery;
 
-extern void lanes_start(GuardTest is_same_table);
-extern bool lanes_have_room(void);
+extern void apply_connections_start(GuardTest is_same_table);
 
-/* Takes a batch that is being sealed, in a memory context of the batch's. */
-extern void lanes_add(Batch *batch);
-
-/* Collects finished steps and starts the next.  Throws what cannot be retried here. */
-extern void lanes_pump(void);
-
-/* Whether some step has finished; cheap enough to ask every few changes. */
-extern bool lanes_need_pump(void);
-
-/* The longest that the worker may sleep before it pumps again. */
-extern long lanes_timeout(void);
+/* Methods of the Sink. */
+extern int apply_connections_choose(const Batch *batch);
+extern void apply_connections_submit(const Step *step, const Batch *batch);
+extern StepStatus apply_connections_poll(int number);
+extern bool apply_connections_have_ended(int number);
+extern void apply_connections_watch(int number, TimestampTz since);
 
 #endif

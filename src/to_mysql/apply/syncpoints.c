@@ -1,6 +1,6 @@
 /*
  * syncpoints.c
- *		Writes syncpoints at the target, and holds reading to the scan cap.
+ *		Writes syncpoints at the target.
  *
  * A syncpoint ends the batch and commits with it, as does the schedule.  The target's binlog
  * position is known only after that commit, so the worker waits for it, and notes the position
@@ -11,14 +11,13 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "engine/pipeline.h"
 #include "engine/report.h"
 #include "mysql/quote.h"
-#include "to_mysql/apply/pipeline.h"
 #include "to_mysql/apply/syncpoints.h"
 #include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/target/sessions.h"
-
-#define REPORT_MS 1000
+#include "to_mysql/target/watermark.h"
 
 static DueSyncpoints due;
 
@@ -35,7 +34,7 @@ datetime_literal(TimestampTz time)
 }
 
 void
-syncpoints_write(Writer *ending)
+target_syncpoints_add(Writer *ending)
 {
 	XLogRecPtr lsn = pipeline_position()->lsn;
 
@@ -83,7 +82,7 @@ report(const ResultSet *rows)
 	StringInfoData json;
 
 	report_open_syncpoints(&json, schedule);
-	for (int row = 0; rows != NULL && row < rows->nrows; row++)
+	for (int row = 0; row < rows->nrows; row++)
 	{
 		json_open(&json, NULL, '{');
 		for (int i = 0; i < (int) lengthof(names); i++)
@@ -114,20 +113,17 @@ complete_and_report(int64 first_batch)
 }
 
 void
-syncpoints_start(void)
+target_syncpoints_start(void)
 {
 	complete_and_report(0);
 }
 
-/* Returns the report, or NULL if there were none. */
-static char *
-commit_syncpoints(DueSyncpoints syncpoints)
+char *
+target_syncpoints_write(DueSyncpoints syncpoints, const Schedule *schedule)
 {
-	if (syncpoints.count == 0)
-		return NULL;
+	pipeline_position()->schedule = *schedule;
 	due = syncpoints;
-	batcher_request_commit();
-	batcher_drain();
+	pipeline_store();
 	if (rules()->retention > 0)
 		target_query(psprintf("DELETE FROM " SYNCPOINT_TABLE " WHERE stream_id = '%s'"
 							  " AND scheduled_at < %s AND batch < " INT64_FORMAT,
@@ -135,59 +131,4 @@ commit_syncpoints(DueSyncpoints syncpoints)
 							  datetime_literal(GetCurrentTimestamp() - rules()->retention),
 							  watermark_last_batch()));
 	return complete_and_report(watermark_last_batch());
-}
-
-static bool
-cap_admits(TimestampTz time)
-{
-	return schedule_admits(rules(), pipeline_committed()->schedule.time, time, !batcher_is_idle());
-}
-
-static int64
-lag_at(TimestampTz now, TimestampTz next_commit)
-{
-	TimestampTz oldest = batcher_oldest_commit();
-
-	return now - (oldest != 0 ? Min(oldest, next_commit) : next_commit);
-}
-
-void
-syncpoints_before_transaction(TimestampTz commit_time)
-{
-	if (!cap_admits(commit_time))
-	{
-		pipeline_schedule()->capped++;
-		batcher_request_commit();
-		batcher_drain();
-	}
-	commit_syncpoints(schedule_transaction(pipeline_schedule(), rules(), commit_time,
-										   lag_at(GetCurrentTimestamp(), commit_time)));
-}
-
-void
-syncpoints_step(bool (*is_caught_up)(void))
-{
-	static int64 reported_total = -1;
-	static TimestampTz reported_at;
-	const Schedule *committed = &pipeline_committed()->schedule;
-	TimestampTz now = GetCurrentTimestamp();
-
-	if (is_caught_up() && cap_admits(now))
-		commit_syncpoints(schedule_idle(pipeline_schedule(), rules(), now, lag_at(now, now)));
-	if (committed->suppressed + committed->capped != reported_total &&
-		(batcher_is_idle() || TimestampDifferenceExceeds(reported_at, now, REPORT_MS)))
-	{
-		report(NULL);
-		reported_total = committed->suppressed + committed->capped;
-		reported_at = now;
-	}
-}
-
-void
-syncpoints_serve(Callee *callee)
-{
-	if (pipeline_position()->lsn >= (XLogRecPtr) json_get_int(callee->request.json, "lsn"))
-		call_reply(callee,
-				   commit_syncpoints((DueSyncpoints){.first = GetCurrentTimestamp(), .count = 1}),
-				   NULL);
 }

@@ -1,27 +1,20 @@
 /*
  * syncpoints.h
- *		Writes syncpoints at the target, and holds reading to the scan cap.
- *
- * All but the last are for between source transactions, and may commit what is in the pipeline.
+ *		Writes syncpoints at the target.
  */
 #ifndef CDC_SYNCPOINTS_H
 #define CDC_SYNCPOINTS_H
 
-#include "engine/call.h"
+#include "engine/schedule.h"
 #include "to_mysql/target/writer.h"
 
 /* Before the first commit: reports those that the last worker may not have. */
-extern void syncpoints_start(void);
+extern void target_syncpoints_start(void);
 
-extern void syncpoints_before_transaction(TimestampTz commit_time);
-
-/* Takes the stream to the time of day, if it then has nothing left to read. */
-extern void syncpoints_step(bool (*is_caught_up)(void));
-
-/* Serves create_syncpoint: {lsn} is answered with {syncpoints: [row]}. */
-extern void syncpoints_serve(Callee *callee);
+/* The Sink's method. */
+extern char *target_syncpoints_write(DueSyncpoints syncpoints, const Schedule *schedule);
 
 /* Adds those that are due to the batch that is being sealed. */
-extern void syncpoints_write(Writer *ending);
+extern void target_syncpoints_add(Writer *ending);
 
 #endif

@@ -26,8 +26,9 @@
 #include "utils/timestamp.h"
 
 #include "core/json.h"
+#include "engine/copy.h"
+#include "engine/pipeline.h"
 #include "engine/stream.h"
-#include "to_mysql/apply/pipeline.h"
 #include "to_mysql/copy/copier.h"
 #include "to_mysql/copy/copy.h"
 #include "to_mysql/copy/key_text.h"
@@ -55,7 +56,7 @@ static Oid last_locked; /* tables after this one get their turn first */
 static bool
 has_window(const Table *table)
 {
-	return table != NULL && table->relid == window_relid && table->version == window_version;
+	return table != NULL && table->base.id == window_relid && table->version == window_version;
 }
 
 static void
@@ -115,10 +116,10 @@ note_move(Table *table, const Leaf *leaf)
 		table_reset_leaf(table);
 		return;
 	}
-	caller = MemoryContextSwitchTo(table->context);
+	caller = MemoryContextSwitchTo(table->base.context);
 	table->leaf.keys_to_reread = lappend(table->leaf.keys_to_reread, pstrdup(key));
 	MemoryContextSwitchTo(caller);
-	table_changed(table);
+	table_changed(&table->base);
 }
 
 void
@@ -160,7 +161,7 @@ request_for(const Table *table)
 	json_put_int(&out, "bytes",
 				 rate > 0 ? Min(rate / CHUNKS_PER_SECOND_WHEN_LIMITED, bytes) : bytes);
 	json_open(&out, "estimate", '[');
-	foreach(cell, table->rows_expected == 0 ? table->shape->leaves : NIL)
+	foreach(cell, table->base.rows_expected == 0 ? table->shape->leaves : NIL)
 		json_put_string(&out, NULL, psprintf("%u", ((ShapeLeaf *) lfirst(cell))->relid));
 	json_close(&out, ']');
 	json_close(&out, '}');
@@ -180,10 +181,10 @@ advance_leaf(Table *table, const Chunk *chunk)
 	if (leaf->cursor != NULL)
 		pfree(leaf->cursor);
 	leaf->cursor =
-		chunk->range_done ? NULL : MemoryContextStrdup(table->context, chunk_text(chunk));
+		chunk->range_done ? NULL : MemoryContextStrdup(table->base.context, chunk_text(chunk));
 	leaf->range_done = chunk->range_done;
 	leaf->begun = true;
-	table_changed(table);
+	table_changed(&table->base);
 	if (!leaf->range_done || leaf->keys_to_reread != NIL)
 		return;
 
@@ -196,10 +197,8 @@ advance_leaf(Table *table, const Chunk *chunk)
 static void
 apply_chunk(Table *table, const Chunk *chunk)
 {
-	int64 rate = stream_config->options.copy_rate_limit;
-
-	if (table->rows_expected == 0)
-		table->rows_expected = Max(chunk->estimate, 1);
+	if (table->base.rows_expected == 0)
+		table->base.rows_expected = Max(chunk->estimate, 1);
 	reader_open_catalogs();
 	if (table_sink(table) != NULL)
 	{
@@ -207,8 +206,7 @@ apply_chunk(Table *table, const Chunk *chunk)
 		advance_leaf(table, chunk);
 	}
 	reader_close_catalogs();
-	if (rate > 0)
-		next_request_at += (int64) ((double) chunk->source_bytes * USECS_PER_SEC / (double) rate);
+	next_request_at = copy_throttle(next_request_at, chunk->source_bytes);
 }
 
 static void
@@ -221,7 +219,7 @@ use_reply(const Chunk *chunk)
 		return;
 	if (chunk->outcome == CHUNK_FAILED)
 	{
-		status_blame_table(table->relid);
+		status_blame_table(table->base.id);
 		ereport(ERROR, errcode(chunk->sqlstate),
 				errmsg("could not read table %s", table->shape->name),
 				errdetail("%s", chunk_text(chunk)));
@@ -231,7 +229,7 @@ use_reply(const Chunk *chunk)
 		stream_set_waiting(
 			WAIT_FOR_COPIER,
 			psprintf("a source transaction that has locked table %s", table->shape->name));
-		last_locked = table->relid;
+		last_locked = table->base.id;
 		next_request_at = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), RETRY_MS);
 	}
 	else
@@ -257,12 +255,12 @@ next_table(bool *any)
 	{
 		Table *table = lfirst(cell);
 
-		if (table->phase > TABLE_COPYING)
+		if (table->base.stage > TABLE_COPYING)
 			continue;
 		*any = true;
 		if (reader_position() < table->copy_not_before)
 			continue;
-		if (table->relid > last_locked)
+		if (table->base.id > last_locked)
 			return table;
 		first = first ? first : table;
 	}
@@ -297,15 +295,11 @@ ask_for_chunk(Table *table, TimestampTz now)
 	}
 	if (!has_window(table))
 		close_window();
-	window_relid = table->relid;
+	window_relid = table->base.id;
 	window_version = table->version;
 	rereads_asked = list_length(table->leaf.keys_to_reread);
 	next_request_at = now;
-	if (table->copy_since == 0)
-	{
-		table->copy_since = now;
-		table->rows_at_copy_since = table->rows_copied;
-	}
+	copy_resume(&table->base);
 }
 
 void
@@ -335,12 +329,12 @@ copy_step(void)
 	}
 	if (table == NULL)
 		return;
-	if (table->phase == TABLE_COPYING && !shape_is_copied_by_key(table->shape) &&
+	if (table->base.stage == TABLE_COPYING && !shape_is_copied_by_key(table->shape) &&
 		table->leaf.begun && !has_window(table))
 		start_leaf_over(table);
-	if (table->phase == TABLE_PENDING && reader_position() >= table->copy_not_before)
+	if (table->base.stage == TABLE_PENDING && reader_position() >= table->copy_not_before)
 		placement_begin(table);
-	if (table->phase == TABLE_COPYING)
+	if (table->base.stage == TABLE_COPYING)
 		ask_for_chunk(table, now);
 	batcher_flush_if_full();
 }

@@ -7,8 +7,8 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "engine/pipeline.h"
 #include "engine/stream.h"
-#include "to_mysql/apply/pipeline.h"
 #include "to_mysql/copy/overlay.h"
 #include "to_mysql/copy/window.h"
 #include "to_mysql/tables/admit.h"
@@ -36,8 +36,8 @@ add_row(Overlay *overlay, const Row *row)
 	overlay->change.new = row;
 	overlay->change.ordinal = next_ordinal();
 	pipeline_add(&overlay->change);
-	overlay->table->rows_copied++;
-	overlay->table->rows_in_flight++;
+	overlay->table->base.rows_copied++;
+	overlay->table->base.rows_in_flight++;
 }
 
 static void

@@ -27,8 +27,8 @@
 #include "utils/timestamp.h"
 
 #include "core/problem.h"
+#include "engine/pipeline.h"
 #include "engine/stream.h"
-#include "to_mysql/apply/pipeline.h"
 #include "to_mysql/follow/dependencies.h"
 #include "to_mysql/follow/follow.h"
 #include "to_mysql/follow/names.h"
@@ -39,6 +39,7 @@
 #include "to_mysql/tables/leaf.h"
 #include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/table_target.h"
+#include "to_mysql/target/watermark.h"
 
 #define RECORD_POLL_MS 10
 
@@ -102,12 +103,12 @@ invalidate_relation(Datum argument, Oid relid)
 static void
 obey_resync(Table *table, bool fresh)
 {
-	const TableRule *rule = config_table_rule(stream_config, table->relid);
+	const TableRule *rule = config_table_rule(stream_config, table->base.id);
 	int64 resync = rule ? rule->resync : 0;
 
-	if (!fresh && resync == table->resync)
+	if (!fresh && resync == table->base.resync)
 		return;
-	table->resync = resync;
+	table->base.resync = resync;
 	table->may_overwrite = true;
 	table_require_copy(table, "resync was called");
 }
@@ -184,7 +185,7 @@ has_missed_writes(const Table *table, const Shape *shape)
 static void
 follow_shape(Table *table, const Shape *shape, ReshapeCause cause)
 {
-	if (table->phase != TABLE_PENDING && has_missed_writes(table, shape))
+	if (table->base.stage != TABLE_PENDING && has_missed_writes(table, shape))
 		reshape_by_copy(table, shape, "for a time its changes were not logged");
 	else
 		reshape_table(table, shape, cause);
@@ -197,9 +198,9 @@ join(const Shape *shape)
 	Table *table = table_create(shape->relid);
 
 	all_suspect = false;
-	table->resync = rule ? rule->resync : 0;
+	table->base.resync = rule ? rule->resync : 0;
 	table->may_overwrite =
-		table->resync > 0 || (begins_generation && stream_config->generation > 1);
+		table->base.resync > 0 || (begins_generation && stream_config->generation > 1);
 	reshape_table(table, shape, RESHAPE_DEFINITION);
 	if (begins_generation && stream_config->generation == 1 && !stream_config->options.copy)
 	{
@@ -214,12 +215,12 @@ join(const Shape *shape)
 static void
 leave(Table *table)
 {
-	bool dropped = get_rel_relkind(table->relid) == '\0';
+	bool dropped = get_rel_relkind(table->base.id) == '\0';
 
 	placement_abandon(table);
 	stream_event(dropped ? "table_dropped" : "table_removed", table->shape->name, "target_table",
 				 table->target);
-	table_remove(table);
+	tables_remove(&table->base);
 	leaf_invalidate(InvalidOid);
 }
 
@@ -257,7 +258,8 @@ look_at(Oid relid, ReshapeCause cause, bool final)
 static bool
 is_unchanged_leaf(Oid relid, const Table *table)
 {
-	const ShapeLeaf *leaf = table && table->relid != relid ? shape_leaf(table->shape, relid) : NULL;
+	const ShapeLeaf *leaf =
+		table && table->base.id != relid ? shape_leaf(table->shape, relid) : NULL;
 	const CatalogTable *now = leaf ? catalog_table(relid) : NULL;
 
 	return now != NULL && now->filenode == leaf->filenode &&
@@ -313,7 +315,7 @@ take_invalidated(void)
 			(void) note_rules(llast_oid(tables));
 		}
 		foreach(cell, tables_all())
-			tables = lappend_oid(tables, ((Table *) lfirst(cell))->relid);
+			tables = lappend_oid(tables, ((Table *) lfirst(cell))->base.id);
 	}
 	list_sort(tables, list_oid_cmp);
 	list_deduplicate_oid(tables);
@@ -380,7 +382,7 @@ follow_look_again(Oid relid)
 XLogRecPtr
 follow_due_at(void)
 {
-	const Watermark *position = pipeline_position();
+	const Checkpoint *position = pipeline_position();
 
 	/* A worker that starts within a transaction first looks at that transaction's end. */
 	if (first_look_due)
@@ -409,12 +411,12 @@ follow_before_row(Table *table, XLogRecPtr change_lsn)
 	if (table->described_at == invalidations)
 		return true;
 	table->described_at = invalidations;
-	if (!table->shape_verified && !selection_includes(stream_config, table->relid, true))
+	if (!table->shape_verified && !selection_includes(stream_config, table->base.id, true))
 	{
 		leave(table);
 		return false;
 	}
-	shape = describe(table->relid, RESHAPE_DDL, false);
+	shape = describe(table->base.id, RESHAPE_DDL, false);
 	if (shape == NULL)
 		return true;
 	if (change_lsn >= table->shape_lsn || !table->shape_verified ||
@@ -451,7 +453,7 @@ follow_row_types(Table *table, XLogRecPtr change_lsn)
 void
 follow_rewrite(Table *table)
 {
-	const Shape *shape = describe(table->relid, RESHAPE_DDL, false);
+	const Shape *shape = describe(table->base.id, RESHAPE_DDL, false);
 
 	if (shape != NULL)
 		reshape_by_copy(table, shape, "ALTER TABLE rewrote its rows");

@@ -9,8 +9,8 @@
 
 #include "utils/builtins.h"
 
+#include "engine/pipeline.h"
 #include "mysql/quote.h"
-#include "to_mysql/apply/pipeline.h"
 #include "to_mysql/follow/names.h"
 #include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/table_target.h"
@@ -34,7 +34,7 @@ static void
 fail_name_taken(const Table *table, const char *by)
 {
 	batcher_drain();
-	status_blame_table(table->relid);
+	status_blame_table(table->base.id);
 	ereport(
 		ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
 		errmsg("table %s needs the name \"%s\" at the target, which %s has", table->shape->name,
@@ -55,7 +55,7 @@ find_clash(const Table **older)
 		{
 			const Table *a = list_nth(sorted, i - 1);
 			const Table *b = list_nth(sorted, i);
-			bool b_is_newer = b->target == NULL || (a->target != NULL && b->relid > a->relid);
+			bool b_is_newer = b->target == NULL || (a->target != NULL && b->base.id > a->base.id);
 
 			*older = b_is_newer ? a : b;
 			return b_is_newer ? b : a;
@@ -92,7 +92,7 @@ append_move(StringInfo sql, const char *from, const char *to)
 static char *
 parking_name(const Table *table)
 {
-	return psprintf("_cdc_bridge_moving_%u", table->relid);
+	return psprintf("_cdc_bridge_moving_%u", table->base.id);
 }
 
 /* Tables go by way of a third name, since each may want another's. */

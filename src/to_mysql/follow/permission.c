@@ -6,9 +6,9 @@
 
 #include "common/hashfn.h"
 
+#include "engine/pipeline.h"
 #include "engine/stream.h"
 #include "mysql/quote.h"
-#include "to_mysql/apply/pipeline.h"
 #include "to_mysql/follow/permission.h"
 #include "to_mysql/tables/table_target.h"
 #include "to_mysql/tables/target_record.h"
@@ -50,10 +50,10 @@ permission_ask_as(Table *table, const char *request, const char *statement, cons
 							   : "the bridge does not alter a target table that it did not create";
 
 	table->announced = request_hash(request);
-	table_changed(table);
+	table_changed(&table->base);
 	batcher_drain();
 	target_record_suspend(table);
-	status_blame_table(table->relid);
+	status_blame_table(table->base.id);
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("the schema of table %s changed at %X/%X%s%s, and %s", table->shape->name,
 				   LSN_FORMAT_ARGS(pipeline_position()->lsn),

@@ -13,8 +13,8 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "engine/pipeline.h"
 #include "mysql/quote.h"
-#include "to_mysql/apply/pipeline.h"
 #include "to_mysql/follow/reshape.h"
 #include "to_mysql/schema/catalog.h"
 #include "to_mysql/schema/ddl.h"
@@ -84,12 +84,12 @@ same_encoding(const Shape *a, const Shape *b)
 static void
 note_columns(Table *table)
 {
-	int natts = catalog_table(table->relid)->natts;
+	int natts = catalog_table(table->base.id)->natts;
 
 	if (natts <= table->natts)
 		return;
 	table->natts = natts;
-	table_changed(table);
+	table_changed(&table->base);
 }
 
 static void
@@ -103,7 +103,7 @@ adopt(Table *table, const Shape *shape)
 	admit_announce_large_objects(table);
 	table->shape_lsn = pipeline_position()->lsn;
 	table->shape_unsaved = table->shape_verified = true;
-	table_changed(table);
+	table_changed(&table->base);
 }
 
 /* The user chose the types of their own table: only a change at the source asks for another. */
@@ -266,8 +266,7 @@ alter_kept_table(Table *table, const Shape *shape, ReshapeCause cause)
 	if (table->target == NULL || table->swappable ||
 		shape_layout_hash(table->shape) == shape_layout_hash(shape))
 		return;
-	batcher_request_commit();
-	batcher_drain();
+	pipeline_store();
 	placement_make_way(table);
 	target = target_inspect(table->target);
 	if (target == NULL || !permission_to_alter(table, target, cause) ||
@@ -324,7 +323,7 @@ alter_lightly(const Table *table, const Plan *plan, const TargetTable *target)
 	const char *statement =
 		ddl_alter_lightly(table->shape, plan->shape, target, target_server(), plan->defaults);
 
-	return table->phase == TABLE_STREAMING && statement != NULL &&
+	return table->base.stage == TABLE_STREAMING && statement != NULL &&
 		   try_alter(plan->shape, statement);
 }
 
@@ -359,8 +358,7 @@ alter_columns(Table *table, const Plan *plan, ReshapeCause cause)
 	const TargetTable *target;
 	bool by_us;
 
-	batcher_request_commit();
-	batcher_drain();
+	pipeline_store();
 	placement_make_way(table);
 	table_unbind(table);
 	target = table_inspect(table);
@@ -415,9 +413,9 @@ follow_directly(Table *table, const Shape *new, ReshapeCause cause)
 	if (plan.fill.len > 0)
 		table_add_statement(table, "UPDATE", plan.fill.data);
 	partitions_follow(table, old);
-	if (table->phase != TABLE_PENDING && !stream_config->options.stop_on_ddl)
-		table->indexes_due = true;
-	table_touch(table);
+	if (table->base.stage != TABLE_PENDING && !stream_config->options.stop_on_ddl)
+		table->base.has_work = true;
+	table_touch(&table->base);
 	if (plan.interim)
 		reshape_table(table, new, cause);
 	return NULL;
@@ -442,7 +440,7 @@ reshape_after_upgrade(Table *table, const Shape *shape)
 	table_set_shape(table, json_of(stored));
 	table->shape_lsn = pipeline_position()->lsn;
 	table->shape_unsaved = true;
-	table_changed(table);
+	table_changed(&table->base);
 }
 
 void
@@ -456,7 +454,7 @@ reshape_table(Table *table, const Shape *shape, ReshapeCause cause)
 		admit_announce_large_objects(table);
 		note_columns(table);
 	}
-	else if (table->shape == NULL || table->phase == TABLE_PENDING)
+	else if (table->shape == NULL || table->base.stage == TABLE_PENDING)
 		adopt_for_copy(table, shape, cause);
 	else if ((why = follow_directly(table, shape, cause)) != NULL)
 		require_copy(table, shape, why, cause);

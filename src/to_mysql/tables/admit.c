@@ -8,8 +8,8 @@
 
 #include "core/attempt.h"
 #include "core/query.h"
+#include "engine/pipeline.h"
 #include "engine/stream.h"
-#include "to_mysql/apply/pipeline.h"
 #include "to_mysql/schema/large_objects.h"
 #include "to_mysql/tables/admit.h"
 #include "to_mysql/target/rejected.h"
@@ -110,12 +110,12 @@ is_announced(const Table *table, const ShapeColumn *column)
 static void
 announce(Table *table, const ShapeColumn *column)
 {
-	MemoryContext caller = MemoryContextSwitchTo(table->context);
+	MemoryContext caller = MemoryContextSwitchTo(table->base.context);
 	List *problems = NIL;
 
 	table->large_object_columns = lappend_int(table->large_object_columns, column->attnum);
 	MemoryContextSwitchTo(caller);
-	table_changed(table);
+	table_changed(&table->base);
 	large_objects_warn(table->shape, column, &problems);
 	problems_warn(problems);
 	stream_event("large_objects_found", table->shape->name, "column_name", column->name);

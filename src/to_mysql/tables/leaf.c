@@ -74,7 +74,7 @@ leaf_find(Relation relation)
 		Table *owner = leaf_owner(OidIsValid(rewritten) ? rewritten : relid);
 
 		leaf->valid = true;
-		leaf->owner = owner ? owner->relid : InvalidOid;
+		leaf->owner = owner ? owner->base.id : InvalidOid;
 		leaf->rewrites = OidIsValid(rewritten);
 		leaf->table_version = 0;
 		if (owner != NULL)

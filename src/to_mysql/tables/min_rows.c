@@ -9,7 +9,7 @@
 
 #include "utils/timestamp.h"
 
-#include "to_mysql/apply/pipeline.h"
+#include "engine/pipeline.h"
 #include "to_mysql/tables/min_rows.h"
 
 #define RAISE_INTERVAL_MS 10000 /* between two rises of a table's stored bound */
@@ -21,7 +21,7 @@ count_part(Table *table, const BatchPart *part)
 	const Change *last = part->last;
 
 	/* While a table is being copied, a chunk may bring an inserted row once more. */
-	if (table->phase == TABLE_STREAMING)
+	if (table->base.stage == TABLE_STREAMING)
 		added = part->counts[CHANGE_INSERT] - part->counts[CHANGE_DELETE];
 	table->min_rows = Max(table->min_rows + added, 0);
 	for (const Change *change = part->first; part->in_order && change;
@@ -50,7 +50,7 @@ store_min_rows(Table *table, int64 batch)
 	if (table->stored_min_rows == 0)
 		table->min_rows_batch = batch;
 	table->stored_min_rows = (table->min_rows + 1) / 2;
-	table_changed(table);
+	table_changed(&table->base);
 }
 
 void
@@ -86,5 +86,5 @@ min_rows_reset(Table *table)
 bool
 min_rows_promises_rows(const Table *table)
 {
-	return table->stored_min_rows > 0 && table->min_rows_batch <= pipeline_committed_batch();
+	return table->stored_min_rows > 0 && batcher_has_committed(table->min_rows_batch);
 }

@@ -40,7 +40,7 @@ predicate_holds(Table *table, const char *predicate)
 static void
 delete_rows(Table *table, const char *predicate)
 {
-	if (table->phase == TABLE_PENDING)
+	if (table->base.stage == TABLE_PENDING)
 		return;
 	if (predicate_holds(table, predicate))
 		table_add_statement(table, "DELETE FROM", psprintf("WHERE %s", ddl_fragment(predicate)));
@@ -85,7 +85,7 @@ remove_leaf(Table *table, const Shape *old, const ShapeLeaf *leaf)
 	if (is_being_copied(table, leaf->relid))
 		table_reset_leaf(table);
 	table->uncopied = list_delete_oid(table->uncopied, leaf->relid);
-	if (table->phase == TABLE_COPYING && table->uncopied == NIL)
+	if (table->base.stage == TABLE_COPYING && table->uncopied == NIL)
 		table_set_phase(table, TABLE_COPIED);
 	if (has_rows && (is_back || !stream_config->options.keep_dropped_partitions))
 		delete_rows(table, usable ? leaf->predicate : NULL);
@@ -94,11 +94,11 @@ remove_leaf(Table *table, const Shape *old, const ShapeLeaf *leaf)
 static void
 add_leaf(Table *table, Oid relid)
 {
-	MemoryContext caller = MemoryContextSwitchTo(table->context);
+	MemoryContext caller = MemoryContextSwitchTo(table->base.context);
 
 	table->uncopied = lappend_oid(table->uncopied, relid);
 	MemoryContextSwitchTo(caller);
-	table->rows_expected = 0;
+	table->base.rows_expected = 0;
 	table_set_phase(table, TABLE_COPYING);
 }
 
@@ -119,7 +119,7 @@ partitions_follow(Table *table, const Shape *old)
 
 	/* What was copied through an unordered index as if it had an order is not complete. */
 	if (old->key_cursor != table->shape->key_cursor &&
-		(table->phase == TABLE_COPYING || table->shape->key_cursor == KEY_CURSOR_UNORDERED))
+		(table->base.stage == TABLE_COPYING || table->shape->key_cursor == KEY_CURSOR_UNORDERED))
 		table_require_copy(table, "its key changed");
 	foreach(cell, old->leaves)
 		if (!has_same_leaf(table->shape, lfirst(cell)))
@@ -128,7 +128,7 @@ partitions_follow(Table *table, const Shape *old)
 	{
 		const ShapeLeaf *leaf = lfirst(cell);
 
-		if (!has_same_leaf(old, leaf) && table->phase != TABLE_PENDING)
+		if (!has_same_leaf(old, leaf) && table->base.stage != TABLE_PENDING)
 			add_leaf(table, leaf->relid);
 	}
 }

@@ -15,8 +15,9 @@
 #include "utils/timestamp.h"
 
 #include "core/problem.h"
+#include "engine/copy.h"
+#include "engine/pipeline.h"
 #include "mysql/quote.h"
-#include "to_mysql/apply/pipeline.h"
 #include "to_mysql/schema/ddl.h"
 #include "to_mysql/schema/wide_rows.h"
 #include "to_mysql/tables/own_indexes.h"
@@ -153,19 +154,19 @@ placement_begin(Table *table)
 
 	batcher_drain();
 	placement_make_way(table);
-	status_blame_table(table->relid);
+	status_blame_table(table->base.id);
 	make_place(table);
 	status_blame_table(InvalidOid);
 	table_unbind(table);
 
-	caller = MemoryContextSwitchTo(table->context);
+	caller = MemoryContextSwitchTo(table->base.context);
 	foreach(cell, table->shape->leaves)
 		table->uncopied = lappend_oid(table->uncopied, ((ShapeLeaf *) lfirst(cell))->relid);
 	MemoryContextSwitchTo(caller);
 	table->whole_copy = true;
-	table->copy_since = 0;
-	table_set_phase(table, table->uncopied ? TABLE_COPYING : TABLE_COPIED);
-	stream_event("copy_started", table->shape->name, NULL, NULL);
+	copy_begin(&table->base, table->shape->name);
+	if (table->uncopied == NIL)
+		table_set_phase(table, TABLE_COPIED);
 }
 
 /* Whether the user has added more than indexes to the table since the copy was asked for. */
@@ -225,12 +226,12 @@ start_streaming(Table *table)
 	{
 		batcher_drain();
 		target_record_suspend(table);
-		status_blame_table(table->relid);
+		status_blame_table(table->base.id);
 		if (!table->swappable)
 			allow_wide_rows(table);
 		obsolete = table->swappable ? swap_in(table) : pour_in(table);
 		status_blame_table(InvalidOid);
-		if (table->phase == TABLE_PENDING)
+		if (table->base.stage == TABLE_PENDING)
 			return;
 		table_unbind(table);
 	}
@@ -238,14 +239,13 @@ start_streaming(Table *table)
 	list_free_deep(table->replaced_columns);
 	table->replaced_columns = NIL;
 	table_set_phase(table, TABLE_STREAMING);
+	if (was_whole)
+		copy_finish(&table->base, table->shape->name);
 	foreach(cell, obsolete)
 	{
 		batcher_drain();
 		target_query(psprintf("DROP TABLE %s", quoted_name(lfirst(cell))));
 	}
-	if (was_whole)
-		stream_event("copy_finished", table->shape->name, "rows",
-					 psprintf(INT64_FORMAT, table->rows_copied));
 }
 
 static void
@@ -254,11 +254,11 @@ submit_index_build(Table *table, const char *statement, bool is_users)
 	table_dismiss_readers(table);
 	target_record_suspend(table);
 	connection_submit_query(session_get(SESSION_INDEXES), statement);
-	build.relid = table->relid;
+	build.relid = table->base.id;
 	build.version = table->version;
 	build.since = GetCurrentTimestamp();
 	build.is_users = is_users;
-	table->indexes_due = true;
+	table->base.has_work = true;
 }
 
 static void
@@ -276,8 +276,8 @@ start_index_build(Table *table)
 		submit_index_build(table, statement, false);
 	else
 	{
-		table->indexes_due = false;
-		table_touch(table);
+		table->base.has_work = false;
+		table_touch(&table->base);
 	}
 }
 
@@ -293,7 +293,7 @@ carry_own_indexes(Table *table)
 	if (live != NULL)
 		statement = own_indexes_next(table, live);
 	if (statement != NULL && OidIsValid(build.relid))
-		table->indexes_due = true;
+		table->base.has_work = true;
 	else if (statement != NULL)
 		submit_index_build(table, statement, true);
 	return statement == NULL;
@@ -324,7 +324,7 @@ collect_index_build(void)
 	stream_set_waiting(WAIT_FOR_INDEXES, NULL);
 	if (failure != NULL && (current || failure->kind == FAILURE_CONNECTION))
 	{
-		status_blame_table(table ? table->relid : InvalidOid);
+		status_blame_table(table ? table->base.id : InvalidOid);
 		if (current && build.is_users && failure->kind != FAILURE_CONNECTION &&
 			failure->kind != FAILURE_CONFLICT)
 			refuse_own_index(table, failure);
@@ -332,8 +332,8 @@ collect_index_build(void)
 	}
 	if (current)
 	{
-		table->indexes_due = false;
-		table_touch(table);
+		table->base.has_work = false;
+		table_touch(&table->base);
 	}
 }
 
@@ -341,7 +341,7 @@ void
 placement_make_way(Table *table)
 {
 	table_dismiss_readers(table);
-	if (build.relid == table->relid)
+	if (build.relid == table->base.id)
 		collect_index_build();
 	target_record_suspend(table);
 }
@@ -352,8 +352,7 @@ placement_abandon(Table *table)
 	target_record_forget(table);
 	if (!table->in_shadow)
 		return;
-	batcher_request_commit();
-	batcher_drain();
+	pipeline_store();
 	placement_make_way(table);
 	target_query(psprintf("DROP TABLE IF EXISTS %s", quoted_name(table_shadow_name(table))));
 }
@@ -373,11 +372,11 @@ placement_step(void)
 	{
 		Table *table = lfirst(cell);
 
-		if (table->phase < TABLE_COPIED || table->changed_batch > pipeline_committed_batch())
+		if (table->base.stage < TABLE_COPIED || !batcher_has_committed(table->base.stage_batch))
 			continue;
-		if (table->indexes_due && !OidIsValid(build.relid))
+		if (table->base.has_work && !OidIsValid(build.relid))
 			start_index_build(table);
-		if (table->phase == TABLE_COPIED && !table->indexes_due && carry_own_indexes(table))
+		if (table->base.stage == TABLE_COPIED && !table->base.has_work && carry_own_indexes(table))
 			start_streaming(table);
 	}
 }

@@ -13,9 +13,9 @@
 #include "utils/memutils.h"
 
 #include "core/problem.h"
+#include "engine/pipeline.h"
 #include "mysql/column_type.h"
 #include "mysql/quote.h"
-#include "to_mysql/apply/pipeline.h"
 #include "to_mysql/decode/reader.h"
 #include "to_mysql/tables/pour.h"
 #include "to_mysql/tables/table_target.h"
@@ -172,7 +172,8 @@ pour_in(Table *table)
 		table_require_copy(table, "its target table was altered during the copy");
 		return NIL;
 	}
-	context = AllocSetContextCreate(table->context, "cdc_bridge binding", ALLOCSET_SMALL_SIZES);
+	context =
+		AllocSetContextCreate(table->base.context, "cdc_bridge binding", ALLOCSET_SMALL_SIZES);
 	caller = MemoryContextSwitchTo(context);
 	pour.live = run_create_sink(pour_bind(table, live), false);
 	MemoryContextSwitchTo(caller);

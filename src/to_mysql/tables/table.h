@@ -1,6 +1,6 @@
 /*
  * table.h
- *		The tables of the stream, and how far each has got.
+ *		What a stream into MySQL knows of a table, besides what engine/tables.h does.
  *
  * What is marked as stored commits at the target with the batch that is open when it changes, so
  * whoever changes it calls table_changed, and adds the rows that go with it before the next seal.
@@ -10,16 +10,9 @@
 
 #include "datatype/timestamp.h"
 
+#include "engine/tables.h"
 #include "to_mysql/apply/run.h"
 #include "to_mysql/schema/shape.h"
-
-typedef enum TablePhase
-{
-	TABLE_PENDING, /* it awaits a copy of all its rows; its changes are ignored */
-	TABLE_COPYING, /* some leaves are not copied yet */
-	TABLE_COPIED, /* it has all rows, but may lack indexes or stand under its shadow name */
-	TABLE_STREAMING
-} TablePhase;
 
 /* Where the copy of a leaf stands.  Stored. */
 typedef struct LeafProgress
@@ -32,24 +25,20 @@ typedef struct LeafProgress
 
 typedef struct Table
 {
-	Oid relid;
-	MemoryContext context;
+	StreamTable base; /* its id is the OID; it has work while indexes are due */
 
 	/* Stored. */
 	Shape *shape;
 	XLogRecPtr shape_lsn; /* where in the stream the shape last changed */
 	int natts; /* the highest attnum it had then */
-	TablePhase phase;
 	char *target; /* the table at the target that readers know it by; NULL until there is one */
 	bool in_shadow; /* its rows go to a shadow table for now */
 	bool swappable; /* the shadow replaces the target table; else it is poured into it */
 	bool may_overwrite; /* the user agreed that rows found at the target are replaced */
 	bool whole_copy; /* the copy under way is of all leaves */
-	int64 resync; /* the table rule's counter, as last obeyed */
 	uint64 announced; /* the hash of the DDL that the user was last asked to run */
 	List *uncopied; /* OIDs of leaves; the first is being copied */
 	LeafProgress leaf;
-	int64 rows_copied;
 	int64 stored_min_rows; /* see min_rows.c */
 	List *replaced_columns; /* of char *, by attnum: their names in the table that a shadow replaces
 							 */
@@ -61,12 +50,8 @@ typedef struct Table
 	bool shape_suspect; /* the table was invalidated since then */
 	uint64 described_at; /* the count of invalidations when a row last had it described */
 	bool shape_unsaved;
-	bool unsaved;
 	uint64 version; /* unique; changes whenever rows read or encoded earlier become useless */
 	XLogRecPtr copy_not_before; /* decoding must pass this before a chunk is asked for */
-	bool indexes_due;
-	bool busy; /* it is in tables_busy */
-	int64 changed_batch; /* the batch that stores its latest phase */
 
 	/* Kept by target_record.c. */
 	struct TargetRecord *record; /* NULL while the target has none */
@@ -81,36 +66,20 @@ typedef struct Table
 	MemoryContext inspected_context;
 	BoundTable *sink;
 	MemoryContext sink_context;
-
-	/* For table_status. */
-	bool unreported;
-	bool columns_unreported;
-	int64 counts[ROW_CHANGE_KINDS]; /* applied since the last report */
-	int64 rows_in_flight; /* of rows_copied */
-	double rows_expected; /* 0 if unknown */
-	TimestampTz copy_since;
-	int64 rows_at_copy_since;
 } Table;
 
-extern Table *table_find(Oid relid);
-extern List *tables_all(void);
-
-/* Those that are not streaming or lack indexes.  The list is valid until a table is touched. */
-extern List *tables_busy(void);
+static inline Table *
+table_find(Oid relid)
+{
+	return tables_find(relid);
+}
 
 /* A new table is pending, and has no shape yet. */
 extern Table *table_create(Oid relid);
-extern void table_remove(Table *table);
-
-/* Says that stored state has changed. */
-extern void table_changed(Table *table);
-
-/* Says that what table_status shows, or whether it is busy, may have changed. */
-extern void table_touch(Table *table);
 
 /* json is the shape's stored form. */
 extern void table_set_shape(Table *table, const char *json);
-extern void table_set_phase(Table *table, TablePhase phase);
+extern void table_set_phase(Table *table, TableStage stage);
 extern void table_set_target(Table *table, const char *name);
 
 /* Makes rows that were read or encoded for the table useless. */
@@ -118,9 +87,5 @@ extern void table_new_version(Table *table);
 
 /* Forgets how far the copy of the first uncopied leaf has got. */
 extern void table_reset_leaf(Table *table);
-
-/* For table_store.c and table_report.c, which empty these lists of OIDs. */
-extern List *tables_unsaved;
-extern List *tables_unreported;
 
 #endif

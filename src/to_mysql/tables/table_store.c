@@ -16,7 +16,10 @@
 #include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/target/sessions.h"
 
-static const char *const phase_names[] = {"pending", "copying", "copied", "streaming"};
+static const char *const phase_names[] = {[TABLE_PENDING] = "pending",
+										  [TABLE_COPYING] = "copying",
+										  [TABLE_COPIED] = "copied",
+										  [TABLE_STREAMING] = "streaming"};
 
 static char *
 progress_to_json(const Table *table)
@@ -26,7 +29,7 @@ progress_to_json(const Table *table)
 
 	initStringInfo(&out);
 	json_open(&out, NULL, '{');
-	json_put_string(&out, "phase", phase_names[table->phase]);
+	json_put_string(&out, "phase", phase_names[table->base.stage]);
 	json_put_int(&out, "shape_lsn", (int64) table->shape_lsn);
 	json_put_int(&out, "natts", table->natts);
 	json_put_string(&out, "target", table->target);
@@ -34,9 +37,9 @@ progress_to_json(const Table *table)
 	json_put_bool(&out, "swappable", table->swappable);
 	json_put_bool(&out, "may_overwrite", table->may_overwrite);
 	json_put_bool(&out, "whole_copy", table->whole_copy);
-	json_put_int(&out, "resync", table->resync);
+	json_put_int(&out, "resync", table->base.resync);
 	json_put_int(&out, "announced", (int64) table->announced);
-	json_put_int(&out, "rows_copied", table->rows_copied);
+	json_put_int(&out, "rows_copied", table->base.rows_copied);
 	json_put_int(&out, "min_rows", table->stored_min_rows);
 	json_put_strings(&out, "replaced_columns", table->replaced_columns);
 	json_open(&out, "large_object_columns", '[');
@@ -58,12 +61,12 @@ progress_to_json(const Table *table)
 	return out.data;
 }
 
-static TablePhase
+static TableStage
 phase_named(const char *name)
 {
-	for (size_t phase = 0; name != NULL && phase < lengthof(phase_names); phase++)
+	for (size_t phase = TABLE_PENDING; name != NULL && phase < lengthof(phase_names); phase++)
 		if (strcmp(name, phase_names[phase]) == 0)
-			return (TablePhase) phase;
+			return (TableStage) phase;
 	return TABLE_PENDING;
 }
 
@@ -71,10 +74,10 @@ static void
 progress_from_json(Table *table, JsonbContainer *json)
 {
 	List *uncopied = json_get_strings(json, "uncopied");
-	MemoryContext caller = MemoryContextSwitchTo(table->context);
+	MemoryContext caller = MemoryContextSwitchTo(table->base.context);
 	ListCell *cell;
 
-	table->phase = phase_named(json_get_string(json, "phase"));
+	table->base.stage = phase_named(json_get_string(json, "phase"));
 	table->shape_lsn = (XLogRecPtr) json_get_int(json, "shape_lsn");
 	table->natts = (int) json_get_int(json, "natts");
 	table->target = json_get_string(json, "target");
@@ -82,9 +85,9 @@ progress_from_json(Table *table, JsonbContainer *json)
 	table->swappable = json_get_bool(json, "swappable");
 	table->may_overwrite = json_get_bool(json, "may_overwrite");
 	table->whole_copy = json_get_bool(json, "whole_copy");
-	table->resync = json_get_int(json, "resync");
+	table->base.resync = json_get_int(json, "resync");
 	table->announced = (uint64) json_get_int(json, "announced");
-	table->rows_copied = json_get_int(json, "rows_copied");
+	table->base.rows_copied = json_get_int(json, "rows_copied");
 	table->min_rows = table->stored_min_rows =
 		Min(Max(json_get_int(json, "min_rows"), 0), PG_INT32_MAX);
 	table->replaced_columns = json_get_strings(json, "replaced_columns");
@@ -118,16 +121,16 @@ static void
 load_table(Table *table, const char *shape, const char *progress)
 {
 	table_set_shape(table, shape);
-	if (table->shape->relid != table->relid)
+	if (table->shape->relid != table->base.id)
 		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED), errmsg("it describes another table"));
 	progress_from_json(table, json_parse(progress));
 
 	/* State that contradicts itself is mended by a copy. */
-	if ((table->phase == TABLE_COPYING) != (table->uncopied != NIL) ||
+	if ((table->base.stage == TABLE_COPYING) != (table->uncopied != NIL) ||
 		!uncopied_are_leaves(table) ||
 		(table->target == NULL && !(table->in_shadow && table->swappable)))
-		table->phase = TABLE_PENDING;
-	if (table->phase == TABLE_PENDING)
+		table->base.stage = TABLE_PENDING;
+	if (table->base.stage == TABLE_PENDING)
 	{
 		table->uncopied = NIL;
 		table->in_shadow = false;
@@ -136,7 +139,7 @@ load_table(Table *table, const char *shape, const char *progress)
 		/* What the user has mended at the source since must be decoded before the copy begins. */
 		table->copy_not_before = GetFlushRecPtr(NULL);
 	}
-	table_touch(table);
+	table_touch(&table->base);
 }
 
 /* Returns what is wrong with the stored state, or NULL.  Loading holds nothing but memory. */
@@ -185,12 +188,13 @@ table_store_load(bool fresh)
 		else
 			damage = try_load_table(table, result_cell(rows, row, 1), result_cell(rows, row, 2));
 		if (damage != NULL && !fresh)
-			ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
-					errmsg("the target's record of the table with OID %u is damaged", table->relid),
-					errdetail("In " TABLE_TABLE ": %s.", damage),
-					errhint("Copy all tables again: %s", stream_call("resync", NULL)));
+			ereport(
+				ERROR, errcode(ERRCODE_DATA_CORRUPTED),
+				errmsg("the target's record of the table with OID %u is damaged", table->base.id),
+				errdetail("In " TABLE_TABLE ": %s.", damage),
+				errhint("Copy all tables again: %s", stream_call("resync", NULL)));
 		if (damage != NULL)
-			table_remove(table);
+			tables_remove(&table->base);
 	}
 }
 
@@ -206,7 +210,7 @@ write_table(Writer *writer, Table *table)
 		appendStringInfo(sql, ", signature = '%s', progress = ",
 						 shape_signature(stream_config, table->shape_json));
 		append_string(sql, progress_to_json(table));
-		appendStringInfo(sql, ", stream_id = '%s', relid = %u", stream_config->id, table->relid);
+		appendStringInfo(sql, ", stream_id = '%s', relid = %u", stream_config->id, table->base.id);
 		writer_end(writer, ANY_ROWS);
 	}
 	else
@@ -214,10 +218,10 @@ write_table(Writer *writer, Table *table)
 		appendStringInfoString(sql, "UPDATE " TABLE_TABLE " SET progress = ");
 		append_string(sql, progress_to_json(table));
 		appendStringInfo(sql, " WHERE stream_id = '%s' AND relid = %u", stream_config->id,
-						 table->relid);
+						 table->base.id);
 		writer_end(writer, 1);
 	}
-	table->unsaved = table->shape_unsaved = false;
+	table->shape_unsaved = false;
 }
 
 void
@@ -225,18 +229,16 @@ table_store_write(Writer *writer)
 {
 	ListCell *cell;
 
-	foreach(cell, tables_unsaved)
+	foreach(cell, tables_take_unsaved())
 	{
-		Table *table = table_find(lfirst_oid(cell));
+		Table *table = lfirst(cell);
 
-		if (table == NULL)
+		if (table->base.is_gone)
 			writer_add(writer,
 					   psprintf("DELETE FROM " TABLE_TABLE " WHERE stream_id = '%s' AND relid = %u",
-								stream_config->id, lfirst_oid(cell)),
+								stream_config->id, table->base.id),
 					   false);
-		else if (table->unsaved)
+		else
 			write_table(writer, table);
 	}
-	list_free(tables_unsaved);
-	tables_unsaved = NIL;
 }

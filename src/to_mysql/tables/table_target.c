@@ -13,8 +13,9 @@
 #include "utils/memutils.h"
 
 #include "core/problem.h"
+#include "engine/copy.h"
+#include "engine/pipeline.h"
 #include "mysql/quote.h"
-#include "to_mysql/apply/pipeline.h"
 #include "to_mysql/schema/ddl.h"
 #include "to_mysql/schema/large_objects.h"
 #include "to_mysql/tables/min_rows.h"
@@ -51,19 +52,19 @@ table_made_for(const TargetTable *target)
 bool
 table_is_ours(const Table *table, const TargetTable *target)
 {
-	return table_made_for(target) == table->relid;
+	return table_made_for(target) == table->base.id;
 }
 
 char *
 table_shadow_name(const Table *table)
 {
-	return psprintf(SHADOW_PREFIX "%s_%u", stream_config->id, table->relid);
+	return psprintf(SHADOW_PREFIX "%s_%u", stream_config->id, table->base.id);
 }
 
 char *
 table_replaced_name(const Table *table)
 {
-	return psprintf(REPLACED_PREFIX "%s_%u", stream_config->id, table->relid);
+	return psprintf(REPLACED_PREFIX "%s_%u", stream_config->id, table->base.id);
 }
 
 char *
@@ -90,24 +91,43 @@ table_inspect(Table *table)
 		const char *name = table_write_name(table);
 		MemoryContext caller;
 
-		table->inspected_context =
-			AllocSetContextCreate(table->context, "cdc_bridge target table", ALLOCSET_SMALL_SIZES);
+		table->inspected_context = AllocSetContextCreate(
+			table->base.context, "cdc_bridge target table", ALLOCSET_SMALL_SIZES);
 		caller = MemoryContextSwitchTo(table->inspected_context);
 		table->inspected = target_inspect(name);
 		if (table->inspected != NULL && !table_is_ours(table, table->inspected))
 			table->inspected = target_inspect_fully(name);
 		MemoryContextSwitchTo(caller);
-		table->columns_unreported = true;
+		table->base.has_new_columns = true;
 	}
 	if (table->inspected == NULL)
 	{
-		status_blame_table(table->relid);
+		status_blame_table(table->base.id);
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
 				errmsg("table \"%s\", the copy of %s, is missing at the target",
 					   table_write_name(table), table->shape->name),
 				errhint("Copy the table again: %s", stream_call("resync", table->shape->name)));
 	}
 	return table->inspected;
+}
+
+void
+table_describe(const StreamTable *base, TableReport *report, bool with_columns)
+{
+	const Table *table = (const Table *) base;
+	bool is_theirs = table->inspected && !table_is_ours(table, table->inspected);
+
+	report->name = table->shape->name;
+	report->target = table->target ? table->target : table->shape->target_name;
+	for (int i = 0; with_columns && i < table->shape->ncolumns; i++)
+	{
+		const ShapeColumn *column = &table->shape->columns[i];
+		const TargetColumn *found =
+			is_theirs ? target_column(table->inspected, column->target_name) : NULL;
+
+		report_add_column(report, column->name, column->source_type, column->target_name,
+						  found ? found->type : column->target_type);
+	}
 }
 
 void
@@ -178,14 +198,14 @@ table_bind(Table *table)
 
 	target_read_attributes(target);
 	table->sink_context =
-		AllocSetContextCreate(table->context, "cdc_bridge binding", ALLOCSET_SMALL_SIZES);
+		AllocSetContextCreate(table->base.context, "cdc_bridge binding", ALLOCSET_SMALL_SIZES);
 	caller = MemoryContextSwitchTo(table->sink_context);
 	binding = binding_create(stream_config->name, table->shape, target, target_server(), &problems);
 	if (binding == NULL)
 	{
-		stream_prepare_failure(table->relid, pipeline_position()->ordinal > 0
-												 ? pipeline_position()->lsn
-												 : InvalidXLogRecPtr);
+		stream_prepare_failure(table->base.id, pipeline_position()->ordinal > 0
+												   ? pipeline_position()->lsn
+												   : InvalidXLogRecPtr);
 		advise_copy(table, problems);
 		problems_raise(problems);
 		pg_unreachable();
@@ -193,7 +213,7 @@ table_bind(Table *table)
 	if (table->in_shadow && !table->swappable)
 		binding->name_in_hints = pstrdup(table->target);
 	table->sink = run_create_sink(binding, checks_foreign_keys(target));
-	table->sink->is_filled = table->phase == TABLE_STREAMING;
+	table->sink->is_filled = table->base.stage == TABLE_STREAMING;
 	for (int i = 0; i < table->shape->ncolumns; i++)
 		if (large_objects_possible(&table->shape->columns[i]))
 			table->sink->oid_columns = lappend_int(table->sink->oid_columns, i);
@@ -224,7 +244,7 @@ consider_swap(Table *table, const TargetTable *target)
 										  binding_target_is_plain(table->shape, target));
 	list_free_deep(table->replaced_columns);
 	table->replaced_columns = NIL;
-	caller = MemoryContextSwitchTo(table->context);
+	caller = MemoryContextSwitchTo(table->base.context);
 	for (int i = 0; table->swappable && i < table->shape->ncolumns; i++)
 	{
 		const ShapeColumn *column = &table->shape->columns[i];
@@ -253,7 +273,7 @@ table_replaced_attnum(const Table *table, const char *name)
 void
 table_reconsider_swap(Table *table)
 {
-	if (table->phase == TABLE_PENDING && table->target != NULL && !table->swappable)
+	if (table->base.stage == TABLE_PENDING && table->target != NULL && !table->swappable)
 		consider_swap(table, target_inspect_fully(table->target));
 }
 
@@ -261,7 +281,7 @@ void
 table_require_copy(Table *table, const char *why)
 {
 	/* Only now can the old shape still tell what the user has added to the table. */
-	if (table->phase != TABLE_PENDING && !table->in_shadow)
+	if (table->base.stage != TABLE_PENDING && !table->in_shadow)
 	{
 		bool just_inspected = stream_status.commits == 0 && table->inspected_context == NULL;
 		const TargetTable *target =
@@ -269,13 +289,11 @@ table_require_copy(Table *table, const char *why)
 
 		consider_swap(table, target);
 	}
-	if (table->phase != TABLE_PENDING)
-		stream_event("copy_required", table->shape->name, "reason", why);
+	copy_require(&table->base, table->shape->name, why);
 	list_free(table->uncopied);
 	table->uncopied = NIL;
-	table->in_shadow = table->indexes_due = false;
-	table->rows_copied = 0;
-	table->rows_expected = 0;
+	table->in_shadow = table->base.has_work = false;
+	table->base.rows_expected = 0;
 	min_rows_reset(table);
 	table_reset_leaf(table);
 	table_unbind(table);
@@ -329,7 +347,7 @@ settle_missing_shadow(List *targets, Table *table)
 	const char *replaced = table_replaced_name(table);
 	bool swapped = table->target == NULL || find_by_name(targets, replaced) != NULL;
 
-	if (table->phase == TABLE_COPIED && table->swappable && swapped && live != NULL &&
+	if (table->base.stage == TABLE_COPIED && table->swappable && swapped && live != NULL &&
 		table_is_ours(table, live))
 	{
 		table->in_shadow = false;
@@ -404,12 +422,12 @@ tables_locate(void)
 
 		if (table->in_shadow)
 			check_shadow(targets, table);
-		if (table->phase != TABLE_PENDING)
+		if (table->base.stage != TABLE_PENDING)
 			table->inspected = find_by_name(targets, table_write_name(table));
 		if (table->inspected != NULL && table_is_ours(table, table->inspected) &&
-			(table->phase == TABLE_COPIED || !stream_config->options.stop_on_ddl))
-			table->indexes_due = ddl_sync_indexes(table->shape, table->inspected) != NULL;
-		table_touch(table);
+			(table->base.stage == TABLE_COPIED || !stream_config->options.stop_on_ddl))
+			table->base.has_work = ddl_sync_indexes(table->shape, table->inspected) != NULL;
+		table_touch(&table->base);
 	}
 	drop_leftovers(targets);
 }
@@ -420,7 +438,7 @@ table_add_reader(const Table *table, uint64 session)
 	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 	Reader *reader = palloc(sizeof(Reader));
 
-	*reader = (Reader){table->relid, session};
+	*reader = (Reader){table->base.id, session};
 	readers = lappend(readers, reader);
 	MemoryContextSwitchTo(caller);
 }
@@ -447,6 +465,6 @@ table_dismiss_readers(const Table *table)
 	ListCell *cell;
 
 	foreach(cell, readers)
-		if (((Reader *) lfirst(cell))->relid == table->relid)
+		if (((Reader *) lfirst(cell))->relid == table->base.id)
 			session_kill(((Reader *) lfirst(cell))->session);
 }

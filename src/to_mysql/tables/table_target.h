@@ -43,6 +43,9 @@ table_sink(Table *table)
 /* Adds "verb target_table rest" to the pipeline, unless the table turns out to need a copy. */
 extern void table_add_statement(Table *table, const char *verb, const char *rest);
 
+/* The TableDescriber.  column_map shows the types that a table of the user's really has. */
+extern void table_describe(const StreamTable *base, TableReport *report, bool with_columns);
+
 /* Has all the table's rows copied again.  why follows "because" in the event. */
 extern void table_require_copy(Table *table, const char *why);
 

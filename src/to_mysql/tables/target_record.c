@@ -26,9 +26,10 @@
 #include "utils/memutils.h"
 
 #include "core/json.h"
+#include "engine/pipeline.h"
 #include "mysql/column_type.h"
 #include "mysql/quote.h"
-#include "to_mysql/apply/pipeline.h"
+#include "to_mysql/apply/guard.h"
 #include "to_mysql/tables/min_rows.h"
 #include "to_mysql/tables/table_target.h"
 #include "to_mysql/tables/target_record.h"
@@ -69,7 +70,7 @@ target_record_request(Table *table)
 	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
 	if (!table->record_due)
-		records.due = lappend_oid(records.due, table->relid);
+		records.due = lappend_oid(records.due, table->base.id);
 	table->record_due = true;
 	MemoryContextSwitchTo(caller);
 }
@@ -78,7 +79,7 @@ static void
 set_record(Table *table, TargetRecord record)
 {
 	if (table->record == NULL)
-		table->record = MemoryContextAlloc(table->context, sizeof(TargetRecord));
+		table->record = MemoryContextAlloc(table->base.context, sizeof(TargetRecord));
 	*table->record = record;
 }
 
@@ -94,7 +95,7 @@ target_record_forget(Table *table)
 {
 	if (table->record == NULL)
 		return;
-	delete_record(table->relid);
+	delete_record(table->base.id);
 	pfree(table->record);
 	table->record = NULL;
 }
@@ -161,7 +162,7 @@ write_record(StringInfo sql, Table *table, const TargetTable *target)
 					 sql->len > 0 ? ","
 								  : "REPLACE INTO " DEFINITION_TABLE
 									" (stream_id, relid, summary, column_types) VALUES ",
-					 stream_config->id, table->relid, quoted_string(summary_json(table->record)),
+					 stream_config->id, table->base.id, quoted_string(summary_json(table->record)),
 					 quoted_string(column_types_json(target)));
 	if (sql->len > STATEMENT_BYTES)
 		flush_records(sql);
@@ -171,9 +172,9 @@ write_record(StringInfo sql, Table *table, const TargetTable *target)
 static bool
 is_settled(const Table *table)
 {
-	if (table->phase == TABLE_COPYING)
-		return table->leaf.begun && !table->indexes_due;
-	return table->phase == TABLE_STREAMING && !table->indexes_due;
+	if (table->base.stage == TABLE_COPYING)
+		return table->leaf.begun && !table->base.has_work;
+	return table->base.stage == TABLE_STREAMING && !table->base.has_work;
 }
 
 void
@@ -235,7 +236,7 @@ target_record_holds(Connection *connection, const BoundTable *target, const Targ
 void
 target_record_suspend(Table *table)
 {
-	if (table->record != NULL && table->phase != TABLE_PENDING)
+	if (table->record != NULL && table->base.stage != TABLE_PENDING)
 	{
 		const TargetTable *now = target_inspect(table_write_name(table));
 
@@ -276,7 +277,7 @@ find_damaged_column(const Table *table, const TargetTable *now)
 {
 	const ResultSet *row = target_query(psprintf("SELECT column_types FROM " DEFINITION_TABLE
 												 " WHERE stream_id = '%s' AND relid = %u",
-												 stream_config->id, table->relid));
+												 stream_config->id, table->base.id));
 	const char *json = result_cell(row, 0, 0);
 	ListCell *cell;
 
@@ -320,7 +321,7 @@ may_hold_other_rows(const Table *table, const TargetTable *now)
 	if (!table_is_ours(table, now) && (table->record->is_ours || !stream_config->options.copy))
 		return true;
 	return stream_config->options.keep_dropped_partitions &&
-		   shape_leaf(table->shape, table->relid) == NULL;
+		   shape_leaf(table->shape, table->base.id) == NULL;
 }
 
 /* With its record gone, the table is taken as it stands when the user starts the stream again. */
@@ -328,7 +329,7 @@ static void
 ask_user(Table *table, const char *doubt)
 {
 	target_record_forget(table);
-	status_blame_table(table->relid);
+	status_blame_table(table->base.id);
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("the rows of table %s at the target may not be the source's, because %s",
 				   table->shape->name, doubt),
@@ -401,7 +402,7 @@ target_records_start(void)
 	{
 		Table *table = lfirst(cell);
 
-		if (table->phase != TABLE_PENDING && table->inspected != NULL)
+		if (table->base.stage != TABLE_PENDING && table->inspected != NULL)
 			judge_table(&sql, table, table->inspected);
 	}
 	flush_records(&sql);

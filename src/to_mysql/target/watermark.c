@@ -49,14 +49,14 @@ read_row(void)
 	if (result->nrows == 0 || result_cell(result, 0, 13) == NULL)
 		return no_row;
 	return (StreamRow){
-		.watermark = {.lsn = number_at(result, 0),
-					  .ordinal = (int64) number_at(result, 1),
+		.watermark = {.checkpoint.lsn = number_at(result, 0),
+					  .checkpoint.ordinal = (int64) number_at(result, 1),
 					  .data_lsn = number_at(result, 2),
-					  .schedule = {.time = (int64) number_at(result, 8),
-								   .passed = (int64) number_at(result, 9),
-								   .suppressing = number_at(result, 10) != 0,
-								   .suppressed = (int64) number_at(result, 11),
-								   .capped = (int64) number_at(result, 12)}},
+					  .checkpoint.schedule = {.time = (int64) number_at(result, 8),
+											  .passed = (int64) number_at(result, 9),
+											  .suppressing = number_at(result, 10) != 0,
+											  .suppressed = (int64) number_at(result, 11),
+											  .capped = (int64) number_at(result, 12)}},
 		.generation = (int64) number_at(result, 3),
 		.claim = result_cell(result, 0, 13),
 		.timeline = {number_at(result, 4), (TimeLineID) number_at(result, 5), number_at(result, 6)},
@@ -94,7 +94,8 @@ is_drained_for_upgrade(const StreamRow *row)
 
 	return ownership->resumed_lsn != InvalidXLogRecPtr &&
 		   strcmp(row->claim, ownership->former_claim) == 0 &&
-		   row->watermark.lsn >= ownership->drained_lsn && row->watermark.ordinal == 0;
+		   row->watermark.checkpoint.lsn >= ownership->drained_lsn &&
+		   row->watermark.checkpoint.ordinal == 0;
 }
 
 static Watermark
@@ -111,25 +112,27 @@ continue_from(const StreamRow *row, XLogRecPtr slot_lsn)
 					  "source was restored from a backup");
 	follows_upgrade = is_drained_for_upgrade(row);
 	if (follows_upgrade)
-		watermark.lsn = watermark.data_lsn = common = stream_config->ownership.resumed_lsn;
+		watermark.checkpoint.lsn = watermark.data_lsn = common =
+			stream_config->ownership.resumed_lsn;
 	if (common == InvalidXLogRecPtr || watermark.data_lsn > common)
 		fail_with_gap(psprintf("the target holds changes up to %X/%X that this server's history "
 							   "lacks: the source was restored, replaced or failed over",
 							   LSN_FORMAT_ARGS(watermark.data_lsn)));
 
 	/* What lies beyond the fork carried no data. */
-	watermark.lsn = Min(watermark.lsn, common);
-	if (watermark.lsn < slot_lsn)
+	watermark.checkpoint.lsn = Min(watermark.checkpoint.lsn, common);
+	if (watermark.checkpoint.lsn < slot_lsn)
 		fail_with_gap(psprintf("the target is at %X/%X, but the slot has gone on to %X/%X: the "
 							   "target was restored from a backup, or the slot was made anew",
-							   LSN_FORMAT_ARGS(watermark.lsn), LSN_FORMAT_ARGS(slot_lsn)));
+							   LSN_FORMAT_ARGS(watermark.checkpoint.lsn),
+							   LSN_FORMAT_ARGS(slot_lsn)));
 	return watermark;
 }
 
 static Watermark
 judge_row(const StreamRow *row, XLogRecPtr slot_lsn, bool *fresh)
 {
-	Schedule schedule = row->watermark.schedule;
+	Schedule schedule = row->watermark.checkpoint.schedule;
 
 	/* Another owner has counted its own resyncs. */
 	*fresh = !stream_config->generation_begun &&
@@ -139,7 +142,8 @@ judge_row(const StreamRow *row, XLogRecPtr slot_lsn, bool *fresh)
 	if (!*fresh)
 		return continue_from(row, slot_lsn);
 	schedule.time = Max(schedule.time, GetCurrentTimestamp());
-	return (Watermark){.lsn = slot_lsn, .data_lsn = slot_lsn, .schedule = schedule};
+	return (Watermark){
+		.checkpoint.lsn = slot_lsn, .data_lsn = slot_lsn, .checkpoint.schedule = schedule};
 }
 
 /* A server that could not go on leaves the target as it is, to an owner that may come back. */
@@ -199,18 +203,18 @@ watermark_write(Writer *writer, const Watermark *watermark)
 	{
 		const char *column;
 		uint64 value;
-	} cells[] = {{"lsn", watermark->lsn},
-				 {"ordinal", watermark->ordinal},
+	} cells[] = {{"lsn", watermark->checkpoint.lsn},
+				 {"ordinal", watermark->checkpoint.ordinal},
 				 {"data_lsn", watermark->data_lsn},
 				 {"generation", stream_config->generation},
 				 {"system_id", timeline.system_id},
 				 {"timeline", timeline.id},
 				 {"timeline_start", timeline.start},
-				 {"stream_time", watermark->schedule.time},
-				 {"last_syncpoint", watermark->schedule.passed},
-				 {"suppressing", watermark->schedule.suppressing},
-				 {"suppressed", watermark->schedule.suppressed},
-				 {"capped", watermark->schedule.capped}};
+				 {"stream_time", watermark->checkpoint.schedule.time},
+				 {"last_syncpoint", watermark->checkpoint.schedule.passed},
+				 {"suppressing", watermark->checkpoint.schedule.suppressing},
+				 {"suppressed", watermark->checkpoint.schedule.suppressed},
+				 {"capped", watermark->checkpoint.schedule.capped}};
 	static uint64 written[lengthof(cells)];
 	static bool has_written;
 	StringInfo sql = &writer->sql;

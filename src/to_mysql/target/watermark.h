@@ -7,20 +7,13 @@
 
 #include "access/xlogdefs.h"
 
-#include "engine/schedule.h"
+#include "engine/checkpoint.h"
 #include "to_mysql/target/writer.h"
 
 typedef struct Watermark
 {
-	XLogRecPtr lsn; /* every transaction whose commit record starts before this is applied */
-
-	/*
-	 * 0 between transactions.  Else DDL has forced a commit within the transaction whose commit
-	 * record starts at lsn, and this is the ordinal, from 1, of its first change not applied.
-	 */
-	int64 ordinal;
+	Checkpoint checkpoint;
 	XLogRecPtr data_lsn; /* the target shows nothing that the source wrote after this */
-	Schedule schedule;
 } Watermark;
 
 /*

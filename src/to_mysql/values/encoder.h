@@ -35,7 +35,7 @@ typedef const char *(*PutValue)(ValueEncoder *encoder, Datum value, StringInfo o
 struct ValueEncoder
 {
 	PutValue put;
-	Source source;
+	SourceType source;
 	const ColumnType *type;
 	Charset charset;
 	bool ignores_case; /* by its collation */

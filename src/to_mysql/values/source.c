@@ -29,7 +29,7 @@ typedef struct JsonWriter
 
 typedef struct Elements
 {
-	Source source;
+	SourceType source;
 	Datum *values;
 	bool *nulls;
 	int next;
@@ -70,7 +70,7 @@ static const struct
 	{JSONBOID, SOURCE_JSONB},
 };
 
-static void write_value(JsonWriter *writer, Source *source, Datum value, bool is_null);
+static void write_value(JsonWriter *writer, SourceType *source, Datum value, bool is_null);
 
 static SourceKind
 kind_of(Oid type)
@@ -82,7 +82,7 @@ kind_of(Oid type)
 }
 
 void
-source_init(Source *source, Oid type)
+source_init(SourceType *source, Oid type)
 {
 	Oid function;
 	bool is_varlena;
@@ -94,7 +94,7 @@ source_init(Source *source, Oid type)
 }
 
 bool
-source_text_is_caseless(const Source *source)
+source_text_is_caseless(const SourceType *source)
 {
 	return source->kind <= SOURCE_BYTEA || source->type == INETOID || source->type == CIDROID ||
 		   source->type == MACADDROID || source->type == MACADDR8OID;
@@ -123,7 +123,7 @@ write_dimension(JsonWriter *writer, Elements *elements, const int *sizes, int nd
 
 /* Returns the kind of the elements. */
 static SourceKind
-write_array(JsonWriter *writer, const Source *source, Datum value)
+write_array(JsonWriter *writer, const SourceType *source, Datum value)
 {
 	int usual_bound = source->type == INT2VECTOROID || source->type == OIDVECTOROID ? 0 : 1;
 	ArrayType *array = DatumGetArrayTypeP(value);
@@ -178,7 +178,7 @@ write_composite(JsonWriter *writer, Datum value)
 	appendStringInfoChar(&writer->out, '{');
 	for (int i = 0; i < count; i++)
 	{
-		Source source;
+		SourceType source;
 
 		appendStringInfoString(&writer->out, i > 0 ? ", " : "");
 		escape_json(&writer->out, fields[i].name);
@@ -193,7 +193,7 @@ write_composite(JsonWriter *writer, Datum value)
 
 /* NaN and the infinities are strings. */
 static void
-write_number(StringInfo out, const Source *source, const char *text)
+write_number(StringInfo out, const SourceType *source, const char *text)
 {
 	Decimal number;
 
@@ -209,7 +209,7 @@ write_number(StringInfo out, const Source *source, const char *text)
 }
 
 static void
-write_scalar(JsonWriter *writer, Source *source, Datum value)
+write_scalar(JsonWriter *writer, SourceType *source, Datum value)
 {
 	char *text = source->kind == SOURCE_DATE || source->kind == SOURCE_TIMESTAMP
 					 ? JsonEncodeDateTime(NULL, value, source->type, NULL)
@@ -238,7 +238,7 @@ write_scalar(JsonWriter *writer, Source *source, Datum value)
 }
 
 static void
-write_value(JsonWriter *writer, Source *source, Datum value, bool is_null)
+write_value(JsonWriter *writer, SourceType *source, Datum value, bool is_null)
 {
 	check_stack_depth();
 	if (is_null)
@@ -254,7 +254,7 @@ write_value(JsonWriter *writer, Source *source, Datum value, bool is_null)
 }
 
 static SourceText
-array_text(const Source *source, Datum value)
+array_text(const SourceType *source, Datum value)
 {
 	JsonWriter writer = {.text = {.length = 0}};
 	SourceKind elements;
@@ -268,7 +268,7 @@ array_text(const Source *source, Datum value)
 }
 
 SourceText
-source_json(Source *source, Datum value)
+source_json(SourceType *source, Datum value)
 {
 	SourceText text = {.free_json = source->kind == SOURCE_JSON};
 
@@ -291,7 +291,7 @@ source_json(Source *source, Datum value)
 }
 
 SourceText
-source_text(Source *source, Datum value)
+source_text(SourceType *source, Datum value)
 {
 	SourceText text = source_json(source, value);
 

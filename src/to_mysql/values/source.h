@@ -32,12 +32,12 @@ typedef enum SourceKind
 	SOURCE_OTHER
 } SourceKind;
 
-typedef struct Source
+typedef struct SourceType
 {
 	Oid type; /* below all domains */
 	SourceKind kind;
 	FmgrInfo output;
-} Source;
+} SourceType;
 
 /* In the database's encoding, and not always terminated. */
 typedef struct SourceText
@@ -50,16 +50,16 @@ typedef struct SourceText
 	bool lacks_bounds; /* it is JSON, and some array in it does not start at 1 */
 } SourceText;
 
-extern void source_init(Source *source, Oid type);
+extern void source_init(SourceType *source, Oid type);
 
 /*
  * The output function's text; but char(n) loses its padding, and an array is JSON, terminated.
  * source_text leaves an array in PostgreSQL's own form if JSON would lose its bounds.
  */
-extern SourceText source_json(Source *source, Datum value);
-extern SourceText source_text(Source *source, Datum value);
+extern SourceText source_json(SourceType *source, Datum value);
+extern SourceText source_text(SourceType *source, Datum value);
 
 /* Whether no collation takes the texts of two different values for equal. */
-extern bool source_text_is_caseless(const Source *source);
+extern bool source_text_is_caseless(const SourceType *source);
 
 #endif

@@ -10,8 +10,8 @@
 #include "lib/ilist.h"
 #include "utils/memutils.h"
 
+#include "engine/pipeline.h"
 #include "engine/stream.h"
-#include "to_mysql/apply/pipeline.h"
 #include "to_mysql/decode/reader.h"
 #include "to_mysql/follow/follow.h"
 #include "to_mysql/tables/table_target.h"
@@ -140,7 +140,7 @@ start_observer(Callee *callee, const Table *table)
 	Observer *observer = callee->state = palloc0(sizeof(Observer));
 
 	observer->context = context;
-	observer->relid = table->relid;
+	observer->relid = table->base.id;
 	observer->version = table->version;
 	observer->session = (uint64) json_get_int(callee->request.json, "session");
 	initStringInfo(&observer->notes);
@@ -163,7 +163,7 @@ serve_tables(Callee *callee, StringInfo reply, StringInfo bytes)
 
 	json_open(reply, "tables", '[');
 	foreach(cell, tables_all())
-		json_put_raw(reply, NULL, psprintf("{\"relid\": %u}", ((Table *) lfirst(cell))->relid));
+		json_put_raw(reply, NULL, psprintf("{\"relid\": %u}", ((Table *) lfirst(cell))->base.id));
 	json_close(reply, ']');
 	return true;
 }
@@ -179,17 +179,17 @@ serve_observe(Callee *callee, StringInfo reply, StringInfo bytes)
 	callee->state = NULL;
 
 	/* The caller compares the shape with the catalogs, so it must be current in every detail. */
-	if (table != NULL && !table->busy)
+	if (table != NULL && !table->base.is_busy)
 	{
 		reader_open_catalogs();
 		follow_look_again(relid);
-		if ((table = table_find(relid)) != NULL && !table->busy)
+		if ((table = table_find(relid)) != NULL && !table->base.is_busy)
 			table_sink(table);
 		reader_close_catalogs();
 	}
 	if (table == NULL)
 		return true;
-	if (table->busy || table->sink == NULL)
+	if (table->base.is_busy || table->sink == NULL)
 		return false;
 	if (strcmp(json_get_string(callee->request.json, "server"),
 			   connection_identity(session_get(SESSION_CONTROL))) != 0)

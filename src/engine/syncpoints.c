@@ -1,0 +1,127 @@
+/*
+ * syncpoints.c
+ *		Has the sink write the syncpoints that are due, and holds reading to the scan cap.
+ *
+ * schedule.c says when one is due.  A syncpoint commits together with the schedule that says it is
+ * written, so each is written once whatever crashes.
+ */
+#include "postgres.h"
+
+#include "utils/memutils.h"
+#include "utils/timestamp.h"
+
+#include "engine/pipeline.h"
+#include "engine/report.h"
+#include "engine/stream.h"
+#include "engine/syncpoints.h"
+
+#define REPORT_MS 1000
+
+typedef struct Syncpoints
+{
+	const Source *source;
+	const Sink *sink;
+	int64 reported_total; /* of those suppressed, and of the times that reading was capped */
+	TimestampTz reported_at;
+} Syncpoints;
+
+static const SyncpointRules *
+rules(void)
+{
+	return &stream_config->options.syncpoints;
+}
+
+void
+syncpoints_start(const Source *source, const Sink *sink)
+{
+	stream_parts.syncpoints = MemoryContextAlloc(TopMemoryContext, sizeof(Syncpoints));
+	*stream_parts.syncpoints = (Syncpoints){.source = source, .sink = sink, .reported_total = -1};
+}
+
+/* Moves on to the schedule.  Returns the report, or NULL if no syncpoint was due. */
+static char *
+write_due(DueSyncpoints due, const Schedule *schedule)
+{
+	if (due.count > 0)
+		return stream_parts.syncpoints->sink->write_syncpoints(due, schedule);
+	pipeline_position()->schedule = *schedule;
+	return NULL;
+}
+
+static bool
+cap_admits(TimestampTz time)
+{
+	return schedule_admits(rules(), pipeline_committed()->schedule.time, time, !batcher_is_idle());
+}
+
+static int64
+lag_at(TimestampTz now, TimestampTz next_commit)
+{
+	TimestampTz oldest = batcher_oldest_commit();
+
+	return now - (oldest != 0 ? Min(oldest, next_commit) : next_commit);
+}
+
+void
+syncpoints_before_transaction(TimestampTz commit_time)
+{
+	Schedule schedule;
+
+	if (!cap_admits(commit_time))
+	{
+		pipeline_position()->schedule.capped++;
+		pipeline_store();
+	}
+	schedule = pipeline_position()->schedule;
+	write_due(schedule_transaction(&schedule, rules(), commit_time,
+								   lag_at(GetCurrentTimestamp(), commit_time)),
+			  &schedule);
+}
+
+static void
+report_counters(Syncpoints *syncpoints, TimestampTz now)
+{
+	const Schedule *committed = &pipeline_committed()->schedule;
+	StringInfoData report;
+
+	if (committed->suppressed + committed->capped == syncpoints->reported_total ||
+		!(batcher_is_idle() || TimestampDifferenceExceeds(syncpoints->reported_at, now, REPORT_MS)))
+		return;
+	report_open_syncpoints(&report, committed);
+	json_close(&report, ']');
+	json_close(&report, '}');
+	status_report(report.data);
+	syncpoints->reported_total = committed->suppressed + committed->capped;
+	syncpoints->reported_at = now;
+}
+
+void
+syncpoints_step(void)
+{
+	TimestampTz caught_up_at = stream_parts.syncpoints->source->caught_up_at();
+	TimestampTz now = GetCurrentTimestamp();
+	Schedule schedule = pipeline_position()->schedule;
+
+	if (caught_up_at != 0 && cap_admits(caught_up_at))
+		write_due(schedule_idle(&schedule, rules(), caught_up_at, lag_at(now, now)), &schedule);
+	report_counters(stream_parts.syncpoints, now);
+}
+
+void
+syncpoints_serve(Callee *callee)
+{
+	XLogRecPtr *goal = callee->state;
+	Schedule schedule = pipeline_position()->schedule;
+
+	if (goal == NULL)
+	{
+		callee->state = goal = MemoryContextAlloc(callee->context, sizeof(XLogRecPtr));
+		*goal = stream_parts.syncpoints->source->find_end(
+			(XLogRecPtr) json_get_int(callee->request.json, "lsn"));
+	}
+	if (pipeline_position()->lsn >= *goal)
+		call_reply(
+			callee,
+			write_due((DueSyncpoints){.first = GetCurrentTimestamp(), .count = 1}, &schedule),
+			NULL);
+}

@@ -1,0 +1,25 @@
+/*
+ * syncpoints.h
+ *		Has the sink write the syncpoints that are due, and holds reading to the scan cap.
+ *
+ * All of this is for between source transactions, and may commit what is in the pipeline.
+ */
+#ifndef CDC_ENGINE_SYNCPOINTS_H
+#define CDC_ENGINE_SYNCPOINTS_H
+
+#include "engine/call.h"
+#include "engine/sink.h"
+#include "engine/source.h"
+
+extern void syncpoints_start(const Source *source, const Sink *sink);
+
+/* The source calls this before each transaction. */
+extern void syncpoints_before_transaction(TimestampTz commit_time);
+
+/* Takes the stream to the time of day if it has nothing left to read, and reports the counters. */
+extern void syncpoints_step(void);
+
+/* Serves create_syncpoint: {lsn} is answered with {syncpoints: [row]}. */
+extern void syncpoints_serve(Callee *callee);
+
+#endif
