@@ -38,21 +38,21 @@ batch_create(int64 number)
 }
 
 static BatchPart *
-part_for(Batch *batch, BatchTable *sink)
+part_for(Batch *batch, BatchTable *table)
 {
-	if (sink->part_batch != batch->number)
+	if (table->part_batch != batch->number)
 	{
 		MemoryContext caller = MemoryContextSwitchTo(batch->context);
 
-		sink->part = palloc0(sizeof(BatchPart));
-		sink->part->sink = sink;
-		sink->part->in_order = sink->order_matters && sink->nkeys > 0;
-		sink->part->exclusive = sink->order_matters;
-		sink->part_batch = batch->number;
-		batch->parts = lappend(batch->parts, sink->part);
+		table->part = palloc0(sizeof(BatchPart));
+		table->part->table = table;
+		table->part->in_order = table->order_matters && table->nkeys > 0;
+		table->part->exclusive = table->order_matters;
+		table->part_batch = batch->number;
+		batch->parts = lappend(batch->parts, table->part);
 		MemoryContextSwitchTo(caller);
 	}
-	return sink->part;
+	return table->part;
 }
 
 static Change *
@@ -76,17 +76,17 @@ copy_change(Batch *batch, const Change *change)
 	/* The rows will be held once more as they go to the target, and may each take a statement. */
 	batch->bytes += size + NET_ROW_BYTES + old_size + new_size;
 	if (change->kind != CHANGE_COPY)
-		batch->bytes += change->sink->statement_bytes;
+		batch->bytes += change->table->statement_bytes;
 	return copy;
 }
 
 void
 batch_add(Batch *batch, const Change *change)
 {
-	const BatchTable *sink = change->sink;
-	BatchPart *part = part_for(batch, change->sink);
+	const BatchTable *table = change->table;
+	BatchPart *part = part_for(batch, change->table);
 	Change *copy = copy_change(batch, change);
-	bool moves = sink->nkeys > 0 && change->old && change->new;
+	bool moves = table->nkeys > 0 && change->old && change->new;
 
 	*(batch->last ? &batch->last->next : &batch->first) = copy;
 	*(part->last ? &part->last->next_in_part : &part->first) = copy;
@@ -96,9 +96,9 @@ batch_add(Batch *batch, const Change *change)
 	if (change->kind != CHANGE_STATEMENT)
 		part->counts[change->kind]++;
 	if (change->kind == CHANGE_STATEMENT ||
-		(moves && (change->new->partial || sink->moves_in_place)))
+		(moves && (change->new->partial || table->moves_in_place)))
 		part->in_order = part->exclusive = true;
-	else if (sink->nkeys == 0 && change->old)
+	else if (table->nkeys == 0 && change->old)
 		part->exclusive = true;
 }
 
@@ -106,7 +106,7 @@ static NetRow *
 net_row(Batch *batch, BatchPart *part, const Row *key, bool may_exist)
 {
 	bool found;
-	NetRow *net = net_rows_enter(batch->net_rows, part->sink, key, &found);
+	NetRow *net = net_rows_enter(batch->net_rows, part->table, key, &found);
 
 	if (!found)
 	{
@@ -203,18 +203,18 @@ batch_merge(Batch *batch, List *earlier)
 	foreach(cell, batch->parts)
 	{
 		BatchPart *part = lfirst(cell);
-		BatchTable *sink = part->sink;
+		BatchTable *table = part->table;
 
 		if (part->exclusive)
-			sink->exclusive_batch = batch->number;
-		part->late = sink->exclusive_batch >= oldest;
+			table->exclusive_batch = batch->number;
+		part->late = table->exclusive_batch >= oldest;
 
 		/* Without a key, plain inserts have nothing to merge with and nothing to wait for. */
-		part->merged = !part->in_order && (sink->nkeys > 0 || part->exclusive);
+		part->merged = !part->in_order && (table->nkeys > 0 || part->exclusive);
 		if (!part->merged)
 			continue;
 		for (const Change *change = part->first; change; change = change->next_in_part)
-			(sink->nkeys > 0 ? merge_keyed : merge_keyless)(batch, part, change);
+			(table->nkeys > 0 ? merge_keyed : merge_keyless)(batch, part, change);
 		if (!part->late && !batch_is_piece(batch))
 			mark_late_rows(part, earlier);
 		for (NetRow *net = part->rows; net; net = net->next)

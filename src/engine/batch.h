@@ -15,7 +15,7 @@
 /* One table's share of a batch. */
 typedef struct BatchPart
 {
-	BatchTable *sink;
+	BatchTable *table;
 	Change *first;
 	Change *last;
 	int64 counts[ROW_CHANGE_KINDS];

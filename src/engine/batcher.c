@@ -155,7 +155,7 @@ batcher_update_status(XLogRecPtr position)
 					   status->phase != PHASE_STREAMING;
 	status->ntables = Min(list_length(parts), STATUS_MAX_TABLES);
 	for (int i = 0; i < status->ntables; i++)
-		status->tables[i] = ((const BatchPart *) list_nth(parts, i))->sink->relid;
+		status->tables[i] = ((const BatchPart *) list_nth(parts, i))->table->id;
 }
 
 /* For the open batch to be sealed, and for the next to fill. */

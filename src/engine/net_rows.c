@@ -19,23 +19,23 @@ typedef struct NetSlot
 #define SH_ELEMENT_TYPE NetSlot
 #define SH_KEY_TYPE NetRow *
 #define SH_KEY row
-#define SH_HASH_KEY(table, entry) ((entry)->hash)
-#define SH_EQUAL(table, a, b)                                                                      \
-	((a)->sink == (b)->sink &&                                                                     \
-	 row_keys_equal((a)->key, (b)->key, (a)->sink->keys, (a)->sink->nkeys))
+#define SH_HASH_KEY(hash_table, entry) ((entry)->hash)
+#define SH_EQUAL(hash_table, a, b)                                                                 \
+	((a)->table == (b)->table &&                                                                   \
+	 row_keys_equal((a)->key, (b)->key, (a)->table->keys, (a)->table->nkeys))
 #define SH_STORE_HASH
-#define SH_GET_HASH(table, slot) ((slot)->hash)
+#define SH_GET_HASH(hash_table, slot) ((slot)->hash)
 #define SH_SCOPE static inline
 #define SH_DECLARE
 #define SH_DEFINE
 #include "lib/simplehash.h"
 
 static NetRow
-probe_for(const BatchTable *sink, const Row *key)
+probe_for(const BatchTable *table, const Row *key)
 {
-	uint32 hash = row_key_hash(key, sink->keys, sink->nkeys) ^ murmurhash32(sink->relid);
+	uint32 hash = row_key_hash(key, table->keys, table->nkeys) ^ murmurhash32(table->id);
 
-	return (NetRow){.sink = sink, .key = key, .hash = hash};
+	return (NetRow){.table = table, .key = key, .hash = hash};
 }
 
 NetRows *
@@ -46,9 +46,9 @@ net_rows_create(int expected)
 }
 
 NetRow *
-net_rows_enter(NetRows *rows, const BatchTable *sink, const Row *key, bool *found)
+net_rows_enter(NetRows *rows, const BatchTable *table, const Row *key, bool *found)
 {
-	NetRow probe = probe_for(sink, key);
+	NetRow probe = probe_for(table, key);
 	NetSlot *slot = net_insert(rows, &probe, found);
 
 	if (!*found)
@@ -57,9 +57,9 @@ net_rows_enter(NetRows *rows, const BatchTable *sink, const Row *key, bool *foun
 }
 
 NetRow *
-net_rows_find(NetRows *rows, const BatchTable *sink, const Row *key)
+net_rows_find(NetRows *rows, const BatchTable *table, const Row *key)
 {
-	NetRow probe = probe_for(sink, key);
+	NetRow probe = probe_for(table, key);
 	NetSlot *slot = net_lookup(rows, &probe);
 
 	return slot ? slot->row : NULL;

@@ -210,7 +210,7 @@ tables_count(const Batch *batch)
 	foreach(cell, batch->parts)
 	{
 		const BatchPart *part = lfirst(cell);
-		StreamTable *table = tables_find(part->sink->relid);
+		StreamTable *table = tables_find(part->table->id);
 
 		if (table == NULL)
 			continue;

@@ -12,7 +12,7 @@
 /* A target table, as far as batching needs to know it.  It outlives the batches that name it. */
 typedef struct BatchTable
 {
-	Oid relid;
+	Oid id; /* within the stream */
 	int nkeys;
 	const int *keys;
 	int statement_bytes; /* what a statement for one change has besides its values */
@@ -38,7 +38,7 @@ typedef enum ChangeKind
 
 typedef struct Change
 {
-	BatchTable *sink;
+	BatchTable *table;
 	ChangeKind kind;
 	bool lenient; /* the table is being copied, so the row may or may not be at the target */
 	const Row *old; /* NULL for an insert, and for an update that leaves the key alone */

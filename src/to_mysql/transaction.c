@@ -128,7 +128,7 @@ table_wanting(const ReorderBufferTXN *txn, Relation relation, Leaf *leaf, XLogRe
 	if ((!table->shape_verified || (table->shape_suspect && rbtxn_has_catalog_changes(txn))) &&
 		!follow_before_row(table, lsn))
 		return NULL;
-	if (table->base.stage == TABLE_PENDING || table_sink(table) == NULL)
+	if (table->base.stage == TABLE_PENDING || table_bound(table) == NULL)
 		return NULL;
 	leaf_map(leaf, table, relation);
 	return leaf->in_shape ? table : NULL;
@@ -159,7 +159,7 @@ fail_without_identity(const Table *table, Relation relation, const Change *chang
 static bool
 encode_change(Change *change, const Leaf *leaf, bool has_old, bool has_new)
 {
-	const BatchTable *sink = change->sink;
+	const BatchTable *batching = change->table;
 	const Row *old = NULL;
 	const Row *new = NULL;
 	bool arrives =
@@ -168,8 +168,8 @@ encode_change(Change *change, const Leaf *leaf, bool has_old, bool has_new)
 		has_old && leaf_accepts(leaf, &leaf->old) && admit_old_row(change, &leaf->old, &old);
 
 	change->new = arrives ? new : NULL;
-	if (leaves && new != NULL && sink->nkeys > 0 &&
-		row_keys_equal(old, new, sink->keys, sink->nkeys))
+	if (leaves && new != NULL && batching->nkeys > 0 &&
+		row_keys_equal(old, new, batching->keys, batching->nkeys))
 		return arrives;
 	change->old = leaves ? old : NULL;
 	if (has_old && arrives != leaves)
@@ -197,7 +197,7 @@ take_row(const ReorderBufferTXN *txn, Relation relation, const DecodedRow *decod
 	if (table == NULL || (table->uncopied != NIL && copy_will_bring(table, leaf->relid)) ||
 		!follow_row_types(table, decoded->lsn))
 		return;
-	change.sink = &table->sink->sink;
+	change.table = &table->bound->batching;
 	if (old != NULL)
 		leaf_read_old(leaf, relation, old);
 	if (new != NULL)
@@ -277,10 +277,10 @@ truncate_next_table(const ReorderBufferTXN *txn, List **owners, List **relids)
 			*owners = list_delete_nth_cell(*owners, i);
 			*relids = list_delete_nth_cell(*relids, i);
 		}
-	if (table == NULL || table->base.stage == TABLE_PENDING || table_sink(table) == NULL)
+	if (table == NULL || table->base.stage == TABLE_PENDING || table_bound(table) == NULL)
 		return;
 	if (skipping)
-		admit_record_skipped(&(Change){.sink = &table->sink->sink,
+		admit_record_skipped(&(Change){.table = &table->bound->batching,
 									   .kind = CHANGE_STATEMENT,
 									   .lsn = txn->final_lsn,
 									   .ordinal = ordinal},

@@ -59,11 +59,11 @@ binlog_state(void)
 }
 
 static void
-add_net_row(StringInfo ops, BatchTable *sink, const NetRow *net)
+add_net_row(StringInfo ops, BatchTable *batching, const NetRow *net)
 {
-	Change change = {.sink = sink};
+	Change change = {.table = batching};
 
-	if (sink->nkeys > 0)
+	if (batching->nkeys > 0)
 	{
 		change.kind = net->may_exist ? CHANGE_UPDATE : CHANGE_INSERT;
 		change.old = net->row == NULL ? net->key : NULL;
@@ -81,10 +81,10 @@ static void
 pack_part(Parcel *parcel, const BatchPart *part, bool is_independent)
 {
 	bool waits =
-		part->late && (part->sink->nkeys > 0 || part->sink->order_matters || !is_independent);
+		part->late && (part->table->nkeys > 0 || part->table->order_matters || !is_independent);
 
 	for (const NetRow *net = part->merged ? part->rows : NULL; net; net = net->next)
-		add_net_row(waits || net->late ? &parcel->late : &parcel->early, part->sink, net);
+		add_net_row(waits || net->late ? &parcel->late : &parcel->early, part->table, net);
 	for (const Change *change = part->merged ? NULL : part->first; change;
 		 change = change->next_in_part)
 		ops_add(waits ? &parcel->late : &parcel->early, change, false);
@@ -104,12 +104,12 @@ pack(const Batch *batch, Parcel *parcel)
 		const BatchPart *part = lfirst(cell);
 
 		has_order |= part->in_order;
-		order_waits |= part->in_order && part->sink->order_matters;
+		order_waits |= part->in_order && part->table->order_matters;
 		if (!part->in_order)
 			pack_part(parcel, part, is_independent);
 	}
 	for (const Change *change = has_order ? batch->first : NULL; change; change = change->next)
-		if (change->sink->part->in_order)
+		if (change->table->part->in_order)
 			ops_add(order_waits ? &parcel->late : &parcel->early, change, true);
 }
 

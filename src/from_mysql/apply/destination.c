@@ -49,15 +49,15 @@ map_columns(Destination *destination)
 static bool
 is_on_key(const Destination *destination, Relation index)
 {
-	const BatchTable *sink = &destination->table->sink;
+	const BatchTable *batching = &destination->table->batching;
 	const FormData_pg_index *form = index->rd_index;
 	int found = 0;
 
 	for (int i = 0; i < form->indnkeyatts; i++)
-		for (int key = 0; key < sink->nkeys; key++)
-			found +=
-				destination->conversions[sink->keys[key]].attribute == form->indkey.values[i] - 1;
-	return found == sink->nkeys && found == form->indnkeyatts && form->indisvalid &&
+		for (int key = 0; key < batching->nkeys; key++)
+			found += destination->conversions[batching->keys[key]].attribute ==
+					 form->indkey.values[i] - 1;
+	return found == batching->nkeys && found == form->indnkeyatts && form->indisvalid &&
 		   index->rd_rel->relam == BTREE_AM_OID && RelationGetIndexPredicate(index) == NIL;
 }
 
@@ -109,7 +109,7 @@ is_plain(const Destination *destination)
 	return relation->rd_tableam == GetHeapamTableAmRoutine() && !relation->rd_rel->relispartition &&
 		   !relation->rd_rel->relforcerowsecurity && !destination->has_triggers &&
 		   !destination->has_own_columns && !destination->has_deferrable_keys &&
-		   (destination->table->sink.nkeys == 0 || OidIsValid(destination->key_index));
+		   (destination->table->batching.nkeys == 0 || OidIsValid(destination->key_index));
 }
 
 Destination *
@@ -153,13 +153,13 @@ destination_describe(SourceTable *table)
 	Destination *destination;
 
 	/* Writing to it will say what is wrong, unless DDL that is still to be followed mends that. */
-	table->sink.order_matters = true;
+	table->batching.order_matters = true;
 	for (int i = 0; i < table->definition->nfields; i++)
 		if (get_attnum(table_destination(table), table->definition->fields[i]->target_name) <= 0)
 			return;
 	destination = destination_open(table);
-	table->sink.order_matters = destination->watches_changes;
-	table->sink.moves_in_place = destination->has_own_columns;
+	table->batching.order_matters = destination->watches_changes;
+	table->batching.moves_in_place = destination->has_own_columns;
 	destination_close(destination);
 }
 
@@ -167,13 +167,13 @@ void
 destination_convert(const Destination *destination, const Row *row, bool key_only, Datum *values,
 					bool *nulls)
 {
-	const BatchTable *sink = &destination->table->sink;
-	int count = key_only ? sink->nkeys : row->ncolumns;
+	const BatchTable *batching = &destination->table->batching;
+	int count = key_only ? batching->nkeys : row->ncolumns;
 
 	memset(nulls, true, RelationGetDescr(destination->relation)->natts);
 	for (int i = 0; i < count; i++)
 	{
-		int column = key_only ? sink->keys[i] : i;
+		int column = key_only ? batching->keys[i] : i;
 		Conversion *conversion = &destination->conversions[column];
 		uint32 length;
 		const char *value = row_field(row, column, &length);

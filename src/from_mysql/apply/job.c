@@ -146,7 +146,7 @@ try_range(void *argument, int first, int count)
 	outcome = outcome_of(attempt->error);
 	if (outcome == OUTCOME_REJECTED && writing_refused_table() != NULL)
 	{
-		attempt->result->table = writing_refused_table()->sink.relid;
+		attempt->result->table = writing_refused_table()->batching.id;
 		ReThrowError(attempt->error);
 	}
 	return outcome;
@@ -169,7 +169,7 @@ raise_rejection(const Attempt *attempt, const Change *change, const Row *row)
 	const ErrorData *error = attempt->error;
 	const char *position = position_text(change->lsn);
 
-	attempt->result->table = change->sink->relid;
+	attempt->result->table = change->table->id;
 	attempt->result->lsn = change->kind == CHANGE_COPY ? InvalidXLogRecPtr : change->lsn;
 	if (!is_about_row(error))
 		ereport(ERROR, errcode(error->sqlerrcode),

@@ -38,14 +38,14 @@ ops_add(StringInfo ops, const Change *change, bool ordered)
 	header = (OpHeader *) (ops->data + ops->len);
 	*header = (OpHeader){change->lsn,
 						 change->ordinal,
-						 change->sink->relid,
+						 change->table->id,
 						 old_size,
 						 new_size,
 						 change->kind,
 						 change->lenient,
 						 ordered,
-						 change->sink->order_matters,
-						 change->sink->moves_in_place};
+						 change->table->order_matters,
+						 change->table->moves_in_place};
 	if (change->old)
 		memcpy(header + 1, change->old, old_size);
 	if (change->new)
@@ -64,7 +64,7 @@ ops_next(OpCursor *cursor, Op *op)
 	const char *old = (const char *) (header + 1);
 	const char *new = old + MAXALIGN(header->old_size);
 
-	op->change = (Change){.sink = (BatchTable *) tables_find(header->table),
+	op->change = (Change){.table = (BatchTable *) tables_find(header->table),
 						  .kind = header->kind,
 						  .lenient = header->lenient,
 						  .old = header->old_size ? (const Row *) old : NULL,

@@ -43,7 +43,7 @@ typedef struct OpCursor
 
 extern void ops_add(StringInfo ops, const Change *change, bool ordered);
 
-/* The rows point into the buffer.  The sink is NULL if the table has gone. */
+/* The rows point into the buffer.  A change's table is NULL if that has gone. */
 extern bool ops_next(OpCursor *cursor, Op *op);
 
 /* Builds a row in a buffer: begin, then for each value its bytes and row_end_value. */
@@ -65,7 +65,7 @@ extern char *row_describe(const Definition *definition, const Row *row, bool key
 static inline SourceTable *
 table_of(const Change *change)
 {
-	return (SourceTable *) ((char *) change->sink - offsetof(SourceTable, sink));
+	return (SourceTable *) ((char *) change->table - offsetof(SourceTable, batching));
 }
 
 #endif

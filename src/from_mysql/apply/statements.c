@@ -36,11 +36,11 @@ typedef enum ColumnSet
 static bool
 is_in_set(const Destination *destination, int column, ColumnSet set)
 {
-	const BatchTable *sink = &destination->table->sink;
+	const BatchTable *batching = &destination->table->batching;
 	bool is_key = false;
 
-	for (int i = 0; i < sink->nkeys; i++)
-		is_key |= sink->keys[i] == column;
+	for (int i = 0; i < batching->nkeys; i++)
+		is_key |= batching->keys[i] == column;
 	if (set == KEY_COLUMNS)
 		return is_key;
 	return !destination->conversions[column].is_computed && (set == WRITTEN_COLUMNS || !is_key);
@@ -106,7 +106,7 @@ statement_for(const Destination *destination, Write write)
 
 	if (write == WRITE_INSERT)
 		return insert_where(destination, "");
-	if (destination->table->sink.nkeys == 0)
+	if (destination->table->batching.nkeys == 0)
 		return delete_by_value(destination, rows);
 	if (write == WRITE_DELETE)
 		return psprintf("DELETE FROM %s t USING unnest($1) s WHERE %s", rows,
@@ -162,7 +162,7 @@ sql_write(Destination *destination, Write write, const Row *row)
 {
 	SqlWriter *writer = writer_of(destination);
 	MemoryContext caller = MemoryContextSwitchTo(writer->context);
-	bool key_only = write == WRITE_DELETE && destination->table->sink.nkeys > 0;
+	bool key_only = write == WRITE_DELETE && destination->table->batching.nkeys > 0;
 
 	writer->pending[write] =
 		accumArrayResult(writer->pending[write], record_of(destination, row, key_only), false,

@@ -120,7 +120,7 @@ writing_turn_to(SourceTable *table)
 static void
 write_row(Write write, const Row *row)
 {
-	if (current->direct != NULL && (write != WRITE_DELETE || current->table->sink.nkeys > 0))
+	if (current->direct != NULL && (write != WRITE_DELETE || current->table->batching.nkeys > 0))
 		direct_write(current->direct, write, row);
 	else
 		sql_write(current, write, row);
@@ -167,7 +167,7 @@ writing_apply(const Op *op)
 	if ((current->has_triggers && !op->order_matters) ||
 		(current->has_own_columns && !op->moves_in_place))
 		raise_outdated(current->table);
-	if (change->sink->nkeys > 0)
+	if (change->table->nkeys > 0)
 		write_keyed(change);
 	else
 	{

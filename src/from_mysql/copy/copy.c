@@ -190,7 +190,7 @@ static void
 add_row(Chunk *chunk, const SourceScan *scan, const Row *row)
 {
 	SourceTable *table = chunk->table;
-	Change change = {.sink = &table->sink,
+	Change change = {.table = &table->batching,
 					 .kind = CHANGE_COPY,
 					 .lenient = table->has_changes,
 					 .new = row,
@@ -215,7 +215,7 @@ note_failure(const SourceTable *table)
 		stream_set_waiting(WAIT_FOR_COPIER, "lock at the source, on a table that is to be copied");
 	else if (failure->kind == FAILURE_CONNECTION || ++failures > MAX_FAILURES)
 	{
-		status_blame_table(table->sink.relid);
+		status_blame_table(table->batching.id);
 		connection_raise(snapshot->connection, failure,
 						 psprintf("copy table %s", table->definition->name));
 	}

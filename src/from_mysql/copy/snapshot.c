@@ -234,8 +234,8 @@ snapshot_is_sound(const SourceSnapshot *snapshot)
 bool
 snapshot_row_is_gone(const SourceSnapshot *snapshot, const SourceTable *table, const Row *row)
 {
-	return snapshot->has_deleted && table->sink.nkeys > 0 &&
-		   net_rows_find(snapshot->deleted, &table->sink, row) != NULL;
+	return snapshot->has_deleted && table->batching.nkeys > 0 &&
+		   net_rows_find(snapshot->deleted, &table->batching, row) != NULL;
 }
 
 static Member *
@@ -296,21 +296,21 @@ snapshot_note_change(const Change *change, XLogRecPtr end)
 
 	if (!may_be_unseen(end) || member_of(table_of(change)) == NULL)
 		return;
-	if (change->sink->nkeys == 0)
+	if (change->table->nkeys == 0)
 		snapshot_note_cascade(table_of(change), end);
 	else if (current->changed.data != NULL)
 	{
 		ops_add(&current->changed,
-				&(Change){.sink = change->sink, .new = change->old ? change->old : change->new},
+				&(Change){.table = change->table, .new = change->old ? change->old : change->new},
 				false);
 		ops_add(&current->changed,
-				&(Change){.sink = change->sink, .new = change->new ? change->new : change->old},
+				&(Change){.table = change->table, .new = change->new ? change->new : change->old},
 				false);
 	}
 	else if (change->old != NULL)
 	{
 		caller = MemoryContextSwitchTo(current->context);
-		net_rows_enter(current->deleted, change->sink, row_copy(change->old), &found);
+		net_rows_enter(current->deleted, change->table, row_copy(change->old), &found);
 		current->has_deleted = true;
 		MemoryContextSwitchTo(caller);
 	}

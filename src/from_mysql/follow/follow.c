@@ -146,7 +146,7 @@ rename_table(const SqlTable *from, const SqlTable *to, const SqlTable *successor
 	rename_parent(from, to);
 	if (table != NULL && table->base.stage != TABLE_OUTSIDE)
 	{
-		status_blame_table(table->sink.relid);
+		status_blame_table(table->batching.id);
 		if (is_wanted && !is_held &&
 			(successor == NULL || (is_current(find(successor)) && !target_has_dependents(table))) &&
 			move(table, to->name))
@@ -187,7 +187,7 @@ alter(const BinlogQuery *query, const SqlStatement *statement)
 	SourceTable *table = find(name);
 
 	if (table != NULL)
-		status_blame_table(table->sink.relid);
+		status_blame_table(table->batching.id);
 	alter_rename_columns(table, statement);
 	if (!is_current(table) || !alter_directly(table, query, statement))
 	{

@@ -46,11 +46,11 @@ look_for_doubts(Change *change)
 	{
 		change->ordinal = MARK_DOUBT;
 		if (table_is_active(&table_of(change)->base))
-			doubted = list_append_unique_ptr(doubted, change->sink);
+			doubted = list_append_unique_ptr(doubted, change->table);
 		cascade_visit(change, doubt);
 	}
 	else if (change->kind != CHANGE_STATEMENT)
-		table_of(change)->has_changes |= change->sink->nkeys > 0; /* for a cascade that follows */
+		table_of(change)->has_changes |= change->table->nkeys > 0; /* for a cascade that follows */
 	else if (change->ordinal >= 0)
 		cascade_visit(change, doubt);
 }
@@ -76,7 +76,7 @@ keep_in_order(SourceTable *table, bool is_exact)
 {
 	snapshot_note_cascade(table, current_end);
 	binlog_add_mark(
-		&(Change){.sink = &table->sink, .kind = CHANGE_STATEMENT, .ordinal = MARK_ORDER});
+		&(Change){.table = &table->batching, .kind = CHANGE_STATEMENT, .ordinal = MARK_ORDER});
 }
 
 static void
@@ -124,8 +124,8 @@ pass_on(Change *change)
 		change->lenient = true;
 
 		/* Rows without a key all come from one snapshot, and the stream waits for them. */
-		table->has_changes |= table->sink.nkeys > 0;
-		if (table->sink.nkeys > 0)
+		table->has_changes |= table->batching.nkeys > 0;
+		if (table->batching.nkeys > 0)
 			binlog_add(change);
 	}
 }

@@ -207,7 +207,7 @@ take_change(const EventGroup *group, const Reading *reading, const BinlogRows *r
 {
 	SourceTable *table = reading->table;
 	int count = table->definition->nfields;
-	Change change = {.sink = &table->sink, .lsn = group->start, .ordinal = group->ordinal};
+	Change change = {.table = &table->batching, .lsn = group->start, .ordinal = group->ordinal};
 
 	change.kind = !reader.before ? CHANGE_INSERT : reader.after ? CHANGE_UPDATE : CHANGE_DELETE;
 	if (reader.after != NULL)
@@ -227,8 +227,8 @@ take_change(const EventGroup *group, const Reading *reading, const BinlogRows *r
 		if (old_maker.unfit != NULL && old_maker.unfit->unfit == UNFIT_STOP)
 			change.old = NULL;
 	}
-	if (change.old && change.new && table->sink.nkeys > 0 &&
-		row_keys_equal(change.old, change.new, table->sink.keys, table->sink.nkeys))
+	if (change.old && change.new && table->batching.nkeys > 0 &&
+		row_keys_equal(change.old, change.new, table->batching.keys, table->batching.nkeys))
 		change.old = NULL;
 	if (change.old != NULL || change.new != NULL)
 		spool_add(&change);
@@ -238,7 +238,7 @@ static void
 fire(const EventGroup *group, const Trigger *trigger, const BinlogTable *map)
 {
 	const Reference *reference = trigger->link->reference;
-	Change change = {.sink = &trigger->link->child->sink,
+	Change change = {.table = &trigger->link->child->batching,
 					 .kind = CHANGE_STATEMENT,
 					 .lsn = group->start,
 					 .ordinal = trigger->link->number};
@@ -316,7 +316,7 @@ note_mismatch(const EventGroup *group, SourceTable *table)
 	{
 		binlog_fail(&error, BINLOG_UNSUPPORTED, NULL,
 					"a table's columns are not those that information_schema shows");
-		rows_raise(&error, group->start, table->sink.relid);
+		rows_raise(&error, group->start, table->batching.id);
 	}
 	table->mismatched_at = group->start;
 	spool_add_mark(table, MARK_DOUBT);
@@ -346,7 +346,7 @@ open_rows(const EventGroup *group, const Reading *reading, const BinlogRows *row
 					 "it does not name the columns")))
 		return true;
 	if (!group->is_skipped)
-		rows_raise(&error, group->start, reading->table ? reading->table->sink.relid : InvalidOid);
+		rows_raise(&error, group->start, reading->table ? reading->table->batching.id : InvalidOid);
 	return false;
 }
 
@@ -376,5 +376,5 @@ rows_take(EventGroup *group, const BinlogRows *rows)
 	while ((step = binlog_rows_next(&reader, &error)) == BINLOG_FOUND)
 		take_row(group, reading, rows, cascades);
 	if (step == BINLOG_FAILED)
-		rows_raise(&error, group->start, is_active ? reading->table->sink.relid : InvalidOid);
+		rows_raise(&error, group->start, is_active ? reading->table->batching.id : InvalidOid);
 }

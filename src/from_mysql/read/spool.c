@@ -89,7 +89,7 @@ spool_add(const Change *change)
 void
 spool_add_mark(SourceTable *table, int mark)
 {
-	spool_add(&(Change){.sink = &table->sink, .kind = CHANGE_STATEMENT, .ordinal = mark});
+	spool_add(&(Change){.table = &table->batching, .kind = CHANGE_STATEMENT, .ordinal = mark});
 }
 
 void
@@ -101,7 +101,7 @@ spool_add_record(SourceTable *table, const char *record)
 	row_begin(&row, 1);
 	appendStringInfoString(&row, record);
 	row_end_value(&row, 0, false);
-	spool_add(&(Change){.sink = &table->sink,
+	spool_add(&(Change){.table = &table->batching,
 						.kind = CHANGE_STATEMENT,
 						.ordinal = MARK_RECORD,
 						.new = (const Row *) row.data});
@@ -187,7 +187,7 @@ visit_block(Visit *state)
 		while (state->range < list_length(undone) &&
 			   (range = list_nth(undone, state->range))->to <= state->number)
 			state->range++;
-		if (op.change.sink != NULL &&
+		if (op.change.table != NULL &&
 			(range == NULL || state->number < range->from || state->number >= range->to))
 			state->visit(&op.change);
 	}

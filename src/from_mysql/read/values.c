@@ -448,7 +448,7 @@ row_admit_unfit(const RowMaker *maker, const SourceTable *table, XLogRecPtr lsn,
 	if (!copied)
 		hint = psprintf("%s  To pass over the transaction: %s", hint,
 						stream_call("skip_transaction", position_text(lsn)));
-	stream_prepare_failure(table->sink.relid, copied ? InvalidXLogRecPtr : lsn);
+	stream_prepare_failure(table->batching.id, copied ? InvalidXLogRecPtr : lsn);
 	ereport(ERROR, errcode(ERRCODE_DATA_EXCEPTION),
 			errmsg("%s, which PostgreSQL cannot hold, at %s", message, position_text(lsn)),
 			errdetail("Key %s.", row_describe(definition, row, true)), errhint("%s", hint));

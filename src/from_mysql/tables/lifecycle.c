@@ -74,7 +74,7 @@ table_forget(SourceTable *table)
 void
 table_drop(SourceTable *table)
 {
-	status_blame_table(table->sink.relid);
+	status_blame_table(table->batching.id);
 	if (table->base.stage != TABLE_OUTSIDE)
 		stream_event("table_dropped", table->definition->name, "target_table",
 					 definition_target(table->definition));
@@ -86,7 +86,7 @@ table_drop(SourceTable *table)
 void
 table_drop_vanished(SourceTable *table)
 {
-	status_blame_table(table->sink.relid);
+	status_blame_table(table->batching.id);
 	if (!OidIsValid(table->target))
 		table_forget(table);
 	else if (table->absent_at == InvalidXLogRecPtr)
@@ -134,7 +134,7 @@ table_activate(SourceTable *table, const Introspected *introspected, bool copies
 {
 	List *problems = NIL;
 
-	status_blame_table(table->sink.relid);
+	status_blame_table(table->batching.id);
 	introspection_check(source_scope, introspected, &problems);
 	problems_raise(problems);
 	registry_redefine(table, introspected->definition);
@@ -159,7 +159,7 @@ table_activate(SourceTable *table, const Introspected *introspected, bool copies
 void
 table_finish_copy(SourceTable *table)
 {
-	status_blame_table(table->sink.relid);
+	status_blame_table(table->batching.id);
 	if (!target_takes_shadow(table))
 	{
 		table_restart(table, "its target was replaced, or got another owner, during its copy");
@@ -183,7 +183,7 @@ reason_to_restart(const SourceTable *table, const Definition *remapped, bool is_
 	if (!definitions_have_same_fields(table->definition, remapped) ||
 		strcmp(definition_target(table->definition), definition_target(remapped)) != 0)
 		return "its columns or its target are mapped differently now";
-	if (table->base.stage == TABLE_COPYING && table->sink.nkeys == 0)
+	if (table->base.stage == TABLE_COPYING && table->batching.nkeys == 0)
 		return "its copy was interrupted, and it has no key to resume at";
 	return NULL;
 }
@@ -204,7 +204,7 @@ reconcile_stored(SourceTable *table, bool is_new_generation)
 	remapped = definition_copy(table->definition);
 	scope_map(source_scope, remapped);
 	reason = reason_to_restart(table, remapped, is_new_generation);
-	status_blame_table(table->sink.relid);
+	status_blame_table(table->batching.id);
 	if (table->base.stage != TABLE_OUTSIDE && !scope_includes(source_scope, remapped->name))
 	{
 		stream_event("table_removed", remapped->name, "target_table",

@@ -189,8 +189,8 @@ registry_redefine(SourceTable *table, const Definition *definition)
 		MemoryContextSetParent(table->definition_context, caller);
 	table->definition_context = context;
 	table->base.has_new_columns = true;
-	table->sink.keys = table->definition->keys;
-	table->sink.nkeys = table->definition->nkeys;
+	table->batching.keys = table->definition->keys;
+	table->batching.nkeys = table->definition->nkeys;
 	name_entry(definition->database, definition->name, HASH_ENTER)->table = table;
 	table_changed(&table->base);
 }
@@ -200,7 +200,7 @@ enter(Oid number, const Definition *definition)
 {
 	SourceTable *table = tables_add(number, sizeof(SourceTable));
 
-	table->sink.relid = number;
+	table->batching.id = number;
 	registry_redefine(table, definition);
 	return table;
 }
@@ -285,7 +285,7 @@ static void
 put_table(StringInfo out, const SourceTable *table, bool with_shape)
 {
 	json_open(out, NULL, '{');
-	json_put_int(out, "id", table->sink.relid);
+	json_put_int(out, "id", table->batching.id);
 	if (!table->base.is_gone)
 	{
 		if (with_shape)

@@ -27,7 +27,7 @@ typedef struct PartitionFacts
 typedef struct SourceTable
 {
 	StreamTable base;
-	BatchTable sink;
+	BatchTable batching;
 	MemoryContext definition_context;
 	Definition *definition;
 	List *children; /* behind registry_children */

@@ -145,7 +145,7 @@ create_shadow(SourceTable *table)
 							   .objectId = get_extension_oid("cdc_bridge", false)};
 
 	shadow.objectId = table->shadow =
-		create_table("cdc_bridge", psprintf("shadow_%s_%u", stream_config->id, table->sink.relid),
+		create_table("cdc_bridge", psprintf("shadow_%s_%u", stream_config->id, table->batching.id),
 					 table->definition, target_is_alterable(table) ? InvalidOid : table->target,
 					 relation_owner(table->target));
 	recordDependencyOn(&shadow, &extension, DEPENDENCY_AUTO);

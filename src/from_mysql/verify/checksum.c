@@ -64,16 +64,16 @@ printed(const Checksum *checksum)
 }
 
 static RowDigest
-digest_of(const BatchTable *sink, const Row *row)
+digest_of(const BatchTable *batching, const Row *row)
 {
 	RowDigest digest = {.row = hash_bytes_extended((const unsigned char *) row_text(row),
 												   (int) row_text_length(row), 0)};
 
-	digest.key = sink->nkeys > 0 ? 0 : digest.row;
-	for (int i = 0; i < sink->nkeys; i++)
+	digest.key = batching->nkeys > 0 ? 0 : digest.row;
+	for (int i = 0; i < batching->nkeys; i++)
 	{
 		uint32 length;
-		const char *value = row_value(row, sink->keys[i], &length);
+		const char *value = row_value(row, batching->keys[i], &length);
 
 		digest.key = hash_bytes_extended((const unsigned char *) value, (int) length, digest.key);
 	}
@@ -85,7 +85,7 @@ static void
 count_row(Checksum *checksum, int weight)
 {
 	const Row *row = printed(checksum);
-	RowDigest digest = digest_of(&checksum->pairing->table.sink, row);
+	RowDigest digest = digest_of(&checksum->pairing->table.batching, row);
 
 	CHECK_FOR_INTERRUPTS();
 	if (weight == 0)

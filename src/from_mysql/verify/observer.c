@@ -64,7 +64,7 @@ list_tables(StringInfo reply)
 	foreach(cell, tables_all())
 	{
 		json_open(reply, NULL, '{');
-		json_put_int(reply, "number", ((const SourceTable *) lfirst(cell))->sink.relid);
+		json_put_int(reply, "number", ((const SourceTable *) lfirst(cell))->batching.id);
 		json_close(reply, '}');
 	}
 	json_close(reply, ']');
@@ -90,7 +90,7 @@ hold(Callee *callee, StringInfo reply)
 		callee->state = callback;
 	}
 	holder = callee;
-	held_table = table->sink.relid;
+	held_table = table->batching.id;
 	held_definition = table->defined_at;
 	held_since = GetCurrentTimestamp();
 	limit = pipeline_position()->lsn;

@@ -61,8 +61,8 @@ pair_snapshots(Caller *caller, Pairing *pairing, Oid number)
 				errmsg("MySQL's address now leads to another server than the stream is using"),
 				errhint("To move the stream there, stop and start it. Then call verify again."));
 	table->definition = definition_from_json(json_get_object(held, "definition"));
-	table->sink = (BatchTable){
-		.relid = number, .keys = table->definition->keys, .nkeys = table->definition->nkeys};
+	table->batching = (BatchTable){
+		.id = number, .keys = table->definition->keys, .nkeys = table->definition->nkeys};
 	table->target = (Oid) json_get_int(held, "target");
 	snapshot = snapshot_open(pairing->connection, list_make1(table), json_get_int(held, "lsn"));
 	is_usable = snapshot != NULL && (table->definition->transactional || snapshot->holds_lock) &&

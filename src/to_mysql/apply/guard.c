@@ -56,7 +56,7 @@ struct Guard
 /* What all connections share. */
 static struct
 {
-	Bitmapset *numbers; /* of the statements that belong to a sink */
+	Bitmapset *numbers; /* of the statements that belong to a table */
 	int64 room; /* how many more may be prepared */
 	TimestampTz room_read_at;
 } statements;
@@ -86,7 +86,7 @@ release_number(void *target)
 	statements.numbers = bms_del_member(statements.numbers, ((BoundTable *) target)->guard_number);
 }
 
-/* A later sink gets the number again, and its statement replaces the old one at the server. */
+/* A later table gets the number again, and its statement replaces the old one at the server. */
 static int
 statement_number(BoundTable *target)
 {
@@ -236,7 +236,7 @@ guard_begin(Guard *guard, Connection *connection, const Batch *batch, StepKind k
 	foreach(cell, batch->parts)
 	{
 		const BatchPart *part = lfirst(cell);
-		BoundTable *target = (BoundTable *) part->sink;
+		BoundTable *target = (BoundTable *) part->table;
 
 		if (!step_is_first_to_write(part, kind))
 			continue;

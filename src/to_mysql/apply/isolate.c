@@ -96,7 +96,7 @@ failure_hint(const Isolation *isolation, const Change *change, const char *table
 static void
 reject(Isolation *isolation, const Change *change, const Row *row)
 {
-	const Binding *binding = ((const BoundTable *) change->sink)->binding;
+	const Binding *binding = ((const BoundTable *) change->table)->binding;
 	const Failure *failure = &isolation->failure;
 	bool about_row = row != NULL && failure->kind != FAILURE_OTHER;
 
@@ -150,7 +150,7 @@ settle_change(void *argument, int index)
 	Isolation *isolation = argument;
 	const Change *change = isolation->changes[index];
 	FailureKind outcome = isolation->failure.kind;
-	bool keyed = change->sink->nkeys > 0;
+	bool keyed = change->table->nkeys > 0;
 
 	/* An update that brings the whole row can put back a row that is missing. */
 	if (outcome == FAILURE_ROW_COUNT && change->new && !change->new->partial &&
@@ -194,7 +194,7 @@ isolate_batch(Connection *connection, const char *undo, const Batch *batch, List
 
 	for (const Change *change = batch->first; change; change = change->next)
 	{
-		BoundTable *target = (BoundTable *) change->sink;
+		BoundTable *target = (BoundTable *) change->table;
 
 		target->takes_files = target->takes_patches = target->chunks_are_new = false;
 		changes[count++] = change;

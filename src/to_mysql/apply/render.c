@@ -23,12 +23,12 @@ typedef struct RankedRow
 static void
 put_row(Run *run, const BoundTable *target, const Change *change, bool may_upsert)
 {
-	if (may_upsert && !target->sink.order_matters)
+	if (may_upsert && !target->batching.order_matters)
 	{
 		run_add(run, target, RUN_UPSERT, change->new);
 		return;
 	}
-	if (target->is_filled && target->sink.moves_in_place)
+	if (target->is_filled && target->batching.moves_in_place)
 	{
 		run_put_in_place(run, target, change->new);
 		return;
@@ -45,8 +45,8 @@ put_row(Run *run, const BoundTable *target, const Change *change, bool may_upser
 static void
 render_change(Run *run, const Change *change, bool may_upsert)
 {
-	const BoundTable *target = (const BoundTable *) change->sink;
-	bool keyed = target->sink.nkeys > 0;
+	const BoundTable *target = (const BoundTable *) change->table;
+	bool keyed = target->batching.nkeys > 0;
 
 	if (change->kind == CHANGE_STATEMENT)
 	{
@@ -72,7 +72,7 @@ render_change(Run *run, const Change *change, bool may_upsert)
 static void
 render_keyless_rows(Run *run, const BatchPart *part)
 {
-	const BoundTable *target = (const BoundTable *) part->sink;
+	const BoundTable *target = (const BoundTable *) part->table;
 
 	for (const NetRow *net = part->rows; net; net = net->next)
 		if (net->copies < 0)
@@ -87,7 +87,7 @@ static uint64
 rank_of(const NetRow *net)
 {
 	uint32 length;
-	const char *literal = row_value(net->key, net->sink->keys[0], &length);
+	const char *literal = row_value(net->key, net->table->keys[0], &length);
 	uint64 rank = 0;
 
 	if (literal[0] != '\'')
@@ -129,7 +129,7 @@ rows_by_rank(const BatchPart *part, int *count)
 static void
 render_keyed_rows(const BatchPart *part, bool is_alone, Writer *early, Writer *late)
 {
-	const BoundTable *target = (const BoundTable *) part->sink;
+	const BoundTable *target = (const BoundTable *) part->table;
 	Run runs[2][RUN_DELETE + 1];
 	bool all_new = part->counts[CHANGE_COPY] > 0 && target->chunks_are_new &&
 				   part->counts[CHANGE_UPDATE] + part->counts[CHANGE_DELETE] == 0;
@@ -170,9 +170,9 @@ render_keyed_rows(const BatchPart *part, bool is_alone, Writer *early, Writer *l
 
 /* Whether the table's changes keep their order among those of other such tables too. */
 static bool
-keeps_source_order(const BatchTable *sink)
+keeps_source_order(const BatchTable *batching)
 {
-	return sink->order_matters && sink->nkeys > 0;
+	return batching->order_matters && batching->nkeys > 0;
 }
 
 void
@@ -187,19 +187,19 @@ render_batch(const Batch *batch, Writer *early, Writer *late)
 		const BatchPart *part = lfirst(cell);
 		Run run = run_begin(part->late ? late : early);
 
-		if (keeps_source_order(part->sink))
+		if (keeps_source_order(part->table))
 			any_ordered = true;
 		else if (!part->merged)
 			for (const Change *change = part->first; change; change = change->next_in_part)
 				render_change(&run, change, true);
-		else if (part->sink->nkeys == 0)
+		else if (part->table->nkeys == 0)
 			render_keyless_rows(&run, part);
 		else
 			render_keyed_rows(part, batch_is_piece(batch), early, late);
 		run_flush(&run);
 	}
 	for (const Change *change = batch->first; any_ordered && change; change = change->next)
-		if (keeps_source_order(change->sink))
+		if (keeps_source_order(change->table))
 			render_change(&ordered, change, true);
 	run_flush(&ordered);
 }

@@ -27,34 +27,35 @@
 #define STAND_IN "'0'" /* fits every type that a large value is given */
 
 BoundTable *
-run_create_sink(const Binding *binding, bool check_foreign_keys)
+run_bind_table(const Binding *binding, bool check_foreign_keys)
 {
 	BoundTable *target = palloc0(sizeof(BoundTable));
 	StringInfoData columns;
 
-	target->sink.relid = binding->relid;
-	target->sink.nkeys = binding->nkeys;
-	target->sink.keys = binding->keys;
-	target->sink.order_matters =
+	target->batching.id = binding->relid;
+	target->batching.nkeys = binding->nkeys;
+	target->batching.keys = binding->keys;
+	target->batching.order_matters =
 		binding->has_constraints || (binding->nkeys > 0 && !binding->key_is_primary);
-	target->sink.moves_in_place = binding->has_extra_columns;
+	target->batching.moves_in_place = binding->has_extra_columns;
 	target->binding = binding;
 	target->check_foreign_keys = check_foreign_keys;
 
 	/* The user's own checks and generated columns would see the stand-ins. */
 	target->takes_patches = binding->made_by_bridge && !binding->has_extra_columns;
-	target->takes_files = target->chunks_are_new =
-		target_server()->takes_files && binding->has_plain_literals && !target->sink.order_matters;
+	target->takes_files = target->chunks_are_new = target_server()->takes_files &&
+												   binding->has_plain_literals &&
+												   !target->batching.order_matters;
 
 	initStringInfo(&columns);
 	for (int i = 0; i < binding->ncolumns; i++)
 		appendStringInfo(&columns, "%s%s", i > 0 ? "," : "", binding->columns[i].sql_name);
 	target->column_list = columns.data;
-	target->sink.statement_bytes = (int) strlen(binding->sql_name) + columns.len;
+	target->batching.statement_bytes = (int) strlen(binding->sql_name) + columns.len;
 	for (int i = 0; i < binding->ncolumns; i++)
 		if (binding->nkeys == 0 || binding->columns[i].in_key)
-			target->sink.statement_bytes += (int) (strlen(binding->columns[i].match_prefix) +
-												   strlen(binding->columns[i].match_suffix));
+			target->batching.statement_bytes += (int) (strlen(binding->columns[i].match_prefix) +
+													   strlen(binding->columns[i].match_suffix));
 	return target;
 }
 
@@ -357,8 +358,8 @@ has_room_for(const Run *run, const Row *row, int64 bytes)
 void
 run_add(Run *run, const BoundTable *target, RunKind kind, const Row *row)
 {
-	int64 bytes =
-		row_text_length(row) + TUPLE_BYTES + (deletes(kind) ? 100 * (target->sink.nkeys - 1) : 0);
+	int64 bytes = row_text_length(row) + TUPLE_BYTES +
+				  (deletes(kind) ? 100 * (target->batching.nkeys - 1) : 0);
 
 	if (run->rows != NIL &&
 		(run->target != target || run->kind != kind || !has_room_for(run, row, bytes)))

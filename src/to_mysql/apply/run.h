@@ -12,7 +12,7 @@
 /* Every BatchTable in this direction is one of these. */
 typedef struct BoundTable
 {
-	BatchTable sink;
+	BatchTable batching;
 	const Binding *binding;
 	bool check_foreign_keys;
 	bool takes_patches;
@@ -52,7 +52,7 @@ typedef struct Run
 } Run;
 
 /* In the current memory context. */
-extern BoundTable *run_create_sink(const Binding *binding, bool check_foreign_keys);
+extern BoundTable *run_bind_table(const Binding *binding, bool check_foreign_keys);
 
 extern Run run_begin(Writer *writer);
 

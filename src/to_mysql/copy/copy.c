@@ -129,7 +129,7 @@ copy_take_change(Table *table, Change *change, TransactionId xid, const Leaf *le
 		window_add(change, xid);
 	if (!shape_is_copied_by_key(table->shape))
 		return;
-	table->sink->chunks_are_new = false;
+	table->bound->chunks_are_new = false;
 	change->lenient = true;
 	pipeline_add(change);
 	if (change->old && change->new && change->new->partial)
@@ -200,7 +200,7 @@ apply_chunk(Table *table, const Chunk *chunk)
 	if (table->base.rows_expected == 0)
 		table->base.rows_expected = Max(chunk->estimate, 1);
 	reader_open_catalogs();
-	if (table_sink(table) != NULL)
+	if (table_bound(table) != NULL)
 	{
 		overlay_add_chunk(table, chunk, rereads_asked > 0);
 		advance_leaf(table, chunk);

@@ -44,7 +44,7 @@ static void
 hold_row(Overlay *overlay, const Row *row)
 {
 	bool found;
-	NetRow *net = net_rows_enter(overlay->by_key, overlay->change.sink, row_copy(row), &found);
+	NetRow *net = net_rows_enter(overlay->by_key, overlay->change.table, row_copy(row), &found);
 
 	net->row = net->key;
 	if (!found)
@@ -92,9 +92,9 @@ static void
 overlay_change(Change *change, void *state)
 {
 	const Overlay *overlay = state;
-	const BatchTable *sink = overlay->change.sink;
-	NetRow *old = change->old ? net_rows_find(overlay->by_key, sink, change->old) : NULL;
-	NetRow *new = change->new ? net_rows_find(overlay->by_key, sink, change->new) : NULL;
+	const BatchTable *batching = overlay->change.table;
+	NetRow *old = change->old ? net_rows_find(overlay->by_key, batching, change->old) : NULL;
+	NetRow *new = change->new ? net_rows_find(overlay->by_key, batching, change->new) : NULL;
 
 	if (old != NULL)
 		old->row = NULL;
@@ -109,9 +109,9 @@ overlay_change(Change *change, void *state)
 }
 
 static void
-release_change(Change *change, void *sink)
+release_change(Change *change, void *batching)
 {
-	change->sink = sink;
+	change->table = batching;
 	pipeline_tick();
 	pipeline_add(change);
 }
@@ -119,11 +119,11 @@ release_change(Change *change, void *sink)
 void
 overlay_add_chunk(Table *table, const Chunk *chunk, bool with_rereads)
 {
-	BatchTable *sink = &table->sink->sink;
+	BatchTable *batching = &table->bound->batching;
 	bool keyed = shape_is_copied_by_key(table->shape);
 	Overlay overlay = {
 		.table = table,
-		.change = {.sink = sink, .kind = CHANGE_COPY, .lenient = keyed, .lsn = chunk->lsn}};
+		.change = {.table = batching, .kind = CHANGE_COPY, .lenient = keyed, .lsn = chunk->lsn}};
 	ListCell *cell;
 
 	if (keyed && (with_rereads || !window_is_empty()))
@@ -135,5 +135,5 @@ overlay_add_chunk(Table *table, const Chunk *chunk, bool with_rereads)
 		if (((NetRow *) lfirst(cell))->row != NULL)
 			add_row(&overlay, ((NetRow *) lfirst(cell))->row);
 	if (!keyed && chunk->range_done)
-		window_replay(chunk, release_change, sink);
+		window_replay(chunk, release_change, batching);
 }

@@ -13,7 +13,7 @@ extern void window_clear(void);
 extern void window_add(const Change *change, TransactionId xid);
 extern bool window_is_empty(void);
 
-/* Calls visit, in order, for each change that the chunk's snapshot does not see.  Its sink is
+/* Calls visit, in order, for each change that the chunk's snapshot does not see.  Its table is
  * unset. */
 extern void window_replay(const Chunk *chunk, void (*visit)(Change *change, void *state),
 						  void *state);

@@ -403,7 +403,7 @@ follow_directly(Table *table, const Shape *new, ReshapeCause cause)
 	/* Batches could not tell that rows under two bindings are the same rows. */
 	if (relayout || !same_encoding(old, new))
 	{
-		if (table->sink != NULL)
+		if (table->bound != NULL)
 			batcher_drain();
 		table_unbind(table);
 	}

@@ -19,7 +19,7 @@
 static const Binding *
 binding_of(const Change *change)
 {
-	return ((const BoundTable *) change->sink)->binding;
+	return ((const BoundTable *) change->table)->binding;
 }
 
 static const Row *
@@ -137,7 +137,7 @@ admit_announce_large_objects(Table *table)
 static void
 watch_oids(const BoundTable *target, const Values *row)
 {
-	Table *table = table_find(target->sink.relid);
+	Table *table = table_find(target->batching.id);
 	ListCell *cell;
 
 	foreach(cell, target->oid_columns)
@@ -157,8 +157,8 @@ admit_new_row(const Change *change, const Values *row, const Row **encoded)
 	static StringInfoData buffer;
 	List *unfits = NIL;
 
-	if (unlikely(((const BoundTable *) change->sink)->oid_columns != NIL))
-		watch_oids((const BoundTable *) change->sink, row);
+	if (unlikely(((const BoundTable *) change->table)->oid_columns != NIL))
+		watch_oids((const BoundTable *) change->table, row);
 	*encoded = encode_into(&buffer, change, row, &unfits);
 	return unfits == NIL || settle(change, *encoded, unfits, true);
 }

@@ -61,9 +61,9 @@ min_rows_count(const Batch *batch)
 	foreach(cell, batch->parts)
 	{
 		const BatchPart *part = lfirst(cell);
-		Table *table = table_find(part->sink->relid);
+		Table *table = table_find(part->table->id);
 
-		if (table == NULL || (BatchTable *) table->sink != part->sink)
+		if (table == NULL || (BatchTable *) table->bound != part->table)
 			continue;
 		count_part(table, part);
 		store_min_rows(table, batch->number);

@@ -54,7 +54,7 @@ pour_bind(const Table *table, const TargetTable *live)
 static void
 add_statement(const Pour *pour, const char *statement)
 {
-	pipeline_add(&(Change){.sink = &pour->live->sink,
+	pipeline_add(&(Change){.table = &pour->live->batching,
 						   .kind = CHANGE_STATEMENT,
 						   .statement = statement,
 						   .lsn = pipeline_position()->lsn});
@@ -175,7 +175,7 @@ pour_in(Table *table)
 	context =
 		AllocSetContextCreate(table->base.context, "cdc_bridge binding", ALLOCSET_SMALL_SIZES);
 	caller = MemoryContextSwitchTo(context);
-	pour.live = run_create_sink(pour_bind(table, live), false);
+	pour.live = run_bind_table(pour_bind(table, live), false);
 	MemoryContextSwitchTo(caller);
 
 	for (int i = 0; i < pour.live->binding->ncolumns; i++)

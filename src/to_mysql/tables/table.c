@@ -42,8 +42,8 @@ table_set_shape(Table *table, const char *json)
 void
 table_set_phase(Table *table, TableStage stage)
 {
-	if (table->sink != NULL)
-		table->sink->is_filled = stage == TABLE_STREAMING;
+	if (table->bound != NULL)
+		table->bound->is_filled = stage == TABLE_STREAMING;
 	table->base.has_work |= stage == TABLE_COPIED;
 	if (stage == TABLE_PENDING)
 		table->copy_not_before = GetFlushRecPtr(NULL);

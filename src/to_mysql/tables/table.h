@@ -64,8 +64,8 @@ typedef struct Table
 
 	TargetTable *inspected; /* the table that its rows go to, if known */
 	MemoryContext inspected_context;
-	BoundTable *sink;
-	MemoryContext sink_context;
+	BoundTable *bound;
+	MemoryContext bound_context;
 } Table;
 
 static inline Table *

@@ -133,12 +133,12 @@ table_describe(const StreamTable *base, TableReport *report, bool with_columns)
 void
 table_unbind(Table *table)
 {
-	if (table->sink_context != NULL)
-		pipeline_retire(table->sink_context);
+	if (table->bound_context != NULL)
+		pipeline_retire(table->bound_context);
 	if (table->inspected_context != NULL)
 		pipeline_retire(table->inspected_context);
-	table->sink_context = table->inspected_context = NULL;
-	table->sink = NULL;
+	table->bound_context = table->inspected_context = NULL;
+	table->bound = NULL;
 	table->inspected = NULL;
 	table_new_version(table);
 }
@@ -197,9 +197,9 @@ table_bind(Table *table)
 	}
 
 	target_read_attributes(target);
-	table->sink_context =
+	table->bound_context =
 		AllocSetContextCreate(table->base.context, "cdc_bridge binding", ALLOCSET_SMALL_SIZES);
-	caller = MemoryContextSwitchTo(table->sink_context);
+	caller = MemoryContextSwitchTo(table->bound_context);
 	binding = binding_create(stream_config->name, table->shape, target, target_server(), &problems);
 	if (binding == NULL)
 	{
@@ -212,23 +212,23 @@ table_bind(Table *table)
 	}
 	if (table->in_shadow && !table->swappable)
 		binding->name_in_hints = pstrdup(table->target);
-	table->sink = run_create_sink(binding, checks_foreign_keys(target));
-	table->sink->is_filled = table->base.stage == TABLE_STREAMING;
+	table->bound = run_bind_table(binding, checks_foreign_keys(target));
+	table->bound->is_filled = table->base.stage == TABLE_STREAMING;
 	for (int i = 0; i < table->shape->ncolumns; i++)
 		if (large_objects_possible(&table->shape->columns[i]))
-			table->sink->oid_columns = lappend_int(table->sink->oid_columns, i);
+			table->bound->oid_columns = lappend_int(table->bound->oid_columns, i);
 	MemoryContextSwitchTo(caller);
-	return table->sink;
+	return table->bound;
 }
 
 void
 table_add_statement(Table *table, const char *verb, const char *rest)
 {
-	BoundTable *target = table_sink(table);
+	BoundTable *target = table_bound(table);
 
 	if (target != NULL)
 		pipeline_add(
-			&(Change){.sink = &target->sink,
+			&(Change){.table = &target->batching,
 					  .kind = CHANGE_STATEMENT,
 					  .statement = psprintf("%s %s %s", verb, target->binding->sql_name, rest),
 					  .lsn = pipeline_position()->lsn});

@@ -35,9 +35,9 @@ extern void table_unbind(Table *table);
 extern BoundTable *table_bind(Table *table);
 
 static inline BoundTable *
-table_sink(Table *table)
+table_bound(Table *table)
 {
-	return table->sink ? table->sink : table_bind(table);
+	return table->bound ? table->bound : table_bind(table);
 }
 
 /* Adds "verb target_table rest" to the pipeline, unless the table turns out to need a copy. */

@@ -225,9 +225,9 @@ is_as_recorded(const TargetRecord *record, const TargetTable *now)
 bool
 target_record_holds(Connection *connection, const BoundTable *target, const TargetTable *now)
 {
-	const Table *table = table_find(target->sink.relid);
+	const Table *table = table_find(target->batching.id);
 
-	if (table == NULL || table->sink != target)
+	if (table == NULL || table->bound != target)
 		return true;
 	return (table->record == NULL || is_as_recorded(table->record, now)) &&
 		   !was_emptied(connection, table, now);

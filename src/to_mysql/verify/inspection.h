@@ -23,7 +23,7 @@ typedef struct Inspection
 	Snapshot snapshot;
 
 	/* What the target has had that the source's snapshot does not see. */
-	BatchTable sink;
+	BatchTable batching;
 	NetRows *superseded; /* by key in the snapshot; row is set if it only lacks large values */
 	List *added; /* of Row */
 	List *removed; /* of Row; only without a key */

@@ -111,7 +111,7 @@ observers_note(const Change *change, TransactionId xid)
 	{
 		Observer *observer = dlist_container(Observer, node, iter.cur);
 
-		if (observer->relid != change->sink->relid || observed_table(observer) == NULL)
+		if (observer->relid != change->table->id || observed_table(observer) == NULL)
 			continue;
 		mark_changed(observer, change->old);
 		mark_changed(observer, change->new);
@@ -146,7 +146,7 @@ start_observer(Callee *callee, const Table *table)
 	initStringInfo(&observer->notes);
 	if (json_get_bool(callee->request.json, "repair"))
 	{
-		observer->digester = digester_create(table->sink->binding, target_server());
+		observer->digester = digester_create(table->bound->binding, target_server());
 		observer->changed = palloc0(CHANGED_BITS / 8);
 	}
 	observer->on_end = (MemoryContextCallback){.func = end_observer, .arg = observer};
@@ -184,12 +184,12 @@ serve_observe(Callee *callee, StringInfo reply, StringInfo bytes)
 		reader_open_catalogs();
 		follow_look_again(relid);
 		if ((table = table_find(relid)) != NULL && !table->base.is_busy)
-			table_sink(table);
+			table_bound(table);
 		reader_close_catalogs();
 	}
 	if (table == NULL)
 		return true;
-	if (table->base.is_busy || table->sink == NULL)
+	if (table->base.is_busy || table->bound == NULL)
 		return false;
 	if (strcmp(json_get_string(callee->request.json, "server"),
 			   connection_identity(session_get(SESSION_CONTROL))) != 0)
@@ -239,7 +239,7 @@ serve_repair(Callee *callee, StringInfo reply, StringInfo bytes)
 		table_require_copy(table, "verify found differences in rows that keep changing");
 	for (Size offset = 0; table != NULL && offset < request->size;)
 	{
-		Change change = {.sink = &table->sink->sink,
+		Change change = {.table = &table->bound->batching,
 						 .lenient = true,
 						 .lsn = pipeline_position()->lsn,
 						 .ordinal = -1 - (int64) offset};

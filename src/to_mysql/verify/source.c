@@ -59,9 +59,9 @@ follow_keyed(Inspection *inspection, NetRows *current, List **entries, const Row
 			 const Row *new)
 {
 	const Row *key = old ? old : new;
-	NetRow *before = net_rows_find(current, &inspection->sink, key);
+	NetRow *before = net_rows_find(current, &inspection->batching, key);
 	bool found;
-	NetRow *origin = net_rows_enter(inspection->superseded, &inspection->sink, key, &found);
+	NetRow *origin = net_rows_enter(inspection->superseded, &inspection->batching, key, &found);
 	NetRow *after;
 
 	if (before != NULL && before->row != NULL)
@@ -73,7 +73,7 @@ follow_keyed(Inspection *inspection, NetRows *current, List **entries, const Row
 	}
 	if (new == NULL)
 		return;
-	after = net_rows_enter(current, &inspection->sink, new, &found);
+	after = net_rows_enter(current, &inspection->batching, new, &found);
 	after->row = new;
 	after->next = origin;
 	if (!found)
@@ -98,11 +98,11 @@ source_catch_up(Inspection *inspection, const Message *notes, XLogRecPtr target_
 		offset = note_read(bytes, offset, &note, &old, &new);
 		if (note->lsn >= target_lsn || !XidInMVCCSnapshot(note->xid, inspection->snapshot))
 			continue;
-		if (inspection->sink.nkeys > 0)
+		if (inspection->batching.nkeys > 0)
 			follow_keyed(inspection, current, &entries, old, new);
-		if (inspection->sink.nkeys == 0 && old != NULL)
+		if (inspection->batching.nkeys == 0 && old != NULL)
 			inspection->removed = lappend(inspection->removed, unconstify(Row *, old));
-		if (inspection->sink.nkeys == 0 && new != NULL)
+		if (inspection->batching.nkeys == 0 && new != NULL)
 			inspection->added = lappend(inspection->added, unconstify(Row *, new));
 	}
 	foreach(cell, entries)
@@ -134,8 +134,8 @@ take_tuple(Stretch *stretch, Leaf *leaf, Relation relation, HeapTuple tuple, Mem
 	row = encode_row(digester->binding, leaf->new.values, leaf->new.states, &stretch->buffer,
 					 &unfits);
 	stretch->bytes += row_size(row);
-	if (inspection->sink.nkeys > 0)
-		later = net_rows_find(inspection->superseded, &inspection->sink, row);
+	if (inspection->batching.nkeys > 0)
+		later = net_rows_find(inspection->superseded, &inspection->batching, row);
 	if (later != NULL && later->row == NULL)
 		return;
 	if (later != NULL)

@@ -144,8 +144,8 @@ bind_target(Verification *verification, const char *target_name)
 		binding_create(inspection->config->name, inspection->shape, target, server, &problems);
 	problems_raise(problems);
 	inspection->digester = digester_create(binding, server);
-	inspection->sink =
-		(BatchTable){.relid = binding->relid, .nkeys = binding->nkeys, .keys = binding->keys};
+	inspection->batching =
+		(BatchTable){.id = binding->relid, .nkeys = binding->nkeys, .keys = binding->keys};
 }
 
 static double
@@ -218,7 +218,7 @@ compare(Verification *verification)
 	source_catch_up(inspection, &reply, target_lsn);
 
 	inspection->comparison =
-		comparison_create(inspection->sink.nkeys > 0, estimated_rows(inspection->shape));
+		comparison_create(inspection->batching.nkeys > 0, estimated_rows(inspection->shape));
 	if (!source_read(inspection) || !target_read(inspection))
 		return false;
 	if (!comparison_differs(inspection->comparison))
