@@ -12,6 +12,6 @@ unlike($output, qr/failed/, 'every batch commits once and in order, and nothing 
 
 my %seen = $output =~ /^(\w+) (\d+)$/mg;
 cmp_ok($seen{$_}, '>', 100, "the seeds reach the case: $_")
-  for qw(early late rollback sift give_up deadlock cycle);
+  for qw(early late rollback isolate give_up deadlock cycle);
 
 done_testing();

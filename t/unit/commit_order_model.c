@@ -38,13 +38,13 @@ typedef struct Batch
 	bool committed;
 } Batch;
 
-typedef struct Lane
+typedef struct Applier
 {
 	bool running;
 	Step step;
 	int64_t due; /* when the current statement ends, unless it waits */
 	int waits_for; /* a lock */
-} Lane;
+} Applier;
 
 static struct
 {
@@ -60,7 +60,7 @@ static struct
 	Batch batches[BATCHES];
 	int added;
 	int finished;
-	Lane lanes[ORDER_MAX_CONNECTIONS];
+	Applier appliers[ORDER_MAX_CONNECTIONS];
 	int lock_owner[LOCKS];
 	bool gave_up;
 } model;
@@ -129,10 +129,10 @@ add_batch(void)
 }
 
 static void
-schedule_statement(Lane *lane)
+schedule_statement(Applier *applier)
 {
-	lane->waits_for = NOBODY;
-	lane->due = model.now + 1 + random_below(random_below(500) == 0 ? 3000000 : 20000);
+	applier->waits_for = NOBODY;
+	applier->due = model.now + 1 + random_below(random_below(500) == 0 ? 3000000 : 20000);
 }
 
 static void
@@ -159,9 +159,9 @@ end_transaction(int connection, bool commit)
 		if (model.lock_owner[lock] == connection)
 			model.lock_owner[lock] = NOBODY;
 	for (int i = 0; i < model.connections; i++)
-		if (model.lanes[i].running && model.lanes[i].waits_for != NOBODY &&
-			model.lock_owner[model.lanes[i].waits_for] == NOBODY)
-			schedule_statement(&model.lanes[i]);
+		if (model.appliers[i].running && model.appliers[i].waits_for != NOBODY &&
+			model.lock_owner[model.appliers[i].waits_for] == NOBODY)
+			schedule_statement(&model.appliers[i]);
 }
 
 static void
@@ -170,7 +170,7 @@ check_connection(const Step *step, int index)
 	const Batch *batch = &model.batches[index];
 
 	CHECK(step->connection >= 0 && step->connection < model.connections);
-	CHECK(!model.lanes[step->connection].running);
+	CHECK(!model.appliers[step->connection].running);
 	CHECK(batch->connection == NOBODY || batch->connection == step->connection);
 	if (index > 0 && batch[-1].continues)
 		CHECK(batch[-1].connection == step->connection);
@@ -207,7 +207,7 @@ start_step(const Step *step)
 {
 	int index = (int) (step->batch - FIRST_BATCH);
 	Batch *batch = &model.batches[index];
-	Lane *lane = &model.lanes[step->connection];
+	Applier *applier = &model.appliers[step->connection];
 
 	check_step(step, index);
 	steps_seen[step->kind]++;
@@ -217,26 +217,26 @@ start_step(const Step *step)
 	if (step->kind == STEP_ISOLATE)
 		batch->applied = 0;
 	batch->connection = step->connection;
-	lane->running = true;
-	lane->step = *step;
-	schedule_statement(lane);
+	applier->running = true;
+	applier->step = *step;
+	schedule_statement(applier);
 }
 
 static void
-end_step(Lane *lane, Batch *batch, StepOutcome outcome)
+end_step(Applier *applier, Batch *batch, StepOutcome outcome)
 {
-	bool as_head = lane->step.kind != STEP_EARLY && lane->step.kind != STEP_ROLLBACK;
+	bool as_head = applier->step.kind != STEP_EARLY && applier->step.kind != STEP_ROLLBACK;
 
-	lane->running = false;
+	applier->running = false;
 	if (as_head && outcome == OUTCOME_CONFLICT)
 		batch->conflicts++;
 	if (as_head && outcome == OUTCOME_DONE)
 	{
 		if (!batch->continues)
-			end_transaction(lane->step.connection, true);
+			end_transaction(applier->step.connection, true);
 		model.finished++;
 	}
-	commit_order_finish(model.order, lane->step.connection, outcome, model.now);
+	commit_order_finish(model.order, applier->step.connection, outcome, model.now);
 }
 
 static bool
@@ -244,63 +244,63 @@ would_deadlock(int connection, int lock)
 {
 	int owner = model.lock_owner[lock];
 
-	while (owner != connection && model.lanes[owner].running &&
-		   model.lanes[owner].waits_for != NOBODY)
-		owner = model.lock_owner[model.lanes[owner].waits_for];
+	while (owner != connection && model.appliers[owner].running &&
+		   model.appliers[owner].waits_for != NOBODY)
+		owner = model.lock_owner[model.appliers[owner].waits_for];
 	return owner == connection;
 }
 
 /* A row is written only once every earlier batch that writes it has done so for good. */
 static void
-apply_statement(Lane *lane, Batch *batch, int lock)
+apply_statement(Applier *applier, Batch *batch, int lock)
 {
 	for (const Batch *earlier = model.batches; lock < ROWS && earlier < batch; earlier++)
 		if (takes_lock(earlier, lock))
-			CHECK(earlier->committed || earlier->connection == lane->step.connection);
-	model.lock_owner[lock] = lane->step.connection;
+			CHECK(earlier->committed || earlier->connection == applier->step.connection);
+	model.lock_owner[lock] = applier->step.connection;
 	batch->applied++;
-	commit_order_note_statement(model.order, lane->step.connection, model.now);
-	schedule_statement(lane);
+	commit_order_note_statement(model.order, applier->step.connection, model.now);
+	schedule_statement(applier);
 }
 
 static void
-run_statement(Lane *lane, Batch *batch)
+run_statement(Applier *applier, Batch *batch)
 {
 	int lock = batch->locks[batch->applied];
 	int owner = model.lock_owner[lock];
-	bool error isolation = lane->step.kind == STEP_ISOLATE;
+	bool is_isolating = applier->step.kind == STEP_ISOLATE;
 
-	if (owner != NOBODY && owner != lane->step.connection)
+	if (owner != NOBODY && owner != applier->step.connection)
 	{
-		if (!would_deadlock(lane->step.connection, lock))
+		if (!would_deadlock(applier->step.connection, lock))
 		{
-			lane->waits_for = lock;
+			applier->waits_for = lock;
 			return;
 		}
 		deadlocks++;
-		end_step(lane, batch, OUTCOME_CONFLICT);
+		end_step(applier, batch, OUTCOME_CONFLICT);
 	}
 	else if (chance(model.failure_percent) && (!batch->is_piece || chance(10)))
-		end_step(lane, batch, OUTCOME_CONFLICT);
-	else if ((!error isolation && batch->has_bad_row && batch->applied == batch->count - 1) ||
-			 (lane->step.kind == STEP_EARLY && chance(model.failure_percent)))
-		end_step(lane, batch, OUTCOME_REJECTED);
+		end_step(applier, batch, OUTCOME_CONFLICT);
+	else if ((!is_isolating && batch->has_bad_row && batch->applied == batch->count - 1) ||
+			 (applier->step.kind == STEP_EARLY && chance(model.failure_percent)))
+		end_step(applier, batch, OUTCOME_REJECTED);
 	else
-		apply_statement(lane, batch, lock);
+		apply_statement(applier, batch, lock);
 }
 
 static void
-advance_lane(Lane *lane)
+advance_lane(Applier *applier)
 {
-	Batch *batch = &model.batches[lane->step.batch - FIRST_BATCH];
-	int last = lane->step.kind == STEP_EARLY ? batch->early_count : batch->count;
+	Batch *batch = &model.batches[applier->step.batch - FIRST_BATCH];
+	int last = applier->step.kind == STEP_EARLY ? batch->early_count : batch->count;
 
-	if (lane->step.kind == STEP_ROLLBACK)
-		end_transaction(lane->step.connection, false);
-	if (lane->step.kind == STEP_ROLLBACK || batch->applied == last)
-		end_step(lane, batch, OUTCOME_DONE);
+	if (applier->step.kind == STEP_ROLLBACK)
+		end_transaction(applier->step.connection, false);
+	if (applier->step.kind == STEP_ROLLBACK || batch->applied == last)
+		end_step(applier, batch, OUTCOME_DONE);
 	else
-		run_statement(lane, batch);
+		run_statement(applier, batch);
 }
 
 static void
@@ -309,16 +309,16 @@ run_next_event(void)
 	bool can_add = model.added < BATCHES && commit_order_has_room(model.order);
 	int64_t deadline = commit_order_deadline(model.order);
 	int64_t when = can_add ? model.next_arrival : NEVER;
-	Lane *first = NULL;
+	Applier *first = NULL;
 	bool some_wait = false;
 
-	for (Lane *lane = model.lanes; lane < model.lanes + model.connections; lane++)
-		if (lane->running && lane->waits_for != NOBODY)
+	for (Applier *applier = model.appliers; applier < model.appliers + model.connections; applier++)
+		if (applier->running && applier->waits_for != NOBODY)
 			some_wait = true;
-		else if (lane->running && lane->due < when)
+		else if (applier->running && applier->due < when)
 		{
-			when = lane->due;
-			first = lane;
+			when = applier->due;
+			first = applier;
 		}
 	CHECK(can_add == (model.added < BATCHES && model.added - model.finished <= model.connections));
 	CHECK(deadline > model.now);
@@ -436,7 +436,7 @@ main(int argc, char **argv)
 	for (long seed = strtol(argv[1], NULL, 10); seed <= strtol(argv[2], NULL, 10); seed++)
 		run_seed(order, seed);
 	free(order);
-	printf("early %ld\nlate %ld\nrollback %ld\nsift %ld\ngive_up %ld\ndeadlock %ld\ncycle %ld\n",
+	printf("early %ld\nlate %ld\nrollback %ld\nisolate %ld\ngive_up %ld\ndeadlock %ld\ncycle %ld\n",
 		   steps_seen[STEP_EARLY], steps_seen[STEP_LATE], steps_seen[STEP_ROLLBACK],
 		   steps_seen[STEP_ISOLATE], steps_seen[STEP_GIVE_UP], deadlocks, cycles_broken);
 	return 0;

@@ -63,8 +63,9 @@ ops_next(OpCursor *cursor, Op *op)
 
 	const char *old = (const char *) (header + 1);
 	const char *new = old + MAXALIGN(header->old_size);
+	SourceTable *table = tables_find(header->table);
 
-	op->change = (Change){.table = (BatchTable *) tables_find(header->table),
+	op->change = (Change){.table = table != NULL ? &table->batching : NULL,
 						  .kind = header->kind,
 						  .lenient = header->lenient,
 						  .old = header->old_size ? (const Row *) old : NULL,
