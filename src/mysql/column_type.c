@@ -5,8 +5,9 @@
 #include "postgres.h"
 
 #include "lib/stringinfo.h"
-#include "parser/scansup.h"
+#include "utils/builtins.h"
 
+#include "mysql/binlog/lexer.h"
 #include "mysql/column_type.h"
 
 #define MAX_CHARACTER_BYTES 4
@@ -23,164 +24,93 @@ typedef struct TypeName
 
 /* A name stands before any other that is its beginning. */
 static const TypeName type_names[] = {
-	{"bool", "TINYINT(1)", COLUMN_INTEGER, 1, -1},
-	{"boolean", "TINYINT(1)", COLUMN_INTEGER, 1, -1},
-	{"tinyint", "TINYINT", COLUMN_INTEGER, 1, 255},
-	{"smallint", "SMALLINT", COLUMN_INTEGER, 2, 255},
-	{"int2", "SMALLINT", COLUMN_INTEGER, 2, 255},
-	{"mediumint", "MEDIUMINT", COLUMN_INTEGER, 3, 255},
-	{"int", "INT", COLUMN_INTEGER, 4, 255},
-	{"integer", "INT", COLUMN_INTEGER, 4, 255},
-	{"int4", "INT", COLUMN_INTEGER, 4, 255},
-	{"bigint", "BIGINT", COLUMN_INTEGER, 8, 255},
-	{"int8", "BIGINT", COLUMN_INTEGER, 8, 255},
-	{"decimal", "DECIMAL", COLUMN_DECIMAL, 10, 65},
-	{"dec", "DECIMAL", COLUMN_DECIMAL, 10, 65},
-	{"fixed", "DECIMAL", COLUMN_DECIMAL, 10, 65},
-	{"numeric", "DECIMAL", COLUMN_DECIMAL, 10, 65},
-	{"float", "FLOAT", COLUMN_FLOAT, 0, 255},
-	{"float4", "FLOAT", COLUMN_FLOAT, 0, -1},
-	{"double precision", "DOUBLE", COLUMN_DOUBLE, 0, 255},
-	{"double", "DOUBLE", COLUMN_DOUBLE, 0, 255},
-	{"float8", "DOUBLE", COLUMN_DOUBLE, 0, -1},
-	{"real", "DOUBLE", COLUMN_DOUBLE, 0, 255},
-	{"bit", "BIT", COLUMN_BIT, 1, 64},
-	{"character varying", "VARCHAR", COLUMN_VARCHAR, 0, 65535},
-	{"char varying", "VARCHAR", COLUMN_VARCHAR, 0, 65535},
-	{"varchar", "VARCHAR", COLUMN_VARCHAR, 0, 65535},
-	{"character", "CHAR", COLUMN_CHAR, 1, 255},
-	{"char", "CHAR", COLUMN_CHAR, 1, 255},
-	{"tinytext", "TINYTEXT", COLUMN_TEXT, 0xFF, -1},
-	{"text", "TEXT", COLUMN_TEXT, 0xFFFF, -1},
-	{"mediumtext", "MEDIUMTEXT", COLUMN_TEXT, 0xFFFFFF, -1},
-	{"longtext", "LONGTEXT", COLUMN_TEXT, 0xFFFFFFFF, -1},
-	{"binary", "BINARY", COLUMN_BINARY, 1, 255},
-	{"varbinary", "VARBINARY", COLUMN_VARBINARY, 0, 65535},
-	{"tinyblob", "TINYBLOB", COLUMN_BLOB, 0xFF, -1},
-	{"blob", "BLOB", COLUMN_BLOB, 0xFFFF, -1},
-	{"mediumblob", "MEDIUMBLOB", COLUMN_BLOB, 0xFFFFFF, -1},
-	{"longblob", "LONGBLOB", COLUMN_BLOB, 0xFFFFFFFF, -1},
-	{"enum", "ENUM", COLUMN_ENUM, 0, -1},
-	{"set", "SET", COLUMN_SET, 0, -1},
-	{"json", "JSON", COLUMN_JSON, 0, -1},
-	{"date", "DATE", COLUMN_DATE, 0, -1},
-	{"time", "TIME", COLUMN_TIME, 0, 6},
-	{"datetime", "DATETIME", COLUMN_DATETIME, 0, 6},
-	{"timestamp", "TIMESTAMP", COLUMN_TIMESTAMP, 0, 6},
-	{"year", "YEAR", COLUMN_YEAR, 0, 4},
-	{"uuid", "UUID", COLUMN_UUID, 0, -1},
+	{"BOOL|BOOLEAN", "TINYINT(1)", COLUMN_INTEGER, 1, -1},
+	{"TINYINT", "TINYINT", COLUMN_INTEGER, 1, 255},
+	{"SMALLINT|INT2", "SMALLINT", COLUMN_INTEGER, 2, 255},
+	{"MEDIUMINT", "MEDIUMINT", COLUMN_INTEGER, 3, 255},
+	{"INT|INTEGER|INT4", "INT", COLUMN_INTEGER, 4, 255},
+	{"BIGINT|INT8", "BIGINT", COLUMN_INTEGER, 8, 255},
+	{"DECIMAL|DEC|FIXED|NUMERIC", "DECIMAL", COLUMN_DECIMAL, 10, 65},
+	{"FLOAT", "FLOAT", COLUMN_FLOAT, 0, 255},
+	{"FLOAT4", "FLOAT", COLUMN_FLOAT, 0, -1},
+	{"DOUBLE PRECISION|DOUBLE|REAL", "DOUBLE", COLUMN_DOUBLE, 0, 255},
+	{"FLOAT8", "DOUBLE", COLUMN_DOUBLE, 0, -1},
+	{"BIT", "BIT", COLUMN_BIT, 1, 64},
+	{"CHARACTER VARYING|CHAR VARYING|VARCHAR", "VARCHAR", COLUMN_VARCHAR, 0, 65535},
+	{"CHARACTER|CHAR", "CHAR", COLUMN_CHAR, 1, 255},
+	{"TINYTEXT", "TINYTEXT", COLUMN_TEXT, 0xFF, -1},
+	{"TEXT", "TEXT", COLUMN_TEXT, 0xFFFF, -1},
+	{"MEDIUMTEXT", "MEDIUMTEXT", COLUMN_TEXT, 0xFFFFFF, -1},
+	{"LONGTEXT", "LONGTEXT", COLUMN_TEXT, 0xFFFFFFFF, -1},
+	{"BINARY", "BINARY", COLUMN_BINARY, 1, 255},
+	{"VARBINARY", "VARBINARY", COLUMN_VARBINARY, 0, 65535},
+	{"TINYBLOB", "TINYBLOB", COLUMN_BLOB, 0xFF, -1},
+	{"BLOB", "BLOB", COLUMN_BLOB, 0xFFFF, -1},
+	{"MEDIUMBLOB", "MEDIUMBLOB", COLUMN_BLOB, 0xFFFFFF, -1},
+	{"LONGBLOB", "LONGBLOB", COLUMN_BLOB, 0xFFFFFFFF, -1},
+	{"ENUM", "ENUM", COLUMN_ENUM, 0, -1},
+	{"SET", "SET", COLUMN_SET, 0, -1},
+	{"JSON", "JSON", COLUMN_JSON, 0, -1},
+	{"DATE", "DATE", COLUMN_DATE, 0, -1},
+	{"TIME", "TIME", COLUMN_TIME, 0, 6},
+	{"DATETIME", "DATETIME", COLUMN_DATETIME, 0, 6},
+	{"TIMESTAMP", "TIMESTAMP", COLUMN_TIMESTAMP, 0, 6},
+	{"YEAR", "YEAR", COLUMN_YEAR, 0, 4},
+	{"UUID", "UUID", COLUMN_UUID, 0, -1},
 };
 
-static const char *
-skip_spaces(const char *at)
-{
-	while (scanner_isspace(*at))
-		at++;
-	return at;
-}
-
 static bool
-take_symbol(const char **at, char symbol)
+take_number(Lexer *lexer, int *number)
 {
-	const char *next = skip_spaces(*at);
+	size_t digits = strspn(lexer->token.start, "0123456789");
 
-	if (*next != symbol)
+	if (digits == 0 || digits > MAX_SIZE_DIGITS || lexer->token.start + digits != lexer->token.end)
 		return false;
-	*at = next + 1;
-	return true;
-}
-
-static bool
-take_words(const char **at, const char *words)
-{
-	const char *next = *at;
-
-	while (*words != '\0')
-	{
-		size_t length = strcspn(words, " ");
-
-		next = skip_spaces(next);
-		if (pg_strncasecmp(next, words, length) != 0 || isalnum((unsigned char) next[length]))
-			return false;
-		next += length;
-		words = skip_spaces(words + length);
-	}
-	*at = next;
-	return true;
-}
-
-static bool
-take_number(const char **at, int *number)
-{
-	const char *next = skip_spaces(*at);
-	size_t digits = strspn(next, "0123456789");
-
-	if (digits == 0 || digits > MAX_SIZE_DIGITS)
-		return false;
-	*number = (int) strtol(next, NULL, 10);
-	*at = next + digits;
+	*number = pg_strtoint32(lex_name(lexer));
 	return true;
 }
 
 /* Reads "(size)" or "(size, scale)", if either is there. */
 static bool
-take_sizes(const char **at, int *size, int *scale)
+take_sizes(Lexer *lexer, int *size, int *scale)
 {
-	if (!take_symbol(at, '('))
-		return true;
-	if (!take_number(at, size) || (take_symbol(at, ',') && !take_number(at, scale)))
-		return false;
-	return take_symbol(at, ')');
+	return !lex_accept(lexer, "(") ||
+		   (take_number(lexer, size) && (!lex_accept(lexer, ",") || take_number(lexer, scale)) &&
+			lex_accept(lexer, ")"));
 }
 
-/* The servers print a label with these escapes in any sql_mode. */
-static char
-unescape(char escaped)
-{
-	return (char) (escaped == 'n' ? '\n' : escaped == 'r' ? '\r' : escaped);
-}
-
+/* The servers print a label with these three escapes in any sql_mode.  Other backslashes stay. */
 static char *
-take_label(const char **at)
+unescape_label(char *label)
 {
-	StringInfoData label;
-	const char *next;
+	char *end = label;
 
-	if (!take_symbol(at, '\''))
-		return NULL;
-	initStringInfo(&label);
-	for (next = *at; *next != '\'' || next[1] == '\''; next++)
+	for (const char *at = label; *at != '\0'; at++)
 	{
-		if (*next == '\0')
-			return NULL;
-		if (*next == '\'' || (*next == '\\' && next[1] != '\0' && strchr("\\nr", next[1])))
-			appendStringInfoChar(&label, unescape(*++next));
-		else
-			appendStringInfoChar(&label, *next);
+		bool is_escape = at[0] == '\\' && at[1] != '\0' && strchr("\\nr", at[1]) != NULL;
+
+		at += is_escape;
+		*end++ = (char) (is_escape && *at == 'n' ? '\n' : is_escape && *at == 'r' ? '\r' : *at);
 	}
-	*at = next + 1;
-	return repalloc(label.data, label.len + 1);
+	*end = '\0';
+	return label;
 }
 
 static bool
-take_labels(const char **at, ColumnType *type, StringInfo spelling)
+take_labels(Lexer *lexer, ColumnType *type, StringInfo spelling)
 {
-	if (!take_symbol(at, '('))
-		return false;
-	do
+	while (lex_accept(lexer, type->labels == NIL ? "(" : ","))
 	{
-		char *label = take_label(at);
-
-		if (label == NULL)
+		if (lexer->token.kind != TOKEN_STRING)
 			return false;
 		appendStringInfoString(spelling, type->labels == NIL ? "('" : ",'");
-		for (const char *c = label; *c != '\0'; c++)
+		type->labels = lappend(type->labels, unescape_label(unconstify(char *, lex_name(lexer))));
+		for (const char *c = llast(type->labels); *c != '\0'; c++)
 			appendStringInfo(spelling, *c == '\'' ? "'%c" : "%c", *c);
 		appendStringInfoChar(spelling, '\'');
-		type->labels = lappend(type->labels, label);
-	} while (take_symbol(at, ','));
+	}
 	appendStringInfoChar(spelling, ')');
-	return take_symbol(at, ')');
+	return type->labels != NIL && lex_accept(lexer, ")");
 }
 
 static bool
@@ -243,20 +173,10 @@ set_sizes(ColumnType *type, int size, int scale, StringInfo spelling)
 	}
 }
 
-static void
-take_sign(const char **at, ColumnType *type, StringInfo spelling)
-{
-	if (take_words(at, "signed"))
-		return;
-	type->is_unsigned = take_words(at, "unsigned");
-	type->is_unsigned |= take_words(at, "zerofill");
-	if (type->is_unsigned)
-		appendStringInfoString(spelling, " UNSIGNED");
-}
-
 ColumnType *
 column_type_parse(const char *text)
 {
+	Lexer lexer = lex_string(text, false, palloc);
 	const TypeName *name = NULL;
 	ColumnType *type;
 	StringInfoData spelling;
@@ -264,7 +184,7 @@ column_type_parse(const char *text)
 	int scale = -1;
 
 	for (size_t i = 0; i < lengthof(type_names) && name == NULL; i++)
-		if (take_words(&text, type_names[i].words))
+		if (lex_accept(&lexer, type_names[i].words))
 			name = &type_names[i];
 	if (name == NULL)
 		return NULL;
@@ -276,17 +196,19 @@ column_type_parse(const char *text)
 	appendStringInfoString(&spelling, name->canonical);
 	if (type->kind == COLUMN_ENUM || type->kind == COLUMN_SET)
 	{
-		if (!take_labels(&text, type, &spelling))
+		if (!take_labels(&lexer, type, &spelling))
 			return NULL;
 	}
-	else if (!take_sizes(&text, &size, &scale) || size > name->max_size ||
+	else if (!take_sizes(&lexer, &size, &scale) || size > name->max_size ||
 			 !set_sizes(type, size, scale, &spelling))
 		return NULL;
-	if (type->kind <= COLUMN_DOUBLE)
-		take_sign(&text, type, &spelling);
+	if (type->kind <= COLUMN_DOUBLE && !lex_accept(&lexer, "SIGNED"))
+		type->is_unsigned = lex_accept(&lexer, "UNSIGNED ZEROFILL|UNSIGNED|ZEROFILL");
+	if (type->is_unsigned)
+		appendStringInfoString(&spelling, " UNSIGNED");
 	type->spelling = pstrdup(spelling.data);
 	pfree(spelling.data);
-	return *skip_spaces(text) == '\0' ? type : NULL;
+	return *lexer.token.start == '\0' ? type : NULL;
 }
 
 bool

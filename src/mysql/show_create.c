@@ -2,8 +2,8 @@
  * show_create.c
  *		Takes SHOW CREATE TABLE apart, so that a column or an index can be defined again as it was.
  *
- * The servers print one space between words, so it is enough to know where quotes and parentheses
- * end.  Words that mean nothing to us are passed on as they are.
+ * The servers print one space between words, and none within a type or a default except in quotes
+ * or parentheses.  Words that mean nothing to us are passed on as they are.
  */
 #include "postgres.h"
 
@@ -12,105 +12,23 @@
 #include "mysql/errors.h"
 #include "mysql/show_create.h"
 
-#define COUNTER_OPTION " AUTO_INCREMENT="
 #define NOW "CURRENT_TIMESTAMP"
 
-const char *
-show_create_skip(const char *at)
+bool
+show_create_next_item(Lexer *lexer)
 {
-	char quote = *at++;
-
-	if (quote != '`' && quote != '\'')
-		return at;
-	while (*at != '\0' && (*at != quote || *++at == quote))
-		at += quote == '\'' && *at == '\\' && at[1] != '\0' ? 2 : 1;
-	return at;
+	lex_rest_of_item(lexer);
+	return lex_accept(lexer, ",");
 }
 
-/* The first place of the sign outside quotes and further parentheses, or the text's end. */
-static const char *
-find_sign(const char *at, char sign)
+Lexer
+show_create_first_item(const char *statement)
 {
-	for (int depth = 0; *at != '\0' && (*at != sign || depth > 0); at = show_create_skip(at))
-		depth += (*at == '(') - (*at == ')');
-	return at;
-}
+	Lexer lexer = lex_string(statement, true, palloc);
 
-List *
-show_create_split(const char *text, char separator)
-{
-	List *pieces = NIL;
-
-	while (*(text += strspn(text, " \n")) != '\0')
-	{
-		const char *end = find_sign(text, separator);
-		size_t length = end - text;
-
-		while (length > 0 && text[length - 1] == '\n')
-			length--;
-		pieces = lappend(pieces, pnstrdup(text, length));
-		text = end + (*end != '\0');
-	}
-	return pieces;
-}
-
-List *
-show_create_items(const char *text)
-{
-	const char *open = find_sign(text, '(');
-
-	if (*open++ == '\0')
-		return NIL;
-	return show_create_split(pnstrdup(open, find_sign(open, ')') - open), ',');
-}
-
-char *
-show_create_take_name(const char **at)
-{
-	const char *start = *at;
-	StringInfoData name;
-
-	if (*start != '`')
-	{
-		*at += strcspn(start, " (");
-		return pnstrdup(start, *at - start);
-	}
-	*at = show_create_skip(start);
-	initStringInfo(&name);
-	for (const char *next = start + 1; next < *at - 1; next += *next == '`' ? 2 : 1)
-		appendStringInfoChar(&name, *next);
-	return name.data;
-}
-
-static void
-append_unescaped(StringInfo out, const char *at, const char *end)
-{
-	for (; at < end; at++)
-	{
-		if (*at != '\\' || at + 1 == end)
-			appendStringInfoChar(out, *at);
-		else if (*++at == '\'')
-			appendStringInfoString(out, "''");
-		else
-			appendStringInfoChar(out, (char) (*at == 'n' ? '\n' : *at == 'r' ? '\r' : *at));
-	}
-}
-
-char *
-show_create_unescape(const char *text)
-{
-	StringInfoData out;
-
-	initStringInfo(&out);
-	for (const char *end; *text != '\0'; text = end)
-	{
-		end = show_create_skip(text);
-		if (*text == '\'')
-			append_unescaped(&out, text, end);
-		else
-			appendBinaryStringInfo(&out, text, (int) (end - text));
-	}
-	return out.data;
+	while (lexer.token.kind != TOKEN_END && !lex_accept(&lexer, "("))
+		lex_advance(&lexer);
+	return lexer;
 }
 
 char *
@@ -125,64 +43,50 @@ show_create_table(Connection *connection, const char *database, const char *name
 						 psprintf("read the definition of table %s", name));
 	if (result == NULL || (text = result_cell(result, 0, 1)) == NULL)
 		return pstrdup("");
-	for (const char *at = text; *at != '\0'; at = show_create_skip(at))
-		if (strncmp(at, COUNTER_OPTION, strlen(COUNTER_OPTION)) == 0)
-			return psprintf("%.*s%s", (int) (at - text), text, find_sign(at + 1, ' '));
+	for (Lexer lexer = lex_string(text, true, palloc); lexer.token.kind != TOKEN_END;
+		 lex_skip(&lexer))
+	{
+		const char *before = lexer.token.previous_end;
+
+		if (lex_accept(&lexer, "AUTO_INCREMENT ="))
+			return psprintf("%.*s%s", (int) (before - text), text, lexer.token.end);
+	}
 	return pstrdup(text);
 }
 
+/* Passes an attribute that says what TargetColumn has in its other fields, if one is next. */
 static bool
-word_is(List *words, int position, const char *word)
+skip_known_attribute(Lexer *lexer, const TargetColumn *column)
 {
-	return position < list_length(words) && strcmp(list_nth(words, position), word) == 0;
-}
-
-/* How many words at this position say what TargetColumn has in its other fields. */
-static int
-known_words(const TargetColumn *column, List *words, int position)
-{
-	static const struct
-	{
-		const char *first;
-		int count;
-	} phrases[] = {{"unsigned", 1}, {"zerofill", 1}, {"CHARACTER", 3},      {"COLLATE", 2},
-				   {"NOT", 2},      {"NULL", 1},     {"AUTO_INCREMENT", 1}, {"GENERATED", 5}};
-
-	for (size_t i = 0; i < lengthof(phrases); i++)
-		if (word_is(words, position, phrases[i].first))
-			return phrases[i].count;
-
 	/* On MariaDB, that check is what makes the type JSON. */
-	return word_is(words, position, "CHECK") && strcmp(column->type, "json") == 0 ? 2 : 0;
+	if (lex_accept(lexer, "CHARACTER SET|COLLATE|GENERATED ALWAYS AS") ||
+		(strcmp(column->type, "json") == 0 && lex_accept(lexer, "CHECK")))
+	{
+		lex_word(lexer);
+		return true;
+	}
+	return lex_accept(lexer,
+					  "UNSIGNED|ZEROFILL|NOT NULL|NULL|DEFAULT NULL|AUTO_INCREMENT|VIRTUAL|STORED");
 }
 
-/* words follow the column's name, and begin with its type. */
+/* The column's type is next. */
 static void
-read_attributes(TargetColumn *column, List *words)
+read_attributes(Lexer *lexer, TargetColumn *column)
 {
 	StringInfoData others;
 
 	initStringInfo(&others);
-	for (int at = 1; at < list_length(words);)
+	lex_word(lexer);
+	while (!lex_at_item_end(lexer))
 	{
-		int left = list_length(words) - at;
-		int known = known_words(column, words, at);
-
-		if (known > 0)
-			at += known;
-		else if (word_is(words, at, "DEFAULT") && left >= 2)
-		{
-			column->default_value = word_is(words, at + 1, "NULL") ? NULL : list_nth(words, at + 1);
-			at += 2;
-		}
-		else if (word_is(words, at, "ON") && left >= 3)
-		{
-			column->on_update = list_nth(words, at + 2);
-			at += 3;
-		}
+		if (skip_known_attribute(lexer, column))
+			continue;
+		if (lex_accept(lexer, "DEFAULT"))
+			column->default_value = pstrdup(lex_word(lexer));
+		else if (lex_accept(lexer, "ON UPDATE"))
+			column->on_update = pstrdup(lex_word(lexer));
 		else
-			appendStringInfo(&others, "%s%s", others.len > 0 ? " " : "",
-							 (char *) list_nth(words, at++));
+			appendStringInfo(&others, "%s%s", others.len > 0 ? " " : "", lex_word(lexer));
 	}
 	column->other_attributes = others.len > 0 ? others.data : NULL;
 }
@@ -190,21 +94,19 @@ read_attributes(TargetColumn *column, List *words)
 void
 show_create_read_attributes(Connection *connection, const char *database, TargetTable *table)
 {
-	List *items;
-	ListCell *cell;
+	Lexer lexer;
 
 	if (!table->has_column_attributes || table->engine == NULL)
 		return;
-	items = show_create_items(show_create_table(connection, database, table->name));
+	lexer = show_create_first_item(show_create_table(connection, database, table->name));
 
 	/* The columns come first, so no index is taken for a column that is named like a keyword. */
-	foreach(cell, list_truncate(items, list_length(table->columns)))
+	for (int i = 0; i < list_length(table->columns); i++, show_create_next_item(&lexer))
 	{
-		const char *at = lfirst(cell);
-		const TargetColumn *column = target_column(table, show_create_take_name(&at));
+		const TargetColumn *column = target_column(table, lex_name(&lexer));
 
 		if (column != NULL)
-			read_attributes(unconstify(TargetColumn *, column), show_create_split(at, ' '));
+			read_attributes(&lexer, unconstify(TargetColumn *, column));
 	}
 }
 

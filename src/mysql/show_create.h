@@ -7,26 +7,19 @@
 #ifndef CDC_MYSQL_SHOW_CREATE_H
 #define CDC_MYSQL_SHOW_CREATE_H
 
+#include "mysql/binlog/lexer.h"
 #include "mysql/column_type.h"
 #include "mysql/inspect.h"
 
 /* The statement without its AUTO_INCREMENT counter; empty if there is no such table. */
 extern char *show_create_table(Connection *connection, const char *database, const char *name);
 
-/* Of char *: the pieces between the separators that stand outside quotes and parentheses. */
-extern List *show_create_split(const char *text, char separator);
-
-/* The same for the commas within the text's first parentheses. */
-extern List *show_create_items(const char *text);
-
-/* Reads the name at *at, quoted or not, and passes it. */
-extern char *show_create_take_name(const char **at);
-
-/* Just past the quoted name or string that begins here; else past one byte. */
-extern const char *show_create_skip(const char *at);
-
-/* The text for our own sessions, which take no backslash escapes. */
-extern char *show_create_unescape(const char *text);
+/*
+ * The items of a statement are its columns, indexes and constraints.  The second function passes
+ * the rest of an item, also of one in another list, and returns whether a further one follows.
+ */
+extern Lexer show_create_first_item(const char *statement);
+extern bool show_create_next_item(Lexer *lexer);
 
 /* Sets the attributes of the table's columns.  It asks the server only if there may be any. */
 extern void show_create_read_attributes(Connection *connection, const char *database,

@@ -11,83 +11,67 @@
 #include "core/problem.h"
 #include "from_mysql/source/server.h"
 #include "from_mysql/tables/introspection.h"
+#include "mysql/binlog/clauses.h"
 #include "mysql/errors.h"
 #include "mysql/quote.h"
+#include "mysql/show_create.h"
 
 #define ERROR_NO_SUCH_DATABASE 1049
 
 #define STATEMENT_START "CREATE TABLE `"
-#define EXPRESSION_START " GENERATED ALWAYS AS ("
-#define CONSTRAINT_START "\n  CONSTRAINT `"
-
-/* Reads the name in backticks at *at, and passes it. */
-static char *
-take_name(const char **at)
-{
-	StringInfoData name;
-	const char *next = *at + (**at == '`');
-
-	initStringInfo(&name);
-	for (; *next != '\0' && (*next != '`' || *++next == '`'); next++)
-		appendStringInfoChar(&name, *next);
-	*at = next;
-	return name.data;
-}
-
-static bool
-take_words(const char **at, const char *words)
-{
-	bool found = strncmp(*at, words, strlen(words)) == 0;
-
-	if (found)
-		*at += strlen(words);
-	return found;
-}
 
 static List *
-take_names(const char **at)
+column_names(const SqlKeyPart *parts, int count)
 {
 	List *names = NIL;
 
-	while (take_words(at, names == NIL ? " (" : ", "))
-		names = lappend(names, take_name(at));
-	take_words(at, ")");
+	for (int i = 0; i < count; i++)
+		names = lappend(names, pstrdup(parts[i].column));
 	return names;
 }
 
 static ReferenceAction
-take_action(const char **at, const char *clause)
+reference_action(SqlReaction reaction)
 {
-	if (!take_words(at, clause) || take_words(at, "RESTRICT") || take_words(at, "NO ACTION") ||
-		take_words(at, "SET DEFAULT"))
-		return ACTION_NONE;
-	if (take_words(at, "SET NULL"))
-		return ACTION_SET_NULL;
-	return take_words(at, "CASCADE") ? ACTION_CASCADE : ACTION_NONE;
+	return reaction == SQL_CASCADE    ? ACTION_CASCADE
+		   : reaction == SQL_SET_NULL ? ACTION_SET_NULL
+									  : ACTION_NONE;
 }
 
-/* NULL for a constraint of another kind. */
-static Reference *
-take_reference(const char *database, const char **at)
+/* Takes what follows CONSTRAINT, if that is a foreign key. */
+static void
+take_reference(Lexer *lexer, Definition *definition, const char *database)
 {
-	Reference *reference = palloc0(sizeof(Reference));
+	SqlAction action = {.name = lex_name(lexer)};
+	Reference *reference;
 
-	reference->name = take_name(at);
-	if (!take_words(at, " FOREIGN KEY"))
-		return NULL;
-	reference->columns = take_names(at);
-	take_words(at, " REFERENCES ");
-	reference->parent_database = pstrdup(database);
-	reference->parent = take_name(at);
-	if (take_words(at, "."))
-	{
-		reference->parent_database = reference->parent;
-		reference->parent = take_name(at);
-	}
-	reference->parent_columns = take_names(at);
-	reference->on_delete = take_action(at, " ON DELETE ");
-	reference->on_update = take_action(at, " ON UPDATE ");
-	return reference;
+	if (!lex_accept(lexer, "FOREIGN KEY"))
+		return;
+	sql_take_foreign_key(lexer, &action, database);
+	reference = palloc(sizeof(Reference));
+	*reference =
+		(Reference){.name = pstrdup(action.name),
+					.parent_database = pstrdup(action.table.database),
+					.parent = pstrdup(action.table.name),
+					.columns = column_names(action.key.parts, action.key.nparts),
+					.parent_columns = column_names(action.key.referenced, action.key.nreferenced),
+					.on_delete = reference_action(action.key.on_delete),
+					.on_update = reference_action(action.key.on_update)};
+	definition->references = lappend(definition->references, reference);
+}
+
+/* Takes a column or an index, and notes the columns that it is generated from. */
+static void
+take_operands(Lexer *lexer, Definition *definition)
+{
+	while (!lex_at_item_end(lexer) && !lex_accept(lexer, "GENERATED ALWAYS AS"))
+		lex_skip(lexer);
+	for (Lexer rest = lex_string(lex_rest_of_item(lexer), true, palloc);
+		 rest.token.kind != TOKEN_END;)
+		if (rest.token.kind == TOKEN_NAME)
+			definition->operands = lappend(definition->operands, pstrdup(lex_name(&rest)));
+		else
+			lex_advance(&rest);
 }
 
 /* Here and below, database is NULL for the stream's own. */
@@ -100,53 +84,33 @@ in_utf8(const Scope *scope, const char *database)
 							: scope->url->database;
 }
 
-/* A table that has just been dropped has none, and the binlog will say so. */
-static const char *
-read_statement(const Scope *scope, Connection *connection, const char *database, const char *name)
+/* A table that has just been dropped has no statement, and the binlog will say so. */
+static void
+read_statement(const Scope *scope, Connection *connection, Definition *definition)
 {
-	const ResultSet *result = connection_try_query(
-		connection,
-		psprintf("SHOW CREATE TABLE %s", inspect_quoted_table(in_utf8(scope, database), name)));
+	const char *database = definition->database;
+	const char *statement =
+		show_create_table(connection, in_utf8(scope, database), definition->name);
+	Lexer lexer = show_create_first_item(statement);
 
-	if (result == NULL && connection_failure(connection)->code != ERROR_NO_SUCH_TABLE)
-		connection_raise(connection, connection_failure(connection),
-						 psprintf("read the foreign keys of table %s", name));
-	if (result == NULL || result->nrows == 0 || result->ncolumns != 2)
-		return NULL;
-
-	/* A proxy may have dropped the session's settings, and no foreign key would be found. */
-	if (strncmp(result_cell(result, 0, 1), STATEMENT_START, strlen(STATEMENT_START)) != 0)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("MySQL shows the definition of table %s without backticks", name),
-				errhint("Let the session keep its own sql_quote_show_create and sql_mode."));
-	return result_cell(result, 0, 1);
-}
-
-static List *
-find_operands(const char *at)
-{
-	List *names = NIL;
-
-	while (at != NULL && (at = strstr(at, EXPRESSION_START)) != NULL)
-		while (*(at += strcspn(at, "`\n")) == '`')
-			names = lappend(names, take_name(&at));
-	return names;
-}
-
-static List *
-find_references(const char *database, const char *at)
-{
-	List *references = NIL;
-
-	while (at != NULL && (at = strstr(at, CONSTRAINT_START)) != NULL)
+	/* A proxy may have dropped the session's settings, and no operand would be found. */
+	if (*statement != '\0' && strncmp(statement, STATEMENT_START, strlen(STATEMENT_START)) != 0)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("MySQL shows the definition of table %s without backticks", definition->name),
+			errhint("Let the session keep its own sql_quote_show_create and sql_mode."));
+	do
 	{
-		Reference *reference;
-
-		at += strlen(CONSTRAINT_START) - 1;
-		if ((reference = take_reference(database, &at)) != NULL)
-			references = lappend(references, reference);
-	}
-	return references;
+		if (lex_accept(&lexer, "CONSTRAINT"))
+			take_reference(&lexer, definition, database != NULL ? database : scope->database);
+		else
+			take_operands(&lexer, definition);
+	} while (show_create_next_item(&lexer));
+	if (*statement != '\0' && (lexer.confused || !lex_sees(&lexer, ")")))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("could not find the foreign keys in the definition of table %s",
+					   definition->name),
+				errhint("Exclude it."));
 }
 
 static bool
@@ -232,12 +196,7 @@ describe(const Scope *scope, Connection *connection, char *database, const Targe
 	}
 	read_indexes(definition, table);
 	if (table->has_foreign_keys || has_generated)
-	{
-		const char *statement = read_statement(scope, connection, database, table->name);
-
-		definition->references = find_references(database ? database : scope->database, statement);
-		definition->operands = find_operands(statement);
-	}
+		read_statement(scope, connection, definition);
 	scope_map(scope, definition);
 
 	introspected = palloc(sizeof(Introspected));
@@ -347,11 +306,12 @@ bool
 introspection_includes(const Scope *scope, const Introspected *table)
 {
 	const char *comment = table->inspected->comment;
-	bool is_marked = take_words(&comment, ORIGIN_COMMENT_PREFIX);
+	size_t prefix = strlen(ORIGIN_COMMENT_PREFIX);
+	bool is_marked = strncmp(comment, ORIGIN_COMMENT_PREFIX, prefix) == 0;
 
 	return table->definition->database == NULL && scope_includes(scope, table->definition->name) &&
 		   !(is_marked && scope->config->options.copy &&
-			 origin_is_own_stream(pnstrdup(comment, strcspn(comment, ":"))));
+			 origin_is_own_stream(pnstrdup(comment + prefix, strcspn(comment + prefix, ":"))));
 }
 
 /* These show rows that are kept elsewhere, or nowhere. */

@@ -4,7 +4,7 @@
  */
 #include <stdlib.h>
 
-#include "mysql/binlog/lexer.h"
+#include "mysql/binlog/clauses.h"
 
 #define KEY_WORDS "PRIMARY|UNIQUE|FULLTEXT|SPATIAL|INDEX|KEY"
 #define REPARTITIONING "PARTITION BY|REMOVE PARTITIONING"
@@ -67,23 +67,31 @@ sql_add_action(Lexer *lexer, SqlAction *action)
 		lex_append(lexer, statement->actions, &statement->nactions, action, sizeof(*action));
 }
 
+SqlKeyPart
+sql_take_key_part(Lexer *lexer)
+{
+	SqlKeyPart part = {0};
+
+	if (lex_sees(lexer, "("))
+		lex_skip(lexer);
+	else
+		part.column = lex_name(lexer);
+	if (lex_accept(lexer, "("))
+	{
+		part.prefix = strtoul(lex_name(lexer), NULL, 10);
+		lex_expect(lexer, ")");
+	}
+	return part;
+}
+
 void
 sql_take_key_parts(Lexer *lexer, SqlKeyPart **parts, int *count)
 {
 	lex_expect(lexer, "(");
 	do
 	{
-		SqlKeyPart part = {0};
+		SqlKeyPart part = sql_take_key_part(lexer);
 
-		if (lex_sees(lexer, "("))
-			lex_skip(lexer);
-		else
-			part.column = lex_name(lexer);
-		if (lex_accept(lexer, "("))
-		{
-			part.prefix = strtoul(lex_name(lexer), NULL, 10);
-			lex_expect(lexer, ")");
-		}
 		lex_accept(lexer, "ASC|DESC");
 		for (; !lex_at_item_end(lexer); lex_skip(lexer))
 			lexer->confused = true;
@@ -134,19 +142,8 @@ take_reaction(Lexer *lexer)
 	return SQL_RESTRICT;
 }
 
-/* A parent without a database is in the child's, not in the session's. */
-static SqlTable
-take_parent(Lexer *lexer)
-{
-	const char *first = lex_name(lexer);
-
-	if (lex_accept(lexer, "."))
-		return (SqlTable){first, lex_name(lexer)};
-	return (SqlTable){lexer->statement->tables[0].database, first};
-}
-
-static void
-take_foreign_key(Lexer *lexer, SqlAction *action)
+void
+sql_take_foreign_key(Lexer *lexer, SqlAction *action, const char *database)
 {
 	SqlKey *key = &action->key;
 
@@ -161,7 +158,9 @@ take_foreign_key(Lexer *lexer, SqlAction *action)
 	}
 	sql_take_key_parts(lexer, &key->parts, &key->nparts);
 	lex_expect(lexer, "REFERENCES");
-	action->table = take_parent(lexer);
+	action->table = (SqlTable){database, lex_name(lexer)};
+	if (lex_accept(lexer, "."))
+		action->table = (SqlTable){action->table.name, lex_name(lexer)};
 	sql_take_key_parts(lexer, &key->referenced, &key->nreferenced);
 	if (lex_accept(lexer, "MATCH"))
 		lex_advance(lexer);
@@ -186,7 +185,7 @@ take_definition(Lexer *lexer, SqlAction *action)
 	if (lex_sees(lexer, KEY_WORDS))
 		take_key(lexer, action);
 	else if (lex_accept(lexer, "FOREIGN KEY"))
-		take_foreign_key(lexer, action);
+		sql_take_foreign_key(lexer, action, lexer->statement->tables[0].database);
 	else if (lex_accept(lexer, "CHECK"))
 	{
 		action->kind = SQL_HARMLESS;

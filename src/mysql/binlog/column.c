@@ -4,17 +4,11 @@
  */
 #include <string.h>
 
-#include "mysql/binlog/lexer.h"
+#include "mysql/binlog/clauses.h"
 
 /* What may follow a type's first word and still belongs to it. */
 #define TYPE_WORDS                                                                                 \
 	"PRECISION|VARYING|VARCHAR|VARBINARY|CHAR VARYING|CHARACTER VARYING|UNSIGNED|SIGNED|ZEROFILL"
-
-static bool
-touches_previous(const Lexer *lexer)
-{
-	return lexer->token.kind != TOKEN_END && lexer->token.start == lexer->token.previous_end;
-}
 
 /* A literal, a name, a call or a parenthesis.  The pieces of 1.5e-3 and b'1' touch each other. */
 static void
@@ -31,7 +25,7 @@ skip_operand(Lexer *lexer)
 		lex_skip(lexer);
 		if (lexer->token.kind == TOKEN_STRING || (!closed && lex_sees(lexer, "(")))
 			continue;
-		if (closed || !touches_previous(lexer) || lex_at_item_end(lexer))
+		if (closed || !lex_touches_previous(lexer) || lex_at_item_end(lexer))
 			return;
 	}
 }

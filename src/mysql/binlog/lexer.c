@@ -14,16 +14,10 @@
 #define MODE_MSSQL (1U << 10)
 #define MODE_NO_BACKSLASH_ESCAPES (1U << 20)
 
-typedef struct SqlBlock
-{
-	struct SqlBlock *next;
-	uint64_t data[];
-} SqlBlock;
-
 static const char *
 text_end(const Lexer *lexer)
 {
-	return lexer->query->text.data + lexer->query->text.length;
+	return lexer->query.text.data + lexer->query.text.length;
 }
 
 static bool
@@ -62,6 +56,8 @@ past_blanks(Lexer *lexer, const char *at)
 	{
 		if ((uint8_t) *at <= ' ')
 			at++;
+		else if (lexer->keeps_comments)
+			return at;
 		else if (*at == '#' ||
 				 (begins(lexer, at, "--") && (at + 2 == end || (uint8_t) at[2] <= ' ')))
 			at = past(lexer, at, "\n");
@@ -93,7 +89,7 @@ in_word(char c)
 static TokenKind
 kind_at(const Lexer *lexer, char c)
 {
-	uint64_t mode = lexer->query->sql_mode;
+	uint64_t mode = lexer->query.sql_mode;
 
 	if (c == '`' || (c == '"' && (mode & MODE_ANSI_QUOTES) != 0) ||
 		(c == '[' && lexer->mariadb && (mode & MODE_MSSQL) != 0))
@@ -107,7 +103,7 @@ static bool
 has_escapes(const Lexer *lexer)
 {
 	return lexer->token.kind == TOKEN_STRING &&
-		   (lexer->query->sql_mode & MODE_NO_BACKSLASH_ESCAPES) == 0;
+		   (lexer->query.sql_mode & MODE_NO_BACKSLASH_ESCAPES) == 0;
 }
 
 static char
@@ -161,8 +157,27 @@ lex_advance(Lexer *lexer)
 void
 lex_start(Lexer *lexer)
 {
-	lexer->token = (Token){.kind = TOKEN_SIGN, .end = lexer->query->text.data};
+	lexer->token = (Token){.kind = TOKEN_SIGN, .end = lexer->query.text.data};
 	lex_advance(lexer);
+}
+
+Lexer
+lex_string(const char *text, bool backslash_escapes, void *(*allocate)(size_t size))
+{
+	Lexer lexer = {.query.text = {text, strlen(text)},
+				   .query.sql_mode =
+					   MODE_ANSI_QUOTES | (backslash_escapes ? 0 : MODE_NO_BACKSLASH_ESCAPES),
+				   .keeps_comments = true,
+				   .allocate = allocate};
+
+	lex_start(&lexer);
+	return lexer;
+}
+
+bool
+lex_touches_previous(const Lexer *lexer)
+{
+	return lexer->token.kind != TOKEN_END && lexer->token.start == lexer->token.previous_end;
 }
 
 static bool
@@ -250,6 +265,9 @@ lex_expect(Lexer *lexer, const char *phrases)
 static void *
 allocate(Lexer *lexer, size_t size)
 {
+	if (lexer->allocate != NULL)
+		return lexer->allocate(size);
+
 	SqlBlock *block = malloc(sizeof(SqlBlock) + size);
 
 	if (block == NULL)
@@ -260,18 +278,6 @@ allocate(Lexer *lexer, size_t size)
 	block->next = lexer->statement->blocks;
 	lexer->statement->blocks = block;
 	return block->data;
-}
-
-void
-sql_statement_free(SqlStatement *statement)
-{
-	while (statement->blocks != NULL)
-	{
-		SqlBlock *block = statement->blocks;
-
-		statement->blocks = block->next;
-		free(block);
-	}
 }
 
 /* The array is full whenever its count is a power of two. */
@@ -368,13 +374,34 @@ lex_name(Lexer *lexer)
 	return lex_unquoted(lexer).data;
 }
 
+const char *
+lex_word(Lexer *lexer)
+{
+	const char *start = lexer->token.start;
+
+	do
+		lex_skip(lexer);
+	while (lex_touches_previous(lexer) && !lex_at_item_end(lexer));
+	return lex_text_since(lexer, start).data;
+}
+
+const char *
+lex_rest_of_item(Lexer *lexer)
+{
+	const char *start = lexer->token.start;
+
+	while (!lex_at_item_end(lexer))
+		lex_skip(lexer);
+	return lex_text_since(lexer, start).data;
+}
+
 SqlTable
 lex_table(Lexer *lexer)
 {
 	lex_accept(lexer, ".");
 
 	const char *first = lex_name(lexer);
-	ByteSpan database = lexer->query->database;
+	ByteSpan database = lexer->query.database;
 
 	if (!lex_sees(lexer, ". *") && lex_accept(lexer, "."))
 		return (SqlTable){first, lex_name(lexer)};

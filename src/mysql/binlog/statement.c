@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "mysql/binlog/lexer.h"
+#include "mysql/binlog/clauses.h"
+#include "mysql/binlog/statement.h"
 
 #define IRRELEVANT_STATEMENTS                                                                      \
 	"GRANT|REVOKE|FLUSH|ANALYZE|OPTIMIZE|INSTALL|UNINSTALL|SET PASSWORD|SET DEFAULT ROLE|"         \
@@ -297,7 +298,7 @@ take_statement(Lexer *lexer)
 bool
 sql_classify(const BinlogQuery *query, bool mariadb, SqlStatement *statement, BinlogError *error)
 {
-	Lexer lexer = {.query = query, .mariadb = mariadb, .statement = statement};
+	Lexer lexer = {.query = *query, .mariadb = mariadb, .statement = statement};
 
 	memset(statement, 0, sizeof(*statement));
 	lex_start(&lexer);
@@ -309,4 +310,16 @@ sql_classify(const BinlogQuery *query, bool mariadb, SqlStatement *statement, Bi
 						   "a statement in the binlog has more than %d parts, or memory is lacking",
 						   SQL_MAX_ITEMS);
 	return true;
+}
+
+void
+sql_statement_free(SqlStatement *statement)
+{
+	while (statement->blocks != NULL)
+	{
+		SqlBlock *block = statement->blocks;
+
+		statement->blocks = block->next;
+		free(block);
+	}
 }

@@ -9,6 +9,8 @@
  */
 #include "postgres.h"
 
+#include "mysql/binlog/clauses.h"
+#include "mysql/quote.h"
 #include "mysql/show_create.h"
 #include "to_mysql/schema/ddl.h"
 #include "to_mysql/schema/indexes.h"
@@ -16,7 +18,6 @@
 #include "to_mysql/tables/own_indexes.h"
 #include "to_mysql/tables/table_target.h"
 #include "to_mysql/target/sessions.h"
-#include "to_mysql/values/hint.h"
 
 #define TEXT_PREFIX 191
 
@@ -26,69 +27,82 @@ successor_of(const Table *table, const char *name)
 	return shape_column(table->shape, table_replaced_attnum(table, name));
 }
 
-/* Each of the next two returns NULL for a part that is lost. */
+/*
+ * Printed SQL, as our sessions take it: in UTF-8, and without backslash escapes.  With a table, its
+ * names are those of columns, and NULL says that one of them is gone.
+ */
 static char *
-expression_part(const Table *table, const char *at)
+carried_text(const Table *table, const char *text)
 {
-	StringInfoData part;
+	Lexer lexer = lex_string(text, true, palloc);
+	StringInfoData sql;
 
-	initStringInfo(&part);
-	while (*at != '\0')
+	initStringInfo(&sql);
+	while (lexer.token.kind != TOKEN_END)
 	{
-		const char *end = show_create_skip(at);
+		Token token = lexer.token;
 		const ShapeColumn *column;
 
-		if (*at != '`')
-			appendBinaryStringInfo(&part, at, (int) (end - at));
-		else if ((column = successor_of(table, show_create_take_name(&at))) != NULL)
-			appendStringInfoString(&part, hint_name(column->target_name));
+		appendBinaryStringInfo(&sql, token.previous_end, (int) (token.start - token.previous_end));
+		if (token.kind == TOKEN_STRING)
+			append_string(&sql, lex_name(&lexer));
+		else if (token.kind != TOKEN_NAME || table == NULL)
+		{
+			appendStringInfoString(&sql,
+								   ddl_fragment(pnstrdup(token.start, token.end - token.start)));
+			lex_advance(&lexer);
+		}
+		else if ((column = successor_of(table, lex_name(&lexer))) != NULL)
+			append_name(&sql, column->target_name);
 		else
 			return NULL;
-		at = end;
 	}
-	return part.data;
+	return sql.data;
 }
 
+/* NULL for a part that is lost. */
 static char *
-column_part(const Table *table, const char *at, bool is_fulltext)
+column_part(const Table *table, Lexer *lexer, bool is_fulltext)
 {
-	const ShapeColumn *column = successor_of(table, show_create_take_name(&at));
+	SqlKeyPart part = sql_take_key_part(lexer);
+	const ShapeColumn *column = successor_of(table, part.column);
 	const ColumnType *type = column != NULL ? column_type_parse(column->target_type) : NULL;
-	long prefix = *at == '(' ? strtol(at + 1, NULL, 10) : 0;
+	long prefix = part.prefix;
 	bool is_string;
 
 	if (type == NULL || type->kind == COLUMN_JSON)
 		return NULL;
 	is_string = type->kind >= COLUMN_CHAR && type->kind <= COLUMN_BLOB;
 	if (is_fulltext)
-		return is_string && column_type_has_collation(type) ? hint_name(column->target_name) : NULL;
+		return is_string && column_type_has_collation(type) ? quoted_name(column->target_name)
+															: NULL;
 	if (!is_string || prefix >= type->length)
 		prefix = 0;
 	if (prefix == 0 &&
 		(column_type_key_bytes(type) < 0 || column_type_key_bytes(type) > MAX_KEY_BYTES))
 		prefix = (long) Min(TEXT_PREFIX, type->length / 4);
-	return psprintf("%s%s%s", hint_name(column->target_name),
+	return psprintf("%s%s%s", quoted_name(column->target_name),
 					prefix > 0 ? psprintf("(%ld)", prefix) : "",
-					strstr(at, " DESC") != NULL ? " DESC" : "");
+					lex_accept(lexer, "DESC") ? " DESC" : "");
 }
 
-/* "(parts)", or NULL if none is left. */
+/* Takes "(parts)", and returns those that are left, or NULL. */
 static char *
-carried_parts(const Table *table, const char *parts, bool is_fulltext)
+carried_parts(const Table *table, Lexer *lexer, bool is_fulltext)
 {
 	StringInfoData sql;
-	ListCell *cell;
 
 	initStringInfo(&sql);
-	foreach(cell, show_create_items(parts))
+	lex_expect(lexer, "(");
+	do
 	{
-		const char *old = lfirst(cell);
-		const char *part =
-			*old == '(' ? expression_part(table, old) : column_part(table, old, is_fulltext);
+		const char *part = lex_sees(lexer, "(") ? carried_text(table, lex_rest_of_item(lexer))
+												: column_part(table, lexer, is_fulltext);
 
 		if (part != NULL)
 			appendStringInfo(&sql, "%s%s", sql.len > 0 ? "," : "(", part);
-	}
+	} while (show_create_next_item(lexer));
+	lex_expect(lexer, ")");
 	return sql.len > 0 ? psprintf("%s)", sql.data) : NULL;
 }
 
@@ -109,39 +123,32 @@ is_own(const char *name)
 	return strcmp(name, "PRIMARY") != 0 && !index_is_ours(name);
 }
 
-/* item is one line of SHOW CREATE TABLE: "[FULLTEXT] KEY name (parts) options", or another. */
+/* The lexer is at an item of SHOW CREATE TABLE: "[FULLTEXT] KEY name (parts) options", or another.
+ */
 static char *
-missing_index(const Table *table, const TargetTable *shadow, const char *item)
+missing_index(const Table *table, const TargetTable *shadow, Lexer *lexer)
 {
-	List *words = show_create_split(item, ' ');
-	bool is_fulltext = words != NIL && strcmp(linitial(words), "FULLTEXT") == 0;
-	int key = is_fulltext ? 1 : 0;
-	StringInfoData sql;
-	const char *at;
+	bool is_fulltext = lex_sees(lexer, "FULLTEXT");
 	const char *name;
-	char *parts;
-	ListCell *cell;
+	const char *parts;
 
-	if (list_length(words) < key + 3 || strcmp(list_nth(words, key), "KEY") != 0)
+	if (!lex_accept(lexer, "FULLTEXT KEY|KEY"))
 		return NULL;
-	at = list_nth(words, key + 1);
-	name = show_create_take_name(&at);
+	name = lex_name(lexer);
 	if (!is_own(name) || has_index(shadow, name) ||
-		(parts = carried_parts(table, list_nth(words, key + 2), is_fulltext)) == NULL)
+		(parts = carried_parts(table, lexer, is_fulltext)) == NULL)
 		return NULL;
-	lfirst(list_nth_cell(words, key + 2)) = parts;
-	initStringInfo(&sql);
-	appendStringInfo(&sql, "ALTER TABLE %s ADD", hint_name(shadow->name));
-	foreach(cell, words)
-		appendStringInfo(&sql, " %s", (char *) lfirst(cell));
-	return pstrdup(ddl_fragment(show_create_unescape(sql.data)));
+	return psprintf("ALTER TABLE %s ADD %sKEY %s %s %s", quoted_name(shadow->name),
+					is_fulltext ? "FULLTEXT " : "", quoted_name(name), parts,
+					carried_text(NULL, lex_rest_of_item(lexer)));
 }
 
 char *
 own_indexes_next(const Table *table, const TargetTable *live)
 {
 	const TargetTable *shadow;
-	char *statement = NULL;
+	Lexer lexer;
+	char *statement;
 	bool has_own = false;
 	ListCell *cell;
 
@@ -149,8 +156,9 @@ own_indexes_next(const Table *table, const TargetTable *live)
 		has_own |= is_own(((const TargetIndex *) lfirst(cell))->name);
 	if (!has_own || (shadow = target_inspect(table_shadow_name(table))) == NULL)
 		return NULL;
-	foreach(cell, show_create_items(target_show_create(live->name)))
-		if ((statement = missing_index(table, shadow, lfirst(cell))) != NULL)
-			break;
+	lexer = show_create_first_item(target_show_create(live->name));
+	do
+		statement = missing_index(table, shadow, &lexer);
+	while (statement == NULL && show_create_next_item(&lexer));
 	return statement;
 }
