@@ -25,7 +25,8 @@ BEGIN
         'withholdings', ARRAY(
             SELECT to_jsonb(w) || jsonb_build_object('relation', CASE s.direction WHEN 'to_mysql'
                        THEN substring(w.key FROM '^table ([0-9]+)$')::oid::regclass END)
-            FROM cdc_bridge.withholdings w WHERE w.stream = s.name))
+            FROM cdc_bridge.withholdings w
+            WHERE w.stream = s.name AND w.key !~ '^(attribute|partition) '))
     FROM cdc_bridge.streams s;
 END
 $$;

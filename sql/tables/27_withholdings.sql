@@ -12,5 +12,5 @@ CREATE TABLE withholdings (
     PRIMARY KEY (stream, key)
 );
 COMMENT ON TABLE withholdings IS 'Internal: the tables and columns that each stream keeps back, and what they look like.';
-COMMENT ON COLUMN withholdings.key IS 'The kind of note (table, layout or column), a space, and what it is about.';
+COMMENT ON COLUMN withholdings.key IS 'The kind of note, a space, and what it is about.';
 COMMENT ON COLUMN withholdings.reason IS 'NULL where a rule matches it by name.';

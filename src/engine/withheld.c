@@ -4,17 +4,22 @@
  *
  * Patterns match names, and data outlives its names: tables are renamed, partitions are detached,
  * and CREATE TABLE AS makes copies.  No log says where a new table's rows came from, so the stream
- * goes by resemblance, and errs on the side of sending less.  It remembers three kinds of note:
+ * goes by resemblance, and errs on the side of sending less.  It remembers these kinds of note:
  *
- *   table    a table that is kept back, whatever it is called later
- *   layout   the column names of such a table; a new table with just these is suspected
- *   column   a withheld column; a new column of that name is suspected, in any table
+ *   table      a table that is kept back, whatever it is called later
+ *   partition  a partition of an excluded table, which is excluded itself once it is detached
+ *   layout     the column names of such a table; a new table with just these is suspected
+ *   column     a withheld column, by name; a new column of that name is suspected, in any table
+ *   attribute  a withheld column by its id, if the source has one that outlasts renames
  *
  * For example, with exclude_columns = 'users.ssn' the stream notes the column (users, ssn).  After
- * RENAME ssn TO tax_id the source says that it is the same column, and (users, tax_id) is noted
- *too. After CREATE TABLE backup AS TABLE users, the new column backup.tax_id has a withheld name,
- *and is suspected.  A column invoices.tax_id that the stream was sending all along is noted as
- *sent.
+ * RENAME ssn TO tax_id the source says that it is the same column, so (users, tax_id) is noted.
+ * After CREATE TABLE backup AS TABLE users, the new column backup.tax_id has a withheld name, and
+ * is suspected.  A column invoices.tax_id that the stream was sending all along is noted as sent.
+ *
+ * What is excluded is sent only when the user names it.  What is suspected is also sent when it is
+ * put in the place of something that was being sent: it takes the name and columns of a streamed
+ * table, or is attached to one.  That is how tables are rebuilt and loaded.
  *
  * The notes are in the table withholdings on this server.  So they outlast a resync and a new
  * target, and the target learns nothing of what it does not get.  A note on a column counts only
@@ -141,6 +146,7 @@ remember(const Withheld *withheld, const char *key, const Note *content)
 	const char *name = content->column != NULL ? lowered(content->column) : NULL;
 
 	if (name != NULL && content->pattern != NULL && is_withheld(content->state) &&
+		strncmp(key, "column ", strlen("column ")) == 0 &&
 		hash_search(withheld->names, name, HASH_FIND, NULL) == NULL)
 		enter(withheld, withheld->names, name, content);
 	return enter(withheld, withheld->notes, key, content);
@@ -157,7 +163,7 @@ take_note(const StreamConfig *config, const char *key, Note *content)
 
 	if (withheld == NULL || (old == NULL && content->state == WITHHOLDING_NONE) ||
 		(old != NULL && old->state == content->state && same_text(old->table, content->table) &&
-		 same_text(old->pattern, content->pattern) &&
+		 same_text(old->column, content->column) && same_text(old->pattern, content->pattern) &&
 		 (old->reason == NULL) == (content->reason == NULL)))
 		return false;
 	note = remember(withheld, key, content);
@@ -236,6 +242,12 @@ withheld_end_first_start(const StreamConfig *config)
 	config->withheld->is_first_start = false;
 }
 
+bool
+withheld_has_notes(const StreamConfig *config)
+{
+	return config->withheld != NULL && hash_get_num_entries(config->withheld->notes) > 0;
+}
+
 int64
 withheld_name_count(const StreamConfig *config)
 {
@@ -248,15 +260,33 @@ note_column(const StreamConfig *config, Note *note)
 	(void) take_note(config, key_of(config, "column", note->table, note->column), note);
 }
 
+static Withholding
+state_of(const Note *note, const char **pattern)
+{
+	if (pattern != NULL)
+		*pattern = note != NULL ? note->pattern : NULL;
+	return note != NULL ? note->state : WITHHOLDING_NONE;
+}
+
 Withholding
 withheld_column(const StreamConfig *config, const char *table, const char *column,
 				const char **pattern)
 {
-	const Note *note = find_note(config, key_of(config, "column", table, column));
+	return state_of(find_note(config, key_of(config, "column", table, column)), pattern);
+}
 
-	if (pattern != NULL)
-		*pattern = note != NULL ? note->pattern : NULL;
-	return note != NULL ? note->state : WITHHOLDING_NONE;
+Withholding
+withheld_column_id(const StreamConfig *config, const char *id, const char **pattern)
+{
+	return state_of(id ? find_note(config, key_of(config, "attribute", id, NULL)) : NULL, pattern);
+}
+
+void
+withheld_note_part_column(const StreamConfig *config, const char *id, const char *table,
+						  const char *column, const char *pattern)
+{
+	(void) take_note(config, key_of(config, "attribute", id, NULL),
+					 make_note(WITHHOLDING_EXCLUDED, table, column, pattern, NULL));
 }
 
 void
@@ -266,16 +296,29 @@ withheld_suspect_column(const StreamConfig *config, const char *table, const cha
 	note_column(config, make_note(WITHHOLDING_SUSPECTED, table, column, pattern, reason));
 }
 
+/* The withheld column that this one resembles or is computed from; or NULL. */
 static const Note *
-find_namesake(const StreamConfig *config, const ColumnFacts *facts)
+find_relative(const StreamConfig *config, const ColumnFacts *facts, const char **reason)
 {
-	const Note *namesake = find_name(config, facts->column);
+	const Note *note;
 	ListCell *cell;
 
-	foreach(cell, facts->field_names)
-		if (namesake == NULL)
-			namesake = find_name(config, lfirst(cell));
-	return namesake;
+	foreach(cell, lcons(unconstify(char *, facts->column), list_copy(facts->field_names)))
+	{
+		if ((note = find_name(config, lfirst(cell))) == NULL)
+			continue;
+		*reason = psprintf("it is named like the withheld column %s.%s", note->table, note->column);
+		return note;
+	}
+	foreach(cell, facts->operands)
+	{
+		note = find_note(config, key_of(config, "column", facts->table, lfirst(cell)));
+		if (note == NULL || !is_withheld(note->state) || note->pattern == NULL)
+			continue;
+		*reason = psprintf("it is generated from the withheld column %s", note->column);
+		return note;
+	}
+	return NULL;
 }
 
 /* What the column's note is to say; NULL for a column that is sent and needs no new note. */
@@ -284,31 +327,35 @@ judge(const StreamConfig *config, const ColumnFacts *facts)
 {
 	const char *table = facts->table;
 	const char *column = facts->column;
-	const char *recorded;
-	Withholding state = withheld_column(config, table, column, &recorded);
-	bool stands = is_withheld(state) && recorded != NULL;
-	const Note *namesake;
+	const Note *by_name = find_note(config, key_of(config, "column", table, column));
+	Withholding state = state_of(by_name, NULL);
+	bool stands = is_withheld(state) && by_name->pattern != NULL;
+	const char *own_pattern;
+	Withholding own_state = withheld_column_id(config, facts->id, &own_pattern);
+	const Note *relative;
+	const char *reason;
 
 	if (facts->matching != NULL)
 		return make_note(WITHHOLDING_EXCLUDED, table, column, facts->matching, NULL);
-	if (state == WITHHOLDING_RELEASED || (stands && facts->was_sent && facts->inherited == NULL))
+	if (is_withheld(own_state))
+		return make_note(own_state, table, column, own_pattern,
+						 stands && by_name->reason != NULL ? by_name->reason : RENAMED);
+	if (own_state == WITHHOLDING_RELEASED || state == WITHHOLDING_RELEASED ||
+		(stands && facts->was_sent && facts->inherited == NULL))
 		return NULL;
 	if (stands)
-		return make_note(state, table, column, recorded,
-						 find_note(config, key_of(config, "column", table, column))->reason);
+		return make_note(state, table, column, by_name->pattern, by_name->reason);
 	if (facts->inherited != NULL)
 		return make_note(WITHHOLDING_EXCLUDED, table, column, facts->inherited, RENAMED);
 	if (facts->contains != NULL)
 		return make_note(WITHHOLDING_SUSPECTED, table, column, NULL,
 						 psprintf("its type holds %s, which is withheld", facts->contains));
-	if ((namesake = find_namesake(config, facts)) == NULL)
+	if ((relative = find_relative(config, facts, &reason)) == NULL)
 		return is_withheld(state) ? make_note(WITHHOLDING_NONE, table, column, NULL, NULL) : NULL;
 	if (state == WITHHOLDING_SENT || facts->was_sent || facts->has_rule ||
 		withheld_is_first_start(config))
-		return make_note(WITHHOLDING_SENT, table, column, namesake->pattern, NULL);
-	return make_note(
-		WITHHOLDING_SUSPECTED, table, column, namesake->pattern,
-		psprintf("it is named like the withheld column %s.%s", namesake->table, namesake->column));
+		return make_note(WITHHOLDING_SENT, table, column, relative->pattern, NULL);
+	return make_note(WITHHOLDING_SUSPECTED, table, column, relative->pattern, reason);
 }
 
 bool
@@ -320,48 +367,84 @@ withheld_judge_column(const StreamConfig *config, const ColumnFacts *facts, cons
 	*pattern = withholds ? note->pattern : NULL;
 	if (note != NULL)
 		note_column(config, note);
+	if (*pattern != NULL && facts->id != NULL)
+		(void) take_note(config, key_of(config, "attribute", facts->id, NULL),
+						 make_note(note->state, note->table, note->column, note->pattern, NULL));
 	return withholds;
+}
+
+/* Of Note: all that are on the table's columns. */
+static List *
+column_notes(const StreamConfig *config, const char *table)
+{
+	const char *prefix = key_of(config, "column", table, "");
+	List *notes = NIL;
+	HASH_SEQ_STATUS scan;
+	Note *note;
+
+	hash_seq_init(&scan, config->withheld->notes);
+	while ((note = hash_seq_search(&scan)) != NULL)
+		if (note->state != WITHHOLDING_NONE && strncmp(note->key, prefix, strlen(prefix)) == 0)
+			notes = lappend(notes, note);
+	return notes;
+}
+
+List *
+withheld_column_names(const StreamConfig *config, const char *table)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach(cell, column_notes(config, table))
+		if (is_withheld(((Note *) lfirst(cell))->state))
+			names = lappend(names, ((Note *) lfirst(cell))->column);
+	return names;
 }
 
 void
 withheld_copy_columns(const StreamConfig *config, const char *from, const char *to)
 {
-	const char *prefix = key_of(config, "column", from, "");
-	List *copies = NIL;
-	HASH_SEQ_STATUS scan;
-	const Note *note;
 	ListCell *cell;
 
-	hash_seq_init(&scan, config->withheld->notes);
-	while ((note = hash_seq_search(&scan)) != NULL)
-		if (note->state != WITHHOLDING_NONE && strncmp(note->key, prefix, strlen(prefix)) == 0)
-			copies = lappend(copies, make_note(note->state, to, note->column, note->pattern,
-											   is_withheld(note->state) ? RENAMED : NULL));
-	foreach(cell, copies)
+	foreach(cell, column_notes(config, from))
 	{
-		Note *copy = lfirst(cell);
+		const Note *note = lfirst(cell);
 
-		if (is_withheld(copy->state) ||
-			withheld_column(config, to, copy->column, NULL) != WITHHOLDING_EXCLUDED)
-			note_column(config, copy);
+		if (is_withheld(note->state) ||
+			withheld_column(config, to, note->column, NULL) != WITHHOLDING_EXCLUDED)
+			note_column(config, make_note(note->state, to, note->column, note->pattern,
+										  is_withheld(note->state) ? RENAMED : NULL));
 	}
 }
 
 Withholding
 withheld_table(const StreamConfig *config, const char *id)
 {
-	const Note *note = find_note(config, key_of(config, "table", id, NULL));
-
-	return note != NULL ? note->state : WITHHOLDING_NONE;
+	return state_of(find_note(config, key_of(config, "table", id, NULL)), NULL);
 }
 
 void
 withheld_note_table(const StreamConfig *config, const char *id, const char *table,
 					Withholding state, const char *reason)
 {
-	if (state != WITHHOLDING_EXCLUDED || withheld_table(config, id) != WITHHOLDING_SENT)
-		(void) take_note(config, key_of(config, "table", id, NULL),
-						 make_note(state, table, NULL, NULL, reason));
+	(void) take_note(config, key_of(config, "table", id, NULL),
+					 make_note(state, table, NULL, NULL, reason));
+}
+
+const char *
+withheld_parent(const StreamConfig *config, const char *id)
+{
+	const Note *note = find_note(config, key_of(config, "partition", id, NULL));
+
+	return note != NULL ? note->table : NULL;
+}
+
+void
+withheld_note_parent(const StreamConfig *config, const char *id, const char *parent)
+{
+	(void) take_note(config, key_of(config, "partition", id, NULL),
+					 make_note(parent != NULL ? WITHHOLDING_EXCLUDED : WITHHOLDING_NONE,
+							   parent != NULL ? parent : "", NULL, NULL, NULL));
 }
 
 /* The same in any order and letter case. */
@@ -435,9 +518,10 @@ withheld_release_table(const StreamConfig *config, const char *id, const char *t
 void
 withheld_release_column(const StreamConfig *config, const char *table, const char *column)
 {
-	catalog_query("UPDATE cdc_bridge.withholdings SET state = 'released'"
-				  " WHERE stream = $1 AND key = $2 AND state <> 'sent' AND reason IS NOT NULL",
-				  config->name, key_of(config, "column", table, column));
+	catalog_query("UPDATE cdc_bridge.withholdings SET state = 'released' WHERE stream = $1"
+				  " AND (key = $2 AND state <> 'sent' AND reason IS NOT NULL"
+				  " OR starts_with(key, 'attribute ') AND table_name = $3 AND column_name = $4)",
+				  config->name, key_of(config, "column", table, column), table, column);
 }
 
 char *

@@ -16,7 +16,7 @@ typedef enum Withholding
 {
 	WITHHOLDING_NONE,
 	WITHHOLDING_EXCLUDED, /* a rule of the user's matches it, or did under an earlier name */
-	WITHHOLDING_SUSPECTED, /* it resembles something that is excluded */
+	WITHHOLDING_SUSPECTED, /* it resembles something excluded, or was made under an excluded name */
 	WITHHOLDING_SENT, /* it resembles something too, but the stream was sending it before */
 	WITHHOLDING_RELEASED /* the user has named the column since it was withheld */
 } Withholding;
@@ -25,10 +25,12 @@ typedef struct ColumnFacts
 {
 	const char *table;
 	const char *column;
+	const char *id; /* what the source knows the column by through renames; or NULL */
 	const char *matching; /* a pattern of exclude_columns that matches it now; or NULL */
 	const char *inherited; /* a pattern that withheld it under an earlier name; or NULL */
 	const char *contains; /* a withheld table or column whose values its type holds; or NULL */
 	List *field_names; /* of char *: the fields within its type */
+	List *operands; /* of char *: the columns of its table from which it is generated */
 	bool was_sent;
 	bool has_rule; /* set_column has named it */
 } ColumnFacts;
@@ -50,6 +52,17 @@ extern Withholding withheld_column(const StreamConfig *config, const char *table
 extern void withheld_suspect_column(const StreamConfig *config, const char *table,
 									const char *column, const char *pattern, const char *reason);
 
+/* The same by the column's id, under whatever name. */
+extern Withholding withheld_column_id(const StreamConfig *config, const char *id,
+									  const char **pattern);
+
+/* Notes a partition's column by its id alone.  It is released together with the table's column. */
+extern void withheld_note_part_column(const StreamConfig *config, const char *id, const char *table,
+									  const char *column, const char *pattern);
+
+/* Of char *: the names under which columns of the table have been withheld. */
+extern List *withheld_column_names(const StreamConfig *config, const char *table);
+
 /* Gives a table's new name all that is on record for the columns under its old one. */
 extern void withheld_copy_columns(const StreamConfig *config, const char *from, const char *to);
 
@@ -60,6 +73,10 @@ extern void withheld_copy_columns(const StreamConfig *config, const char *from, 
 extern Withholding withheld_table(const StreamConfig *config, const char *id);
 extern void withheld_note_table(const StreamConfig *config, const char *id, const char *table,
 								Withholding state, const char *reason);
+
+/* The id of the table whose partition this one was, under an excluded table; or NULL. */
+extern const char *withheld_parent(const StreamConfig *config, const char *id);
+extern void withheld_note_parent(const StreamConfig *config, const char *id, const char *parent);
 
 /* Remembers the column names of a table that is kept back.  Returns whether they are news. */
 extern bool withheld_note_layout(const StreamConfig *config, const char *table, List *columns);
@@ -83,6 +100,8 @@ extern void withheld_note_departure(const StreamConfig *config, const char *id, 
 extern void withheld_release_table(const StreamConfig *config, const char *id, const char *table);
 extern void withheld_release_column(const StreamConfig *config, const char *table,
 									const char *column);
+
+extern bool withheld_has_notes(const StreamConfig *config);
 
 /* Rises whenever a further column name is withheld. */
 extern int64 withheld_name_count(const StreamConfig *config);

@@ -76,8 +76,10 @@ alter_rename_columns(const SourceTable *table, const SqlStatement *statement)
 	const SqlAction *end = statement->actions + statement->nactions;
 	ListCell *cell;
 
-	if (registry_is_database(statement->tables[0].database))
-		rename_in_rules(table ? table->definition->name : statement->tables[0].name, statement);
+	rename_in_rules(table != NULL && table->definition->database == NULL
+						? table->definition->name
+						: binlog_noted_name(&statement->tables[0]),
+					statement);
 	foreach(cell, links)
 	{
 		const Link *link = lfirst(cell);

@@ -139,9 +139,7 @@ rename_table(const SqlTable *from, const SqlTable *to, const SqlTable *successor
 	bool is_held = holder != NULL && holder != table && OidIsValid(holder->target);
 	bool is_wanted = registry_is_database(to->database);
 
-	if (is_wanted && registry_is_database(from->database))
-		binlog_rules_follow_table(table ? table->definition->name : from->name, to->name,
-								  successor != NULL);
+	binlog_rules_follow_table(from, to, successor != NULL);
 	is_wanted = is_wanted && scope_includes(source_scope, to->name);
 	rename_parent(from, to);
 	if (table != NULL && table->base.stage != TABLE_OUTSIDE)
@@ -189,6 +187,7 @@ alter(const BinlogQuery *query, const SqlStatement *statement)
 	if (table != NULL)
 		status_blame_table(table->batching.id);
 	alter_rename_columns(table, statement);
+	binlog_judge_statement(statement);
 	if (!is_current(table) || !alter_directly(table, query, statement))
 	{
 		if (is_current(table))
@@ -216,8 +215,7 @@ drop_many(const SqlStatement *statement)
 		 name++)
 	{
 		tables = lappend(tables, find(name));
-		if (registry_is_database(name->database))
-			withheld_note_table(stream_config, name->name, name->name, WITHHOLDING_NONE, NULL);
+		withheld_note_table(stream_config, binlog_noted_name(name), "", WITHHOLDING_NONE, NULL);
 	}
 	foreach(cell, statement->kind == SQL_DROP_DATABASE ? tables_all() : NIL)
 		tables = lappend(tables, registry_find(statement->name,
@@ -253,6 +251,7 @@ follow_ddl(const BinlogQuery *query, const SqlStatement *statement)
 	switch (statement->kind)
 	{
 		case SQL_CREATE_TABLE:
+			binlog_judge_statement(statement);
 			if (!statement->conditional || find(&statement->tables[0]) == NULL)
 				renew(&statement->tables[0]);
 			break;
@@ -278,6 +277,16 @@ is_of_concern(const SqlTable *name)
 {
 	return name->name != NULL && (registry_is_database(name->database) ||
 								  registry_links_to(name->database, name->name) != NIL);
+}
+
+/* Withheld data is followed through other databases, because it may come back. */
+static bool
+concerns_notes(const SqlStatement *statement)
+{
+	for (int i = 0; withheld_has_notes(stream_config) && i < statement->ntables; i++)
+		if (statement->tables[i].name != NULL && binlog_has_notes(&statement->tables[i]))
+			return true;
+	return false;
 }
 
 static bool
@@ -340,7 +349,8 @@ follow_statement(const EventGroup *group, const BinlogQuery *query, const SqlSta
 				 XLogRecPtr end)
 {
 	bool counts = !group->is_skipped && !query->without_effect;
-	bool is_ddl = counts && statement->kind >= SQL_CREATE_TABLE && concerns_stream(statement);
+	bool is_ddl = counts && statement->kind >= SQL_CREATE_TABLE &&
+				  (concerns_stream(statement) || concerns_notes(statement));
 
 	current = group;
 	renewals = NIL;

@@ -34,19 +34,47 @@ was_sent(const SourceTable *table)
 }
 
 static void
-judge_column(const Definition *definition, const char *column, bool is_sent)
+judge_column(const char *table, const char *column, bool is_sent)
 {
-	ColumnFacts facts = {.table = definition->name,
+	ColumnFacts facts = {.table = table,
 						 .column = column,
-						 .matching = scope_column_pattern(source_scope, definition->name, column),
+						 .matching = scope_column_pattern(source_scope, table, column),
 						 .was_sent = is_sent,
-						 .has_rule = scope_has_column_rule(source_scope, definition->name, column)};
+						 .has_rule = scope_has_column_rule(source_scope, table, column)};
 	const char *pattern;
 
-	if (is_withheld(
-			withheld_column(stream_config, scope_original(definition->name), column, &pattern)))
+	if (is_withheld(withheld_column(stream_config, scope_original(table), column, &pattern)))
 		facts.inherited = pattern;
 	(void) withheld_judge_column(stream_config, &facts, &pattern);
+}
+
+const char *
+binlog_noted_name(const SqlTable *table)
+{
+	return registry_is_database(table->database) ? table->name
+												 : psprintf("%s.%s", table->database, table->name);
+}
+
+bool
+binlog_has_notes(const SqlTable *table)
+{
+	const char *name = binlog_noted_name(table);
+
+	return withheld_table(stream_config, name) != WITHHOLDING_NONE ||
+		   withheld_column_names(stream_config, name) != NIL;
+}
+
+/* The copies that an online schema change makes are as their table is. */
+static Withholding
+state_of(const char *name)
+{
+	Withholding state = withheld_table(stream_config, name);
+
+	if (state == WITHHOLDING_NONE && scope_original(name) != name)
+		return state_of(scope_original(name));
+	return state == WITHHOLDING_NONE && scope_rule_excludes(source_scope, name)
+			   ? WITHHOLDING_EXCLUDED
+			   : state;
 }
 
 void
@@ -59,13 +87,13 @@ binlog_note_rules(const Definition *definition)
 		return;
 	foreach(cell, definition->all_fields)
 		if (scope_column_pattern(source_scope, name, ((Field *) lfirst(cell))->name) != NULL)
-			judge_column(definition, ((Field *) lfirst(cell))->name, false);
+			judge_column(name, ((Field *) lfirst(cell))->name, false);
 
 	/* A pattern that keeps out an online schema change's table says nothing against its data. */
 	if (scope_original(name) != name)
 		return;
 	if (scope_rule_excludes(source_scope, name))
-		withheld_note_table(stream_config, name, name, WITHHOLDING_EXCLUDED, NULL);
+		withheld_note_table(stream_config, name, name, state_of(name), NULL);
 	else if (scope_names(source_scope, name))
 		withheld_note_table(stream_config, name, name, WITHHOLDING_NONE, NULL);
 	if (withheld_table(stream_config, name) != WITHHOLDING_NONE)
@@ -89,7 +117,7 @@ binlog_judge_columns(Definition *definition, const SourceTable *table)
 	{
 		const char *name = ((Field *) lfirst(cell))->name;
 
-		judge_column(definition, name,
+		judge_column(definition->name, name,
 					 was_sent(before) && definition_position(before->definition, name) >= 0);
 	}
 	scope_map(source_scope, definition);
@@ -175,6 +203,45 @@ binlog_judge_table(Definition *definition, const SourceTable *table)
 }
 
 void
+binlog_judge_statement(const SqlStatement *statement)
+{
+	const char *name = statement->tables[0].name;
+	const char *model = statement->like.name != NULL ? binlog_noted_name(&statement->like) : NULL;
+	List *columns = model != NULL ? withheld_column_names(stream_config, model) : NIL;
+	const SourceTable *before = registry_by_name(scope_original(name));
+	const char *reason = NULL;
+	ListCell *cell;
+
+	if (!registry_is_database(statement->tables[0].database))
+		return;
+	for (int i = 0; i < statement->ncolumns; i++)
+		columns = lappend(columns, pstrdup(statement->columns[i]));
+	for (int i = 0; i < statement->nactions; i++)
+		if (statement->actions[i].kind == SQL_ADD_COLUMN)
+			columns = lappend(columns, pstrdup(statement->actions[i].column.name));
+	foreach(cell, stream_config->options.exclude_columns != NIL && scope_selects(source_scope, name)
+					  ? columns
+					  : NIL)
+		judge_column(name, lfirst(cell),
+					 was_sent(before) &&
+						 definition_position(before->definition, lfirst(cell)) >= 0);
+	if (statement->kind != SQL_CREATE_TABLE || was_sent(before) || scope_names(source_scope, name))
+		return;
+	if (model != NULL && is_withheld(state_of(model)))
+		reason = psprintf("it was created like the withheld table %s", model);
+	else if (model == NULL && !withheld_was_sent(stream_config, name, columns))
+		reason = withheld_suspicion(stream_config, columns);
+	if (scope_rule_excludes(source_scope, name))
+	{
+		/* With IF NOT EXISTS it may be an old table. */
+		if (!statement->conditional || withheld_table(stream_config, name) == WITHHOLDING_NONE)
+			withheld_note_table(stream_config, name, name, WITHHOLDING_SUSPECTED, NULL);
+	}
+	else if (reason != NULL && scope_selects(source_scope, name))
+		withheld_note_table(stream_config, name, name, WITHHOLDING_SUSPECTED, reason);
+}
+
+void
 binlog_note_sent(const SourceTable *table)
 {
 	if (!was_sent(table) || !scope_includes(source_scope, table->definition->name))
@@ -184,10 +251,14 @@ binlog_note_sent(const SourceTable *table)
 }
 
 void
-binlog_rules_follow_table(const char *from, const char *to, bool is_replaced)
+binlog_rules_follow_table(const SqlTable *old, const SqlTable *new, bool is_replaced)
 {
-	const SourceTable *table = registry_by_name(from);
-	Withholding state = withheld_table(stream_config, from);
+	const SourceTable *table = registry_find(old->database, old->name);
+	bool was_inside = registry_is_database(old->database);
+	const char *from =
+		table != NULL && was_inside ? table->definition->name : binlog_noted_name(old);
+	const char *to = binlog_noted_name(new);
+	Withholding state = state_of(from);
 
 	if (table != NULL)
 		binlog_note_sent(table);
@@ -197,15 +268,12 @@ binlog_rules_follow_table(const char *from, const char *to, bool is_replaced)
 	if (registry_same_name(scope_original(from), to) ||
 		registry_same_name(scope_original(to), from))
 		return;
-	if (state == WITHHOLDING_SENT)
-		state = WITHHOLDING_NONE;
-	else if (scope_rule_excludes(source_scope, from))
-		state = WITHHOLDING_EXCLUDED;
 	withheld_note_table(stream_config, from, from, WITHHOLDING_NONE, NULL);
 	withheld_note_table(stream_config, to, to, WITHHOLDING_NONE, NULL);
-	withheld_note_table(stream_config, to, to, state,
-						state == WITHHOLDING_EXCLUDED ? "it was excluded under an earlier name"
-													  : "it resembled something that is withheld");
+	if (is_withheld(state))
+		withheld_note_table(stream_config, to, to, state, "it was withheld under an earlier name");
+	if (!was_inside || !registry_is_database(new->database))
+		return;
 	if (was_sent(table) && scope_rule_excludes(source_scope, to))
 		withheld_note_departure(stream_config, to, from, to, column_names(table->definition));
 	catalog_query("SELECT cdc_bridge.rename_table_rules($1, $2, $3, $4::boolean)",

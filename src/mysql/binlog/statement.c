@@ -145,6 +145,27 @@ take_dml(Lexer *lexer)
 	return SQL_DML;
 }
 
+static void
+take_column_names(Lexer *lexer)
+{
+	SqlStatement *statement = lexer->statement;
+
+	do
+	{
+		if ((lexer->token.kind == TOKEN_WORD || lexer->token.kind == TOKEN_NAME) &&
+			!lex_sees(lexer, "CONSTRAINT|PRIMARY|UNIQUE|KEY|INDEX|FULLTEXT|SPATIAL|FOREIGN|CHECK|"
+							 "PERIOD FOR|VECTOR INDEX|VECTOR KEY"))
+		{
+			const char *name = lex_name(lexer);
+
+			statement->columns =
+				lex_append(lexer, statement->columns, &statement->ncolumns, &name, sizeof(name));
+		}
+		while (!lex_at_item_end(lexer))
+			lex_skip(lexer);
+	} while (lex_accept(lexer, ","));
+}
+
 static SqlKind
 take_create_table(Lexer *lexer)
 {
@@ -152,6 +173,10 @@ take_create_table(Lexer *lexer)
 	take_table(lexer);
 	if (lexer->confused || lexer->exhausted)
 		return SQL_UNKNOWN;
+	if (lex_accept(lexer, "LIKE|( LIKE"))
+		lexer->statement->like = lex_table(lexer);
+	else if (lex_accept(lexer, "("))
+		take_column_names(lexer);
 	while (lexer->token.kind != TOKEN_END && !lex_sees(lexer, "START TRANSACTION"))
 		lex_advance(lexer);
 	lexer->statement->starts_transaction = lexer->token.kind != TOKEN_END;

@@ -158,6 +158,9 @@ typedef struct SqlStatement
 	bool ignore; /* MariaDB's ALTER IGNORE, which deletes rows that break a new key */
 
 	/* Of CREATE TABLE. */
+	SqlTable like; /* its name is NULL without LIKE */
+	int ncolumns;
+	const char **columns;
 	bool replaces; /* OR REPLACE */
 	bool starts_transaction; /* its rows follow, and then a commit */
 

@@ -272,7 +272,8 @@ note_rules(Oid relid)
 {
 	const Table *table = table_find(relid);
 
-	return withholding_note_rules(stream_config, relid, table ? table->shape->name : NULL);
+	return withholding_note_rules(stream_config, relid, table ? table->shape->name : NULL,
+								  !first_look_due);
 }
 
 /* Empties the set of invalidated relations; returns the tables that they may concern. */

@@ -12,6 +12,7 @@
 #include "access/tableam.h"
 #include "access/transam.h"
 #include "catalog/pg_am.h"
+#include "catalog/pg_attrdef.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_index.h"
 #include "catalog/pg_inherits.h"
@@ -56,6 +57,27 @@ List *
 catalog_scan_all(Oid catalog)
 {
 	return scan_under(NULL, catalog, InvalidOid, InvalidAttrNumber, InvalidOid);
+}
+
+Node *
+catalog_default(Oid relid, AttrNumber attnum)
+{
+	Relation catalog = table_open(AttrDefaultRelationId, AccessShareLock);
+	Node *expression = NULL;
+	ListCell *cell;
+
+	foreach(cell,
+			catalog_scan(AttrDefaultRelationId, AttrDefaultIndexId, Anum_pg_attrdef_adrelid, relid))
+	{
+		HeapTuple tuple = lfirst(cell);
+		bool isnull;
+
+		if (((Form_pg_attrdef) GETSTRUCT(tuple))->adnum == attnum)
+			expression = stringToNode(TextDatumGetCString(
+				heap_getattr(tuple, Anum_pg_attrdef_adbin, RelationGetDescr(catalog), &isnull)));
+	}
+	table_close(catalog, AccessShareLock);
+	return expression;
 }
 
 static CatalogTable *

@@ -71,6 +71,9 @@ extern List *catalog_parents(Oid relid);
 /* Sums up which transactions attached the partition, and those above it, as far as the table. */
 extern uint32 catalog_attachment(Oid partition, Oid table);
 
+/* The column's default or generation expression; or NULL. */
+extern struct Node *catalog_default(Oid relid, AttrNumber attnum);
+
 /* Of CatalogIndex: the valid ones, by name. */
 extern List *catalog_indexes(Oid relid);
 

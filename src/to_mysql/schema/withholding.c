@@ -2,13 +2,17 @@
  * withholding.c
  *		Gathers the facts by which PostgreSQL's tables and columns are withheld.
  *
- * A table is followed through renames by its OID, and a column by its attnum in the stored shape.
+ * A table is followed through renames by its OID, and a column by its attnum.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/sysattr.h"
 #include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "optimizer/optimizer.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
 #include "model/pattern.h"
@@ -20,13 +24,19 @@ static bool
 withholds_nothing(const StreamConfig *config)
 {
 	return config->options.exclude_columns == NIL && config->exclude == NIL &&
-		   config->table_rules == NIL;
+		   config->table_rules == NIL && config->publication == NULL && !withheld_has_notes(config);
 }
 
 static char *
 id_of(Oid relid)
 {
 	return psprintf("%u", relid);
+}
+
+static char *
+column_id(Oid relid, AttrNumber attnum)
+{
+	return psprintf("%u %d", relid, attnum);
 }
 
 /* Of FormData_pg_attribute. */
@@ -113,6 +123,8 @@ read_row_type(const StreamConfig *config, const CatalogTable *table, ColumnFacts
 	const char *name = catalog_qualified_name(table);
 	List *tables = lineage(config, table);
 	List *attributes = attributes_of(table);
+	const Bitmapset *published =
+		publication_table(publication_find(config->publication), table).columns;
 	ListCell *cell;
 
 	if (table->kind != RELKIND_COMPOSITE_TYPE &&
@@ -124,10 +136,34 @@ read_row_type(const StreamConfig *config, const CatalogTable *table, ColumnFacts
 		char *column = NameStr(field->attname);
 
 		if (matching_pattern(config, tables, column) != NULL ||
-			is_withheld(withheld_column(config, name, column, NULL)))
+			is_withheld(withheld_column(config, name, column, NULL)) ||
+			is_withheld(withheld_column_id(config, column_id(table->relid, field->attnum), NULL)) ||
+			(published != NULL && !bms_is_member(field->attnum, published)))
 			facts->contains = psprintf("%s.%s", name, column);
 		facts->field_names = lappend(facts->field_names, column);
 	}
+}
+
+/* Of char *: the columns from which a generated one is computed. */
+static List *
+operands_of(const FormData_pg_attribute *attribute)
+{
+	Oid relid = attribute->attrelid;
+	Bitmapset *used = NULL;
+	List *names = NIL;
+
+	if (attribute->attgenerated != '\0')
+		pull_varattnos(catalog_default(relid, attribute->attnum), 1, &used);
+	for (int i = bms_next_member(used, -FirstLowInvalidHeapAttributeNumber); i >= 0;
+		 i = bms_next_member(used, i))
+	{
+		char *name =
+			get_attname(relid, (AttrNumber) (i + FirstLowInvalidHeapAttributeNumber), true);
+
+		if (name != NULL)
+			names = lappend(names, name);
+	}
+	return names;
 }
 
 static ColumnFacts
@@ -136,6 +172,8 @@ facts_of(const StreamConfig *config, List *tables, const FormData_pg_attribute *
 	const CatalogTable *table = linitial(tables);
 	ColumnFacts facts = {.table = catalog_qualified_name(table),
 						 .column = NameStr(attribute->attname),
+						 .id = column_id(table->relid, attribute->attnum),
+						 .operands = operands_of(attribute),
 						 .matching = matching_pattern(config, tables, NameStr(attribute->attname)),
 						 .has_rule =
 							 config_column_rule(config, table->relid, attribute->attnum) != NULL};
@@ -217,9 +255,13 @@ withholding_check_partition(Draft *draft, const CatalogTable *partition)
 	for (int i = 0; config->options.exclude_columns != NIL && i < draft->shape->ncolumns; i++)
 	{
 		const char *column = draft->shape->columns[i].name;
+		const char *id = column_id(partition->relid, get_attnum(partition->relid, column));
+		const char *root_id = column_id(draft->shape->relid, draft->shape->columns[i].attnum);
 
 		if (matching_pattern(config, alone, column) != NULL ||
-			withheld_column(config, name, column, NULL) == WITHHOLDING_EXCLUDED)
+			withheld_column(config, name, column, NULL) == WITHHOLDING_EXCLUDED ||
+			(withheld_column_id(config, id, NULL) == WITHHOLDING_EXCLUDED &&
+			 withheld_column_id(config, root_id, NULL) != WITHHOLDING_RELEASED))
 			draft_refuse(
 				draft, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
 				psprintf("Add %s.%s to the option exclude_columns, or take out the pattern "
@@ -229,10 +271,43 @@ withholding_check_partition(Draft *draft, const CatalogTable *partition)
 	}
 }
 
+static bool
+has_left_excluded_table(const StreamConfig *config, Oid relid)
+{
+	const char *parent = withheld_parent(config, id_of(relid));
+
+	return parent != NULL && strcmp(parent, id_of(selection_parent(relid))) != 0;
+}
+
 Withholding
 withholding_state(const StreamConfig *config, Oid relid)
 {
-	return withheld_table(config, id_of(relid));
+	if (withholds_nothing(config))
+		return WITHHOLDING_NONE;
+	return has_left_excluded_table(config, relid) ? WITHHOLDING_EXCLUDED
+												  : withheld_table(config, id_of(relid));
+}
+
+/* A table that the stream used to send has no secrets, even under an excluded name. */
+static const CatalogTable *
+excluded_ancestor(const StreamConfig *config, Oid relid)
+{
+	const CatalogTable *found = NULL;
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach(cell, catalog_parents(relid))
+	{
+		const CatalogTable *parent = catalog_table(lfirst_oid(cell));
+
+		if (found != NULL || parent == NULL)
+			continue;
+		found = selection_excludes(config, parent) &&
+						withholding_state(config, parent->relid) != WITHHOLDING_SENT
+					? parent
+					: excluded_ancestor(config, parent->relid);
+	}
+	return found;
 }
 
 /* Such a table cannot be streamed, but the user has made no rule that should stop the stream. */
@@ -271,6 +346,7 @@ withholding_suspicion(const StreamConfig *config, const CatalogTable *table)
 {
 	const char *name;
 	const char *reason;
+	const CatalogTable *ancestor;
 	List *columns;
 
 	if (withholds_nothing(config) || withheld_is_first_start(config))
@@ -281,6 +357,8 @@ withholding_suspicion(const StreamConfig *config, const CatalogTable *table)
 		return NULL;
 	if ((reason = withheld_suspicion(config, columns)) != NULL)
 		return reason;
+	if ((ancestor = excluded_ancestor(config, table->relid)) != NULL)
+		return psprintf("it inherits from the withheld table %s", catalog_qualified_name(ancestor));
 	if (withholding_state(config, table->relid) == WITHHOLDING_SUSPECTED)
 		return "it resembled something that is withheld";
 	return suspect_key(config, table);
@@ -294,32 +372,74 @@ user_table(Oid relid)
 	return table != NULL && catalog_is_user_relation(table) ? table : NULL;
 }
 
-/* A partition's columns are noted with its table's, unless a pattern names the partition. */
-static void
-note_matching_columns(const StreamConfig *config, const CatalogTable *table)
+/* Notes a partition's column if that is withheld in a table above it, and returns whether it is. */
+static bool
+note_part_column(const StreamConfig *config, CatalogTable *root, const ColumnFacts *facts)
 {
-	List *tables = table->is_partition ? list_make1(unconstify(CatalogTable *, table))
-									   : lineage(config, table);
-	List *columns = column_names(table);
-	const CatalogTable *parent = catalog_table(selection_parent(table->relid));
+	const char *pattern = matching_pattern(config, list_make1(root), facts->column);
+	const char *id = column_id(root->relid, get_attnum(root->relid, facts->column));
+
+	if (pattern == NULL && !is_withheld(withheld_column_id(config, id, &pattern)))
+		return false;
+	withheld_note_part_column(config, facts->id, catalog_qualified_name(root), facts->column,
+							  pattern);
+	return true;
+}
+
+/* Follows the columns that a pattern matches or has matched, also in a table that is not sent. */
+static void
+note_columns(const StreamConfig *config, const CatalogTable *table)
+{
+	List *tables = lineage(config, table);
 	ListCell *cell;
 
-	foreach(cell, columns)
+	foreach(cell, attributes_of(table))
 	{
+		const FormData_pg_attribute *attribute = lfirst(cell);
 		ColumnFacts facts = {.table = catalog_qualified_name(table),
-							 .column = lfirst(cell),
-							 .matching = matching_pattern(config, tables, lfirst(cell))};
+							 .column = NameStr(attribute->attname),
+							 .id = column_id(table->relid, attribute->attnum),
+							 .matching =
+								 matching_pattern(config, tables, NameStr(attribute->attname))};
 		const char *pattern;
 
-		if (facts.matching != NULL &&
-			(parent == NULL ||
-			 matching_pattern(config, lineage(config, parent), facts.column) == NULL))
+		if (table->is_partition && note_part_column(config, llast(tables), &facts))
+			continue;
+		if (facts.matching != NULL || is_withheld(withheld_column_id(config, facts.id, NULL)))
 			(void) withheld_judge_column(config, &facts, &pattern);
 	}
 }
 
+static void
+note_excluded(const StreamConfig *config, const CatalogTable *table, const char *streamed_as,
+			  bool may_be_new)
+{
+	const char *id = id_of(table->relid);
+	const char *name = catalog_qualified_name(table);
+	const TableRule *rule = config_table_rule(config, table->relid);
+	bool is_removed = rule != NULL && rule->removed;
+	Withholding state = withholding_state(config, table->relid);
+	const char *reason = NULL;
+
+	if (streamed_as != NULL && !is_removed)
+	{
+		withheld_note_departure(config, id, streamed_as, name, column_names(table));
+		return;
+	}
+	if (!selection_rule_excludes(config, table))
+		reason = has_left_excluded_table(config, table->relid)
+					 ? "it was a partition of an excluded table"
+					 : "it was excluded under an earlier name";
+	if (is_removed || table->is_partition)
+		state = WITHHOLDING_EXCLUDED;
+	else if (state == WITHHOLDING_NONE)
+		state = may_be_new ? WITHHOLDING_SUSPECTED : WITHHOLDING_EXCLUDED;
+	withheld_note_table(config, id, name, state, reason);
+}
+
 bool
-withholding_note_rules(const StreamConfig *config, Oid relid, const char *streamed_as)
+withholding_note_rules(const StreamConfig *config, Oid relid, const char *streamed_as,
+					   bool may_be_new)
 {
 	const CatalogTable *table = withholds_nothing(config) ? NULL : user_table(relid);
 	int64 names = withheld_name_count(config);
@@ -328,23 +448,21 @@ withholding_note_rules(const StreamConfig *config, Oid relid, const char *stream
 	if (table == NULL)
 	{
 		withheld_note_table(config, id_of(relid), "", WITHHOLDING_NONE, NULL);
+		withheld_note_parent(config, id_of(relid), NULL);
 		return false;
 	}
 	if (config->options.exclude_columns != NIL)
-		note_matching_columns(config, table);
+		note_columns(config, table);
 	if (selection_excludes(config, table))
 	{
-		const char *name = catalog_qualified_name(table);
-		const TableRule *rule = config_table_rule(config, relid);
-
-		if (streamed_as != NULL && (rule == NULL || !rule->removed))
-			withheld_note_departure(config, id_of(relid), streamed_as, name, column_names(table));
-		withheld_note_table(config, id_of(relid), name, WITHHOLDING_EXCLUDED,
-							selection_rule_excludes(config, table)
-								? NULL
-								: "it was excluded under an earlier name");
-		is_news = withheld_note_layout(config, name, column_names(table));
+		note_excluded(config, table, streamed_as, may_be_new);
+		is_news = withheld_note_layout(config, catalog_qualified_name(table), column_names(table));
 	}
+	withheld_note_parent(config, id_of(relid),
+						 table->is_partition && streamed_as == NULL &&
+								 excluded_ancestor(config, relid) != NULL
+							 ? id_of(selection_parent(relid))
+							 : NULL);
 	return is_news || withheld_name_count(config) > names;
 }
 

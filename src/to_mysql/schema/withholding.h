@@ -1,9 +1,8 @@
 /*
  * withholding.h
- *		What the catalogs say about whether a table or column is withheld.  engine/withheld.h
- *decides.
+ *		What the catalogs say about whether a table or column is withheld.
  *
- * Reads the catalogs as shape.h does.
+ * engine/withheld.h decides.  Reads the catalogs as shape.h does.
  */
 #ifndef CDC_WITHHOLDING_H
 #define CDC_WITHHOLDING_H
@@ -30,9 +29,11 @@ extern const char *withholding_suspicion(const StreamConfig *config, const Catal
  * For the worker, in this order, on all the relations that a transaction has changed or dropped.
  * The first notes what the rules keep back, and returns whether other tables may resemble it.  The
  * second notes whether the table is sent or held back.  streamed_as is the name under which the
- * stream has had the table until now, or NULL.
+ * stream has had the table until now, or NULL.  Without may_be_new, a table that has no note is
+ * taken to be as old as the stream.
  */
-extern bool withholding_note_rules(const StreamConfig *config, Oid relid, const char *streamed_as);
+extern bool withholding_note_rules(const StreamConfig *config, Oid relid, const char *streamed_as,
+								   bool may_be_new);
 extern void withholding_note_outcome(const StreamConfig *config, Oid relid, bool is_streamed);
 
 #endif
