@@ -17,7 +17,7 @@
 #include "core/retry.h"
 #include "core/wal.h"
 #include "engine/direction.h"
-#include "engine/verify_result.h"
+#include "engine/verify.h"
 #include "runtime/catalog.h"
 #include "runtime/runtime.h"
 
@@ -51,36 +51,36 @@ Datum
 cdc_bridge_request_syncpoint(PG_FUNCTION_ARGS)
 {
 	Caller caller = caller_for(fcinfo);
-	const char *request =
-		psprintf("{\"kind\": \"syncpoint\", \"lsn\": " UINT64_FORMAT "}", wal_flush_inserted());
+	XLogRecPtr wal_end = wal_flush_inserted();
 	Retry retry = {.max_attempts = MAX_SYNCPOINT_ATTEMPTS};
-	Message reply;
+	Jsonb *report;
 
-	while (!call_ask(&caller, request, NULL, &reply))
+	while (call_ask(&caller, CALL_SYNCPOINT, &wal_end, sizeof(wal_end)) != CALL_DONE)
 		if (!retry_after_pause(&retry))
 			ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 					errmsg("stream \"%s\" wrote no syncpoint in %d attempts", caller.stream_name,
 						   retry.failures),
 					errhint("The view cdc_bridge.stream_status says why its worker keeps ending."));
+	report = json_to_jsonb(caller.reply.data);
 	call_hang_up(&caller);
-	PG_RETURN_JSONB_P(json_to_jsonb(JsonbToCString(NULL, reply.json, 0)));
+	PG_RETURN_JSONB_P(report);
 }
 
 static void
 return_verdict(const ReturnSetInfo *result, const VerifyResult *verdict)
 {
 	Datum keys[MAX_SAMPLE_KEYS] = {0};
-	int nkeys = list_length(verdict->sample_keys);
+	int nkeys = verdict->nsample_keys;
 
 	for (int i = 0; i < nkeys; i++)
-		keys[i] = CStringGetTextDatum(list_nth(verdict->sample_keys, i));
+		keys[i] = CStringGetTextDatum(verdict->sample_keys[i]);
 
 	Datum values[] = {
 		CStringGetTextDatum(verdict->table_name),
 		Int64GetDatum(verdict->rows_compared),
-		Int64GetDatum(verdict->missing),
-		Int64GetDatum(verdict->extra),
-		Int64GetDatum(verdict->different),
+		Int64GetDatum(verdict->counts[DIFFERENCE_MISSING]),
+		Int64GetDatum(verdict->counts[DIFFERENCE_EXTRA]),
+		Int64GetDatum(verdict->counts[DIFFERENCE_CHANGED]),
 		PointerGetDatum(construct_array(keys, nkeys, TEXTOID, -1, false, TYPALIGN_INT))};
 	bool nulls[lengthof(values)] = {0};
 
@@ -104,7 +104,6 @@ cdc_bridge_verify(PG_FUNCTION_ARGS)
 {
 	Caller caller = caller_for(fcinfo);
 	Oid only = PG_ARGISNULL(1) ? InvalidOid : *(Oid *) catalog_peek(find_table, fcinfo);
-	const StreamConfig *config;
 	List *verdicts;
 	ListCell *cell;
 
@@ -115,8 +114,7 @@ cdc_bridge_verify(PG_FUNCTION_ARGS)
 				errhint("Commit first, and call verify in a statement of its own."));
 	InitMaterializedSRF(fcinfo, 0);
 	runtime_wait_for_sync(caller.stream_name, PG_INT64_MAX);
-	config = peek_config(caller.stream_name);
-	verdicts = config->direction->verify(config, &caller, only, PG_GETARG_BOOL(2));
+	verdicts = verify_stream(&caller, only, PG_GETARG_BOOL(2));
 	call_hang_up(&caller);
 	if (OidIsValid(only) && verdicts == NIL)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),

@@ -1,6 +1,6 @@
 /*
  * call.c
- *		A SQL function's conversation with a stream's worker.
+ *		Another process's conversation with a stream's worker.
  *
  * The worker never waits for a caller, who may be slow, cancelled or frozen at any point.
  */
@@ -9,7 +9,6 @@
 #include "miscadmin.h"
 #include "storage/latch.h"
 #include "utils/memutils.h"
-#include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
 #include "engine/call.h"
@@ -19,22 +18,11 @@
 #define POST_RETRY_MS 20
 #define CHECK_MS 1000
 
-static List *callees; /* in TopMemoryContext */
-
-static void
-compose(StringInfo message, const char *json, const StringInfoData *bytes)
-{
-	initStringInfo(message);
-	appendStringInfoString(message, json);
-	do
-		appendStringInfoChar(message, '\0');
-	while (message->len % MAXIMUM_ALIGNOF != 0);
-	if (bytes != NULL)
-		appendBinaryStringInfo(message, bytes->data, bytes->len);
-}
+/* A message begins with its CallKind or CallOutcome, in a word that keeps the data aligned. */
+typedef int64 CallCode;
 
 static shm_mq_result
-receive(QueuePair *line, Message *message)
+receive(QueuePair *line, CallCode *code, CallData *rest)
 {
 	Size size;
 	void *data;
@@ -42,10 +30,9 @@ receive(QueuePair *line, Message *message)
 
 	if (result == SHM_MQ_SUCCESS)
 	{
-		Size offset = MAXALIGN(strlen(data) + 1);
-
-		*message = (Message){
-			.json = json_parse(data), .bytes = (const char *) data + offset, .size = size - offset};
+		Assert(size >= sizeof(CallCode));
+		*code = *(const CallCode *) data;
+		*rest = (CallData){(const CallCode *) data + 1, size - sizeof(CallCode)};
 	}
 	return result;
 }
@@ -71,11 +58,12 @@ await_worker(const Caller *caller)
 	return shm_mq_get_sender(shm_mq_get_queue(caller->line->in)) != NULL;
 }
 
-bool
-call_ask(Caller *caller, const char *json, const StringInfoData *bytes, Message *reply)
+CallOutcome
+call_ask(Caller *caller, CallKind kind, const void *data, Size size)
 {
+	CallCode code = kind;
+	shm_mq_iovec parts[] = {{(const char *) &code, sizeof(code)}, {data, size}};
 	shm_mq_result result;
-	StringInfoData request;
 
 	if (caller->line == NULL)
 	{
@@ -86,18 +74,17 @@ call_ask(Caller *caller, const char *json, const StringInfoData *bytes, Message 
 		while (!caller->post(caller->stream_name, dsm_segment_handle(caller->line->segment)))
 			doze(POST_RETRY_MS);
 	}
-	compose(&request, json, bytes);
 	do
-		result = shm_mq_send(caller->line->out, request.len, request.data, true, true);
+		result = shm_mq_sendv(caller->line->out, parts, size > 0 ? 2 : 1, true, true);
 	while (result == SHM_MQ_WOULD_BLOCK && await_worker(caller));
-	pfree(request.data);
 	if (result == SHM_MQ_SUCCESS)
 		do
-			result = receive(caller->line, reply);
+			result = receive(caller->line, &code, &caller->reply);
 		while (result == SHM_MQ_WOULD_BLOCK && await_worker(caller));
-	if (result != SHM_MQ_SUCCESS)
-		call_hang_up(caller);
-	return result == SHM_MQ_SUCCESS;
+	if (result == SHM_MQ_SUCCESS)
+		return (CallOutcome) code;
+	call_hang_up(caller);
+	return CALL_AGAIN;
 }
 
 void
@@ -109,7 +96,7 @@ call_hang_up(Caller *caller)
 }
 
 static void
-accept_caller(dsm_handle handle)
+accept_caller(List **callees, dsm_handle handle)
 {
 	MemoryContext context =
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge caller", ALLOCSET_SMALL_SIZES);
@@ -117,14 +104,12 @@ accept_caller(dsm_handle handle)
 	Callee *callee = palloc0(sizeof(Callee));
 
 	callee->context = context;
-	callee->request_context =
-		AllocSetContextCreate(context, "cdc_bridge request", ALLOCSET_SMALL_SIZES);
 	callee->line = queue_pair_attach(handle);
 	MemoryContextSwitchTo(TopMemoryContext);
 	if (callee->line != NULL)
 	{
 		dsm_pin_mapping(callee->line->segment);
-		callees = lappend(callees, callee);
+		*callees = lappend(*callees, callee);
 	}
 	else
 		MemoryContextDelete(context);
@@ -132,58 +117,70 @@ accept_caller(dsm_handle handle)
 }
 
 void
-call_reply(Callee *callee, const char *json, const StringInfoData *bytes)
+call_reply(Callee *callee, CallOutcome outcome, const void *data, Size size)
 {
-	MemoryContext previous = MemoryContextSwitchTo(callee->request_context);
+	MemoryContext previous = MemoryContextSwitchTo(callee->context);
+	CallCode code = outcome;
 
-	compose(&callee->reply, json, bytes);
-	callee->request.json = NULL;
+	Assert(callee->request.data != NULL && callee->reply.data == NULL);
+	initStringInfo(&callee->reply);
+	appendBinaryStringInfo(&callee->reply, (const char *) &code, sizeof(code));
+	if (size > 0)
+		appendBinaryStringInfo(&callee->reply, data, (int) size);
+	callee->request.data = NULL;
+	callee->goal = InvalidXLogRecPtr;
 	MemoryContextSwitchTo(previous);
+}
+
+XLogRecPtr
+call_goal(Callee *callee, const Source *source)
+{
+	Assert(callee->request.size == sizeof(XLogRecPtr));
+	if (callee->goal == InvalidXLogRecPtr)
+		callee->goal = source->find_end(*(const XLogRecPtr *) callee->request.data);
+	return callee->goal;
 }
 
 static shm_mq_result
 attend(Callee *callee, void (*serve)(Callee *callee))
 {
 	shm_mq_result result = SHM_MQ_SUCCESS;
+	CallCode code = callee->kind;
 
-	if (callee->request.json == NULL && callee->reply.data == NULL)
-	{
-		MemoryContext previous = MemoryContextSwitchTo(callee->request_context);
-
-		result = receive(callee->line, &callee->request);
-		MemoryContextSwitchTo(previous);
-	}
-	if (callee->request.json != NULL)
+	if (callee->request.data == NULL && callee->reply.data == NULL)
+		result = receive(callee->line, &code, &callee->request);
+	callee->kind = (CallKind) code;
+	if (callee->request.data != NULL)
 		serve(callee);
 	if (callee->reply.data != NULL)
 		result = shm_mq_send(callee->line->out, callee->reply.len, callee->reply.data, true, true);
 	if (callee->reply.data != NULL && result == SHM_MQ_SUCCESS)
 	{
+		pfree(callee->reply.data);
 		callee->reply.data = NULL;
-		MemoryContextReset(callee->request_context);
 	}
 	return result;
 }
 
 bool
-calls_serve(void (*serve)(Callee *callee))
+calls_serve(List **callees, void (*serve)(Callee *callee))
 {
 	dsm_handle handle = status_take_caller();
 	bool waiting = false;
 	ListCell *cell;
 
 	if (handle != DSM_HANDLE_INVALID)
-		accept_caller(handle);
-	foreach(cell, callees)
+		accept_caller(callees, handle);
+	foreach(cell, *callees)
 	{
 		Callee *callee = lfirst(cell);
 
 		if (attend(callee, serve) != SHM_MQ_DETACHED)
 		{
-			waiting |= callee->request.json != NULL || callee->reply.data != NULL;
+			waiting |= callee->request.data != NULL || callee->reply.data != NULL;
 			continue;
 		}
-		callees = foreach_delete_current(callees, cell);
+		*callees = foreach_delete_current(*callees, cell);
 		queue_pair_close(callee->line);
 		MemoryContextDelete(callee->context);
 	}

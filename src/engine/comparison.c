@@ -104,6 +104,12 @@ comparison_add(Comparison *comparison, RowDigest digest, int weight, const Row *
 	}
 }
 
+void
+comparison_abandon(Comparison *comparison)
+{
+	tuplesort_end(comparison->sort);
+}
+
 static void
 report(const Merge *merge, DifferenceKind kind, const Balance *balance, int64 copies)
 {

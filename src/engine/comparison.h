@@ -48,7 +48,8 @@ extern bool comparison_differs(Comparison *comparison);
 extern bool comparison_wants(const Comparison *comparison, RowDigest digest);
 extern void comparison_add(Comparison *comparison, RowDigest digest, int weight, const Row *row);
 
-/* Ends the second reading. */
+/* Each ends the second reading. */
+extern void comparison_abandon(Comparison *comparison);
 extern void comparison_report(Comparison *comparison,
 							  void (*visit)(const Difference *difference, void *state),
 							  void *state);

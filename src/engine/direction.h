@@ -5,7 +5,6 @@
 #ifndef CDC_ENGINE_DIRECTION_H
 #define CDC_ENGINE_DIRECTION_H
 
-#include "engine/call.h"
 #include "engine/sink.h"
 #include "engine/source.h"
 #include "model/config.h"
@@ -52,15 +51,8 @@ typedef struct Direction
 	void (*forget)(const StreamConfig *config);
 
 	const struct CutoverMethods *cutover; /* see cutover.h */
-
-	/*
-	 * A VerifyResult for each of the stream's tables, or for the one given if it is among them.
-	 * Runs in the caller's transaction, which has not written, for as long as it takes.
-	 */
-	List *(*verify)(const StreamConfig *config, Caller *caller, Oid only, bool repair);
-
-	/* The worker's part in verify; see call.h. */
-	void (*serve_verify)(Callee *callee);
+	const struct VerifyMethods *verify; /* see verify.h */
+	const struct ObserverMethods *observer; /* see observer.h */
 } Direction;
 
 #endif

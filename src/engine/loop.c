@@ -15,6 +15,7 @@
 
 #include "core/background.h"
 #include "engine/loop.h"
+#include "engine/observer.h"
 #include "engine/pipeline.h"
 #include "engine/stream.h"
 #include "engine/syncpoints.h"
@@ -33,6 +34,7 @@ typedef struct Loop
 	uint64 commits_seen;
 	TimestampTz last_commit;
 	bool has_reported_generation;
+	List *callees;
 
 	/* The call of wait_for_sync that is being served, if its ticket is above the released one. */
 	uint64 sync_ticket;
@@ -97,10 +99,10 @@ serve_sync(Loop *loop, bool sink_is_busy)
 static void
 serve_call(Callee *callee)
 {
-	if (strcmp(json_get_string(callee->request.json, "kind"), "syncpoint") == 0)
+	if (callee->kind == CALL_SYNCPOINT)
 		syncpoints_serve(callee);
 	else
-		stream_config->direction->serve_verify(callee);
+		observer_serve(callee);
 }
 
 static void
@@ -121,7 +123,7 @@ attend_between_transactions(Loop *loop)
 	loop->sink->step();
 	note_phase();
 	syncpoints_step();
-	is_called = calls_serve(serve_call);
+	is_called = calls_serve(&loop->callees, serve_call);
 	keep_checkpoint_current(loop);
 	sink_is_busy = loop->sink->forward_records != NULL && !loop->sink->forward_records();
 	report_generation(loop);

@@ -110,18 +110,11 @@ syncpoints_step(void)
 void
 syncpoints_serve(Callee *callee)
 {
-	XLogRecPtr *goal = callee->state;
 	Schedule schedule = pipeline_position()->schedule;
+	const char *report;
 
-	if (goal == NULL)
-	{
-		callee->state = goal = MemoryContextAlloc(callee->context, sizeof(XLogRecPtr));
-		*goal = stream_parts.syncpoints->source->find_end(
-			(XLogRecPtr) json_get_int(callee->request.json, "lsn"));
-	}
-	if (pipeline_position()->lsn >= *goal)
-		call_reply(
-			callee,
-			write_due((DueSyncpoints){.first = GetCurrentTimestamp(), .count = 1}, &schedule),
-			NULL);
+	if (pipeline_position()->lsn < call_goal(callee, stream_parts.syncpoints->source))
+		return;
+	report = write_due((DueSyncpoints){.first = GetCurrentTimestamp(), .count = 1}, &schedule);
+	call_reply(callee, CALL_DONE, report, strlen(report) + 1);
 }

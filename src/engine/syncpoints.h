@@ -19,7 +19,7 @@ extern void syncpoints_before_transaction(TimestampTz commit_time);
 /* Takes the stream to the time of day if it has nothing left to read, and reports the counters. */
 extern void syncpoints_step(void);
 
-/* Serves create_syncpoint: {lsn} is answered with {syncpoints: [row]}. */
+/* Serves CALL_SYNCPOINT. */
 extern void syncpoints_serve(Callee *callee);
 
 #endif

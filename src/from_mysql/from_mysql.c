@@ -120,5 +120,5 @@ const Direction from_mysql = {.name = "from_mysql",
 							  .start = start,
 							  .forget = forget,
 							  .cutover = &from_mysql_cutover,
-							  .verify = from_mysql_verify,
-							  .serve_verify = binlog_observer_serve};
+							  .verify = &from_mysql_verify,
+							  .observer = &binlog_observer};

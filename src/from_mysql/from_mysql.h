@@ -10,10 +10,10 @@
 
 extern const Direction from_mysql;
 extern const CutoverMethods from_mysql_cutover;
+extern const struct VerifyMethods from_mysql_verify;
 
 /* As Direction describes them. */
 extern List *from_mysql_check(const StreamConfig *config);
 extern List *from_mysql_plan(const StreamConfig *config);
-extern List *from_mysql_verify(const StreamConfig *config, Caller *caller, Oid only, bool repair);
 
 #endif

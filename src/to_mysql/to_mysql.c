@@ -106,5 +106,5 @@ const Direction to_mysql = {.name = "to_mysql",
 							.start = start,
 							.cutover = &to_mysql_cutover,
 							.forget = to_mysql_forget,
-							.verify = to_mysql_verify,
-							.serve_verify = observer_serve};
+							.verify = &to_mysql_verify,
+							.observer = &wal_observer};

@@ -24,6 +24,6 @@ extern List *to_mysql_plan(const StreamConfig *config);
  */
 extern void to_mysql_forget(const StreamConfig *config);
 
-extern List *to_mysql_verify(const StreamConfig *config, Caller *caller, Oid only, bool repair);
+extern const struct VerifyMethods to_mysql_verify;
 
 #endif

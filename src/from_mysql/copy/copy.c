@@ -194,7 +194,7 @@ add_row(Chunk *chunk, const SourceScan *scan, const Row *row)
 					 .kind = CHANGE_COPY,
 					 .lenient = table->has_changes,
 					 .new = row,
-					 .lsn = snapshot->high,
+					 .lsn = snapshot->place.high,
 					 .ordinal = table->base.rows_copied + ++chunk->rows};
 
 	chunk->bytes += scan->row_bytes;
@@ -403,15 +403,15 @@ binlog_copy_step(void)
 		open_snapshot();
 	if (snapshot == NULL)
 		return next_turn_lsn > pipeline_position()->lsn ? next_turn_lsn : PG_UINT64_MAX;
-	if (pipeline_position()->lsn < snapshot->low)
-		return snapshot->low;
+	if (pipeline_position()->lsn < snapshot->place.low)
+		return snapshot->place.low;
 	foreach(cell, is_activated ? NIL : snapshot->members)
 		if (((Member *) lfirst(cell))->table != NULL &&
 			((Member *) lfirst(cell))->table->base.stage == TABLE_PENDING)
 			activate(lfirst(cell));
 	is_activated = true;
-	if (pipeline_position()->lsn < snapshot->high)
-		return snapshot->high;
+	if (pipeline_position()->lsn < snapshot->place.high)
+		return snapshot->place.high;
 	take_turn();
 	return next_turn_lsn;
 }

@@ -37,16 +37,16 @@ snapshot_needs_lock(const SourceTable *table)
 static bool
 pass_gate(SourceSnapshot *snapshot)
 {
-	snapshot->low = source_ask_end();
+	snapshot->place.low = source_ask_end();
 	for (int tries = 0; tries < GATE_TRIES; tries++)
 	{
-		snapshot->counted_until = source_ask_end();
-		snapshot->in_doubt = visible_count_unfinished();
-		if (snapshot->in_doubt == 0)
+		snapshot->place.counted_until = source_ask_end();
+		snapshot->place.in_doubt = visible_count_unfinished();
+		if (snapshot->place.in_doubt == 0)
 			return true;
 		pg_usleep(1000);
 	}
-	return snapshot->counted_until > snapshot->low && visible_in_binlog_order();
+	return snapshot->place.counted_until > snapshot->place.low && visible_in_binlog_order();
 }
 
 static XLogRecPtr
@@ -100,9 +100,9 @@ begin_transaction(SourceSnapshot *snapshot)
 {
 	connection_query(snapshot->connection, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
 	if (source_server()->mariadb)
-		snapshot->low = snapshot->high = exact_position(snapshot->connection);
+		snapshot->place.low = snapshot->place.high = exact_position(snapshot->connection);
 	else
-		snapshot->high = source_ask_end();
+		snapshot->place.high = source_ask_end();
 }
 
 /* A table without transactions has no snapshot, so the session that reads it keeps the lock. */
@@ -117,22 +117,22 @@ take(SourceSnapshot *snapshot, List *tables, XLogRecPtr stream_lsn)
 	introspect_members(snapshot, tables);
 	if (!first->definition->transactional &&
 		(snapshot->holds_lock = lock_table(snapshot->connection, first)))
-		snapshot->high = source_ask_end();
+		snapshot->place.high = source_ask_end();
 	else if (snapshot_needs_lock(first))
 	{
 		/* Only so does InnoDB wait for a prepared transaction whose session has gone. */
 		locker = source_connect();
 		connection_query(locker, "SET autocommit = 0, innodb_lock_wait_timeout = 1");
-		snapshot->is_exact = first->definition->transactional && lock_table(locker, first);
+		snapshot->place.is_exact = first->definition->transactional && lock_table(locker, first);
 		begin_transaction(snapshot);
 		connection_close(locker);
 	}
 	else
 		begin_transaction(snapshot);
 	if (snapshot->holds_lock && source_server()->mariadb)
-		snapshot->low = snapshot->high;
-	snapshot->is_exact |= snapshot->holds_lock;
-	return snapshot->low >= stream_lsn;
+		snapshot->place.low = snapshot->place.high;
+	snapshot->place.is_exact |= snapshot->holds_lock;
+	return snapshot->place.low >= stream_lsn;
 }
 
 Connection *
@@ -182,34 +182,13 @@ snapshot_watch(SourceSnapshot *snapshot)
 	current = snapshot;
 }
 
-char *
-snapshot_request(const SourceSnapshot *snapshot)
-{
-	StringInfoData json;
-
-	initStringInfo(&json);
-	json_open(&json, NULL, '{');
-	json_put_string(&json, "kind", "advance");
-	json_put_int(&json, "low", (int64) snapshot->low);
-	json_put_int(&json, "high", (int64) snapshot->high);
-	json_put_int(&json, "counted_until", (int64) snapshot->counted_until);
-	json_put_int(&json, "in_doubt", snapshot->in_doubt);
-	json_put_bool(&json, "is_exact", snapshot->is_exact);
-	json_close(&json, '}');
-	return json.data;
-}
-
 SourceSnapshot *
-snapshot_observe(JsonbContainer *request, SourceTable *table)
+snapshot_observe(const SnapshotPlace *place, SourceTable *table)
 {
 	MemoryContext caller = CurrentMemoryContext;
 	SourceSnapshot *snapshot = create();
 
-	snapshot->low = json_get_int(request, "low");
-	snapshot->high = json_get_int(request, "high");
-	snapshot->counted_until = json_get_int(request, "counted_until");
-	snapshot->in_doubt = json_get_int(request, "in_doubt");
-	snapshot->is_exact = json_get_bool(request, "is_exact");
+	snapshot->place = *place;
 	introspect_members(snapshot, list_make1(table));
 	initStringInfo(&snapshot->changed);
 	MemoryContextSwitchTo(caller);
@@ -228,7 +207,7 @@ snapshot_close(SourceSnapshot *snapshot)
 bool
 snapshot_is_sound(const SourceSnapshot *snapshot)
 {
-	return snapshot->in_doubt <= 0;
+	return snapshot->place.in_doubt <= 0;
 }
 
 bool
@@ -253,14 +232,14 @@ member_of(const SourceTable *table)
 static bool
 may_be_unseen(XLogRecPtr end)
 {
-	return current != NULL && end > current->low && !current->is_exact;
+	return current != NULL && end > current->place.low && !current->place.is_exact;
 }
 
 void
 snapshot_note_group(XLogRecPtr end)
 {
-	if (current != NULL && end > current->low && end <= current->counted_until)
-		current->in_doubt--;
+	if (current != NULL && end > current->place.low && end <= current->place.counted_until)
+		current->place.in_doubt--;
 }
 
 XLogRecPtr

@@ -19,21 +19,26 @@ typedef struct Member
 	bool is_spoiled; /* between low and high it changed in a way that cannot be made up for */
 } Member;
 
+typedef struct SnapshotPlace
+{
+	XLogRecPtr low;
+	XLogRecPtr high;
+	int64 in_doubt; /* commits that were not visible yet, less those read up to counted_until */
+	XLogRecPtr counted_until;
+	bool is_exact; /* the snapshot was taken under a lock on its one table */
+} SnapshotPlace;
+
 typedef struct SourceSnapshot
 {
 	MemoryContext context;
 	Connection *connection; /* in its transaction; results are not converted */
-	XLogRecPtr low;
-	XLogRecPtr high;
+	SnapshotPlace place;
 	List *members;
 	bool holds_lock;
 	StringInfoData changed; /* of one that is observed: ops with each key that changed in between */
 
 	/* Private. */
 	NetRows *deleted; /* keys that were given up between low and high */
-	XLogRecPtr counted_until;
-	int64 in_doubt;
-	bool is_exact; /* it was taken under a lock on its one table */
 	bool has_deleted;
 } SourceSnapshot;
 
@@ -47,10 +52,10 @@ extern Connection *snapshot_connect(void);
  */
 extern SourceSnapshot *snapshot_open(Connection *connection, List *tables, XLogRecPtr stream_lsn);
 
-/* Has the stream's changes noted in it.  snapshot_observe does so for another session's request. */
+/* Has the stream's changes noted in it.  snapshot_observe does so for another session's snapshot.
+ */
 extern void snapshot_watch(SourceSnapshot *snapshot);
-extern char *snapshot_request(const SourceSnapshot *snapshot);
-extern SourceSnapshot *snapshot_observe(JsonbContainer *request, SourceTable *table);
+extern SourceSnapshot *snapshot_observe(const SnapshotPlace *place, SourceTable *table);
 
 /* Once the stream is at high: whether it did see all up to low; whether the row is deleted. */
 extern bool snapshot_is_sound(const SourceSnapshot *snapshot);

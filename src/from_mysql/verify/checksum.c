@@ -15,9 +15,9 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "core/query.h"
 #include "core/spelling.h"
 #include "core/user_code.h"
-#include "engine/comparison.h"
 #include "from_mysql/apply/destination.h"
 #include "from_mysql/apply/job.h"
 #include "from_mysql/copy/scan.h"
@@ -26,38 +26,25 @@
 
 #define ROWS_PER_FETCH 1000
 
-typedef struct Checksum
-{
-	Pairing *pairing;
-	Destination *destination;
-	FmgrInfo *outputs;
-	Comparison *comparison;
-	HTAB *unsettled; /* digests of keys */
-	MemoryContext row_context;
-	Datum *values; /* of one row, by attribute */
-	bool *nulls;
-	VerifyResult *verdict;
-} Checksum;
-
 /* The row as the target prints it. */
 static const Row *
-printed(const Checksum *checksum)
+printed(const BinlogVerifier *verifier)
 {
-	int count = checksum->pairing->table.definition->nfields;
+	int count = verifier->table.definition->nfields;
 	StringInfoData row;
 
 	initStringInfo(&row);
 	row_begin(&row, count);
 	for (int i = 0; i < count; i++)
 	{
-		const Conversion *column = &checksum->destination->conversions[i];
-		Datum value = checksum->values[column->attribute];
-		bool is_null = checksum->nulls[column->attribute];
+		const Conversion *column = &verifier->destination->conversions[i];
+		Datum value = verifier->values[column->attribute];
+		bool is_null = verifier->nulls[column->attribute];
 
 		if (!is_null && column->base_type == NUMERICOID)
 			value = DirectFunctionCall1(numeric_trim_scale, value);
 		if (!is_null)
-			appendStringInfoString(&row, OutputFunctionCall(&checksum->outputs[i], value));
+			appendStringInfoString(&row, OutputFunctionCall(&verifier->outputs[i], value));
 		row_end_value(&row, i, is_null);
 	}
 	return (const Row *) row.data;
@@ -82,52 +69,53 @@ digest_of(const BatchTable *batching, const Row *row)
 
 /* In the row's context, which this resets. */
 static void
-count_row(Checksum *checksum, int weight)
+count_row(BinlogVerifier *verifier, int weight)
 {
-	const Row *row = printed(checksum);
-	RowDigest digest = digest_of(&checksum->pairing->table.batching, row);
+	const Row *row = printed(verifier);
+	RowDigest digest = digest_of(&verifier->table.batching, row);
 
 	CHECK_FOR_INTERRUPTS();
 	if (weight == 0)
-		hash_search(checksum->unsettled, &digest.key, HASH_ENTER, NULL);
-	else if (hash_search(checksum->unsettled, &digest.key, HASH_FIND, NULL) == NULL)
-		comparison_add(checksum->comparison, digest, weight,
-					   comparison_wants(checksum->comparison, digest) ? row : NULL);
-	MemoryContextReset(checksum->row_context);
+		hash_search(verifier->unsettled, &digest.key, HASH_ENTER, NULL);
+	else if (hash_search(verifier->unsettled, &digest.key, HASH_FIND, NULL) == NULL)
+		comparison_add(verifier->base.comparison, digest, weight,
+					   comparison_wants(verifier->base.comparison, digest) ? row : NULL);
+	MemoryContextReset(verifier->row_context);
 }
 
 static void
-count_source_row(Checksum *checksum, const Row *row, int weight)
+count_source_row(BinlogVerifier *verifier, const Row *row, int weight)
 {
-	MemoryContext caller = MemoryContextSwitchTo(checksum->row_context);
+	MemoryContext caller = MemoryContextSwitchTo(verifier->row_context);
 
-	destination_convert(checksum->destination, row, weight == 0, checksum->values, checksum->nulls);
-	count_row(checksum, weight);
+	destination_convert(verifier->destination, row, weight == 0, verifier->values, verifier->nulls);
+	count_row(verifier, weight);
 	MemoryContextSwitchTo(caller);
 }
 
-static bool
-read_source(Checksum *checksum)
+bool
+checksum_read_source(Verification *verification)
 {
-	const Pairing *pairing = checksum->pairing;
-	const Failure *failure;
+	BinlogVerifier *verifier = (BinlogVerifier *) verification;
 	SourceScan scan;
 	const Row *row;
 
-	checksum->verdict->rows_compared = 0;
-	scan_begin(&scan, pairing->connection, pairing->table.definition, NULL, 0);
-	for (; (row = scan_next(&scan)) != NULL; checksum->verdict->rows_compared++)
-		count_source_row(checksum, row, AT_SOURCE);
-	failure = scan.has_failed ? connection_failure(pairing->connection) : NULL;
-	if (failure != NULL && failure->kind == FAILURE_CONNECTION)
-		connection_raise(pairing->connection, failure, "read a table");
-	return failure == NULL;
+	verification->source_rows = 0;
+	scan_begin(&scan, verifier->reader, verifier->table.definition, NULL, 0);
+	while ((row = scan_next(&scan)) != NULL)
+	{
+		count_source_row(verifier, row, AT_SOURCE);
+		if (++verification->source_rows % ROWS_PER_FETCH == 0)
+			verify_count_rows(verification, ROWS_PER_FETCH);
+	}
+	return !scan.has_failed;
 }
 
-static void
-read_target(Checksum *checksum)
+bool
+checksum_read_target(Verification *verification)
 {
-	const Definition *definition = checksum->pairing->table.definition;
+	BinlogVerifier *verifier = (BinlogVerifier *) verification;
+	const Definition *definition = verifier->table.definition;
 	StringInfoData sql;
 	Portal portal;
 
@@ -135,8 +123,8 @@ read_target(Checksum *checksum)
 	for (int i = 0; i < definition->nfields; i++)
 		appendStringInfo(&sql, "%s%s", i == 0 ? "SELECT " : ", ",
 						 quote_identifier(definition->fields[i]->target_name));
-	appendStringInfo(&sql, " FROM %s", relation_rows(checksum->pairing->table.target));
-	PushActiveSnapshot(checksum->pairing->snapshot);
+	appendStringInfo(&sql, " FROM %s", relation_rows(verifier->table.target));
+	PushActiveSnapshot(verifier->snapshot);
 	SPI_connect();
 	portal =
 		SPI_cursor_open_with_args(NULL, sql.data, 0, NULL, NULL, NULL, true, CURSOR_OPT_NO_SCROLL);
@@ -144,30 +132,33 @@ read_target(Checksum *checksum)
 		 SPI_cursor_fetch(portal, true, ROWS_PER_FETCH))
 	{
 		SPITupleTable *rows = SPI_tuptable;
-		MemoryContext caller = MemoryContextSwitchTo(checksum->row_context);
+		MemoryContext caller = MemoryContextSwitchTo(verifier->row_context);
 
 		for (uint64 row = 0; row < rows->numvals; row++)
 		{
 			for (int i = 0; i < definition->nfields; i++)
 			{
-				int attribute = checksum->destination->conversions[i].attribute;
+				int attribute = verifier->destination->conversions[i].attribute;
 
-				checksum->values[attribute] = SPI_getbinval(rows->vals[row], rows->tupdesc, i + 1,
-															&checksum->nulls[attribute]);
+				verifier->values[attribute] = SPI_getbinval(rows->vals[row], rows->tupdesc, i + 1,
+															&verifier->nulls[attribute]);
 			}
-			count_row(checksum, AT_TARGET);
+			count_row(verifier, AT_TARGET);
 		}
 		MemoryContextSwitchTo(caller);
+		verify_count_rows(verification, (int64) rows->numvals);
 		SPI_freetuptable(rows);
 	}
 	SPI_cursor_close(portal);
 	SPI_finish();
 	PopActiveSnapshot();
+	return true;
 }
 
-static char *
-describe_key(const Definition *definition, const Row *row)
+char *
+checksum_describe_key(const Verification *verification, const Row *row)
 {
+	const Definition *definition = ((const BinlogVerifier *) verification)->table.definition;
 	StringInfoData names;
 	StringInfoData values;
 
@@ -187,83 +178,61 @@ describe_key(const Definition *definition, const Row *row)
 }
 
 static void
-note_difference(const Difference *difference, void *state)
+prepare(BinlogVerifier *verifier)
 {
-	static const char *const words[] = {"missing", "extra", "different"};
-	const Checksum *checksum = state;
-	VerifyResult *verdict = checksum->verdict;
-	int64 *counts[] = {&verdict->missing, &verdict->extra, &verdict->different};
-	MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(verdict));
-
-	*counts[difference->kind] += difference->copies;
-	if (list_length(verdict->sample_keys) < MAX_SAMPLE_KEYS)
-		verdict->sample_keys =
-			lappend(verdict->sample_keys,
-					psprintf("%s %s", words[difference->kind],
-							 describe_key(checksum->pairing->table.definition, difference->row)));
-	MemoryContextSwitchTo(caller);
-}
-
-static void
-prepare(Checksum *checksum)
-{
-	const Definition *definition = checksum->pairing->table.definition;
+	const Definition *definition = verifier->table.definition;
 	HASHCTL control = {
 		.keysize = sizeof(uint64), .entrysize = sizeof(uint64), .hcxt = CurrentMemoryContext};
-	Relation relation = checksum->destination->relation;
+	int natts = RelationGetDescr(verifier->destination->relation)->natts;
 	Op op;
 
-	checksum->row_context =
+	verifier->row_context =
 		AllocSetContextCreate(CurrentMemoryContext, "row", ALLOCSET_DEFAULT_SIZES);
-	checksum->comparison =
-		comparison_create(definition->nkeys > 0, Max(relation->rd_rel->reltuples, 0));
-	checksum->unsettled =
+	verifier->unsettled =
 		hash_create("unsettled keys", 16, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	checksum->values = palloc(RelationGetDescr(relation)->natts * sizeof(Datum));
-	checksum->nulls = palloc(RelationGetDescr(relation)->natts);
-	checksum->outputs = palloc(definition->nfields * sizeof(FmgrInfo));
+	verifier->values = palloc(natts * sizeof(Datum));
+	verifier->nulls = palloc(natts);
+	verifier->outputs = palloc(definition->nfields * sizeof(FmgrInfo));
 	for (int i = 0; i < definition->nfields; i++)
 	{
 		Oid function;
 		bool varlena;
 
-		getTypeOutputInfo(checksum->destination->conversions[i].type, &function, &varlena);
-		fmgr_info(function, &checksum->outputs[i]);
+		getTypeOutputInfo(verifier->destination->conversions[i].type, &function, &varlena);
+		fmgr_info(function, &verifier->outputs[i]);
 	}
-	while (ops_next(&checksum->pairing->changed, &op))
-		count_source_row(checksum, op.change.new, 0);
+	while (ops_next(&verifier->changed, &op))
+		count_source_row(verifier, op.change.new, 0);
 }
 
-/* Clears the verdict if MySQL's side could not be read. */
 static void
-compare_sides(void *argument)
+compare_as_owner(void *argument)
 {
-	Checksum *checksum = argument;
-	Pairing *pairing = checksum->pairing;
-	bool is_read;
+	BinlogVerifier *verifier = argument;
 
 	job_pin_values(GUC_ACTION_SAVE);
-	checksum->verdict->table_name = pairing->table.definition->name;
-	checksum->destination = destination_open(&pairing->table);
-	prepare(checksum);
-	read_target(checksum);
-	is_read = read_source(checksum);
-	if (is_read && comparison_differs(checksum->comparison))
-	{
-		read_target(checksum);
-		is_read = read_source(checksum);
-		comparison_report(checksum->comparison, note_difference, checksum);
-	}
-	destination_close(checksum->destination);
-	if (!is_read)
-		checksum->verdict = NULL;
+	verifier->destination = destination_open(&verifier->table);
+	prepare(verifier);
+	verifier->is_compared = verify_compare(&verifier->base, verifier->table.batching.nkeys > 0,
+										   verifier->destination->relation->rd_rel->reltuples);
+	destination_close(verifier->destination);
 }
 
-VerifyResult *
-checksum_table(Pairing *pairing)
+static void *
+compare_in_subtransaction(void *verifier)
 {
-	Checksum checksum = {.pairing = pairing, .verdict = palloc0(sizeof(VerifyResult))};
+	user_code_run_as(relation_owner(((BinlogVerifier *) verifier)->table.target), compare_as_owner,
+					 verifier);
+	return NULL;
+}
 
-	user_code_run_as(relation_owner(pairing->table.target), compare_sides, &checksum);
-	return checksum.verdict;
+/* The subtransaction gives up the lock on the target as soon as the table is compared. */
+bool
+checksum_compare(Verification *verification, const CallData *changes)
+{
+	BinlogVerifier *verifier = (BinlogVerifier *) verification;
+
+	verifier->changed = (OpCursor){changes->data, (const char *) changes->data + changes->size};
+	catalog_peek(compare_in_subtransaction, verifier);
+	return verifier->is_compared;
 }

@@ -1,6 +1,6 @@
 /*
  * observer.c
- *		Answers the requests of a session that verifies.
+ *		The worker's part in verify: it stands still at a snapshot's place in the binlog.
  *
  * The stream stands still only while the session takes its two snapshots, and goes on if it hangs
  * up or takes too long.
@@ -19,148 +19,121 @@
 
 #define LONGEST_HOLD_MS 10000
 
-static const Callee *holder;
-static SourceSnapshot *watched;
-static Oid held_table;
-static XLogRecPtr held_definition;
-static XLogRecPtr limit;
-static TimestampTz held_since;
+typedef struct BinlogObserver
+{
+	Observer base;
+	XLogRecPtr defined_at; /* of the table */
+	XLogRecPtr limit; /* where the stream is to stand still */
+	TimestampTz held_since;
+	SourceSnapshot *watched; /* once the session has told its snapshot's place */
+} BinlogObserver;
+
+/* One observer at a time holds the stream. */
+static BinlogObserver *holder;
 
 static void
-release(void *callee)
+release(void *observer)
 {
-	if (holder != callee)
+	if (holder != observer)
 		return;
-	if (watched != NULL)
-		snapshot_close(watched);
-	watched = NULL;
+	if (holder->watched != NULL)
+		snapshot_close(holder->watched);
 	holder = NULL;
 }
 
 XLogRecPtr
 binlog_observer_limit(void)
 {
-	if (holder != NULL && pipeline_position()->lsn >= limit &&
-		TimestampDifferenceExceeds(held_since, GetCurrentTimestamp(), LONGEST_HOLD_MS))
-		release(unconstify(Callee *, holder));
-	return holder != NULL ? limit : InvalidXLogRecPtr;
+	if (holder != NULL && pipeline_position()->lsn >= holder->limit &&
+		TimestampDifferenceExceeds(holder->held_since, GetCurrentTimestamp(), LONGEST_HOLD_MS))
+		release(holder);
+	return holder != NULL ? holder->limit : InvalidXLogRecPtr;
 }
 
-static SourceTable *
-streamed_table(Oid number)
+static const char *
+server(void)
 {
-	SourceTable *table = number > 0 ? tables_find(number) : NULL;
+	return source_url()->server;
+}
 
-	return table != NULL && !table->base.is_gone && table->base.stage != TABLE_OUTSIDE ? table
-																					   : NULL;
+static bool
+is_ready(StreamTable *table)
+{
+	return holder == NULL && binlog_copy_is_idle() && visible_xa_commits();
 }
 
 static void
-list_tables(StringInfo reply)
+begin(Observer *observer, StringInfo description)
 {
-	ListCell *cell;
+	const SourceTable *table = tables_find(observer->table);
+	BinlogDescription head = {.lsn = pipeline_position()->lsn, .target = table->target};
 
-	json_open(reply, "numbers", '[');
-	foreach(cell, tables_all())
-	{
-		json_open(reply, NULL, '{');
-		json_put_int(reply, "number", ((const SourceTable *) lfirst(cell))->batching.id);
-		json_close(reply, '}');
-	}
-	json_close(reply, ']');
+	Assert(holder == NULL);
+	appendBinaryStringInfo(description, (const char *) &head,
+						   offsetof(BinlogDescription, definition_json));
+	appendStringInfoString(description, definition_to_json(table->definition));
+	holder = (BinlogObserver *) observer;
+	holder->defined_at = table->defined_at;
+	holder->limit = head.lsn;
+	holder->held_since = GetCurrentTimestamp();
 }
 
-/* This and the next return false to be called again. */
-static bool
-hold(Callee *callee, StringInfo reply)
+/* NULL if the observer has lost its hold, or the table is no longer as it was described. */
+static SourceTable *
+held_table(const Observer *observer)
 {
-	const SourceTable *table = streamed_table((Oid) json_get_int(callee->request.json, "number"));
+	SourceTable *table = tables_find(observer->table);
+
+	if ((const Observer *) holder != observer || table == NULL)
+		return NULL;
+	return table->base.stage == TABLE_STREAMING && table->defined_at == holder->defined_at ? table
+																						   : NULL;
+}
+
+static bool
+reach(Observer *observer, const void *place)
+{
+	SourceTable *table = held_table(observer);
 
 	if (table == NULL)
 		return true;
-	if (holder != NULL || !binlog_copy_is_idle() || !visible_xa_commits())
+	if (holder->watched == NULL)
+		holder->watched = snapshot_observe(place, table);
+	holder->limit = holder->watched->place.high;
+	if (pipeline_position()->lsn < holder->limit)
 		return false;
-	if (callee->state == NULL)
-	{
-		MemoryContextCallback *callback =
-			MemoryContextAlloc(callee->context, sizeof(MemoryContextCallback));
-
-		*callback = (MemoryContextCallback){.func = release, .arg = callee};
-		MemoryContextRegisterResetCallback(callee->context, callback);
-		callee->state = callback;
-	}
-	holder = callee;
-	held_table = table->batching.id;
-	held_definition = table->defined_at;
-	held_since = GetCurrentTimestamp();
-	limit = pipeline_position()->lsn;
-	json_put_raw(reply, "definition", definition_to_json(table->definition));
-	json_put_int(reply, "target", table->target);
-	json_put_int(reply, "lsn", (int64) limit);
-	json_put_string(reply, "server", source_url()->server);
+	batcher_drain();
+	holder->held_since = GetCurrentTimestamp();
 	return true;
 }
 
 static bool
-advance(const Callee *callee, StringInfo reply, StringInfo changed)
+collect(Observer *observer, StringInfo changes)
 {
-	SourceTable *table = streamed_table(held_table);
+	const SourceSnapshot *watched = held_table(observer) != NULL ? holder->watched : NULL;
+	bool is_usable = watched != NULL && pipeline_position()->lsn >= watched->place.high &&
+					 snapshot_is_sound(watched) &&
+					 !((Member *) linitial(watched->members))->is_spoiled;
 
-	if (holder != callee || table == NULL)
-		return true;
-	if (watched == NULL)
-		watched = snapshot_observe(callee->request.json, table);
-	limit = watched->high;
-	if (pipeline_position()->lsn < limit)
-		return false;
-	batcher_drain();
-	held_since = GetCurrentTimestamp();
-	json_put_bool(reply, "is_usable",
-				  snapshot_is_sound(watched) &&
-					  !((Member *) linitial(watched->members))->is_spoiled &&
-					  table->base.stage == TABLE_STREAMING && table->defined_at == held_definition);
-	appendBinaryStringInfo(changed, watched->changed.data, watched->changed.len);
-	return true;
+	if (is_usable)
+		appendBinaryStringInfo(changes, watched->changed.data, watched->changed.len);
+	release(observer);
+	return is_usable;
 }
 
 static void
-repair(const Callee *callee)
+recopy(StreamTable *table, const char *reason)
 {
-	SourceTable *table = streamed_table((Oid) json_get_int(callee->request.json, "number"));
-
-	if (table != NULL)
-	{
-		state_transaction_begin();
-		table_restart(table, "verify found differences");
-		state_transaction_commit();
-	}
+	state_transaction_begin();
+	table_restart((SourceTable *) table, reason);
+	state_transaction_commit();
 }
 
-void
-binlog_observer_serve(Callee *callee)
-{
-	const char *kind = json_get_string(callee->request.json, "kind");
-	StringInfoData reply;
-	StringInfoData bytes;
-	bool is_done = true;
-
-	initStringInfo(&reply);
-	initStringInfo(&bytes);
-	json_open(&reply, NULL, '{');
-	if (strcmp(kind, "tables") == 0)
-		list_tables(&reply);
-	else if (strcmp(kind, "hold") == 0)
-		is_done = hold(callee, &reply);
-	else if (strcmp(kind, "advance") == 0)
-		is_done = advance(callee, &reply, &bytes);
-	else if (strcmp(kind, "repair") == 0)
-		repair(callee);
-	else
-	{
-		json_put_bool(&reply, "was_held", holder == callee);
-		release(callee);
-	}
-	json_close(&reply, '}');
-	if (is_done)
-		call_reply(callee, reply.data, &bytes);
-}
+const ObserverMethods binlog_observer = {.size = sizeof(BinlogObserver),
+										 .server = server,
+										 .is_ready = is_ready,
+										 .begin = begin,
+										 .reach = reach,
+										 .collect = collect,
+										 .end = release,
+										 .recopy = recopy};

@@ -1,6 +1,6 @@
 /*
  * verify.c
- *		Finds, for each table, a snapshot at each end that show the same point of the binlog.
+ *		Pairs a snapshot of MySQL with one of this server, for engine/verify.c.
  *
  * The worker holds the stream while this session takes MySQL's snapshot, then brings the stream up
  * to that, and holds it while this session takes its own.  Keys that changed within the stretch
@@ -8,75 +8,50 @@
  */
 #include "postgres.h"
 
-#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
-#include "core/query.h"
 #include "from_mysql/copy/snapshot.h"
 #include "from_mysql/from_mysql.h"
 #include "from_mysql/source/source.h"
 #include "from_mysql/verify/checksum.h"
+#include "from_mysql/verify/observer.h"
 
-#define MAX_TRIES 50
-#define PAUSE_US 20000
-
-typedef enum Attempt
+static VerifySession
+open_session(const StreamConfig *config)
 {
-	TRY_AGAIN,
-	TRY_NO_TABLE,
-	TRY_PAIRED
-} Attempt;
-
-static JsonbContainer *
-ask_until_answered(Caller *caller, const char *kind, Oid number)
-{
-	Message reply;
-
-	for (int tries = 0; tries < MAX_TRIES; tries++)
-	{
-		if (call_ask(caller, psprintf("{\"kind\": \"%s\", \"number\": %u}", kind, number), NULL,
-					 &reply))
-			return json_parse(JsonbToCString(NULL, reply.json, 0));
-		pg_usleep(PAUSE_US);
-	}
-	ereport(
-		ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-		errmsg("the worker of stream \"%s\" keeps ending before it answers", caller->stream_name),
-		errhint("See last_error in cdc_bridge.stream_status, and call verify again."));
+	source_visit(scope_load(config));
+	return (VerifySession){.connection = source_control(), .server = source_url()->server};
 }
 
-static Attempt
-pair_snapshots(Caller *caller, Pairing *pairing, Oid number)
+static bool
+snapshot_source(Verification *verification, const void *description, CallData *place)
 {
-	JsonbContainer *held = ask_until_answered(caller, "hold", number);
-	SourceTable *table = &pairing->table;
+	BinlogVerifier *verifier = (BinlogVerifier *) verification;
+	const BinlogDescription *held = description;
+	Definition *definition = definition_from_json(json_parse(held->definition_json));
 	const SourceSnapshot *snapshot;
-	Message reply;
-	bool is_usable;
 
-	if (json_get_object(held, "definition") == NULL)
-		return TRY_NO_TABLE;
-	if (strcmp(json_get_string(held, "server"), source_url()->server) != 0)
-		ereport(ERROR, errcode(ERRCODE_CONNECTION_FAILURE),
-				errmsg("MySQL's address now leads to another server than the stream is using"),
-				errhint("To move the stream there, stop and start it. Then call verify again."));
-	table->definition = definition_from_json(json_get_object(held, "definition"));
-	table->batching = (BatchTable){
-		.id = number, .keys = table->definition->keys, .nkeys = table->definition->nkeys};
-	table->target = (Oid) json_get_int(held, "target");
-	snapshot = snapshot_open(pairing->connection, list_make1(table), json_get_int(held, "lsn"));
-	is_usable = snapshot != NULL && (table->definition->transactional || snapshot->holds_lock) &&
-				call_ask(caller, snapshot_request(snapshot), NULL, &reply) &&
-				json_get_bool(reply.json, "is_usable");
-	if (is_usable)
-	{
-		pairing->changed.at = memcpy(palloc(reply.size), reply.bytes, reply.size);
-		pairing->changed.end = pairing->changed.at + reply.size;
-		pairing->snapshot = RegisterSnapshot(GetLatestSnapshot());
-	}
-	return json_get_bool(ask_until_answered(caller, "release", number), "was_held") && is_usable
-			   ? TRY_PAIRED
-			   : TRY_AGAIN;
+	verification->table_name = definition->name;
+	verifier->table = (SourceTable){.base.stage = TABLE_STREAMING,
+									.batching = {.id = verification->table,
+												 .keys = definition->keys,
+												 .nkeys = definition->nkeys},
+									.definition = definition,
+									.target = held->target,
+									.spoiled_snapshots = verification->failures};
+	verifier->reader = snapshot_connect();
+	snapshot = snapshot_open(verifier->reader, list_make1(&verifier->table), held->lsn);
+	if (snapshot == NULL || !(definition->transactional || snapshot->holds_lock))
+		return false;
+	*place = (CallData){&snapshot->place, sizeof(SnapshotPlace)};
+	return true;
+}
+
+static bool
+snapshot_target(Verification *verification)
+{
+	((BinlogVerifier *) verification)->snapshot = RegisterSnapshot(GetLatestSnapshot());
+	return true;
 }
 
 /* An ALTER TABLE that the stream has followed need not have named the columns' character sets. */
@@ -95,82 +70,29 @@ learn_collations(const Definition *definition)
 	}
 }
 
-static void *
-compare(void *pairing)
+static bool
+compare(Verification *verification, const CallData *changes)
 {
-	learn_collations(((Pairing *) pairing)->table.definition);
-	return checksum_table(pairing);
+	learn_collations(((BinlogVerifier *) verification)->table.definition);
+	return checksum_compare(verification, changes);
 }
 
-/* NULL if the stream does not have the table. */
-static VerifyResult *
-verify_table(Caller *caller, Oid number)
+static bool
+end_snapshots(Verification *verification)
 {
-	for (int tries = 0; tries < MAX_TRIES; tries++)
-	{
-		Pairing pairing = {.table = {.base.stage = TABLE_STREAMING, .spoiled_snapshots = tries},
-						   .connection = snapshot_connect()};
-		Attempt attempt = pair_snapshots(caller, &pairing, number);
-		VerifyResult *verdict = attempt == TRY_PAIRED ? catalog_peek(compare, &pairing) : NULL;
+	BinlogVerifier *verifier = (BinlogVerifier *) verification;
 
-		UnregisterSnapshot(pairing.snapshot);
-		connection_close(pairing.connection);
-		if (attempt == TRY_NO_TABLE || verdict != NULL)
-			return verdict;
-		pg_usleep(PAUSE_US);
-	}
-	ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-			errmsg("could not find a moment at which to compare a table"),
-			errhint("Call verify again when no DDL and no long transaction is running in MySQL."));
+	UnregisterSnapshot(verifier->snapshot);
+	connection_close(verifier->reader);
+	return true;
 }
 
-static VerifyResult *
-copy_verdict(const VerifyResult *verdict)
-{
-	VerifyResult *copy = palloc(sizeof(VerifyResult));
-	ListCell *cell;
-
-	*copy = *verdict;
-	copy->table_name = pstrdup(verdict->table_name);
-	copy->sample_keys = NIL;
-	foreach(cell, verdict->sample_keys)
-		copy->sample_keys = lappend(copy->sample_keys, pstrdup(lfirst(cell)));
-	return copy;
-}
-
-List *
-from_mysql_verify(const StreamConfig *config, Caller *caller, Oid only, bool repair)
-{
-	List *numbers = json_get_objects(ask_until_answered(caller, "tables", InvalidOid), "numbers");
-	MemoryContext outer = CurrentMemoryContext;
-	List *verdicts = NIL;
-	ListCell *cell;
-
-	source_visit(scope_load(config));
-	foreach(cell, numbers)
-	{
-		Oid number = (Oid) json_get_int(lfirst(cell), "number");
-		const QueuePair *line = caller->line;
-		MemoryContext context =
-			AllocSetContextCreate(outer, "cdc_bridge verify", ALLOCSET_DEFAULT_SIZES);
-		const VerifyResult *verdict;
-
-		MemoryContextSwitchTo(context);
-		verdict = !OidIsValid(only) || only == number ? verify_table(caller, number) : NULL;
-		MemoryContextSwitchTo(outer);
-		if (verdict != NULL)
-			verdicts = lappend(verdicts, copy_verdict(verdict));
-		if (verdict != NULL && repair && verdict->missing + verdict->extra + verdict->different > 0)
-		{
-			ask_until_answered(caller, "repair", number);
-			ask_until_answered(caller, "hold", number);
-			ask_until_answered(caller, "release", number);
-		}
-
-		/* A line to a new worker lives in the context in which it was made. */
-		if (caller->line == line)
-			MemoryContextDelete(context);
-	}
-	connection_close(source_control());
-	return verdicts;
-}
+const VerifyMethods from_mysql_verify = {.size = sizeof(BinlogVerifier),
+										 .open_session = open_session,
+										 .snapshot_source = snapshot_source,
+										 .snapshot_target = snapshot_target,
+										 .compare = compare,
+										 .read_source = checksum_read_source,
+										 .read_target = checksum_read_target,
+										 .describe_key = checksum_describe_key,
+										 .end_snapshots = end_snapshots};

@@ -1,6 +1,6 @@
 /*
  * observer.c
- *		The worker's part in verify.
+ *		The worker's part in verify: it notes a table's changes, and writes repairs.
  *
  * A repair was worked out from the past.  So it leaves alone each row that has changed since the
  * comparison began, as far as a bitmap of the changed keys can tell; verify then looks again.
@@ -8,7 +8,6 @@
 #include "postgres.h"
 
 #include "lib/ilist.h"
-#include "utils/memutils.h"
 
 #include "engine/pipeline.h"
 #include "engine/stream.h"
@@ -22,18 +21,15 @@
 #define MAX_NOTE_BYTES (32 * 1024 * 1024)
 #define CHANGED_BITS (UINT64CONST(1) << 25)
 
-typedef struct Observer
+typedef struct WalObserver
 {
+	Observer base;
 	dlist_node node;
-	MemoryContextCallback on_end;
-	MemoryContext context;
-	Oid relid;
-	uint64 version;
-	uint64 session;
+	uint64 version; /* of the table */
 	StringInfoData notes; /* data is NULL once they are over, or too many */
 	Digester *digester; /* these two only for a repair */
 	uint8 *changed;
-} Observer;
+} WalObserver;
 
 static dlist_head observers = DLIST_STATIC_INIT(observers);
 
@@ -47,7 +43,7 @@ append_aligned(StringInfo out, const void *data, Size size)
 void
 note_write(StringInfo out, TransactionId xid, XLogRecPtr lsn, const Row *old, const Row *new)
 {
-	Note note = {xid, lsn, old ? row_size(old) : 0, new ? row_size(new) : 0};
+	ChangeNote note = {xid, lsn, old ? row_size(old) : 0, new ? row_size(new) : 0};
 
 	append_aligned(out, &note, sizeof(note));
 	if (old != NULL)
@@ -57,10 +53,10 @@ note_write(StringInfo out, TransactionId xid, XLogRecPtr lsn, const Row *old, co
 }
 
 Size
-note_read(const char *notes, Size offset, const Note **note, const Row **old, const Row **new)
+note_read(const char *notes, Size offset, const ChangeNote **note, const Row **old, const Row **new)
 {
-	*note = (const Note *) (notes + offset);
-	offset += MAXALIGN(sizeof(Note));
+	*note = (const ChangeNote *) (notes + offset);
+	offset += MAXALIGN(sizeof(ChangeNote));
 	*old = (*note)->old_size > 0 ? (const Row *) (notes + offset) : NULL;
 	offset += MAXALIGN((*note)->old_size);
 	*new = (*note)->new_size > 0 ? (const Row *) (notes + offset) : NULL;
@@ -69,22 +65,22 @@ note_read(const char *notes, Size offset, const Note **note, const Row **old, co
 
 /* NULL once what was compared says nothing about the table any more. */
 static Table *
-observed_table(const Observer *observer)
+observed_table(const WalObserver *observer)
 {
-	Table *table = table_find(observer->relid);
+	Table *table = table_find(observer->base.table);
 
 	return table != NULL && table->version == observer->version ? table : NULL;
 }
 
 static uint64
-bit_of(const Observer *observer, const Row *row)
+bit_of(const WalObserver *observer, const Row *row)
 {
 	digester_read(observer->digester, row);
 	return digest_cells(observer->digester).key % CHANGED_BITS;
 }
 
 static void
-mark_changed(const Observer *observer, const Row *row)
+mark_changed(const WalObserver *observer, const Row *row)
 {
 	if (row != NULL && observer->changed != NULL)
 	{
@@ -95,7 +91,7 @@ mark_changed(const Observer *observer, const Row *row)
 }
 
 static void
-end_notes(Observer *observer)
+end_notes(WalObserver *observer)
 {
 	if (observer->notes.data != NULL)
 		pfree(observer->notes.data);
@@ -109,9 +105,9 @@ observers_note(const Change *change, TransactionId xid)
 
 	dlist_foreach(iter, &observers)
 	{
-		Observer *observer = dlist_container(Observer, node, iter.cur);
+		WalObserver *observer = dlist_container(WalObserver, node, iter.cur);
 
-		if (observer->relid != change->table->id || observed_table(observer) == NULL)
+		if (observer->base.table != change->table->id || observed_table(observer) == NULL)
 			continue;
 		mark_changed(observer, change->old);
 		mark_changed(observer, change->new);
@@ -122,164 +118,116 @@ observers_note(const Change *change, TransactionId xid)
 	}
 }
 
-static void
-end_observer(void *argument)
+static const char *
+server(void)
 {
-	Observer *observer = argument;
+	return connection_identity(session_get(SESSION_CONTROL));
+}
 
-	dlist_delete(&observer->node);
-	table_remove_reader(observer->session);
+/* The caller compares the shape with the catalogs, so it must be current in every detail. */
+static bool
+is_ready(StreamTable *base)
+{
+	Table *table = (Table *) base;
+
+	if (base->is_busy)
+		return false;
+	reader_open_catalogs();
+	follow_look_again(base->id);
+	if (!base->is_gone && !base->is_busy)
+		table_bound(table);
+	reader_close_catalogs();
+	return !base->is_gone && !base->is_busy && table->bound != NULL;
 }
 
 static void
-start_observer(Callee *callee, const Table *table)
+begin(Observer *base, StringInfo description)
 {
-	MemoryContext context =
-		AllocSetContextCreate(callee->context, "cdc_bridge observer", ALLOCSET_SMALL_SIZES);
-	MemoryContext previous = MemoryContextSwitchTo(context);
-	Observer *observer = callee->state = palloc0(sizeof(Observer));
+	WalObserver *observer = (WalObserver *) base;
+	const Table *table = table_find(base->table);
+	WalDescription head = {0};
 
-	observer->context = context;
-	observer->relid = table->base.id;
 	observer->version = table->version;
-	observer->session = (uint64) json_get_int(callee->request.json, "session");
 	initStringInfo(&observer->notes);
-	if (json_get_bool(callee->request.json, "repair"))
+	if (base->will_repair)
 	{
 		observer->digester = digester_create(table->bound->binding, target_server());
 		observer->changed = palloc0(CHANGED_BITS / 8);
 	}
-	observer->on_end = (MemoryContextCallback){.func = end_observer, .arg = observer};
-	MemoryContextRegisterResetCallback(context, &observer->on_end);
+	table_add_reader(table, base->session);
 	dlist_push_tail(&observers, &observer->node);
-	table_add_reader(table, observer->session);
-	MemoryContextSwitchTo(previous);
+	strlcpy(head.target, table->target, sizeof(head.target));
+	appendBinaryStringInfo(description, (const char *) &head, offsetof(WalDescription, shape_json));
+	appendStringInfoString(description, table->shape_json);
 }
 
 static bool
-serve_tables(Callee *callee, StringInfo reply, StringInfo bytes)
+reach(Observer *base, const void *place)
 {
-	ListCell *cell;
-
-	json_open(reply, "tables", '[');
-	foreach(cell, tables_all())
-		json_put_raw(reply, NULL, psprintf("{\"relid\": %u}", ((Table *) lfirst(cell))->base.id));
-	json_close(reply, ']');
-	return true;
+	pipeline_store_past(*(const XLogRecPtr *) place);
+	return stream_status.applied_lsn >= *(const XLogRecPtr *) place;
 }
 
 static bool
-serve_observe(Callee *callee, StringInfo reply, StringInfo bytes)
+collect(Observer *base, StringInfo changes)
 {
-	Oid relid = (Oid) json_get_int(callee->request.json, "relid");
-	Table *table = table_find(relid);
+	WalObserver *observer = (WalObserver *) base;
 
-	if (callee->state != NULL)
-		MemoryContextDelete(((Observer *) callee->state)->context);
-	callee->state = NULL;
-
-	/* The caller compares the shape with the catalogs, so it must be current in every detail. */
-	if (table != NULL && !table->base.is_busy)
-	{
-		reader_open_catalogs();
-		follow_look_again(relid);
-		if ((table = table_find(relid)) != NULL && !table->base.is_busy)
-			table_bound(table);
-		reader_close_catalogs();
-	}
-	if (table == NULL)
-		return true;
-	if (table->base.is_busy || table->bound == NULL)
+	if (observer->notes.data == NULL || observed_table(observer) == NULL)
 		return false;
-	if (strcmp(json_get_string(callee->request.json, "server"),
-			   connection_identity(session_get(SESSION_CONTROL))) != 0)
-	{
-		json_put_bool(reply, "elsewhere", true);
-		return true;
-	}
-	start_observer(callee, table);
-	json_put_string(reply, "shape", table->shape_json);
-	json_put_string(reply, "target", table->target);
+	appendBinaryStringInfo(changes, observer->notes.data, observer->notes.len);
+	end_notes(observer);
 	return true;
 }
 
 static bool
-serve_reach(Callee *callee, StringInfo reply, StringInfo bytes)
+repair(Observer *base, const CallData *repairs)
 {
-	XLogRecPtr lsn = (XLogRecPtr) json_get_int(callee->request.json, "lsn");
+	const WalObserver *observer = (WalObserver *) base;
+	Table *table = observed_table(observer);
+	bool is_complete = table != NULL;
 
-	pipeline_store_past(lsn);
-	return stream_status.applied_lsn >= lsn;
-}
-
-static bool
-serve_changes(Callee *callee, StringInfo reply, StringInfo bytes)
-{
-	Observer *observer = callee->state;
-	bool intact = observer != NULL && observer->notes.data != NULL && observed_table(observer);
-
-	json_put_bool(reply, "intact", intact);
-	if (intact)
-	{
-		appendBinaryStringInfo(bytes, observer->notes.data, observer->notes.len);
-		end_notes(observer);
-	}
-	return true;
-}
-
-static bool
-serve_repair(Callee *callee, StringInfo reply, StringInfo bytes)
-{
-	const Observer *observer = callee->state;
-	Table *table = observer != NULL ? observed_table(observer) : NULL;
-	const Message *request = &callee->request;
-	int64 left = table == NULL;
-
-	if (table != NULL && json_get_bool(request->json, "copy"))
-		table_require_copy(table, "verify found differences in rows that keep changing");
-	for (Size offset = 0; table != NULL && offset < request->size;)
+	for (Size offset = 0; table != NULL && offset < repairs->size;)
 	{
 		Change change = {.table = &table->bound->batching,
 						 .lenient = true,
 						 .lsn = pipeline_position()->lsn,
 						 .ordinal = -1 - (int64) offset};
-		const Note *note;
+		const ChangeNote *note;
 		uint64 bit;
 
-		offset = note_read(request->bytes, offset, &note, &change.old, &change.new);
+		offset = note_read(repairs->data, offset, &note, &change.old, &change.new);
 		change.kind = change.new ? CHANGE_COPY : CHANGE_DELETE;
 		bit = bit_of(observer, change.new ? change.new : change.old);
 		if (observer->changed[bit / 8] & (1 << (bit % 8)))
-			left++;
+			is_complete = false;
 		else
 			pipeline_add(&change);
 	}
-	batcher_drain();
-	json_put_int(reply, "left", left);
-	return true;
+	return is_complete;
 }
 
-void
-observer_serve(Callee *callee)
+static void
+end(void *argument)
 {
-	static const struct
-	{
-		const char *kind;
-		bool (*serve)(Callee *callee, StringInfo reply, StringInfo bytes); /* false: not yet */
-	} servers[] = {{"tables", serve_tables},
-				   {"observe", serve_observe},
-				   {"reach", serve_reach},
-				   {"changes", serve_changes},
-				   {"repair", serve_repair}};
-	const char *kind = json_get_string(callee->request.json, "kind");
-	StringInfo reply = makeStringInfo();
-	StringInfo bytes = makeStringInfo();
+	WalObserver *observer = argument;
 
-	json_open(reply, NULL, '{');
-	for (size_t i = 0; i < lengthof(servers); i++)
-		if (strcmp(kind, servers[i].kind) == 0 && servers[i].serve(callee, reply, bytes))
-		{
-			json_close(reply, '}');
-			call_reply(callee, reply->data, bytes);
-		}
+	dlist_delete(&observer->node);
+	table_remove_reader(observer->base.session);
 }
+
+static void
+recopy(StreamTable *table, const char *reason)
+{
+	table_require_copy((Table *) table, reason);
+}
+
+const ObserverMethods wal_observer = {.size = sizeof(WalObserver),
+									  .server = server,
+									  .is_ready = is_ready,
+									  .begin = begin,
+									  .reach = reach,
+									  .collect = collect,
+									  .repair = repair,
+									  .end = end,
+									  .recopy = recopy};

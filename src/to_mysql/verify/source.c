@@ -20,7 +20,7 @@
 #include "to_mysql/copy/leaf_scan.h"
 #include "to_mysql/schema/selection.h"
 #include "to_mysql/tables/leaf.h"
-#include "to_mysql/verify/inspection.h"
+#include "to_mysql/verify/verifier.h"
 #include "to_mysql/verify/observer.h"
 
 #define STRETCH_ROWS 20000
@@ -30,7 +30,7 @@
 /* Between a lock and its release. */
 typedef struct Stretch
 {
-	Inspection *inspection;
+	WalVerifier *verifier;
 	ItemPointerData last;
 	StringInfoData buffer;
 	List *unspelled; /* of Row */
@@ -38,30 +38,30 @@ typedef struct Stretch
 } Stretch;
 
 bool
-source_is_unchanged(const Inspection *inspection)
+source_is_unchanged(const WalVerifier *verifier)
 {
 	List *problems = NIL;
 	const Shape *shape = NULL;
 	StringInfoData json;
 
-	if (selection_includes(inspection->config, inspection->shape->relid, true))
-		shape = shape_describe_again(inspection->config, inspection->shape, &problems);
+	if (selection_includes(verifier->base.config, verifier->shape->relid, true))
+		shape = shape_describe_again(verifier->base.config, verifier->shape, &problems);
 	if (shape == NULL)
 		return false;
 	initStringInfo(&json);
 	shape_to_json(&json, NULL, shape);
-	return strcmp(json.data, inspection->shape_json) == 0;
+	return strcmp(json.data, verifier->shape_json) == 0;
 }
 
 /* In current, an entry's next is the entry in superseded that its absent values come from. */
 static void
-follow_keyed(Inspection *inspection, NetRows *current, List **entries, const Row *old,
+follow_keyed(WalVerifier *verifier, NetRows *current, List **entries, const Row *old,
 			 const Row *new)
 {
 	const Row *key = old ? old : new;
-	NetRow *before = net_rows_find(current, &inspection->batching, key);
+	NetRow *before = net_rows_find(current, &verifier->batching, key);
 	bool found;
-	NetRow *origin = net_rows_enter(inspection->superseded, &inspection->batching, key, &found);
+	NetRow *origin = net_rows_enter(verifier->superseded, &verifier->batching, key, &found);
 	NetRow *after;
 
 	if (before != NULL && before->row != NULL)
@@ -73,7 +73,7 @@ follow_keyed(Inspection *inspection, NetRows *current, List **entries, const Row
 	}
 	if (new == NULL)
 		return;
-	after = net_rows_enter(current, &inspection->batching, new, &found);
+	after = net_rows_enter(current, &verifier->batching, new, &found);
 	after->row = new;
 	after->next = origin;
 	if (!found)
@@ -81,29 +81,28 @@ follow_keyed(Inspection *inspection, NetRows *current, List **entries, const Row
 }
 
 void
-source_catch_up(Inspection *inspection, const Message *notes, XLogRecPtr target_lsn)
+source_catch_up(WalVerifier *verifier, const CallData *notes)
 {
-	const char *bytes = memcpy(palloc(notes->size), notes->bytes, notes->size);
 	NetRows *current = net_rows_create(0);
 	List *entries = NIL;
 	ListCell *cell;
 
-	inspection->superseded = net_rows_create(0);
+	verifier->superseded = net_rows_create(0);
 	for (Size offset = 0; offset < notes->size;)
 	{
-		const Note *note;
+		const ChangeNote *note;
 		const Row *old;
 		const Row *new;
 
-		offset = note_read(bytes, offset, &note, &old, &new);
-		if (note->lsn >= target_lsn || !XidInMVCCSnapshot(note->xid, inspection->snapshot))
+		offset = note_read(notes->data, offset, &note, &old, &new);
+		if (note->lsn >= verifier->target_lsn || !XidInMVCCSnapshot(note->xid, verifier->snapshot))
 			continue;
-		if (inspection->batching.nkeys > 0)
-			follow_keyed(inspection, current, &entries, old, new);
-		if (inspection->batching.nkeys == 0 && old != NULL)
-			inspection->removed = lappend(inspection->removed, unconstify(Row *, old));
-		if (inspection->batching.nkeys == 0 && new != NULL)
-			inspection->added = lappend(inspection->added, unconstify(Row *, new));
+		if (verifier->batching.nkeys > 0)
+			follow_keyed(verifier, current, &entries, old, new);
+		if (verifier->batching.nkeys == 0 && old != NULL)
+			verifier->removed = lappend(verifier->removed, unconstify(Row *, old));
+		if (verifier->batching.nkeys == 0 && new != NULL)
+			verifier->added = lappend(verifier->added, unconstify(Row *, new));
 	}
 	foreach(cell, entries)
 	{
@@ -112,7 +111,7 @@ source_catch_up(Inspection *inspection, const Message *notes, XLogRecPtr target_
 		if (entry->row != NULL && entry->row->partial)
 			entry->next->row = entry->row;
 		else if (entry->row != NULL)
-			inspection->added = lappend(inspection->added, unconstify(Row *, entry->row));
+			verifier->added = lappend(verifier->added, unconstify(Row *, entry->row));
 	}
 }
 
@@ -120,8 +119,8 @@ source_catch_up(Inspection *inspection, const Message *notes, XLogRecPtr target_
 static void
 take_tuple(Stretch *stretch, Leaf *leaf, Relation relation, HeapTuple tuple, MemoryContext keep)
 {
-	Inspection *inspection = stretch->inspection;
-	Digester *digester = inspection->digester;
+	WalVerifier *verifier = stretch->verifier;
+	Digester *digester = verifier->digester;
 	const NetRow *later = NULL;
 	List *unfits = NIL;
 	const Row *row;
@@ -134,14 +133,14 @@ take_tuple(Stretch *stretch, Leaf *leaf, Relation relation, HeapTuple tuple, Mem
 	row = encode_row(digester->binding, leaf->new.values, leaf->new.states, &stretch->buffer,
 					 &unfits);
 	stretch->bytes += row_size(row);
-	if (inspection->batching.nkeys > 0)
-		later = net_rows_find(inspection->superseded, &inspection->batching, row);
+	if (verifier->batching.nkeys > 0)
+		later = net_rows_find(verifier->superseded, &verifier->batching, row);
 	if (later != NULL && later->row == NULL)
 		return;
 	if (later != NULL)
 		row = row_fill(later->row, row);
 
-	inspection->source_rows++;
+	verifier->base.source_rows++;
 	if (digester->documents != NIL)
 	{
 		MemoryContextSwitchTo(keep);
@@ -149,7 +148,7 @@ take_tuple(Stretch *stretch, Leaf *leaf, Relation relation, HeapTuple tuple, Mem
 		return;
 	}
 	digester_read(digester, row);
-	comparison_add(inspection->comparison, digest_cells(digester), AT_SOURCE, row);
+	comparison_add(verifier->base.comparison, digest_cells(digester), AT_SOURCE, row);
 }
 
 /* Returns whether the relation has more rows. */
@@ -160,11 +159,11 @@ read_stretch(Stretch *stretch, Relation relation)
 	MemoryContext scratch = AllocSetContextCreate(keep, "cdc_bridge row", ALLOCSET_DEFAULT_SIZES);
 	TupleTableSlot *slot = table_slot_create(relation, NULL);
 	Leaf leaf = {.relid = RelationGetRelid(relation)};
-	LeafScan scan = leaf_scan_begin(relation, stretch->inspection->snapshot, stretch->last);
+	LeafScan scan = leaf_scan_begin(relation, stretch->verifier->snapshot, stretch->last);
 	int rows = 0;
 	bool more = true;
 
-	leaf_prepare(&leaf, stretch->inspection->shape, relation);
+	leaf_prepare(&leaf, stretch->verifier->shape, relation);
 	initStringInfo(&stretch->buffer);
 	stretch->unspelled = NIL;
 	stretch->bytes = 0;
@@ -181,15 +180,15 @@ read_stretch(Stretch *stretch, Relation relation)
 	ExecDropSingleTupleTableSlot(slot);
 	stretch->last = scan.last;
 	leaf_scan_end(&scan);
-	inspection_count(stretch->inspection, rows);
+	verify_count_rows(&stretch->verifier->base, rows);
 	return more;
 }
 
 /* NULL if the table has changed, or stays locked for so long that the snapshots should go. */
 static Relation
-open_leaf(Inspection *inspection, Oid relid, uint64 *invalidations_seen)
+open_leaf(WalVerifier *verifier, Oid relid, uint64 *invalidations_seen)
 {
-	TimestampTz give_up_at = GetCurrentTimestamp() + inspection->config->options.stall_threshold;
+	TimestampTz give_up_at = GetCurrentTimestamp() + verifier->base.config->options.stall_threshold;
 
 	while (!ConditionalLockRelationOid(relid, AccessShareLock))
 	{
@@ -198,12 +197,12 @@ open_leaf(Inspection *inspection, Oid relid, uint64 *invalidations_seen)
 		if (now > give_up_at)
 			return NULL;
 		sleep_until(TimestampTzPlusMilliseconds(now, LOCK_RETRY_MS));
-		inspection_count(inspection, 0);
+		verify_count_rows(&verifier->base, 0);
 	}
 	if (*invalidations_seen != SharedInvalidMessageCounter)
 	{
 		*invalidations_seen = SharedInvalidMessageCounter;
-		if (!source_is_unchanged(inspection))
+		if (!source_is_unchanged(verifier))
 		{
 			UnlockRelationOid(relid, AccessShareLock);
 			return NULL;
@@ -213,41 +212,42 @@ open_leaf(Inspection *inspection, Oid relid, uint64 *invalidations_seen)
 }
 
 static bool
-read_leaf(Inspection *inspection, Oid relid, uint64 *invalidations_seen)
+read_leaf(WalVerifier *verifier, Oid relid, uint64 *invalidations_seen)
 {
-	Stretch stretch = {.inspection = inspection};
+	Stretch stretch = {.verifier = verifier};
 
 	for (bool more = true; more;)
 	{
 		Relation relation;
 
 		MemoryContextReset(CurrentMemoryContext);
-		if ((relation = open_leaf(inspection, relid, invalidations_seen)) == NULL)
+		if ((relation = open_leaf(verifier, relid, invalidations_seen)) == NULL)
 			return false;
 		more = read_stretch(&stretch, relation);
 		relation_close(relation, AccessShareLock);
-		if (!target_add_as_spelled(inspection, stretch.unspelled, AT_SOURCE))
+		if (!target_add_as_spelled(verifier, stretch.unspelled, AT_SOURCE))
 			return false;
 	}
 	return true;
 }
 
 bool
-source_read(Inspection *inspection)
+source_read(Verification *verification)
 {
+	WalVerifier *verifier = (WalVerifier *) verification;
 	MemoryContext caller = CurrentMemoryContext;
 	MemoryContext context =
 		AllocSetContextCreate(caller, "cdc_bridge stretch", ALLOCSET_DEFAULT_SIZES);
 	uint64 invalidations_seen = SharedInvalidMessageCounter - 1;
-	bool intact = target_add_as_spelled(inspection, inspection->added, AT_SOURCE) &&
-				  target_add_as_spelled(inspection, inspection->removed, -AT_SOURCE);
+	bool intact = target_add_as_spelled(verifier, verifier->added, AT_SOURCE) &&
+				  target_add_as_spelled(verifier, verifier->removed, -AT_SOURCE);
 	ListCell *cell;
 
-	inspection->source_rows = list_length(inspection->added) - list_length(inspection->removed);
+	verifier->base.source_rows = list_length(verifier->added) - list_length(verifier->removed);
 	MemoryContextSwitchTo(context);
-	foreach(cell, inspection->shape->leaves)
-		intact = intact &&
-				 read_leaf(inspection, ((ShapeLeaf *) lfirst(cell))->relid, &invalidations_seen);
+	foreach(cell, verifier->shape->leaves)
+		intact =
+			intact && read_leaf(verifier, ((ShapeLeaf *) lfirst(cell))->relid, &invalidations_seen);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
 	return intact;

@@ -4,20 +4,20 @@
  */
 #include "postgres.h"
 
-#include "to_mysql/verify/inspection.h"
+#include "to_mysql/verify/verifier.h"
 
 #define SPELLING_BYTES (256 * 1024)
 #define SPELLING_DOCUMENTS 1000
 
 /* NULL if the connection is lost, which is how the worker makes way for DDL. */
 static const ResultPage *
-next_page(const Inspection *inspection, const char *sql)
+next_page(const WalVerifier *verifier, const char *sql)
 {
-	const ResultPage *page = connection_read_page(inspection->connection, sql);
-	const Failure *failure = connection_failure(inspection->connection);
+	const ResultPage *page = connection_read_page(verifier->base.connection, sql);
+	const Failure *failure = connection_failure(verifier->base.connection);
 
 	if (page == NULL && failure->kind != FAILURE_CONNECTION)
-		connection_raise(inspection->connection, failure, "read a target table");
+		connection_raise(verifier->base.connection, failure, "read a target table");
 	return page;
 }
 
@@ -45,9 +45,9 @@ require_columns(const ResultPage *page, int ncolumns)
 }
 
 static void
-add_page(Inspection *inspection, const ResultPage *page)
+add_page(WalVerifier *verifier, const ResultPage *page)
 {
-	Digester *digester = inspection->digester;
+	Digester *digester = verifier->digester;
 	int64 rows = 0;
 
 	require_columns(page, digester->binding->ncolumns);
@@ -59,25 +59,26 @@ add_page(Inspection *inspection, const ResultPage *page)
 		for (int i = 0; i < page->ncolumns; i++)
 			digester->cells[i] = next_cell(page, &offset);
 		digest = digest_cells(digester);
-		if (comparison_wants(inspection->comparison, digest))
+		if (comparison_wants(verifier->base.comparison, digest))
 			row = digester_write(digester);
-		comparison_add(inspection->comparison, digest, AT_TARGET, row);
+		comparison_add(verifier->base.comparison, digest, AT_TARGET, row);
 		if (row != NULL)
 			pfree(row);
 	}
-	inspection_count(inspection, rows);
+	verify_count_rows(&verifier->base, rows);
 }
 
 bool
-target_read(Inspection *inspection)
+target_read(Verification *verification)
 {
-	const char *sql = psprintf("SELECT %s FROM %s", digester_select_list(inspection->digester),
-							   inspection->digester->binding->sql_name);
+	WalVerifier *verifier = (WalVerifier *) verification;
+	const char *sql = psprintf("SELECT %s FROM %s", digester_select_list(verifier->digester),
+							   verifier->digester->binding->sql_name);
 	const ResultPage *page;
 
-	while ((page = next_page(inspection, sql)) != NULL)
+	while ((page = next_page(verifier, sql)) != NULL)
 	{
-		add_page(inspection, page);
+		add_page(verifier, page);
 		if (page->is_last)
 			return true;
 	}
@@ -115,23 +116,23 @@ ask_for_spellings(const Digester *digester, List *rows, int first, StringInfo sq
 
 /* Copies the one row of a query, whose page the end of the result would overwrite. */
 static bool
-fetch_row(const Inspection *inspection, const char *sql, ResultPage *row)
+fetch_row(const WalVerifier *verifier, const char *sql, ResultPage *row)
 {
-	const ResultPage *page = next_page(inspection, sql);
+	const ResultPage *page = next_page(verifier, sql);
 
 	if (page == NULL || page->size == 0)
 		return false;
 	*row = *page;
 	row->cells = memcpy(palloc(page->size), page->cells, page->size);
 	while (page != NULL && !page->is_last)
-		page = next_page(inspection, sql);
+		page = next_page(verifier, sql);
 	return page != NULL;
 }
 
 bool
-target_add_as_spelled(Inspection *inspection, List *rows, int weight)
+target_add_as_spelled(WalVerifier *verifier, List *rows, int weight)
 {
-	Digester *digester = inspection->digester;
+	Digester *digester = verifier->digester;
 	StringInfoData sql;
 	ListCell *cell;
 
@@ -144,7 +145,7 @@ target_add_as_spelled(Inspection *inspection, List *rows, int weight)
 
 		if (digester->documents != NIL)
 		{
-			if (!fetch_row(inspection, sql.data, &spellings))
+			if (!fetch_row(verifier, sql.data, &spellings))
 				return false;
 			require_columns(&spellings, 1 + (end - done) * list_length(digester->documents));
 			next_cell(&spellings, &offset);
@@ -160,7 +161,7 @@ target_add_as_spelled(Inspection *inspection, List *rows, int weight)
 				if (digester->cells[lfirst_int(cell)].length > 0)
 					digester->cells[lfirst_int(cell)] = spelled;
 			}
-			comparison_add(inspection->comparison, digest_cells(digester), weight,
+			comparison_add(verifier->base.comparison, digest_cells(digester), weight,
 						   list_nth(rows, done));
 		}
 	}
