@@ -1,5 +1,5 @@
 # make, make install, make installcheck    as for any extension
-# make test [TESTS=t/x.pl] [SANITIZE=1]    all tests, on throwaway servers
+# make test [TESTS=t/x.pl] [ASSERT=1]      all tests, on throwaway servers; also SANITIZE=1
 # make matrix [PAIRINGS='17:8.0']          the core tests, on each supported version
 # make torture [SEED=1] [FAULTS=1000] [MINUTES=60] [KINDS=disk]
 # make soak [MINUTES=60]
@@ -57,6 +57,9 @@ endif
 export PATH := $(PATH)$(addprefix :,$(bindir))
 PROVE_FLAGS += -I t/lib
 
+# A server without assertions runs an extension that has them.  Files that include none of
+# PostgreSQL's headers use assert().
+override CPPFLAGS += $(if $(ASSERT),-DUSE_ASSERT_CHECKING -UNDEBUG,-DNDEBUG)
 src/mysql/%.o: private CPPFLAGS += $(MYSQL_INCLUDE)
 
 ROUTINES = $(sort $(wildcard sql/routines/*.sql))
@@ -66,7 +69,7 @@ $(UPGRADE_SQL): $(sort $(wildcard sql/upgrade/*.sql)) $(ROUTINES)
 	cat $^ >$@
 
 # Rewritten only when its text changes, which rebuilds everything.
-BUILT_WITH = $(CC) $(CFLAGS) $(includedir_server) $(MYSQL_LIBRARY) $(EXTVERSION)
+BUILT_WITH = $(CC) $(CFLAGS) $(includedir_server) $(MYSQL_LIBRARY) $(EXTVERSION) $(ASSERT)
 build/settings: FORCE
 	@mkdir -p $(@D)
 	@echo '$(BUILT_WITH)' | cmp -s - $@ || echo '$(BUILT_WITH)' >$@
