@@ -88,6 +88,8 @@ batch_add(Batch *batch, const Change *change)
 	Change *copy = copy_change(batch, change);
 	bool moves = table->nkeys > 0 && change->old && change->new;
 
+	Assert(batch->net_rows == NULL); /* it is not merged yet */
+	Assert(change->kind == CHANGE_STATEMENT || change->old != NULL || change->new != NULL);
 	*(batch->last ? &batch->last->next : &batch->first) = copy;
 	*(part->last ? &part->last->next_in_part : &part->first) = copy;
 	batch->last = part->last = copy;
@@ -199,6 +201,7 @@ batch_merge(Batch *batch, List *earlier)
 	int64 oldest = earlier ? ((Batch *) linitial(earlier))->number : batch->number;
 	ListCell *cell;
 
+	Assert(oldest + list_length(earlier) == batch->number);
 	batch->net_rows = net_rows_create(batch->nchanges);
 	foreach(cell, batch->parts)
 	{

@@ -83,6 +83,7 @@ oldest_batch(void)
 Batch *
 batcher_batch(int64 number)
 {
+	Assert(number > stream_parts.batcher->finished_number && number < batcher_open_batch()->number);
 	return list_nth(stream_parts.batcher->unfinished, (int) (number - oldest_batch()->number));
 }
 
@@ -95,6 +96,7 @@ batcher_finish(int64 last_number)
 	{
 		Batch *batch = oldest_batch();
 
+		Assert(batch->number == batcher->finished_number + 1);
 		batcher->unfinished = list_delete_first(batcher->unfinished);
 		batcher->unfinished_bytes -= batch->bytes;
 		stream_status.effort += batch->continues;
@@ -104,6 +106,7 @@ batcher_finish(int64 last_number)
 		batcher->hooks.finished(batch);
 		MemoryContextDelete(batch->context);
 	}
+	Assert(batcher->unfinished != NIL || batcher->unfinished_bytes == 0);
 }
 
 bool
@@ -190,6 +193,7 @@ seal(bool continues)
 
 	while (!has_room())
 		batcher->hooks.sleep(INT_MAX);
+	Assert(batch == batcher->open); /* nothing that runs during a wait seals a batch */
 	batch->continues = continues;
 	batch->is_full = batch_is_piece(batch) || open_exceeds(1);
 	batch_merge(batch, batcher->unfinished);
@@ -323,4 +327,5 @@ batcher_drain(void)
 		seal(false);
 	while (batcher->unfinished != NIL)
 		batcher->hooks.sleep(INT_MAX);
+	Assert(!batcher_has_uncommitted_pieces());
 }

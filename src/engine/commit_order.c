@@ -2,14 +2,33 @@
  * commit_order.c
  *		The rules by which batches share the connections and commit in order.
  *
- * Order is safe because only the head commits.  An early part is safe whatever becomes of the
- * batches before it, because it shares no row with them.  It may still share a lock with them, on a
- * gap or a second unique key, or be refused for want of their changes.  So the failure of an early
- * part proves nothing, and only the head's failures count.  A head in trouble gets the target to
- * itself: every later batch is rolled back, and none starts before the head has finished.
+ * Each batch has an early part, which shares no row with the unfinished batches before it, and a
+ * late part.  The oldest unfinished batch is the head.  A batch is in one of these states:
+ *
+ *	waiting		It holds no connection.  It may start its early part, once, or run whole as the
+ *head. running		A step of it is under way on its connection. open		Its early part is done,
+ *and its transaction waits for the batch to become the head.
+ *	doomed		Its work must be rolled back as soon as no step runs.  It then waits again.
+ *	finished	It has run its late part as the head and has committed, so it leaves the ring.
+ *
+ * For example, take two connections.  Batch 1 updates rows a and b, and batch 2 updates b and c.
+ * Batch 1 is the head and runs whole on connection 0.  Meanwhile batch 2 updates c on connection 1,
+ * and stays open.  When batch 1 has committed, batch 2 is the head: it updates b, and commits.
+ *
+ * Now suppose that the update of c has locked a gap which batch 1 needs.  Batch 1 waits for that
+ * lock, and batch 2 waits for its turn.  The target sees only one of these waits, so it finds no
+ * deadlock.  When the head has been silent for too long, batch 2 is doomed and rolled back.  Batch
+ *1 then commits, and batch 2 runs whole.
+ *
+ * The order is safe because only the head commits.  An early part is safe whatever becomes of the
+ * batches before it, because it shares no row with them.  It may still share a lock with them, or
+ * be refused because their changes are missing.  So the failure of an early part proves nothing,
+ * and only the head's failures count.  A head that fails gets the target to itself: every later
+ * batch is rolled back, and none starts before the head has finished.
  *
  * The head always finds a connection, since it is served first and the head before it left one.
  */
+#include <assert.h>
 #include <string.h>
 
 #include "core/backoff.h"
@@ -32,7 +51,7 @@
 #define RING_SIZE (ORDER_MAX_CONNECTIONS + 1)
 #define NO_CONNECTION (-1)
 
-typedef struct Entry
+typedef struct QueuedBatch
 {
 	bool may_start_early;
 	bool continues;
@@ -41,7 +60,7 @@ typedef struct Entry
 	bool running;
 	StepKind step; /* the last one started */
 	bool must_roll_back; /* as soon as it is not running */
-} Entry;
+} QueuedBatch;
 
 /* What is known about the head; it starts afresh with each. */
 typedef struct Head
@@ -63,7 +82,7 @@ struct CommitOrder
 	int64_t first; /* the head's number */
 	int count;
 	int first_slot;
-	Entry ring[RING_SIZE];
+	QueuedBatch ring[RING_SIZE];
 	Head head;
 	bool last_continues; /* the batch added last */
 	int continued_on; /* the connection that holds a large transaction's earlier pieces */
@@ -84,6 +103,7 @@ void
 commit_order_init(CommitOrder *order, int connections, int max_retries, int64_t first_batch,
 				  uint64_t seed)
 {
+	assert(connections > 0);
 	memset(order, 0, sizeof(CommitOrder));
 	order->connections = connections < ORDER_MAX_CONNECTIONS ? connections : ORDER_MAX_CONNECTIONS;
 	order->max_retries = max_retries;
@@ -99,7 +119,7 @@ slot_of(const CommitOrder *order, int position)
 	return (order->first_slot + position) % RING_SIZE;
 }
 
-static Entry *
+static QueuedBatch *
 entry_at(CommitOrder *order, int position)
 {
 	return &order->ring[slot_of(order, position)];
@@ -144,10 +164,11 @@ commit_order_has_room(const CommitOrder *order)
 void
 commit_order_add(CommitOrder *order, bool has_early_part, bool continues)
 {
-	*entry_at(order, order->count++) = (Entry){.may_start_early = has_early_part,
-											   .continues = continues,
-											   .is_piece = continues || order->last_continues,
-											   .connection = NO_CONNECTION};
+	assert(commit_order_has_room(order));
+	*entry_at(order, order->count++) = (QueuedBatch){.may_start_early = has_early_part,
+													 .continues = continues,
+													 .is_piece = continues || order->last_continues,
+													 .connection = NO_CONNECTION};
 	order->last_continues = continues;
 }
 
@@ -157,7 +178,7 @@ leave_head_alone(CommitOrder *order)
 	order->head.alone = true;
 	for (int position = 1; position < order->count; position++)
 	{
-		Entry *entry = entry_at(order, position);
+		QueuedBatch *entry = entry_at(order, position);
 
 		if (entry->connection != NO_CONNECTION)
 			entry->must_roll_back = true;
@@ -188,10 +209,13 @@ break_cycle(CommitOrder *order, int64_t now)
 static bool
 start(CommitOrder *order, int position, StepKind kind, Step *step)
 {
-	Entry *entry = entry_at(order, position);
+	QueuedBatch *entry = entry_at(order, position);
 
+	assert(!entry->running && (position == 0 || kind == STEP_EARLY || kind == STEP_ROLLBACK));
 	if (entry->connection == NO_CONNECTION)
 		entry->connection = free_connection(order);
+	assert(entry->connection == NO_CONNECTION ? position > 0
+											  : holder_of(order, entry->connection) == position);
 	if (entry->connection == NO_CONNECTION)
 		return false;
 	entry->running = true;
@@ -206,7 +230,7 @@ next_rollback(CommitOrder *order, Step *step)
 {
 	for (int position = 0; position < order->count; position++)
 	{
-		const Entry *entry = entry_at(order, position);
+		const QueuedBatch *entry = entry_at(order, position);
 
 		if (entry->must_roll_back && !entry->running)
 			return start(order, position, STEP_ROLLBACK, step);
@@ -242,7 +266,7 @@ next_early(CommitOrder *order, int64_t now, Step *step)
 		return false;
 	for (int position = 0; position < order->count; position++)
 	{
-		const Entry *entry = entry_at(order, position);
+		const QueuedBatch *entry = entry_at(order, position);
 
 		if (entry->is_piece)
 			break;
@@ -271,7 +295,7 @@ commit_order_next(CommitOrder *order, int64_t now, Step *step)
 static void
 retire_head(CommitOrder *order, int64_t now)
 {
-	const Entry *entry = entry_at(order, 0);
+	const QueuedBatch *entry = entry_at(order, 0);
 
 	order->continued_on = entry->continues ? entry->connection : NO_CONNECTION;
 	order->first_slot = slot_of(order, 1);
@@ -291,7 +315,7 @@ jitter(CommitOrder *order)
 static void
 head_met_conflict(CommitOrder *order, int64_t now)
 {
-	Entry *entry = entry_at(order, 0);
+	QueuedBatch *entry = entry_at(order, 0);
 	Head *head = &order->head;
 
 	/* Rolling a piece back would take the pieces before it along, and those are gone. */
@@ -323,8 +347,10 @@ commit_order_finish(CommitOrder *order, int connection, StepOutcome outcome, int
 	if (position < 0 || order->gave_up)
 		return;
 
-	Entry *entry = entry_at(order, position);
+	QueuedBatch *entry = entry_at(order, position);
 
+	assert(entry->running);
+	assert(position == 0 || entry->step == STEP_EARLY || entry->step == STEP_ROLLBACK);
 	entry->running = false;
 	if (entry->step == STEP_ROLLBACK)
 	{

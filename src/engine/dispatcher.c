@@ -86,6 +86,8 @@ collect(Dispatcher *dispatcher, int connection)
 		commit_order_note_statement(dispatcher->order, connection, GetCurrentTimestamp());
 	if (!status.has_ended)
 		return;
+	Assert(dispatcher->steps[connection].step.kind != STEP_ISOLATE ||
+		   status.outcome != OUTCOME_REJECTED);
 	dispatcher->steps[connection].is_running = false;
 	commit_order_finish(dispatcher->order, connection, status.outcome, GetCurrentTimestamp());
 }
@@ -95,7 +97,7 @@ start(Dispatcher *dispatcher, const Step *step)
 {
 	RunningStep *running = &dispatcher->steps[step->connection];
 
-	Assert(!running->is_running);
+	Assert(step->connection < dispatcher->nconnections && !running->is_running);
 	dispatcher->sink->submit(step, batcher_batch(step->batch));
 	*running = (RunningStep){.is_running = true, .step = *step, .since = GetCurrentTimestamp()};
 	if (dispatcher->sink->has_ended(step->connection))

@@ -3,8 +3,8 @@
  *		Takes a source's transactions, and tracks how far the sink has committed them.
  *
  * A change goes from here into the batcher's open batch.  When the batcher seals that, the batch
- * takes the position of the moment as its checkpoint, and goes to the dispatcher.  When the sink
- *has committed it, that checkpoint becomes the committed one.
+ * takes the position of the moment as its checkpoint, and goes to the dispatcher.  When the
+ * sink has committed it, that checkpoint becomes the committed one.
  */
 #include "postgres.h"
 

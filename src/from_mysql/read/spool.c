@@ -79,6 +79,7 @@ write_block(void)
 void
 spool_add(const Change *change)
 {
+	Assert(!is_sealed);
 	if (block.len >= BLOCK_BYTES)
 		write_block();
 	ops_add(&block, change, false);
@@ -267,6 +268,7 @@ spool_load(const char *xid)
 	XLogRecPtr lsn = InvalidXLogRecPtr;
 	JsonbContainer *row;
 
+	Assert(spool_is_empty());
 	while ((row = catalog_row("SELECT lsn - '0/0' AS lsn, encode(changes, 'hex') AS changes"
 							  " FROM cdc_bridge.binlog_prepared"
 							  " WHERE stream = $1 AND xid = $2 AND part = $3::bigint",

@@ -185,6 +185,7 @@ reader_decode(XLogRecPtr stop_lsn)
 			exhausted_limit = read_limit;
 			break;
 		}
+		Assert(decoding->reader->ReadRecPtr < read_limit);
 		LogicalDecodingProcessRecord(decoding, decoding->reader);
 		MemoryContextSwitchTo(decoding->context);
 	}
@@ -202,6 +203,7 @@ reader_confirm(XLogRecPtr applied_lsn)
 
 	if (!TimestampDifferenceExceeds(candidate_since, now, CONFIRM_DELAY_MS))
 		return;
+	Assert(applied_lsn >= candidate);
 	if (candidate > MyReplicationSlot->data.confirmed_flush)
 	{
 		LogicalConfirmReceivedLocation(candidate);
@@ -220,6 +222,7 @@ reader_can_open_catalogs(void)
 void
 reader_open_catalogs(void)
 {
+	Assert(reader_can_open_catalogs() && !HistoricSnapshotActive());
 	context_outside_catalogs = CurrentMemoryContext;
 	SetupHistoricSnapshot(compat_decoding_snapshot(decoding->snapshot_builder), NULL);
 	StartTransactionCommand();

@@ -20,6 +20,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "compat.h"
 #include "core/scratch_file.h"
@@ -75,6 +76,7 @@ spool_block(LogicalDecodingContext *decoding, ReorderBufferTXN *txn)
 static void
 free_spool(Spool *spool)
 {
+	Assert(spools > 0);
 	BufFileClose(spool->file);
 	pfree(spool);
 	spools--;
@@ -199,6 +201,7 @@ spool_replay(const ReorderBufferTXN *txn,
 
 	if (spool == NULL)
 		return;
+	Assert(HistoricSnapshotActive() && !rbtxn_has_catalog_changes(txn));
 	committed = committed_xids(txn);
 	scratch_file_rewind(spool->file);
 	for (int64 i = 0; i < spool->rows; i++)
