@@ -21,6 +21,7 @@
 #include <linux/tcp.h>
 #endif
 
+#include "mysql/client.h"
 #include "mysql/errors.h"
 #include "mysql/session.h"
 

@@ -10,37 +10,7 @@
 #include "mysql/script.h"
 #include "mysql/url.h"
 
-#define CONNECT_NO_DATABASE 0x1 /* do not select the URL's database, which may be missing */
-#define CONNECT_NO_AUTOCOMMIT 0x2
-
-/* Its one value tells a running server from any other, also from a clone that has the same ids. */
-#define IDENTITY_QUERY                                                                             \
-	"SELECT HEX(CONCAT_WS('/', @@server_id, @@hostname, @@port /*!80000 , @@server_uuid */))"
-
 typedef struct Client Client;
-
-typedef struct ServerInfo
-{
-	bool mariadb;
-	int version; /* 80402, 101119 */
-	int64_t max_allowed_packet;
-	bool folds_table_names; /* lower_case_table_names is not 0 */
-	bool takes_files; /* local_infile is on */
-	const char *collation; /* the binary NO PAD collation of utf8mb4 */
-	uint64_t session_id;
-	char account[400]; /* user@host, the account whose privileges the session has; UTF-8 */
-} ServerInfo;
-
-/* Whole rows of a large result.  Each cell is a uint32 length or PAGE_NULL, its bytes and a zero.
- */
-#define PAGE_NULL UINT32_MAX
-typedef struct ResultPage
-{
-	char *cells;
-	size_t size;
-	int ncolumns;
-	bool is_last;
-} ResultPage;
 
 /* What a query returned.  Cells are UTF-8 or binary, and NULL for NULL. */
 typedef struct Reply

@@ -1,6 +1,6 @@
 /*
  * script.h
- *		Statements for a connection's thread to run, and what came of them.  No PostgreSQL header.
+ *		What a connection's thread is given to do, and what comes of it.  No PostgreSQL header.
  */
 #ifndef CDC_MYSQL_SCRIPT_H
 #define CDC_MYSQL_SCRIPT_H
@@ -11,6 +11,36 @@
 
 #define ANY_ROWS (-1)
 #define MAX_SCRIPTS 5 /* in one job */
+
+#define CONNECT_NO_DATABASE 0x1 /* do not select the URL's database, which may be missing */
+#define CONNECT_NO_AUTOCOMMIT 0x2
+
+/* Its one value tells a running server from any other, also from a clone that has the same ids. */
+#define IDENTITY_QUERY                                                                             \
+	"SELECT HEX(CONCAT_WS('/', @@server_id, @@hostname, @@port /*!80000 , @@server_uuid */))"
+
+typedef struct ServerInfo
+{
+	bool mariadb;
+	int version; /* 80402, 101119 */
+	int64_t max_allowed_packet;
+	bool folds_table_names; /* lower_case_table_names is not 0 */
+	bool takes_files; /* local_infile is on */
+	const char *collation; /* the binary NO PAD collation of utf8mb4 */
+	uint64_t session_id;
+	char account[400]; /* user@host, the account whose privileges the session has; UTF-8 */
+} ServerInfo;
+
+/* Whole rows of a large result.  Each cell is a uint32 length or PAGE_NULL, its bytes and a zero.
+ */
+#define PAGE_NULL UINT32_MAX
+typedef struct ResultPage
+{
+	char *cells;
+	size_t size;
+	int ncolumns;
+	bool is_last;
+} ResultPage;
 
 typedef struct Statement
 {

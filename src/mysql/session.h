@@ -10,7 +10,8 @@
 
 #include <mysql.h>
 
-#include "mysql/client.h"
+#include "mysql/script.h"
+#include "mysql/url.h"
 
 typedef struct Session
 {

@@ -18,7 +18,6 @@
 #include "core/spelling.h"
 #include "core/utf8.h"
 #include "mysql/url.h"
-#include "mysql/url_words.h"
 
 #define MAX_URL_BYTES 8192
 #define DEFAULT_PORT 3306

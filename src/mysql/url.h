@@ -5,17 +5,7 @@
 #ifndef CDC_MYSQL_URL_H
 #define CDC_MYSQL_URL_H
 
-#include <stdbool.h>
-
-/* From the weakest to the strictest. */
-typedef enum TlsMode
-{
-	TLS_DISABLED,
-	TLS_PREFERRED,
-	TLS_REQUIRED,
-	TLS_VERIFY_CA,
-	TLS_VERIFY_IDENTITY
-} TlsMode;
+#include "mysql/url_words.h"
 
 /* Strings are UTF-8, and NULL where not given. */
 typedef struct MysqlUrl

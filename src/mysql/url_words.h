@@ -5,9 +5,18 @@
 #ifndef CDC_MYSQL_URL_WORDS_H
 #define CDC_MYSQL_URL_WORDS_H
 
+#include <stdbool.h>
 #include <string.h>
 
-#include "mysql/url.h"
+/* From the weakest to the strictest. */
+typedef enum TlsMode
+{
+	TLS_DISABLED,
+	TLS_PREFERRED,
+	TLS_REQUIRED,
+	TLS_VERIFY_CA,
+	TLS_VERIFY_IDENTITY
+} TlsMode;
 
 /* Letter case, hyphens and underscores make no difference, whatever the locale. */
 static inline bool

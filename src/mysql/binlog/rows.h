@@ -13,19 +13,7 @@
 #define CDC_BINLOG_ROWS_H
 
 #include "mysql/binlog/event.h"
-
-/* As stored: the month or the day may be 0, and the day may be one that the month lacks. */
-typedef struct BinlogTime
-{
-	uint32_t microsecond;
-	uint16_t year;
-	uint16_t hour; /* up to 838 in a TIME */
-	uint8_t month;
-	uint8_t day;
-	uint8_t minute;
-	uint8_t second;
-	bool negative; /* only a TIME */
-} BinlogTime;
+#include "mysql/binlog/scalars.h"
 
 /* BinlogType says which fields are set. */
 typedef struct BinlogValue

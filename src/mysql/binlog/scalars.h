@@ -1,13 +1,13 @@
 /*
  * scalars.h
- *		The stored forms of decimals, times and JSON.  Private to this folder.
+ *		The stored forms of decimals, times and JSON.
  *
  * Malformed input makes the cursor fail.
  */
 #ifndef CDC_BINLOG_SCALARS_H
 #define CDC_BINLOG_SCALARS_H
 
-#include "mysql/binlog/rows.h"
+#include "mysql/binlog/bytes.h"
 
 #define BINLOG_MAX_PRECISION 81 /* of a decimal inside JSON; a column has up to 65 */
 
@@ -43,6 +43,19 @@ enum
 	CODE_STRING = 254,
 	CODE_GEOMETRY = 255
 };
+
+/* As stored: the month or the day may be 0, and the day may be one that the month lacks. */
+typedef struct BinlogTime
+{
+	uint32_t microsecond;
+	uint16_t year;
+	uint16_t hour; /* up to 838 in a TIME */
+	uint8_t month;
+	uint8_t day;
+	uint8_t minute;
+	uint8_t second;
+	bool negative; /* only a TIME */
+} BinlogTime;
 
 /* Appends the text, and returns the digits as one number, which wraps above 18 of them. */
 extern int64_t binlog_take_decimal(ByteCursor *cursor, int precision, int scale, ByteBuffer *text);
