@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/namespace.h"
 #include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_namespace.h"
@@ -20,8 +21,14 @@
 #include "core/query.h"
 #include "engine/stream.h"
 #include "from_mysql/tables/claims.h"
-#include "from_mysql/tables/existing.h"
 #include "from_mysql/tables/owner.h"
+
+Oid
+claims_find_table(const Definition *definition)
+{
+	return get_relname_relid(definition->target_name,
+							 get_namespace_oid(definition->target_schema, true));
+}
 
 /* The server locks no object under this number, so these locks hold up only workers. */
 #define CLAIM_SUBID 1
@@ -38,11 +45,11 @@ claims_lock(const Definition *definition)
 {
 	const char *schema = definition->target_schema;
 
-	if (!OidIsValid(existing_find(definition)))
+	if (!OidIsValid(claims_find_table(definition)))
 		LockDatabaseObject(NamespaceRelationId, string_hash(schema, NAMEDATALEN), CLAIM_SUBID,
 						   ExclusiveLock);
-	if (OidIsValid(existing_find(definition)))
-		LockDatabaseObject(RelationRelationId, llast_oid(lineage_of(existing_find(definition))),
+	if (OidIsValid(claims_find_table(definition)))
+		LockDatabaseObject(RelationRelationId, llast_oid(lineage_of(claims_find_table(definition))),
 						   CLAIM_SUBID, ExclusiveLock);
 }
 

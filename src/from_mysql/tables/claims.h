@@ -10,6 +10,9 @@
 #include "from_mysql/tables/registry.h"
 #include "from_mysql/tables/scope.h"
 
+/* The table that has the name of the definition's target, or InvalidOid. */
+extern Oid claims_find_table(const Definition *definition);
+
 /* Keeps other workers from creating or taking the definition's target until this one commits. */
 extern void claims_lock(const Definition *definition);
 

@@ -19,13 +19,6 @@
 #include "from_mysql/tables/owner.h"
 #include "from_mysql/tables/target_type.h"
 
-Oid
-existing_find(const Definition *definition)
-{
-	return get_relname_relid(definition->target_name,
-							 get_namespace_oid(definition->target_schema, true));
-}
-
 bool
 existing_is_made_by(Oid relid, const char *stream_id)
 {
@@ -57,7 +50,7 @@ existing_made_columns(Oid relid)
 static Oid
 target_owner(const Definition *definition)
 {
-	Oid relid = existing_find(definition);
+	Oid relid = claims_find_table(definition);
 	JsonbContainer *schema;
 
 	if (OidIsValid(relid))
@@ -162,7 +155,7 @@ existing_check(const Scope *scope, const Definition *definition, Oid written, bo
 {
 	const StreamOptions *options = &scope->config->options;
 	const char *target = definition_target(definition);
-	Oid relid = existing_find(definition);
+	Oid relid = claims_find_table(definition);
 	char kind = get_rel_relkind(relid);
 	const char *elsewhere =
 		scope_call(scope, "add_table", definition->name, ", target => 'another_name'");

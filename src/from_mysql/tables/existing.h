@@ -13,9 +13,6 @@
 /* What comes next, before a JSON array.  It outlasts the stream's own record of the table. */
 #define OWN_COLUMNS ", with the columns "
 
-/* InvalidOid if nothing has the target's name. */
-extern Oid existing_find(const Definition *definition);
-
 /* With an empty id, by any stream. */
 extern bool existing_is_made_by(Oid relid, const char *stream_id);
 extern bool existing_has_rows(Oid relid);

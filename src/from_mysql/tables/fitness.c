@@ -20,7 +20,6 @@
 #include "core/query.h"
 #include "engine/stream.h"
 #include "from_mysql/tables/claims.h"
-#include "from_mysql/tables/existing.h"
 #include "from_mysql/tables/fitness.h"
 #include "from_mysql/tables/owner.h"
 #include "from_mysql/tables/target_type.h"
@@ -162,7 +161,7 @@ require_identity(const SourceTable *table, Oid relid)
 	Oid holder;
 
 	LockRelationOid(relid, RowExclusiveLock);
-	holder = existing_find(table->definition);
+	holder = claims_find_table(table->definition);
 	if (get_rel_relkind(relid) == '\0')
 		refuse_changed(table, psprintf("target table %s has been dropped",
 									   definition_target(table->definition)));

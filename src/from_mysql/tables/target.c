@@ -161,7 +161,7 @@ target_begin(const Scope *scope, SourceTable *table, bool copies)
 	Oid relid;
 
 	claims_lock(table->definition);
-	relid = existing_find(table->definition);
+	relid = claims_find_table(table->definition);
 	if (OidIsValid(relid))
 		claims_require(table, relid);
 	existing_check(scope, table->definition, table->target, copies, &problems);
@@ -212,7 +212,7 @@ leave_to_user(const SourceTable *table, const char *statement)
 bool
 target_rename(const SourceTable *table, const Definition *renamed)
 {
-	Oid holder = existing_find(renamed);
+	Oid holder = claims_find_table(renamed);
 	const char *statement;
 
 	if (get_rel_name(table->target) == NULL || holder == table->target)
@@ -249,7 +249,7 @@ target_drop(SourceTable *table)
 	target_drop_shadow(table);
 	if (!table->is_ours || get_rel_name(table->target) == NULL)
 		return;
-	if (existing_find(table->definition) == table->target)
+	if (claims_find_table(table->definition) == table->target)
 		leave_to_user(table, psprintf("ALTER TABLE %s RENAME TO %s", relation_name(table->target),
 									  name_for_dropped(table->definition->target_name,
 													   table->target, false)));
@@ -315,7 +315,7 @@ target_takes_shadow(const SourceTable *table)
 		return true;
 	LockRelationOid(table->target, RowExclusiveLock);
 	LockRelationOid(table->shadow, RowExclusiveLock);
-	return existing_find(table->definition) == table->target &&
+	return claims_find_table(table->definition) == table->target &&
 		   get_rel_relkind(table->shadow) == RELKIND_RELATION &&
 		   relation_owner(table->shadow) == relation_owner(table->target);
 }
