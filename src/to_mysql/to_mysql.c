@@ -105,6 +105,6 @@ const Direction to_mysql = {.name = "to_mysql",
 							.sink = &mysql_sink,
 							.start = start,
 							.cutover = &to_mysql_cutover,
-							.forget = to_mysql_forget,
+							.forget = owner_forget,
 							.verify = &to_mysql_verify,
 							.observer = &wal_observer};

@@ -18,12 +18,6 @@ extern List *to_mysql_check(const StreamConfig *config);
 /* The Shapes of the tables that the stream would take now, leaving out those that it cannot. */
 extern List *to_mysql_plan(const StreamConfig *config);
 
-/*
- * Removes the stream's bookkeeping from the target, if this server owns it.  Takes a few seconds at
- * most, and only warns if MySQL cannot be reached.
- */
-extern void to_mysql_forget(const StreamConfig *config);
-
 extern const struct VerifyMethods to_mysql_verify;
 
 #endif

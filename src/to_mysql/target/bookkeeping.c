@@ -11,11 +11,8 @@
 
 #include "mysql/quote.h"
 #include "to_mysql/target/bookkeeping.h"
-#include "to_mysql/target/owner.h"
 #include "to_mysql/target/sessions.h"
-#include "to_mysql/to_mysql.h"
 
-#define FORGET_TIMEOUT_MS 2000
 #define STREAM_ID "stream_id CHAR(16) CHARACTER SET ascii COLLATE ascii_bin NOT NULL"
 #define CLAIM "claim CHAR(36) CHARACTER SET ascii NOT NULL DEFAULT ''"
 #define COUNTER " BIGINT UNSIGNED NOT NULL DEFAULT 0"
@@ -183,30 +180,9 @@ drop_tables_if_unused(Connection *connection)
 }
 
 void
-to_mysql_forget(const StreamConfig *config)
+bookkeeping_remove(Connection *connection, const StreamConfig *config)
 {
-	Connection *connection;
-	const Failure *failure;
-
-	if (config->ownership.kinship != KIN_SELF)
-		return;
-	connection = connection_start(url_parse(config->url), 0, FORGET_TIMEOUT_MS);
-	if (connection_wait(connection) == NULL && owner_is_this_server(connection, config))
-	{
-		remove_traces(connection, config);
-		if (config->is_cut_over && connection_failure(connection) == NULL)
-			drop_tables_if_unused(connection);
-	}
-	failure = connection_failure(connection);
-
-	/* A missing database or table means that there is nothing to remove. */
-	if (failure != NULL && failure->kind != FAILURE_OTHER)
-		ereport(
-			WARNING, errcode(ERRCODE_CONNECTION_FAILURE),
-			errmsg("could not remove the bookkeeping of stream \"%s\" from MySQL", config->name),
-			errdetail("%s", text_from_utf8(failure->message, (int) strlen(failure->message))),
-			errhint("It does no harm.  To remove it, delete the rows with stream_id '%s' from "
-					"the tables named _cdc_bridge_*.",
-					config->id));
-	connection_close(connection);
+	remove_traces(connection, config);
+	if (config->is_cut_over && connection_failure(connection) == NULL)
+		drop_tables_if_unused(connection);
 }

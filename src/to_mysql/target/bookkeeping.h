@@ -12,7 +12,6 @@
 #define FIRST_FORMAT_VERSION 1
 
 #define STREAM_TABLE ORIGIN_TABLE
-#define OWNER_TABLE "_cdc_bridge_owner"
 #define TABLE_TABLE "_cdc_bridge_table"
 #define DEFINITION_TABLE "_cdc_bridge_definition"
 #define SYNCPOINT_TABLE "_cdc_bridge_syncpoint"
@@ -35,6 +34,9 @@ extern void bookkeeping_upgrade(void);
 
 /* A query that has a row if a cutover has sealed the target. */
 extern char *bookkeeping_sealed_query(const StreamConfig *config);
+
+/* Deletes what the stream has stored.  A failure stays the connection's. */
+extern void bookkeeping_remove(Connection *connection, const StreamConfig *config);
 
 /* Whether this is one of the stream's shadow tables, or a table that one of them replaced. */
 extern bool bookkeeping_is_scratch(const char *stream_id, const char *name);

@@ -24,6 +24,7 @@
 #include "to_mysql/target/owner.h"
 #include "to_mysql/target/sessions.h"
 
+#define FORGET_TIMEOUT_MS 2000
 #define CHECKINS_PER_INTERVAL 4
 #define HANDOVER_INTERVALS 5 /* how long the old primary may live on in a failover */
 #define LOOK_MS 200
@@ -341,4 +342,29 @@ bool
 owner_has_taken(void)
 {
 	return check_in_session != NULL;
+}
+
+void
+owner_forget(const StreamConfig *config)
+{
+	Connection *connection;
+	const Failure *failure;
+
+	if (config->ownership.kinship != KIN_SELF)
+		return;
+	connection = connection_start(url_parse(config->url), 0, FORGET_TIMEOUT_MS);
+	if (connection_wait(connection) == NULL && owner_is_this_server(connection, config))
+		bookkeeping_remove(connection, config);
+	failure = connection_failure(connection);
+
+	/* A missing database or table means that there is nothing to remove. */
+	if (failure != NULL && failure->kind != FAILURE_OTHER)
+		ereport(
+			WARNING, errcode(ERRCODE_CONNECTION_FAILURE),
+			errmsg("could not remove the bookkeeping of stream \"%s\" from MySQL", config->name),
+			errdetail("%s", text_from_utf8(failure->message, (int) strlen(failure->message))),
+			errhint("It does no harm.  To remove it, delete the rows with stream_id '%s' from "
+					"the tables named _cdc_bridge_*.",
+					config->id));
+	connection_close(connection);
 }

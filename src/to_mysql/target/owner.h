@@ -32,4 +32,10 @@ extern bool owner_has_taken(void);
 /* For any process: whether the target names this server.  A failure stays the connection's. */
 extern bool owner_is_this_server(Connection *connection, const StreamConfig *config);
 
+/*
+ * Removes the stream's bookkeeping from the target, if this server owns it.  Takes a few seconds at
+ * most, and only warns if MySQL cannot be reached.
+ */
+extern void owner_forget(const StreamConfig *config);
+
 #endif

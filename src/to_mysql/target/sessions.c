@@ -16,7 +16,6 @@
 #include "mysql/quote.h"
 #include "mysql/show_create.h"
 #include "mysql/watch.h"
-#include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/target/sessions.h"
 #include "to_mysql/target/writer.h"
 

@@ -9,6 +9,9 @@
 #include "engine/stream.h"
 #include "mysql/inspect.h"
 
+/* Its row fences the sessions.  bookkeeping.h names the other tables. */
+#define OWNER_TABLE "_cdc_bridge_owner"
+
 /* Sessions 0 to ORDER_MAX_CONNECTIONS - 1 apply batches. */
 #define SESSION_INDEXES ORDER_MAX_CONNECTIONS
 #define SESSION_CONTROL (ORDER_MAX_CONNECTIONS + 1)

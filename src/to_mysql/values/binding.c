@@ -10,6 +10,7 @@
 #include "mysql/quote.h"
 #include "to_mysql/schema/ddl.h"
 #include "to_mysql/schema/type_map.h"
+#include "to_mysql/values/binding.h"
 #include "to_mysql/values/encoder.h"
 #include "to_mysql/values/hint.h"
 

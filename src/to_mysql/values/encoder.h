@@ -6,7 +6,7 @@
 #define CDC_ENCODER_H
 
 #include "mysql/column_type.h"
-#include "to_mysql/values/binding.h"
+#include "to_mysql/values/bound_table.h"
 #include "to_mysql/values/source.h"
 
 typedef enum Charset

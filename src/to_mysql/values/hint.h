@@ -6,7 +6,7 @@
 #define CDC_HINT_H
 
 #include "mysql/column_type.h"
-#include "to_mysql/values/binding.h"
+#include "to_mysql/values/bound_table.h"
 
 /* A MySQL name, quoted, in the database's encoding. */
 extern char *hint_name(const char *name);
