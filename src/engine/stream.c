@@ -7,7 +7,6 @@
 #include "pgstat.h"
 #include "utils/builtins.h"
 
-#include "engine/report.h"
 #include "engine/stream.h"
 
 const StreamConfig *stream_config;
