@@ -45,6 +45,7 @@ typedef struct StreamOptions
 	char *heartbeat_table;
 	char *target_schema; /* NULL for the name of MySQL's database */
 	bool tinyint1_as_boolean;
+	bool allow_replica_filters;
 	int64 checkin_interval;
 	int64 stall_threshold;
 	int64 stall_warning_interval;
