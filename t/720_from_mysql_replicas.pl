@@ -106,6 +106,19 @@ subtest 'filters' => sub {
 	$bridge->call('start_stream');
 	$bridge->is_equal('which goes on without it');
 	is(join(q{,}, map { $bridge->copies($_) } qw(t u)), '1,2', 'after a fresh copy of that table');
+
+	my $ignore = sub {
+		$replica->control('STOP');
+		$replica->sql("CHANGE MASTER TO IGNORE_SERVER_IDS = (@_)");
+		$replica->control('START');
+	};
+	return if !$replica->is_mariadb;    # MySQL refuses this filter together with GTIDs.
+	$ignore->($primary->sql('SELECT @@server_id'));
+	like($bridge->wait_for_failure, qr/IGNORE_SERVER_IDS = [(]\d+[)] keeps out/, 'so does a filter by server');
+	like(errors_of($replica->url), qr/IGNORE_SERVER_IDS/, 'which fails the check');
+	$ignore->();
+	$bridge->call('start_stream');
+	$bridge->is_equal('the stream goes on without it');
 };
 
 subtest 'a named channel' => sub {
@@ -124,6 +137,8 @@ if ($replica->is_mariadb)
 		          GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO plain}) for $primary, $replica;
 		is(errors_of($primary->url(user => 'plain')), q{}, 'is enough on a primary');
 		like(errors_of($replica->url(user => 'plain')), qr/GRANT SLAVE MONITOR/, 'but not on a replica');
+		$primary->sql('RESET SLAVE ALL');
+		is(errors_of($primary->url(user => 'plain')), q{}, 'also after RESET SLAVE there');
 		$replica->control('STOP', undef, 'named');
 		like(errors_of($replica->url(user => 'plain')), qr/GRANT SLAVE MONITOR/, 'even a stopped one');
 		$replica->control('START', undef, 'named');
@@ -135,7 +150,7 @@ if ($replica->is_mariadb)
 		ok($bridge->wait_until("SELECT waiting_on ~ 'SLAVE MONITOR' AND lag > '0' $status"), 'a running stream goes on, and asks for it');
 		like($bridge->error(q{SELECT cdc_bridge.cutover('s')}), qr/GRANT SLAVE MONITOR/, 'as does cutover');
 		$replica->sql('SET sql_log_bin = 0; GRANT ALL ON *.* TO bridge');
-		$bridge->call($_) for qw(stop_stream start_stream);
+		$bridge->is_equal('the GRANT takes effect by itself');
 	};
 }
 
@@ -170,6 +185,37 @@ subtest 'a replica that does not log what it applies' => sub {
 	$replica->follow($primary)->catch_up($primary)->promote;
 	$bridge->call('start_stream');
 	$bridge->is_equal('also if the stream was stopped all that time');
+};
+
+subtest 'a channel that applies nothing' => sub {
+	my $copies = $bridge->copies('t');
+	$replica->follow($primary);
+	$bridge->wait_for_failure;
+	$replica->control('STOP');
+	$bridge->call('start_stream');
+	ok($bridge->wait_until("SELECT waiting_on ~ 'RESET \\w+ ALL' $status"), 'a stopped one does not stop the stream');
+	$replica->promote;
+	$bridge->is_equal('which goes on once it is removed');
+	is($bridge->copies('t'), $copies, 'with no new copy');
+};
+
+subtest 'the primary of one database that replicates another' => sub {
+	my $copies = $bridge->copies('t');
+	$replica->sql($replica->is_mariadb ? q{SET GLOBAL replicate_wild_do_table = 'other.%'}
+		: q{CHANGE REPLICATION FILTER replicate_wild_do_table = ('other.%')});
+	$replica->follow($primary);
+	$primary->sql('CREATE DATABASE other; CREATE TABLE other.t (id int PRIMARY KEY); INSERT INTO other.t VALUES (1)');
+	insert_row($replica->catch_up($primary));
+	$bridge->is_equal('a stream goes on, although that channel is not logged');
+	insert_row($replica->control('STOP'));
+	$bridge->is_equal('and does not wait for it');
+	is($bridge->copies('t'), $copies, 'with no new copy');
+	like(errors_of($replica->url), qr/keeps out database "shop".*allow_replica_filters/, 'a new stream needs the option');
+	like($bridge->error(q{SELECT cdc_bridge.cutover('s', dry_run => true)}), qr/its source is a replica/, 'as does cutover');
+	$bridge->call('alter_stream', undef, { allow_replica_filters => 'true' });
+	is($bridge->error(q{SELECT cdc_bridge.cutover('s', dry_run => true)}), q{}, 'which then goes ahead');
+	$bridge->with(stream => 'new')->create_stream(options => { target_schema => 'new', allow_replica_filters => 'true' })->sync;
+	is($bridge->sql('SELECT max(id) FROM new.t'), $rows, 'like the new stream');
 };
 
 done_testing();

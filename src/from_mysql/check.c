@@ -162,7 +162,8 @@ check_server(void *argument)
 	Connection *connection = connection_open(&check->url, CONNECT_NO_DATABASE, ANSWER_TIMEOUT_MS);
 
 	check->url.server = connection_identity(connection);
-	binlog_check_server(connection, &check->url, ANSWER_TIMEOUT_MS, &check->problems);
+	binlog_check_server(connection, check->scope->config, &check->url, ANSWER_TIMEOUT_MS,
+						&check->problems);
 	connection_close(connection);
 	return check;
 }
@@ -175,7 +176,7 @@ check_tables(void *argument)
 	ListCell *cell;
 
 	check->connection = connection;
-	check->replica = replica_inspect(connection, false);
+	check->replica = replica_inspect(connection, check->scope->config);
 	check->tables = introspect_tables(check->scope, connection);
 	check_patterns(check);
 	foreach(cell, check->tables)

@@ -52,7 +52,7 @@ static void
 refuse_replica(Connection *connection, const StreamConfig *config)
 {
 	const ServerInfo *server = connection_server(connection);
-	ReplicaStatus status = replica_inspect(connection, false);
+	ReplicaStatus status = replica_inspect(connection, config);
 
 	if (status.sign != SIGN_NONE)
 		ereport(

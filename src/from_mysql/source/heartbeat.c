@@ -162,7 +162,7 @@ delete_row(void *argument)
 {
 	const StreamConfig *config = argument;
 	Connection *last = connection_open(url_parse(config->url), 0, FORGET_TIMEOUT_MS);
-	ReplicaStatus status = replica_inspect(last, false);
+	ReplicaStatus status = replica_inspect(last, config);
 
 	if (!replica_forbids_writes(&status))
 		connection_try_query(last, psprintf("DELETE FROM %s WHERE server_id = %u",

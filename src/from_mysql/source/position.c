@@ -86,7 +86,8 @@ read_state(JsonbContainer *state, Position *position, Checkpoint *checkpoint)
 	position->server = MemoryContextStrdup(TopMemoryContext, json_get_string(state, "server"));
 	position_log_name = MemoryContextStrdup(TopMemoryContext, json_get_string(state, "log_name"));
 	position->identity = read_optional(state, "identity");
-	position->unlogged_gtids = read_optional(state, "unlogged_gtids");
+	position->unlogged_mark = read_optional(state, "unlogged_mark");
+	position->channels = read_optional(state, "channels");
 	checkpoint->lsn = json_get_int(state, "lsn");
 	position->file_time = (uint32) json_get_int(state, "file_time");
 	gtid_set_parse(&position->gtids, json_get_string(state, "gtids"));
@@ -135,7 +136,8 @@ position_open_ending(StringInfo ending, const Position *position, const Checkpoi
 	json_put_int(ending, "generation", position->generation);
 	json_put_string(ending, "server", position->server);
 	json_put_string(ending, "identity", position->identity);
-	json_put_string(ending, "unlogged_gtids", position->unlogged_gtids);
+	json_put_string(ending, "unlogged_mark", position->unlogged_mark);
+	json_put_string(ending, "channels", position->channels);
 	json_put_string(ending, "log_name", position_log_name);
 	json_put_int(ending, "lsn", (int64) checkpoint->lsn);
 	json_put_string(ending, "position", position_text(checkpoint->lsn));

@@ -24,7 +24,8 @@ typedef struct Position
 	char *identity; /* the connection_identity of the latest worker's server; or NULL */
 	uint32 file_time; /* when its file was begun, which tells it from a namesake; or 0 */
 	GtidSet gtids; /* of all before it; empty if the server has none */
-	char *unlogged_gtids; /* the server's replicated_gtids, unless it has log_slave_updates */
+	char *unlogged_mark; /* the server's applied_mark, unless it has log_slave_updates */
+	char *channels; /* JSON: the server and its replication filters, as last accepted; or NULL */
 } Position;
 
 static inline uint64

@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "core/problem.h"
+#include "core/utf8.h"
 #include "from_mysql/source/replica.h"
 #include "mysql/dump.h"
 
@@ -69,6 +70,21 @@ parse_position(const char *file, const char *offset)
 	return (PrimaryPosition){dot ? strtou64(dot + 1, NULL, 10) : 0, strtou64(offset, NULL, 10)};
 }
 
+static const char *
+origin_setting(const StatusRow *row)
+{
+	static const char *const names[] = {"IGNORE_SERVER_IDS", "IGNORE_DOMAIN_IDS", "DO_DOMAIN_IDS"};
+
+	for (size_t i = 0; i < lengthof(names); i++)
+	{
+		const char *ids = status_value(row, psprintf("Replicate_%s", names[i]), NULL);
+
+		if (ids[0] != '\0')
+			return psprintf("%s = (%s)", names[i], ids);
+	}
+	return "";
+}
+
 static ReplicaChannel *
 read_channel(const StatusRow *row)
 {
@@ -85,10 +101,11 @@ read_channel(const StatusRow *row)
 					   status_value(row, "Exec_Source_Log_Pos", "Exec_Master_Log_Pos"));
 	channel->seconds_behind = (int32) strtoi64(
 		status_value(row, "Seconds_Behind_Source", "Seconds_Behind_Master"), NULL, 10);
+	channel->is_applying =
+		strcmp(status_value(row, "Replica_SQL_Running", "Slave_SQL_Running"), "Yes") == 0;
 	channel->is_running =
 		strcmp(status_value(row, "Replica_IO_Running", "Slave_IO_Running"), "Yes") == 0 &&
-		strcmp(status_value(row, "Replica_SQL_Running", "Slave_SQL_Running"), "Yes") == 0 &&
-		channel->received.file != 0;
+		channel->is_applying && channel->received.file != 0;
 	channel->filter =
 		(ReplicaFilter){.do_databases = status_value(row, "Replicate_Do_DB", NULL),
 						.ignore_databases = status_value(row, "Replicate_Ignore_DB", NULL),
@@ -97,6 +114,7 @@ read_channel(const StatusRow *row)
 						.do_patterns = status_value(row, "Replicate_Wild_Do_Table", NULL),
 						.ignore_patterns = status_value(row, "Replicate_Wild_Ignore_Table", NULL),
 						.rewrites = status_value(row, "Replicate_Rewrite_DB", NULL),
+						.origins = origin_setting(row),
 						.folds_databases = server->folds_table_names,
 						.folds_tables = server->folds_table_names || server->mariadb};
 	return channel;
@@ -125,7 +143,10 @@ is_true(const char *value)
 	return value != NULL && strcmp(value, "1") == 0;
 }
 
-/* CHANGE MASTER sets the heartbeat period, and gtid_slave_pos moves even without MASTER_USE_GTID.
+/*
+ * gtid_slave_pos moves even without MASTER_USE_GTID.  CHANGE MASTER sets the heartbeat period, but
+ * so does RESET SLAVE on any server.  Either sign counts fully only while the server has taken no
+ * later write of its own, or refuses them.
  */
 static ReplicaSign
 read_sign(Connection *connection, const ReplicaStatus *status)
@@ -136,8 +157,8 @@ read_sign(Connection *connection, const ReplicaStatus *status)
 
 	if (result_lists(nonzero, "Slaves_running"))
 		return SIGN_APPLYING;
-	if (status->replicated_gtids[0] == '\0')
-		return nonzero->nrows > 0 ? SIGN_IDLE : SIGN_NONE;
+	if (status->applied_mark[0] == '\0' && nonzero->nrows == 0)
+		return SIGN_NONE;
 	if (status->is_read_only ||
 		is_true(result_cell(
 			connection_query(connection, "SELECT @@gtid_current_pos = @@gtid_slave_pos"), 0, 0)))
@@ -145,56 +166,120 @@ read_sign(Connection *connection, const ReplicaStatus *status)
 	return SIGN_ONCE;
 }
 
+static const char *
+applied_positions(List *channels)
+{
+	StringInfoData text;
+	ListCell *cell;
+
+	initStringInfo(&text);
+	foreach(cell, channels)
+	{
+		PrimaryPosition applied = ((const ReplicaChannel *) lfirst(cell))->applied;
+
+		if (applied.file != 0)
+			appendStringInfo(&text, UINT64_FORMAT ":" UINT64_FORMAT ",", applied.file,
+							 applied.offset);
+	}
+	return text.data;
+}
+
 ReplicaStatus
-replica_inspect(Connection *connection, bool was_denied)
+replica_read_status(Connection *connection, bool was_denied)
 {
 	const ServerInfo *server = connection_server(connection);
 	bool has_new_names = !server->mariadb && server->version >= FIRST_MYSQL_WITH_REPLICA_VARIABLES;
 	const ResultSet *settings = connection_query(
 		connection, psprintf("SELECT CONCAT(@@read_only) NOT IN ('0', 'OFF'), @@log_%s_updates, %s",
 							 has_new_names ? "replica" : "slave",
-							 server->mariadb ? "@@gtid_slave_pos" : MYSQL_FOREIGN_GTIDS));
+							 server->mariadb ? "@@gtid_slave_pos, 1"
+											 : MYSQL_FOREIGN_GTIDS ", @@gtid_mode = 'ON'"));
 	const char *gtids = result_cell(settings, 0, 2);
 	ReplicaStatus status = {.is_read_only = is_true(result_cell(settings, 0, 0)),
 							.logs_updates = is_true(result_cell(settings, 0, 1)),
-							.replicated_gtids = gtids != NULL ? gtids : ""};
+							.has_gtids = is_true(result_cell(settings, 0, 3)),
+							.applied_mark = gtids != NULL ? gtids : ""};
 
 	status.is_denied = was_denied || !read_channels(connection, &status.channels);
 	if (status.is_denied && server->mariadb)
 		status.sign = read_sign(connection, &status);
+	if (!status.has_gtids)
+		status.applied_mark = applied_positions(status.channels);
 	return status;
 }
 
-bool
-replica_check_logging(const ReplicaStatus *status, List **problems)
+ReplicaStatus
+replica_inspect(Connection *connection, const StreamConfig *config)
 {
-	if (status->logs_updates || (status->channels == NIL && status->sign != SIGN_APPLYING))
-		return true;
-	problem_error(problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "log_slave_updates",
-				  "Restart it with log_slave_updates, or stream from its primary.",
-				  "the MySQL server is a replica that does not log what it applies");
-	return false;
+	ReplicaStatus status = replica_read_status(connection, false);
+	const char *database = url_parse(config->url)->database;
+
+	status.allows_filters = config->options.allow_replica_filters;
+	if (status.allows_filters)
+		status.channels = replica_channels_into(
+			status.channels, text_from_utf8(database, (int) strlen(database)), NULL);
+	return status;
+}
+
+List *
+replica_channels_into(List *channels, const char *database, const char *table)
+{
+	List *passing = NIL;
+	ListCell *cell;
+
+	foreach(cell, channels)
+	{
+		ReplicaChannel *channel = lfirst(cell);
+
+		if (replica_filter_refusal(&channel->filter, database, table) == NULL)
+			passing = lappend(passing, channel);
+	}
+	return passing;
 }
 
 /* Nothing tells which primary a table comes from, so one channel that passes it is enough. */
-bool
-replica_check_table(const ReplicaStatus *status, const char *database, const char *table,
-					List **problems)
+const char *
+replica_refusal(List *channels, const char *database, const char *table)
 {
 	const char *setting = NULL;
 	ListCell *cell;
 
-	foreach(cell, status->channels)
-		if ((setting = replica_filter_refusal(&((ReplicaChannel *) lfirst(cell))->filter, database,
-											  table)) == NULL)
-			break;
-	if (setting == NULL)
-		return true;
-	problem_error(problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, setting,
-				  "Stream from its primary. Or change the filter, and bring the replica's rows up "
-				  "to date.",
-				  "the MySQL server is a replica whose %s keeps out %s", setting,
-				  table != NULL ? psprintf("table %s.%s", database, table)
-								: psprintf("database \"%s\"", database));
-	return false;
+	foreach(cell, channels)
+	{
+		const ReplicaFilter *filter = &((const ReplicaChannel *) lfirst(cell))->filter;
+
+		setting = replica_filter_refusal(filter, database, table);
+		if (setting == NULL && filter->origins[0] == '\0')
+			return NULL;
+		if (setting == NULL)
+			setting = filter->origins;
+	}
+	return setting;
+}
+
+void
+replica_lacks_logging(const ServerInfo *server, List **problems)
+{
+	problem_error(
+		problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "log_slave_updates",
+		psprintf("Restart it with log_slave_updates, or stream from its primary. If it "
+				 "is the primary now, remove its channels with STOP %1$s; RESET %1$s ALL.",
+				 replica_keyword(server)),
+		"the MySQL server is a replica that does not log what it applies");
+}
+
+void
+replica_check_table(const ReplicaStatus *status, const char *database, const char *table,
+					List **problems)
+{
+	const char *setting = replica_refusal(status->channels, database, table);
+
+	if (setting != NULL && !status->allows_filters)
+		problem_error(problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, setting,
+					  "Stream from its primary. Or change the filter, and bring the replica's rows "
+					  "up to date. If this server has all changes anyway, because they are written "
+					  "there, set the option allow_replica_filters.",
+					  "the MySQL server is a replica whose %s keeps out %s", setting,
+					  table != NULL ? psprintf("table %s.%s", database, table)
+									: psprintf("database \"%s\"", database));
 }

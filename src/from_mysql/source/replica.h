@@ -6,6 +6,7 @@
 #define CDC_FROM_MYSQL_REPLICA_H
 
 #include "from_mysql/source/replica_filter.h"
+#include "model/config.h"
 #include "mysql/connection.h"
 
 /* A place in a primary's binlog. */
@@ -19,6 +20,7 @@ typedef struct PrimaryPosition
 typedef struct ReplicaChannel
 {
 	bool is_running; /* it is connected, and applies what it receives */
+	bool is_applying; /* its SQL thread runs, connected or not */
 	uint64 primary_id;
 	PrimaryPosition received;
 	PrimaryPosition applied;
@@ -30,7 +32,7 @@ typedef struct ReplicaChannel
 typedef enum ReplicaSign
 {
 	SIGN_NONE,
-	SIGN_ONCE, /* it has been a replica, and has taken writes of its own since */
+	SIGN_ONCE, /* it may have been a replica, and has taken writes of its own */
 	SIGN_IDLE, /* it is a stopped replica, or has only just been promoted */
 	SIGN_APPLYING
 } ReplicaSign;
@@ -42,11 +44,22 @@ typedef struct ReplicaStatus
 	ReplicaSign sign; /* SIGN_NONE unless is_denied */
 	bool is_read_only;
 	bool logs_updates; /* its binlog holds what it applies */
-	const char *replicated_gtids; /* changes with each GTID from another server; may be empty */
+	bool has_gtids; /* else applied_mark forgets what came through a channel that is removed */
+	const char *applied_mark; /* changes with each transaction from another server; may be empty */
+	bool allows_filters; /* the stream's option */
 } ReplicaStatus;
 
 /* Throws if MySQL does not answer.  was_denied spares the same session another refusal. */
-extern ReplicaStatus replica_inspect(Connection *connection, bool was_denied);
+extern ReplicaStatus replica_read_status(Connection *connection, bool was_denied);
+
+/* The same, but with allow_replica_filters only with the channels into the stream's database. */
+extern ReplicaStatus replica_inspect(Connection *connection, const StreamConfig *config);
+
+/* The channels whose filters let the table in by name.  A NULL table stands for any table. */
+extern List *replica_channels_into(List *channels, const char *database, const char *table);
+
+/* The setting for which no channel is sure to bring all of the table's changes; or NULL. */
+extern const char *replica_refusal(List *channels, const char *database, const char *table);
 
 static inline bool
 replica_has_primary(const ReplicaStatus *status)
@@ -74,12 +87,11 @@ extern char *replica_grant(const ServerInfo *server);
 /* "REPLICA", or "SLAVE" in the statements of servers that lack that word. */
 extern const char *replica_keyword(const ServerInfo *server);
 
-/*
- * Each appends a Problem and returns false if a primary's changes would not reach the binlog: any
- * of them, or those of the table.  A NULL table stands for the database as a whole.
- */
-extern bool replica_check_logging(const ReplicaStatus *status, List **problems);
-extern bool replica_check_table(const ReplicaStatus *status, const char *database,
+/* Appends the Problem of a server that lacks log_slave_updates. */
+extern void replica_lacks_logging(const ServerInfo *server, List **problems);
+
+/* Appends a Problem if the table has a replica_refusal, unless the stream allows filters. */
+extern void replica_check_table(const ReplicaStatus *status, const char *database,
 								const char *table, List **problems);
 
 #endif

@@ -65,6 +65,38 @@ table_refusal(const ReplicaFilter *filter, const char *name)
 	return filter->do_patterns[0] != '\0' ? "replicate_wild_do_table" : NULL;
 }
 
+/* The database halves of a list's entries; with whole_only, of those that end in ".%". */
+static const char *
+database_halves(const char *list, bool whole_only)
+{
+	StringInfoData halves;
+	char *rest = NULL;
+
+	initStringInfo(&halves);
+	for (char *entry = strtok_r(pstrdup(list), ",", &rest); entry != NULL;
+		 entry = strtok_r(NULL, ",", &rest))
+	{
+		int length = (int) strcspn(entry, ".");
+
+		if (!whole_only || strcmp(entry + length, ".%") == 0)
+			appendStringInfo(&halves, "%.*s,", length, entry);
+	}
+	return halves.data;
+}
+
+/* A rule that takes any table of the database lets it in; one that ignores must cover them all. */
+static const char *
+all_tables_refusal(const ReplicaFilter *filter, const char *database)
+{
+	ReplicaFilter halves = {.do_tables = database_halves(filter->do_tables, false),
+							.ignore_tables = "",
+							.do_patterns = database_halves(filter->do_patterns, false),
+							.ignore_patterns = database_halves(filter->ignore_patterns, true),
+							.folds_tables = filter->folds_tables};
+
+	return table_refusal(&halves, database);
+}
+
 const char *
 replica_filter_refusal(const ReplicaFilter *filter, const char *database, const char *table)
 {
@@ -77,5 +109,53 @@ replica_filter_refusal(const ReplicaFilter *filter, const char *database, const 
 	}
 	else if (lists_name(filter->ignore_databases, database, filter->folds_databases))
 		return "replicate_ignore_db";
-	return table != NULL ? table_refusal(filter, psprintf("%s.%s", database, table)) : NULL;
+	return table != NULL ? table_refusal(filter, psprintf("%s.%s", database, table))
+						 : all_tables_refusal(filter, database);
+}
+
+static void
+put_list(StringInfo out, const char *key, const char *list)
+{
+	if (list[0] != '\0')
+		json_put_string(out, key, list);
+}
+
+void
+replica_filter_put(StringInfo out, const ReplicaFilter *filter)
+{
+	json_open(out, NULL, '{');
+	put_list(out, "do_databases", filter->do_databases);
+	put_list(out, "ignore_databases", filter->ignore_databases);
+	put_list(out, "do_tables", filter->do_tables);
+	put_list(out, "ignore_tables", filter->ignore_tables);
+	put_list(out, "do_patterns", filter->do_patterns);
+	put_list(out, "ignore_patterns", filter->ignore_patterns);
+	put_list(out, "rewrites", filter->rewrites);
+	put_list(out, "origins", filter->origins);
+	json_put_bool(out, "folds_databases", filter->folds_databases);
+	json_put_bool(out, "folds_tables", filter->folds_tables);
+	json_close(out, '}');
+}
+
+static const char *
+get_list(JsonbContainer *json, const char *key)
+{
+	const char *list = json_get_string(json, key);
+
+	return list != NULL ? list : "";
+}
+
+ReplicaFilter
+replica_filter_get(JsonbContainer *json)
+{
+	return (ReplicaFilter){.do_databases = get_list(json, "do_databases"),
+						   .ignore_databases = get_list(json, "ignore_databases"),
+						   .do_tables = get_list(json, "do_tables"),
+						   .ignore_tables = get_list(json, "ignore_tables"),
+						   .do_patterns = get_list(json, "do_patterns"),
+						   .ignore_patterns = get_list(json, "ignore_patterns"),
+						   .rewrites = get_list(json, "rewrites"),
+						   .origins = get_list(json, "origins"),
+						   .folds_databases = json_get_bool(json, "folds_databases"),
+						   .folds_tables = json_get_bool(json, "folds_tables")};
 }

@@ -5,6 +5,8 @@
 #ifndef CDC_FROM_MYSQL_REPLICA_FILTER_H
 #define CDC_FROM_MYSQL_REPLICA_FILTER_H
 
+#include "core/json.h"
+
 /* The lists are separated by commas, as SHOW REPLICA STATUS has them, and may be empty. */
 typedef struct ReplicaFilter
 {
@@ -15,12 +17,17 @@ typedef struct ReplicaFilter
 	const char *do_patterns;
 	const char *ignore_patterns;
 	const char *rewrites;
+	const char *origins; /* the setting that drops transactions by where they began; or empty */
 	bool folds_databases; /* letter case does not count in the first two lists */
 	bool folds_tables; /* nor in the next four */
 } ReplicaFilter;
 
-/* The setting that keeps the table out; or NULL.  A NULL table stands for the whole database. */
+/* The setting that keeps the table out by name; or NULL.  A NULL table stands for all tables. */
 extern const char *replica_filter_refusal(const ReplicaFilter *filter, const char *database,
 										  const char *table);
+
+/* As an element of a JSON array, and back. */
+extern void replica_filter_put(StringInfo out, const ReplicaFilter *filter);
+extern ReplicaFilter replica_filter_get(JsonbContainer *json);
 
 #endif

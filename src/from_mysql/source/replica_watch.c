@@ -1,6 +1,6 @@
 /*
  * replica_watch.c
- *		Adds a replica's own delay to the stream's, and stops the stream where changes get lost.
+ *		Adds a replica's own delay to the stream's.
  *
  * The end of a replica's binlog says nothing of its primary.  A replica that is stopped or cut off
  * is behind by an unknown amount, so the lag counts from when that was first seen.  A promoted
@@ -16,16 +16,14 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
-#include "core/problem.h"
 #include "engine/stream.h"
-#include "from_mysql/apply/binlog_batches.h"
-#include "from_mysql/source/replica.h"
+#include "from_mysql/source/replica_gaps.h"
 #include "from_mysql/source/replica_watch.h"
 #include "from_mysql/source/source.h"
-#include "from_mysql/tables/lifecycle.h"
 
 #define LOOK_INTERVAL_MS 1000
 #define MARK_INTERVAL_MS 200
+#define GRANT_INTERVAL_MS 3000
 
 /* A replica that keeps receiving, and logs nothing for so long, is filtering it all out. */
 #define FILTERING_MS 2000
@@ -45,7 +43,9 @@ typedef struct SyncWait
 typedef struct ReplicaWatch
 {
 	TimestampTz checked_at;
-	bool is_denied; /* a GRANT takes effect only in the next session */
+	char *server; /* its binlog_server_identity; NULL before the first look */
+	Connection *session; /* the control session, or a later one that has the privilege */
+	TimestampTz denied_at; /* when a new session last lacked the privilege; or 0 */
 	bool has_primary;
 	TimestampTz latest_commit;
 	SyncWait sync;
@@ -88,95 +88,75 @@ note_lag(const ReplicaStatus *status)
 											 : unknown);
 }
 
+/* A GRANT takes effect only in a new session. */
+static void
+try_new_session(ReplicaStatus *status)
+{
+	Connection *session = source_connect();
+
+	*status = replica_read_status(session, false);
+	watch.denied_at = status->is_denied ? GetCurrentTimestamp() : 0;
+	if (status->is_denied)
+		connection_close(session);
+	else
+		watch.session = session;
+}
+
+static ReplicaStatus
+read_status(void)
+{
+	TimestampTz now = GetCurrentTimestamp();
+	ReplicaStatus status;
+
+	if (watch.server == NULL)
+	{
+		watch.session = source_control();
+		watch.server = MemoryContextStrdup(TopMemoryContext, binlog_server_identity(watch.session));
+	}
+	status = replica_read_status(watch.session, watch.denied_at != 0);
+	if (status.is_denied && watch.denied_at == 0)
+		watch.denied_at = now;
+	if (status.sign >= SIGN_IDLE &&
+		TimestampDifferenceExceeds(watch.denied_at, now, GRANT_INTERVAL_MS))
+		try_new_session(&status);
+	status.allows_filters = stream_config->options.allow_replica_filters;
+	return status;
+}
+
+/* Once its filters are accepted, a channel into other databases is no concern of the stream. */
+static void
+drop_other_channels(ReplicaStatus *status)
+{
+	if (status->channels != NIL && replica_gaps_accepted(status, watch.server))
+		status->channels = replica_channels_into(status->channels, source_scope->database, NULL);
+}
+
 static ReplicaStatus
 look(void)
 {
-	ReplicaStatus status = replica_inspect(source_control(), watch.is_denied);
+	ReplicaStatus status = read_status();
 
-	watch.is_denied = status.is_denied;
+	watch.checked_at = GetCurrentTimestamp();
+	replica_gaps_check(&status, watch.server);
+	drop_other_channels(&status);
 	watch.has_primary = replica_has_primary(&status);
 	note_lag(&status);
 	return status;
 }
 
-/* Has the tables copied again, unless the stream has yet to read anything from this server. */
-static void
-restart_tables(List *tables)
-{
-	int count = 0;
-	ListCell *cell;
-
-	if (strcmp(binlog_state()->server, binlog_server_identity(source_control())) != 0)
-		return;
-	state_transaction_begin();
-	foreach(cell, tables)
-	{
-		table_restart(lfirst(cell), "MySQL has been a replica whose binlog lacks its changes");
-		tables_pause_after(++count);
-	}
-	state_transaction_commit();
-	tables_report(true);
-}
-
-/* The server may have been a replica for a while, and be none now, unseen by any worker. */
-static void
-check_unlogged_gtids(const ReplicaStatus *status)
-{
-	Position *position = binlog_state();
-	const char *before = position->unlogged_gtids;
-	const char *now = status->replicated_gtids;
-
-	if (before != NULL && now[0] != '\0' && strcmp(before, now) != 0)
-		restart_tables(tables_all());
-	if (status->logs_updates ? before == NULL : before != NULL && strcmp(before, now) == 0)
-		return;
-	registry_set_text(&position->unlogged_gtids, status->logs_updates ? NULL : now);
-	batcher_request_commit();
-}
-
-/* The tables may already have missed changes, so mending the server alone would not do. */
-static void
-require_all_changes(const ReplicaStatus *status)
-{
-	List *problems = NIL;
-	bool is_logged = replica_check_logging(status, &problems);
-	List *missed = NIL;
-	ListCell *cell;
-
-	watch.checked_at = GetCurrentTimestamp();
-	replica_check_table(status, source_scope->database, NULL, &problems);
-	foreach(cell, replica_has_primary(status) ? tables_all() : NIL)
-	{
-		const Definition *definition = ((const SourceTable *) lfirst(cell))->definition;
-
-		if (!is_logged || !replica_check_table(status,
-											   definition->database ? definition->database
-																	: source_scope->database,
-											   definition->name, &problems))
-			missed = lappend(missed, lfirst(cell));
-	}
-	if (missed != NIL)
-		restart_tables(missed);
-	problems_raise(problems);
-	check_unlogged_gtids(status);
-}
-
 void
 replica_watch_step(void)
 {
-	ReplicaStatus status;
-
-	if (!TimestampDifferenceExceeds(watch.checked_at, GetCurrentTimestamp(), LOOK_INTERVAL_MS))
-		return;
-	status = look();
-	require_all_changes(&status);
+	if (TimestampDifferenceExceeds(watch.checked_at, GetCurrentTimestamp(), LOOK_INTERVAL_MS))
+		look();
 }
 
 bool
 replica_watch_allows_writes(void)
 {
-	ReplicaStatus status = look();
+	ReplicaStatus status = read_status();
 
+	drop_other_channels(&status);
 	return !replica_forbids_writes(&status);
 }
 
@@ -260,7 +240,6 @@ replica_watch_sync_goal(void)
 		return sync->goal;
 	sync->next_look = TimestampTzPlusMilliseconds(now, MARK_INTERVAL_MS);
 	status = look();
-	require_all_changes(&status);
 	if (source_ask_end() != sync->binlog_end)
 		sync->binlog_moved_at = now;
 	sync->binlog_end = source_end.lsn;

@@ -76,7 +76,7 @@ binlog_start_at_end(Connection *connection, Position *position)
 	position->server = MemoryContextStrdup(TopMemoryContext, binlog_server_identity(connection));
 	end = binlog_end(connection, &gtids);
 	position->file_time = 0;
-	position->unlogged_gtids = NULL;
+	position->unlogged_mark = NULL;
 	if (connection_server(connection)->mariadb)
 		gtids = single_value(connection,
 							 psprintf("SELECT BINLOG_GTID_POS(%s, " UINT64_FORMAT ")",
@@ -194,23 +194,27 @@ check_retention(Connection *connection, List **problems)
 }
 
 static void
-check_replica(Connection *connection, const char *database, List **problems)
+check_replica(Connection *connection, const StreamConfig *config, const char *database,
+			  List **problems)
 {
 	const ServerInfo *server = connection_server(connection);
-	ReplicaStatus status = replica_inspect(connection, false);
+	ReplicaStatus status = replica_inspect(connection, config);
 
 	if (status.sign >= SIGN_IDLE)
 		lack_privilege(connection, replica_privilege(server), problems);
 	else if (status.sign == SIGN_ONCE)
-		problem_warning(problems, "privileges", replica_grant(server),
-						"the MySQL server has been a replica, and the account may not see whether "
-						"it still is one");
-	replica_check_logging(&status, problems);
+		problem_warning(
+			problems, "privileges", replica_grant(server),
+			"the MySQL server may have been a replica, and the account may not see whether "
+			"it still is one");
+	if (!status.logs_updates && (status.channels != NIL || status.sign == SIGN_APPLYING))
+		replica_lacks_logging(server, problems);
 	replica_check_table(&status, database, NULL, problems);
 }
 
 void
-binlog_check_server(Connection *connection, const MysqlUrl *url, int timeout_ms, List **problems)
+binlog_check_server(Connection *connection, const StreamConfig *config, const MysqlUrl *url,
+					int timeout_ms, List **problems)
 {
 	const char *database = text_from_utf8(url->database, (int) strlen(url->database));
 
@@ -226,5 +230,5 @@ binlog_check_server(Connection *connection, const MysqlUrl *url, int timeout_ms,
 	check_status(connection, database, problems);
 	check_dump(url, timeout_ms, problems);
 	check_retention(connection, problems);
-	check_replica(connection, database, problems);
+	check_replica(connection, config, database, problems);
 }

@@ -6,6 +6,7 @@
 #define CDC_FROM_MYSQL_SERVER_H
 
 #include "from_mysql/source/position.h"
+#include "model/config.h"
 #include "mysql/connection.h"
 #include "mysql/dump.h"
 
@@ -30,7 +31,7 @@ extern bool binlog_has_database(Connection *connection, const char *database);
 #define FILTER_HINT "Change binlog_do_db or binlog_ignore_db, and restart MySQL."
 
 /* Appends a Problem for each setting or privilege that a stream would lack. */
-extern void binlog_check_server(Connection *connection, const MysqlUrl *url, int timeout_ms,
-								List **problems);
+extern void binlog_check_server(Connection *connection, const StreamConfig *config,
+								const MysqlUrl *url, int timeout_ms, List **problems);
 
 #endif
