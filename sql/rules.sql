@@ -51,7 +51,7 @@ SELECT cdc_bridge.set_column('s', 'orders', '"Total Due"', 'total');
 SELECT cdc_bridge.set_column('s', 'orders', 'Total Due', target_type => ' numeric( 12 , 2 )');
 SELECT cdc_bridge.set_column('s', 'orders', 'NOTE', 'remark', unfit_values => ' Nearest');
 SELECT attname, target_name, target_type, unfit_values
-FROM cdc_bridge.column_rules JOIN pg_attribute USING (attnum) WHERE attrelid = relid ORDER BY attnum;
+FROM cdc_bridge.column_rules JOIN pg_attribute ON attnum::text = column_id WHERE attrelid = relid ORDER BY attnum;
 SELECT cdc_bridge.set_column('s', 'orders', 'note', target_type => 'varchar(9)', reset => true);
 SELECT column_name, target_name, target_type FROM cdc_bridge.column_map WHERE table_name = 'public.orders';
 

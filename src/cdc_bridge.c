@@ -14,6 +14,8 @@
 #include "runtime/launcher.h"
 #include "runtime/publication_filter.h"
 #include "runtime/shared.h"
+#include "from_mysql/from_mysql.h"
+#include "to_mysql/to_mysql.h"
 
 PG_MODULE_MAGIC;
 
@@ -22,6 +24,8 @@ PGDLLEXPORT void _PG_init(void); /* NOLINT(bugprone-reserved-identifier) */
 void
 _PG_init(void)
 {
+	direction_register(&to_mysql);
+	direction_register(&from_mysql);
 	secrecy_init();
 	if (!process_shared_preload_libraries_in_progress)
 		return;

@@ -78,7 +78,8 @@ $back->call('add_table', 'things', 'stuff');
 $back->call('set_column', 'things', 'w', 'words');
 $restored->sql(dump_with('--data-only', '--exclude-table=t'));
 is( $restored->sql(
-		'SELECT target, target_name FROM cdc_bridge.binlog_table_rules, cdc_bridge.binlog_column_rules'),
+		q{SELECT target, target_name FROM cdc_bridge.table_rules JOIN cdc_bridge.column_rules USING (stream, table_id)
+		  WHERE (stream, table_id, column_id) = ('back', 'things', 'w')}),
 	'stuff|words',
 	'the rules of a stream from MySQL are restored too');
 

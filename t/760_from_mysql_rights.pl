@@ -136,8 +136,12 @@ for my $case (
 	$bridge->call('start_stream');
 	$bridge->is_equal('without it the stream goes on');
 }
-$bridge->call('set_column', 't', 'n', undef, 'shop.checked');
-is(runs(sub { $bridge->wait_for_failure }), q{}, 'nor does that of a domain that set_column names');
+like($bridge->error(q{SELECT cdc_bridge.set_column('s', 't', 'n', target_type => 'shop.checked')}),
+	qr/is an ordinary role's/, "set_column refuses an ordinary role's domain");
+$bridge->call('stop_stream');
+$bridge->sql(
+	q{INSERT INTO cdc_bridge.column_rules (stream, table_id, column_id, target_type) VALUES ('s', 't', 'n', 'shop.checked')});
+is(runs(sub { $bridge->call('start_stream'); $bridge->wait_for_failure }), q{}, 'nor does its code run if a rule names it');
 
 # Text in the catalog is never taken for SQL.
 my $attack = 'int); CREATE TABLE public.attack (n int); CREATE TABLE public.rest (n int';
@@ -145,14 +149,14 @@ for my $way ('CREATE TABLE fresh (n int)', 'ALTER TABLE t ADD more int')
 {
 	$bridge->call('stop_stream');
 	$bridge->sql(
-		qq{DELETE FROM cdc_bridge.binlog_column_rules;
-		   INSERT INTO cdc_bridge.binlog_column_rules (stream, table_name, column_name, target_type)
+		qq{DELETE FROM cdc_bridge.column_rules;
+		   INSERT INTO cdc_bridge.column_rules (stream, table_id, column_id, target_type)
 		   VALUES ('s', 'fresh', 'n', '$attack'), ('s', 't', 'more', 'int; CREATE TABLE public.attack (n int); ALTER TABLE shop.t ADD rest int')});
 	$mysql->sql($way);
 	$bridge->call('start_stream');
 	like($bridge->wait_for_failure, qr/syntax error|invalid type name/, "$way reads its rule as a type");
 	is($bridge->value(q{SELECT to_regclass('public.attack')}), undef, 'and runs none of it');
-	$bridge->sql('DELETE FROM cdc_bridge.binlog_column_rules');
+	$bridge->sql('DELETE FROM cdc_bridge.column_rules');
 	$bridge->call('start_stream');
 	$bridge->is_equal('without the rule the stream goes on');
 }

@@ -100,8 +100,8 @@ BEGIN
                   SELECT cdc_bridge.partitions_of(relid)::text
                   UNION SELECT pg_partition_ancestors(relid)::oid::text))
           AND t.stream IS DISTINCT FROM claimant
-          AND NOT EXISTS (SELECT FROM cdc_bridge.binlog_table_rules r
-                          WHERE r.stream = t.stream AND r.table_name = t.shape->>'name' AND r.removed);
+          AND NOT EXISTS (SELECT FROM cdc_bridge.table_rules r
+                          WHERE r.stream = t.stream AND r.table_id = t.shape->>'name' AND r.removed);
 END
 $$;
 COMMENT ON FUNCTION other_claims IS 'Internal: the tables of other streams whose targets share rows with this table.';

@@ -24,15 +24,15 @@ LANGUAGE sql AS $$
     SELECT $1, relid, table_name, target_table, state, coalesce(rows_copied, 0),
            round(copy_percent, 1), make_interval(secs => round(copy_eta)),
            coalesce(inserts, 0), coalesce(updates, 0), coalesce(deletes, 0),
-           CASE WHEN greatest(rows_copied, inserts, updates, deletes) > 0 THEN now() END
+           CASE WHEN greatest(rows_copied, inserts, updates, deletes) > 0 THEN now() END, table_id
     FROM jsonb_to_recordset($2->'tables') r (
-        relid oid, gone boolean, table_name text, target_table text, state text,
+        relid oid, gone boolean, table_id text, table_name text, target_table text, state text,
         rows_copied bigint, copy_percent numeric, copy_eta float8,
         inserts bigint, updates bigint, deletes bigint)
     WHERE gone IS NOT TRUE
     ON CONFLICT (stream, relid) DO UPDATE
-    SET table_name = excluded.table_name, target_table = excluded.target_table,
-        state = excluded.state, rows_copied = excluded.rows_copied,
+    SET table_id = excluded.table_id, table_name = excluded.table_name,
+        target_table = excluded.target_table, state = excluded.state, rows_copied = excluded.rows_copied,
         copy_percent = excluded.copy_percent, copy_eta = excluded.copy_eta,
         inserts = t.inserts + excluded.inserts, updates = t.updates + excluded.updates,
         deletes = t.deletes + excluded.deletes,

@@ -78,7 +78,7 @@ CREATE OR REPLACE VIEW stream_status AS
 SELECT f.name, f.direction, f.state, f.waiting_on, f.slot_name, f.received_lsn, f.applied_lsn,
        (SELECT state->>'position' FROM binlog_streams WHERE stream = f.name) AS applied_position,
        f.lag,
-       CASE WHEN f.direction = 'from_mysql' THEN f.binlog_lag_bytes
+       CASE WHEN f.direction <> 'to_mysql' THEN f.binlog_lag_bytes
             WHEN f.wanted IN ('running', 'stopped')
                  AND coalesce(f.current_lsn, r.confirmed_flush_lsn) IS NOT NULL
             THEN greatest(w.lsn - coalesce(f.current_lsn, r.confirmed_flush_lsn), 0)::bigint
@@ -104,9 +104,7 @@ COMMENT ON VIEW stream_status IS 'The state, position and lag of each stream, an
 CREATE OR REPLACE VIEW streamed_tables AS
 SELECT * FROM table_states t
 WHERE NOT EXISTS (SELECT FROM table_rules r
-                  WHERE r.stream = t.stream AND r.relid::oid = t.relid AND r.removed)
-  AND NOT EXISTS (SELECT FROM binlog_table_rules r
-                  WHERE r.stream = t.stream AND r.table_name = t.table_name AND r.removed);
+                  WHERE r.stream = t.stream AND r.table_id = t.table_id AND r.removed);
 COMMENT ON VIEW streamed_tables IS 'Internal: the tables of the streams that have been started.';
 
 CREATE OR REPLACE VIEW table_facts AS

@@ -55,21 +55,21 @@ COMMENT ON VIEW withheld IS 'The tables and columns that each stream keeps back,
 -- for the table that takes it next; its target is then not passed on, as two tables cannot share one.
 CREATE OR REPLACE FUNCTION rename_table_rules(stream text, old_name text, new_name text, keep boolean)
 RETURNS void SET search_path = pg_catalog, pg_temp LANGUAGE sql AS $$
-    INSERT INTO cdc_bridge.binlog_table_rules AS r (stream, table_name, added, removed, target, resync)
+    INSERT INTO cdc_bridge.table_rules AS r (stream, table_id, added, removed, target, resync)
     SELECT $1, $3, added, removed, CASE WHEN NOT keep THEN target END, resync
-    FROM cdc_bridge.binlog_table_rules WHERE stream = $1 AND table_name = $2
-    ON CONFLICT (stream, table_name) DO UPDATE
+    FROM cdc_bridge.table_rules WHERE stream = $1 AND table_id = $2
+    ON CONFLICT (stream, table_id) DO UPDATE
     SET added = r.added OR (excluded.added AND NOT r.removed),
         removed = r.removed OR (excluded.removed AND NOT r.added),
         target = coalesce(r.target, excluded.target);
 
-    INSERT INTO cdc_bridge.binlog_column_rules
-    SELECT (jsonb_populate_record(r, jsonb_build_object('table_name', $3))).*
-    FROM cdc_bridge.binlog_column_rules r WHERE stream = $1 AND table_name = $2
+    INSERT INTO cdc_bridge.column_rules
+    SELECT (jsonb_populate_record(r, jsonb_build_object('table_id', $3))).*
+    FROM cdc_bridge.column_rules r WHERE stream = $1 AND table_id = $2
     ON CONFLICT DO NOTHING;
 
-    DELETE FROM cdc_bridge.binlog_table_rules WHERE stream = $1 AND table_name = $2 AND NOT keep;
-    DELETE FROM cdc_bridge.binlog_column_rules WHERE stream = $1 AND table_name = $2 AND NOT keep;
+    DELETE FROM cdc_bridge.table_rules WHERE stream = $1 AND table_id = $2 AND NOT keep;
+    DELETE FROM cdc_bridge.column_rules WHERE stream = $1 AND table_id = $2 AND NOT keep;
 $$;
 COMMENT ON FUNCTION rename_table_rules IS 'Internal: passes the rules of a MySQL table on to its new name.';
 
@@ -77,14 +77,14 @@ COMMENT ON FUNCTION rename_table_rules IS 'Internal: passes the rules of a MySQL
 CREATE OR REPLACE FUNCTION rename_column_rules(stream text, table_name text, renames jsonb)
 RETURNS void SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 DECLARE
-    moved cdc_bridge.binlog_column_rules[];
+    moved cdc_bridge.column_rules[];
 BEGIN
     WITH old AS (
-        DELETE FROM cdc_bridge.binlog_column_rules r
-        WHERE r.stream = $1 AND r.table_name = $2 AND renames ? r.column_name
-        RETURNING jsonb_populate_record(r, jsonb_build_object('column_name', renames->r.column_name)) AS rule)
+        DELETE FROM cdc_bridge.column_rules r
+        WHERE r.stream = $1 AND r.table_id = $2 AND renames ? r.column_id
+        RETURNING jsonb_populate_record(r, jsonb_build_object('column_id', renames->r.column_id)) AS rule)
     SELECT array_agg(rule) INTO moved FROM old;
-    INSERT INTO cdc_bridge.binlog_column_rules SELECT * FROM unnest(moved) ON CONFLICT DO NOTHING;
+    INSERT INTO cdc_bridge.column_rules SELECT * FROM unnest(moved) ON CONFLICT DO NOTHING;
 END
 $$;
 COMMENT ON FUNCTION rename_column_rules IS 'Internal: passes the rules of MySQL columns on to their new names.';

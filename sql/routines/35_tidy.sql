@@ -12,7 +12,7 @@ BEGIN
     FOREACH rules IN ARRAY '{table_rules, column_rules}'::text[] LOOP
         EXECUTE format($sql$
             UPDATE cdc_bridge.%I SET dropped_lsn = pg_current_wal_insert_lsn()
-            WHERE stream = $1 AND dropped_lsn IS NULL
+            WHERE stream = $1 AND dropped_lsn IS NULL AND relid IS NOT NULL
               AND NOT EXISTS (SELECT FROM pg_class WHERE oid = relid)$sql$, rules) USING $1;
         EXECUTE format($sql$
             DELETE FROM cdc_bridge.%I

@@ -11,17 +11,13 @@ BEGIN
     RETURN QUERY
     SELECT s.name, to_jsonb(s) || jsonb_build_object(
         'table_rules', ARRAY(
-            SELECT r FROM cdc_bridge.table_rules r JOIN pg_class c ON c.oid = r.relid
-            WHERE r.stream = s.name AND r.dropped_lsn IS NULL),
+            SELECT r FROM cdc_bridge.table_rules r LEFT JOIN pg_class c ON c.oid = r.relid
+            WHERE r.stream = s.name AND r.dropped_lsn IS NULL AND (r.relid IS NULL OR c.oid IS NOT NULL)),
         'column_rules', ARRAY(
-            SELECT to_jsonb(r) || jsonb_build_object('column_name', a.attname)
-            FROM cdc_bridge.column_rules r
-            JOIN pg_attribute a ON (a.attrelid, a.attnum) = (r.relid, r.attnum) AND NOT a.attisdropped
-            WHERE r.stream = s.name AND r.dropped_lsn IS NULL),
-        'binlog_table_rules', ARRAY(
-            SELECT r FROM cdc_bridge.binlog_table_rules r WHERE r.stream = s.name),
-        'binlog_column_rules', ARRAY(
-            SELECT r FROM cdc_bridge.binlog_column_rules r WHERE r.stream = s.name),
+            SELECT to_jsonb(r) || jsonb_build_object('column_name', coalesce(a.attname::text, r.column_id))
+            FROM cdc_bridge.column_rules r LEFT JOIN pg_attribute a
+                ON (a.attrelid, a.attnum::text) = (r.relid, r.column_id) AND NOT a.attisdropped
+            WHERE r.stream = s.name AND r.dropped_lsn IS NULL AND (r.relid IS NULL OR a.attnum > 0)),
         'withholdings', ARRAY(
             SELECT to_jsonb(w) || jsonb_build_object('relation', CASE s.direction WHEN 'to_mysql'
                        THEN substring(w.key FROM '^table ([0-9]+)$')::oid::regclass END)
@@ -46,21 +42,20 @@ BEGIN
     s.generation := 1;
     INSERT INTO cdc_bridge.streams SELECT s.*;
 
+    -- A dump of 0.1.0 has the rules for MySQL's tables apart, under table_name.
     INSERT INTO cdc_bridge.table_rules
-    SELECT (jsonb_populate_record(NULL::cdc_bridge.table_rules, r)).*
-    FROM jsonb_array_elements(NEW.definition->'table_rules') r
-    WHERE to_regclass(r->>'relid') IS NOT NULL;
+    SELECT (jsonb_populate_record(NULL::cdc_bridge.table_rules, r || jsonb_build_object(
+               'table_id', coalesce(relid::text, r->>'table_id', r->>'table_name')))).*
+    FROM jsonb_path_query(NEW.definition, '$.keyvalue() ? (@.key like_regex "table_rules").value[*]') r,
+         CAST(to_regclass(r->>'relid') AS oid) relid
+    WHERE r->>'relid' IS NULL OR relid IS NOT NULL;
     INSERT INTO cdc_bridge.column_rules
-    SELECT (jsonb_populate_record(NULL::cdc_bridge.column_rules,
-                                  r || jsonb_build_object('attnum', a.attnum))).*
-    FROM jsonb_array_elements(NEW.definition->'column_rules') r
-    JOIN pg_attribute a ON a.attrelid = to_regclass(r->>'relid') AND a.attname = r->>'column_name';
-    INSERT INTO cdc_bridge.binlog_table_rules
-    SELECT * FROM jsonb_populate_recordset(NULL::cdc_bridge.binlog_table_rules,
-                                           NEW.definition->'binlog_table_rules');
-    INSERT INTO cdc_bridge.binlog_column_rules
-    SELECT * FROM jsonb_populate_recordset(NULL::cdc_bridge.binlog_column_rules,
-                                           NEW.definition->'binlog_column_rules');
+    SELECT (jsonb_populate_record(NULL::cdc_bridge.column_rules, r || jsonb_build_object(
+               'table_id', coalesce(a.attrelid::text, r->>'table_id', r->>'table_name'),
+               'column_id', coalesce(a.attnum::text, r->>'column_name')))).*
+    FROM jsonb_path_query(NEW.definition, '$.keyvalue() ? (@.key like_regex "column_rules").value[*]') r
+    LEFT JOIN pg_attribute a ON a.attrelid = to_regclass(r->>'relid') AND a.attname = r->>'column_name'
+    WHERE r->>'relid' IS NULL OR a.attnum > 0;
     INSERT INTO cdc_bridge.withholdings
     SELECT (jsonb_populate_record(NULL::cdc_bridge.withholdings, w || jsonb_build_object('key', key))).*
     FROM jsonb_array_elements(NEW.definition->'withholdings') w,

@@ -65,20 +65,24 @@ CREATE TABLE table_rules (
     target text,
     resync bigint NOT NULL DEFAULT 0,
     dropped_lsn pg_lsn,
-    PRIMARY KEY (stream, relid)
+    table_id text,
+    PRIMARY KEY (stream, table_id)
 );
 COMMENT ON TABLE table_rules IS 'What add_table, remove_table and resync said of single tables.';
+COMMENT ON COLUMN table_rules.table_id IS 'What the source knows the table by: an OID, or else its name.';
+COMMENT ON COLUMN table_rules.relid IS 'The table, if it is in this database.';
 COMMENT ON COLUMN table_rules.dropped_lsn IS 'Set once the table is gone: a position after its drop.';
 
 CREATE TABLE column_rules (
     stream text REFERENCES streams ON DELETE CASCADE,
     relid regclass,
-    attnum smallint,
+    column_id text,
     target_name text,
     target_type text,
     unfit_values text,
     dropped_lsn pg_lsn,
-    PRIMARY KEY (stream, relid, attnum)
+    table_id text,
+    PRIMARY KEY (stream, table_id, column_id)
 );
 COMMENT ON TABLE column_rules IS 'What set_column said of single columns.';
 

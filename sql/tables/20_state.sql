@@ -41,6 +41,7 @@ CREATE TABLE table_states (
     updates bigint NOT NULL,
     deletes bigint NOT NULL,
     last_activity_at timestamptz,
+    table_id text NOT NULL,
     PRIMARY KEY (stream, relid)
 ) WITH (fillfactor = 50);
 COMMENT ON TABLE table_states IS 'What the workers reported of each table. Read it through table_status.';

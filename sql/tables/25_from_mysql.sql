@@ -1,28 +1,5 @@
 
--- Streams from MySQL: their rules, which name tables that this server does not have, and their
--- state, which the worker commits with the rows.
-
-CREATE TABLE binlog_table_rules (
-    stream text REFERENCES streams ON DELETE CASCADE,
-    table_name text,
-    added boolean NOT NULL DEFAULT false,
-    removed boolean NOT NULL DEFAULT false,
-    target text,
-    resync bigint NOT NULL DEFAULT 0,
-    PRIMARY KEY (stream, table_name)
-);
-COMMENT ON TABLE binlog_table_rules IS 'What add_table, remove_table and resync said of MySQL''s tables.';
-
-CREATE TABLE binlog_column_rules (
-    stream text REFERENCES streams ON DELETE CASCADE,
-    table_name text,
-    column_name text,
-    target_name text,
-    target_type text,
-    unfit_values text,
-    PRIMARY KEY (stream, table_name, column_name)
-);
-COMMENT ON TABLE binlog_column_rules IS 'What set_column said of MySQL''s columns.';
+-- The state of streams from MySQL, which the worker commits with the rows.
 
 CREATE TABLE binlog_streams (
     stream text PRIMARY KEY REFERENCES streams ON DELETE CASCADE,

@@ -108,7 +108,7 @@ end_stream(const Run *run)
 	StreamConfig ended = *run->config;
 
 	ended.is_cut_over = true;
-	runtime_drop_at_commit(ended.slot_name, &ended);
+	runtime_drop_at_commit(ended.slot_name, ended.direction, &ended);
 	stream_changed(run->stream);
 	catalog_query("WITH secret AS (DELETE FROM cdc_bridge.secrets WHERE stream = $1),"
 				  " tables AS (DELETE FROM cdc_bridge.table_states WHERE stream = $1),"

@@ -9,7 +9,6 @@
 #include "utils/tuplestore.h"
 
 #include "control/guard.h"
-#include "control/precheck.h"
 #include "control/proposal.h"
 #include "control/secrecy.h"
 #include "control/stream.h"
@@ -17,11 +16,10 @@
 #include "core/problem.h"
 #include "model/options.h"
 #include "model/pattern.h"
-#include "mysql/url.h"
 #include "runtime/catalog.h"
-#include "runtime/directions.h"
 #include "runtime/identity.h"
 #include "runtime/runtime.h"
+#include "core/spelling.h"
 
 PG_FUNCTION_INFO_V1(cdc_bridge_check_stream);
 PG_FUNCTION_INFO_V1(cdc_bridge_create_stream);
@@ -124,9 +122,10 @@ save_proposal(const Proposal *proposal)
 					" ARRAY(SELECT jsonb_array_elements_text($6::jsonb)),"
 					" $7, $8::jsonb, $9::bigint, $10)"
 					" ON CONFLICT (name) DO NOTHING RETURNING name",
-					config->name, config->id, url_without_password(config->url), config->slot_name,
-					patterns_json(config->tables), patterns_json(config->exclude),
-					config->publication, JsonbToCString(NULL, &proposal->options->root, 0),
+					config->name, config->id, config->direction->url->without_password(config->url),
+					config->slot_name, patterns_json(config->tables),
+					patterns_json(config->exclude), config->publication,
+					JsonbToCString(NULL, &proposal->options->root, 0),
 					psprintf(INT64_FORMAT, proposal->default_max_retained_wal),
 					proposal->start ? "running" : "draft", config->direction->name) == NULL)
 		refuse_duplicate(config->name);
@@ -191,15 +190,15 @@ alter_options(const Stream *stream, Jsonb *given)
 	catalog_query("UPDATE cdc_bridge.streams SET options = $2::jsonb WHERE name = $1", stream->name,
 				  JsonbToCString(NULL, &options->root, 0));
 	if (before != NULL)
-		precheck_excluded_columns(before);
+		stream->direction->rules->check_excluded_columns(catalog_load_config(stream->name), before);
 }
 
 static void
 alter_url(const Stream *stream, const char *url)
 {
-	proposal_reach(url);
+	stream->direction->url->check(url, true);
 	catalog_query("UPDATE cdc_bridge.streams SET url = $2 WHERE name = $1", stream->name,
-				  url_without_password(url));
+				  stream->direction->url->without_password(url));
 	save_secret(stream->name, url);
 }
 
@@ -247,7 +246,7 @@ cdc_bridge_drop_stream(PG_FUNCTION_ARGS)
 	if (!stream->is_draft && !stream->is_cut_over)
 		config = attempt(try_load_config, stream->name, stream->name, &problems);
 	problems_warn(problems);
-	runtime_drop_at_commit(stream->slot_name, config);
+	runtime_drop_at_commit(stream->slot_name, stream->direction, config);
 	catalog_query("DELETE FROM cdc_bridge.streams WHERE name = $1", stream->name);
 	PG_RETURN_VOID();
 }
@@ -255,8 +254,8 @@ cdc_bridge_drop_stream(PG_FUNCTION_ARGS)
 Datum
 cdc_bridge_describe_options(PG_FUNCTION_ARGS)
 {
-	List *options = options_describe(direction_find(text_argument(fcinfo, 2)), PG_GETARG_JSONB_P(0),
-									 PG_GETARG_INT64(1));
+	List *options = options_describe(spelling_keyword(text_argument(fcinfo, 2)),
+									 PG_GETARG_JSONB_P(0), PG_GETARG_INT64(1));
 	ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, 0);

@@ -4,15 +4,12 @@
  */
 #include "postgres.h"
 
-#include "access/xlogdefs.h"
 #include "utils/builtins.h"
-#include "utils/pg_lsn.h"
 #include "utils/timestamp.h"
 
 #include "control/guard.h"
 #include "control/stream.h"
 #include "core/spelling.h"
-#include "from_mysql/source/position.h"
 #include "model/option_value.h"
 #include "runtime/catalog.h"
 #include "runtime/runtime.h"
@@ -62,35 +59,17 @@ cdc_bridge_wait_for_sync(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-static XLogRecPtr
-read_position(const Stream *stream, const char *text)
-{
-	bool malformed;
-	XLogRecPtr lsn = pg_lsn_in_internal(spelling_trim(text), &malformed);
-
-	if (!stream->direction->reads_wal)
-	{
-		lsn = position_parse(spelling_trim(text));
-		malformed = lsn == InvalidXLogRecPtr;
-	}
-	if (malformed)
-		ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-				errmsg("\"%s\" is not a source position", spelling_excerpt(text)),
-				errhint("Give it as the stream's error does, such as '%s'.",
-						stream->direction->reads_wal ? "0/16B3748" : "binlog.000012:3456"));
-	return lsn;
-}
-
 /* Skipping loses data for good, so a slip of the hand must not hit another transaction. */
 static void
 require_named(const Stream *stream, const char *lsn, const char *position)
 {
 	JsonbContainer *row = catalog_row(
 		"SELECT f.applied_lsn > $2::pg_lsn AS passed,"
-		" concat_ws(' ', e.error, e.hint) ~ ('[[:<:]]' || $3 || '[[:>:]]') AS named"
+		" concat_ws(' ', e.error, e.hint) ~ ($$\\m$$ || regexp_replace($3, $$\\W$$, $$\\\\\\&$$, 'g')"
+		" || $$\\M$$) AS named"
 		" FROM cdc_bridge.stream_facts f"
 		" LEFT JOIN cdc_bridge.stream_states e ON e.stream = f.name WHERE f.name = $1",
-		stream->name, lsn, strrchr(position, '.') ? strrchr(position, '.') + 1 : position);
+		stream->name, lsn, position);
 
 	if (json_get_bool(row, "passed"))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -106,11 +85,16 @@ Datum
 cdc_bridge_skip_transaction(PG_FUNCTION_ARGS)
 {
 	const Stream *stream = stream_lock(fcinfo);
-	const char *text = required_text_argument(fcinfo, 1, "source_position");
-	XLogRecPtr lsn = read_position(stream, text);
-	const char *position = psprintf("%X/%X", LSN_FORMAT_ARGS(lsn));
+	const Source *source = stream->direction->source;
+	const char *text = spelling_trim(required_text_argument(fcinfo, 1, "source_position"));
+	const char *position = catalog_lsn(source->parse_position(&text));
 
-	require_named(stream, position, stream->direction->reads_wal ? position : spelling_trim(text));
+	if (position == NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+			errmsg("\"%s\" is not a source position", spelling_excerpt(text)),
+			errhint("Give it as the stream's error does, such as '%s'.", source->example_position));
+	require_named(stream, position, text);
 	catalog_query("INSERT INTO cdc_bridge.skipped_transactions VALUES ($1, $2::pg_lsn)"
 				  " ON CONFLICT DO NOTHING",
 				  stream->name, position);

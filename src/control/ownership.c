@@ -19,7 +19,6 @@
 #include "runtime/identity.h"
 #include "runtime/runtime.h"
 #include "runtime/shared.h"
-#include "runtime/slot.h"
 
 PG_FUNCTION_INFO_V1(cdc_bridge_take_over);
 PG_FUNCTION_INFO_V1(cdc_bridge_prepare_upgrade);
@@ -34,7 +33,7 @@ take_over_from_dump(const Stream *stream)
 	config->id = json_get_string(
 		catalog_row("SELECT origin_id FROM cdc_bridge.streams WHERE name = $1", stream->name),
 		"origin_id");
-	if (config->id == NULL || !stream->direction->reads_wal)
+	if (config->id == NULL || stream->direction->await_turn == NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("stream \"%s\" has no owner to replace", stream->name),
 				stream_hint_start(stream));
@@ -49,9 +48,10 @@ Datum
 cdc_bridge_take_over(PG_FUNCTION_ARGS)
 {
 	const Stream *stream = stream_lock(fcinfo);
+	const SlotMethods *slot = stream->direction->slot;
 
 	stream_refuse_during_upgrade(stream);
-	if (slot_inspect(stream->slot_name, NULL) == SLOT_FOREIGN)
+	if (slot != NULL && slot->inspect(stream->slot_name) == SLOT_FOREIGN)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 			errmsg("the slot of stream \"%s\" belongs to the database that this one is a copy of",
@@ -114,7 +114,7 @@ cdc_bridge_prepare_upgrade(PG_FUNCTION_ARGS)
 	runtime_wait_for_sync(stream->name, PG_INT64_MAX);
 
 	last_commit = last_application_commit();
-	if (PG_GETARG_BOOL(1) && stream->direction->reads_wal)
+	if (PG_GETARG_BOOL(1) && stream->direction->slot != NULL)
 		fingerprints = take_fingerprints(stream->name);
 	drained_lsn = wal_flush_inserted();
 	runtime_wait_for_sync(stream->name, PG_INT64_MAX);
@@ -122,7 +122,7 @@ cdc_bridge_prepare_upgrade(PG_FUNCTION_ARGS)
 	runtime_stop_worker(stream->slot_name);
 
 	/* The target would not be what the fingerprints describe. */
-	if (stream->direction->reads_wal && last_application_commit() != last_commit)
+	if (stream->direction->slot != NULL && last_application_commit() != last_commit)
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_IN_USE), errmsg("the database is still being written"),
 			errhint("Stop the applications, and call prepare_upgrade again. The stream goes on."));
@@ -130,7 +130,7 @@ cdc_bridge_prepare_upgrade(PG_FUNCTION_ARGS)
 				  " WHERE stream = $1",
 				  stream->name, fingerprints, catalog_lsn(drained_lsn));
 	stream_set_running(stream, false);
-	runtime_drop_at_commit(stream->slot_name, NULL);
+	runtime_drop_at_commit(stream->slot_name, stream->direction, NULL);
 	PG_RETURN_VOID();
 }
 
@@ -139,11 +139,11 @@ static void
 resync_written_tables(const Stream *stream)
 {
 	List *rows = catalog_query(
-		"WITH written AS (INSERT INTO cdc_bridge.table_rules AS r (stream, relid, resync)"
-		" SELECT $1, key::oid, 1 FROM cdc_bridge.owners o, jsonb_each(CASE WHEN o.fingerprints"
-		" <> '{}' THEN cdc_bridge.fingerprints($1) END)"
+		"WITH written AS (INSERT INTO cdc_bridge.table_rules AS r (stream, table_id, relid, resync)"
+		" SELECT $1, key, key::oid, 1 FROM cdc_bridge.owners o, jsonb_each(CASE"
+		" WHEN o.fingerprints <> '{}' THEN cdc_bridge.fingerprints($1) END)"
 		" WHERE o.stream = $1 AND value IS DISTINCT FROM o.fingerprints->key"
-		" ON CONFLICT (stream, relid) DO UPDATE SET resync = r.resync + 1 RETURNING relid)"
+		" ON CONFLICT (stream, table_id) DO UPDATE SET resync = r.resync + 1 RETURNING relid)"
 		" SELECT relid::text FROM written ORDER BY 1",
 		stream->name);
 	ListCell *cell;
@@ -165,7 +165,7 @@ cdc_bridge_finish_upgrade(PG_FUNCTION_ARGS)
 			errmsg("stream \"%s\" is not prepared for an upgrade", stream->name),
 			errhint(
 				"If the server was upgraded without prepare_upgrade, call take_over and then resync."));
-	if (stream->direction->reads_wal && !runtime_ensure_slot(stream->slot_name))
+	if (!stream_ensure_slot(stream->direction, stream->slot_name))
 		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
 				errmsg("cannot finish an upgrade in a transaction that has written"),
 				errhint("Call finish_upgrade for each stream in a transaction of its own."));

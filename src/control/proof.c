@@ -10,9 +10,7 @@
 #include "utils/array.h"
 #include "utils/builtins.h"
 
-#include "control/binlog_rules.h"
 #include "control/guard.h"
-#include "control/names.h"
 #include "control/stream.h"
 #include "core/retry.h"
 #include "core/wal.h"
@@ -20,6 +18,7 @@
 #include "engine/verify.h"
 #include "runtime/catalog.h"
 #include "runtime/runtime.h"
+#include "control/rules.h"
 
 #define MAX_SYNCPOINT_ATTEMPTS 20
 
@@ -95,7 +94,7 @@ find_table(void *fcinfo)
 	const char *text = text_argument(fcinfo, 1);
 	Oid *relid = palloc(sizeof(Oid));
 
-	*relid = stream->direction->reads_wal ? names_table(text) : binlog_table_number(stream, text);
+	*relid = rules_table_number(stream, text);
 	return relid;
 }
 

@@ -7,27 +7,23 @@
  */
 #include "postgres.h"
 
-#include "catalog/namespace.h"
+#include "catalog/pg_publication.h"
 #include "catalog/pg_type.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
+#include "utils/varlena.h"
 
 #include "control/guard.h"
-#include "control/names.h"
 #include "control/proposal.h"
 #include "core/attempt.h"
 #include "core/problem.h"
 #include "core/spelling.h"
 #include "model/options.h"
 #include "model/pattern.h"
-#include "mysql/connection.h"
-#include "runtime/directions.h"
 #include "runtime/runtime.h"
-#include "to_mysql/to_mysql.h"
 
 #define MAX_PATTERNS 10000
-#define CONNECT_TIMEOUT_MS 10000
+#define MAX_NAME_TEXT 1024
 
 enum
 {
@@ -48,9 +44,12 @@ typedef struct OptionChange
 } OptionChange;
 
 static void *
-try_url(void *text)
+try_url(void *argument)
 {
-	return url_parse_strictly(text);
+	const StreamConfig *config = argument;
+
+	config->direction->url->check(config->url, false);
+	return NULL;
 }
 
 static void *
@@ -71,38 +70,36 @@ try_entries(void *given)
 	return options_entries(given);
 }
 
+/* Takes a name as SQL spells it, or just as the catalog holds it. */
 static void *
 try_publication(void *text)
 {
-	return names_publication(text);
-}
+	List *parts = NIL;
 
-/* The heartbeat table is never streamed, so it must not be one that holds the user's data. */
-static Oid
-heartbeat_relid(const StreamOptions *options)
-{
-	Oid relid = names_find_table(options->heartbeat_table);
-
-	if (OidIsValid(relid) && get_attnum(relid, "update_timestamp") == InvalidAttrNumber)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("%s is not a heartbeat table", options->heartbeat_table),
-				errhint("Name a table that does not exist yet in the option heartbeat_table; it "
-						"is created."));
-	return relid;
+	if (strlen(text) > MAX_NAME_TEXT || !SplitIdentifierString(pstrdup(text), '.', &parts))
+		parts = NIL;
+	if (list_length(parts) == 1 && OidIsValid(get_publication_oid(linitial(parts), true)))
+		return linitial(parts);
+	if (strlen(text) < NAMEDATALEN && OidIsValid(get_publication_oid(text, true)))
+		return pstrdup(text);
+	if (list_length(parts) != 1)
+		ereport(ERROR, errcode(ERRCODE_INVALID_NAME),
+				errmsg("\"%s\" is not a publication's name", spelling_excerpt(text)),
+				errhint("Name one publication, or give NULL for none."));
+	return linitial(parts);
 }
 
 static void *
 try_option(void *argument)
 {
 	const OptionChange *change = argument;
-	Jsonb *stored = options_set(change->direction, change->stored, change->option);
+	Jsonb *stored = options_set(change->direction->name, change->stored, change->option);
 	StreamOptions options;
 
-	if (change->direction->reads_wal &&
-		strcmp(spelling_keyword(change->option->name), "heartbeat_table") == 0)
+	if (change->direction->check_option != NULL)
 	{
-		options_parse(change->direction, stored, 0, &options);
-		(void) heartbeat_relid(&options);
+		options_parse(change->direction->name, stored, 0, &options);
+		change->direction->check_option(spelling_keyword(change->option->name), &options);
 	}
 	return stored;
 }
@@ -122,7 +119,7 @@ proposal_merge_options(const Direction *direction, Jsonb *stored, Jsonb *given, 
 		if (changed != NULL)
 			stored = changed;
 	}
-	options_parse(direction, stored, 0, &options);
+	options_parse(direction->name, stored, 0, &options);
 	if (options.syncpoints.resume_lag > options.syncpoints.suppress_lag)
 		problem_error(
 			problems, ERRCODE_INVALID_PARAMETER_VALUE, "options",
@@ -199,18 +196,19 @@ proposal_read(FunctionCallInfo fcinfo, int position, const char *name)
 	Proposal *proposal = palloc0(sizeof(Proposal));
 	StreamConfig *config = &proposal->config;
 	List **problems = &proposal->problems;
+	char *direction;
 
 	config->name = pstrdup(name);
 	config->id = random_id();
 	config->generation = 1;
 	config->is_proposal = true;
 	config->url = required_text_argument(fcinfo, position + ARG_URL, "url");
-	(void) attempt(try_url, config->url, "url", problems);
-	config->direction = attempt(
-		try_direction, required_text_argument(fcinfo, position + ARG_DIRECTION, "direction"),
-		"direction", problems);
+	direction = required_text_argument(fcinfo, position + ARG_DIRECTION, "direction");
+	config->direction = direction_lookup(direction);
 	if (config->direction == NULL)
-		config->direction = &to_mysql;
+		config->direction = linitial(direction_list());
+	(void) attempt(try_url, config, "url", problems);
+	(void) attempt(try_direction, direction, "direction", problems);
 	proposal->has_target = *problems == NIL;
 
 	read_selection(proposal, fcinfo, position);
@@ -223,10 +221,10 @@ proposal_read(FunctionCallInfo fcinfo, int position, const char *name)
 			proposal_merge_options(config->direction, proposal->options,
 								   PG_GETARG_JSONB_P(position + ARG_OPTIONS), problems);
 	proposal->default_max_retained_wal = runtime_is_loaded() ? runtime_default_wal_limit() : 0;
-	options_parse(config->direction, proposal->options, proposal->default_max_retained_wal,
+	options_parse(config->direction->name, proposal->options, proposal->default_max_retained_wal,
 				  &config->options);
-	if (config->direction->reads_wal)
-		config->heartbeat_relid = heartbeat_relid(&config->options);
+	if (config->direction->complete_config != NULL)
+		config->direction->complete_config(config);
 	proposal->is_complete = *problems == NIL;
 	return proposal;
 }
@@ -243,14 +241,7 @@ proposal_check(Proposal *proposal)
 			"Choose the tables with ALTER PUBLICATION, or leave the publication out.",
 			"\"tables\" and \"exclude\" are ignored, as publication \"%s\" replaces them",
 			config->publication);
-	runtime_check(problems, config->direction->reads_wal);
+	runtime_check(problems, config->direction);
 	if (proposal->has_target)
 		*problems = list_concat(*problems, config->direction->check(config));
-}
-
-void
-proposal_reach(const char *url)
-{
-	connection_close(
-		connection_open(url_parse_strictly(url), CONNECT_NO_DATABASE, CONNECT_TIMEOUT_MS));
 }

@@ -31,7 +31,4 @@ extern void proposal_check(Proposal *proposal);
 extern Jsonb *proposal_merge_options(const Direction *direction, Jsonb *stored, Jsonb *given,
 									 List **problems);
 
-/* Throws unless the URL's server lets us log in. */
-extern void proposal_reach(const char *url);
-
 #endif

@@ -1,156 +1,172 @@
 /*
  * rules.c
  *		The SQL functions that concern one table or column: add, remove, resync and set_column.
+ *
+ * Each has the source turn the user's names into ids, writes the rule under those, and has the
+ * direction check the table.  An error there rolls the rule back.
  */
 #include "postgres.h"
 
-#include "mb/pg_wchar.h"
 #include "utils/builtins.h"
-#include "utils/lsyscache.h"
 
-#include "control/binlog_rules.h"
 #include "control/guard.h"
-#include "control/names.h"
-#include "control/precheck.h"
-#include "control/stream.h"
+#include "control/rules.h"
+#include "core/attempt.h"
+#include "core/problem.h"
 #include "core/spelling.h"
 #include "engine/withheld.h"
 #include "model/options.h"
-#include "mysql/column_type.h"
 #include "runtime/catalog.h"
 #include "runtime/runtime.h"
-#include "to_mysql/schema/selection.h"
-#include "to_mysql/values/encoder.h"
-
-#define MAX_TARGET_NAME_CHARS 64
 
 PG_FUNCTION_INFO_V1(cdc_bridge_add_table);
 PG_FUNCTION_INFO_V1(cdc_bridge_remove_table);
 PG_FUNCTION_INFO_V1(cdc_bridge_set_column);
 PG_FUNCTION_INFO_V1(cdc_bridge_resync);
 
-/* A name at the target, as it is or in MySQL's backticks; NULL for NULL. */
+/* NULL for NULL. */
 static const char *
-read_target_name(const char *text)
+read_target_name(const Stream *stream, const char *text)
 {
-	char *name;
-	size_t length;
+	const char *name = text != NULL ? rules_unquote(text) : NULL;
 
-	if (text == NULL)
-		return NULL;
-	name = spelling_trim(text);
-	length = strlen(name);
-	if (length >= 2 && name[0] == '`' && strchr(name + 1, '`') == name + length - 1)
-		name = pnstrdup(name + 1, length - 2);
-	if (*name == '\0' || pg_mbstrlen(name) > MAX_TARGET_NAME_CHARS)
-		ereport(ERROR, errcode(ERRCODE_INVALID_NAME),
-				errmsg("a name at the target must have 1 to %d characters", MAX_TARGET_NAME_CHARS));
+	if (name != NULL)
+		stream->direction->rules->check_target_name(name);
 	return name;
 }
 
-/* It ends up in DDL, so only the parser's own spelling is stored. */
+/* For the rules' column relid. */
 static const char *
-read_target_type(const char *text, Oid source_type)
+relid_text(const NamedTable *table)
 {
-	const ColumnType *type;
-
-	if (text == NULL)
-		return NULL;
-	type = column_type_parse(text);
-	if (type == NULL)
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("\"%s\" is not a MySQL column type", spelling_excerpt(text)),
-				errhint("Give the type alone, such as 'VARCHAR(200)', 'DECIMAL(20,4)' or "
-						"'LONGTEXT', with no collation, default or NOT NULL."));
-	if (encoder_create(getBaseType(source_type), type, FLAVOR_ANY)->put == NULL)
-		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("MySQL type %s does not hold values of type %s", type->spelling,
-					   format_type_be(source_type)),
-				errhint("LONGTEXT holds the text of any value."));
-	return type->spelling;
+	return OidIsValid(table->relid) ? catalog_int(table->relid) : NULL;
 }
 
-static Oid
-streamed_ancestor(const StreamConfig *config, Oid relid)
+/*
+ * A partition has no rules of its own while it is streamed as part of an ancestor.  But with
+ * rejoins, one that was left out may go back, and the ancestor is returned.
+ */
+static const NamedTable *
+refuse_partition(const StreamConfig *config, const NamedTable *table, bool rejoins)
 {
-	Oid up = selection_parent(relid);
+	const RuleMethods *rules = config->direction->rules;
+	bool is_left_out = false;
+	const NamedTable *whole =
+		rules->find_whole != NULL ? rules->find_whole(config, table, &is_left_out) : NULL;
 
-	while (OidIsValid(up) && !precheck_is_streamed(config, up))
-		up = selection_parent(up);
-	return up;
+	if (whole != NULL && !(rejoins && is_left_out))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("%s is streamed as a part of %s", table->name, whole->name),
+				errhint("Name that table instead."));
+	return whole;
 }
 
-/* A partition has no rules of its own while it is streamed as part of an ancestor. */
-static void
-refuse_streamed_partition(const StreamConfig *config, Oid relid)
+static __attribute__((noreturn)) void
+refuse_not_streamed(const StreamConfig *config, const NamedTable *table)
 {
-	Oid whole = streamed_ancestor(config, relid);
-
-	if (OidIsValid(whole))
-		ereport(
-			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
-			errmsg("%s is streamed as a part of %s", names_of_table(relid), names_of_table(whole)),
-			errhint("Name that table instead."));
-}
-
-static void
-refuse_not_streamed(const StreamConfig *config, Oid relid)
-{
-	const char *table = names_of_table(relid);
-
-	refuse_streamed_partition(config, relid);
+	(void) refuse_partition(config, table, false);
 	ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-			errmsg("table %s is not in stream \"%s\"", table, config->name),
+			errmsg("table %s is not in stream \"%s\"", table->name, config->name),
 			errhint("The view cdc_bridge.table_status lists the stream's tables."));
 }
 
 static void
-refuse_unselectable(const StreamConfig *config, Oid relid)
+refuse_unselectable(const StreamConfig *config, const NamedTable *table)
 {
-	const char *table = names_of_table(relid);
-
 	if (config->publication != NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("stream \"%s\" takes its tables from publication \"%s\"", config->name,
 					   config->publication),
 				errhint("Run: ALTER PUBLICATION %s ADD TABLE %s;",
-						quote_identifier(config->publication), table));
-	ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE), errmsg("table %s cannot be streamed", table),
-			errdetail("Unlogged, temporary and system tables, and the bridge's own, cannot."));
+						quote_identifier(config->publication), table->name));
+	ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("table %s cannot be streamed", table->name),
+			errdetail("%s", config->direction->rules->unstreamable));
 }
 
-static void
-add_table(const Stream *stream, Oid relid, const char *target)
+static bool
+is_among(const Problem *problem, List *problems)
 {
-	const StreamConfig *before = catalog_load_config(stream->name);
-	Oid whole = streamed_ancestor(before, relid);
+	ListCell *cell;
 
-	/* A partition that was left out goes back into its table. */
-	if (target != NULL || !selection_excludes(before, catalog_table(relid)))
-		refuse_streamed_partition(before, relid);
-	withheld_release_table(before, catalog_int(relid), names_of_table(relid));
+	foreach(cell, problems)
+	{
+		if (strcmp(((const Problem *) lfirst(cell))->message, problem->message) == 0)
+			return true;
+	}
+	return false;
+}
 
-	/* A table that comes back has missed changes, even if no worker saw it leave. */
-	catalog_query("INSERT INTO cdc_bridge.table_rules AS r (stream, relid, added, target)"
-				  " VALUES ($1, $2::oid, $4::boolean, $3) ON CONFLICT (stream, relid) DO UPDATE"
-				  " SET added = excluded.added, removed = false, target = coalesce($3, r.target),"
-				  " resync = r.resync + r.removed::integer",
-				  stream->name, catalog_int(relid), target, before->publication ? "false" : "true");
-	if (!OidIsValid(whole) && !precheck_is_streamed(catalog_load_config(stream->name), relid))
-		refuse_unselectable(before, relid);
-	precheck_change(stream, before, OidIsValid(whole) ? whole : relid);
+/* A server that is down must not keep anyone from changing the rules. */
+static bool
+is_outage(const Problem *problem)
+{
+	return ERRCODE_TO_CATEGORY(problem->sqlstate) == ERRCODE_CONNECTION_EXCEPTION;
+}
+
+static bool
+has_errors(List *problems)
+{
+	ListCell *cell;
+
+	foreach(cell, problems)
+	{
+		if (((const Problem *) lfirst(cell))->is_error && !is_outage(lfirst(cell)))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Throws the errors that a new rule brings about.  Those that the table had before are only warned
+ * of, so that they can be mended one at a time.
+ */
+static void
+check_change(const Stream *stream, const StreamConfig *before, const StreamConfig *after,
+			 const NamedTable *table)
+{
+	const RuleMethods *rules = stream->direction->rules;
+	bool joins = !rules->is_streamed(before, table) && rules->is_streamed(after, table);
+	List *problems = rules->check_table(after, before, table, stream->is_draft);
+	List *known = NIL;
+	ListCell *cell;
+
+	if (!joins && has_errors(problems))
+		known = rules->check_table(before, before, table, stream->is_draft);
+	foreach(cell, problems)
+	{
+		Problem *problem = lfirst(cell);
+
+		if (is_outage(problem) || is_among(problem, known))
+			problem->is_error = false;
+	}
+	problems_enforce(problems);
 }
 
 Datum
 cdc_bridge_add_table(PG_FUNCTION_ARGS)
 {
 	const Stream *stream = stream_lock(fcinfo);
-	const char *table = required_text_argument(fcinfo, 1, "table_name");
+	const RuleMethods *rules = stream->direction->rules;
+	const StreamConfig *before = catalog_load_config(stream->name);
+	NamedTable table = rules->find_table(before, required_text_argument(fcinfo, 1, "table_name"));
+	const char *target = read_target_name(stream, text_argument(fcinfo, 2));
+	const NamedTable *whole = refuse_partition(before, &table, target == NULL);
+	const StreamConfig *after;
 
-	if (stream->direction->reads_wal)
-		add_table(stream, names_table(table), read_target_name(text_argument(fcinfo, 2)));
-	else
-		binlog_add_table(stream, table, text_argument(fcinfo, 2));
+	withheld_release_table(before, table.id, table.name);
+
+	/* A table that comes back has missed changes, even if no worker saw it leave. */
+	catalog_query("INSERT INTO cdc_bridge.table_rules AS r (stream, table_id, relid, added, target)"
+				  " VALUES ($1, $2, $3::oid, $4::boolean, $5) ON CONFLICT (stream, table_id)"
+				  " DO UPDATE SET added = excluded.added, removed = false,"
+				  " target = coalesce($5, r.target), resync = r.resync + r.removed::integer",
+				  stream->name, table.id, relid_text(&table),
+				  catalog_int(before->publication == NULL), target);
+	after = catalog_load_config(stream->name);
+	if (whole == NULL && !rules->is_streamed(after, &table))
+		refuse_unselectable(before, &table);
+	check_change(stream, before, after, whole != NULL ? whole : &table);
 	stream_changed(stream);
 	PG_RETURN_VOID();
 }
@@ -159,71 +175,87 @@ cdc_bridge_add_table(PG_FUNCTION_ARGS)
  * The table that table_status shows under this name comes first: a stream that is behind may still
  * be at one that has been dropped or renamed since.
  */
-static Oid
-streamed_table(const StreamConfig *config, const char *text)
+static NamedTable
+streamed_table(const Stream *stream, const char *text)
 {
-	JsonbContainer *row = catalog_row(
-		"SELECT t.relid::bigint FROM cdc_bridge.table_states t"
-		" LEFT JOIN cdc_bridge.table_rules r ON r.stream = t.stream AND r.relid::oid = t.relid"
-		" WHERE t.stream = $1 AND t.table_name = $2 AND r.removed IS NOT TRUE",
-		config->name, spelling_trim(text));
-	Oid relid;
+	const RuleMethods *rules = stream->direction->rules;
+	const StreamConfig *config = catalog_load_config(stream->name);
+	JsonbContainer *row =
+		catalog_row("SELECT relid::bigint, table_id FROM cdc_bridge.streamed_tables"
+					" WHERE stream = $1 AND table_name = $2",
+					stream->name, spelling_trim(text));
+	NamedTable table;
 
 	if (row != NULL)
-		return (Oid) json_get_int(row, "relid");
-	relid = names_table(text);
-	if (!precheck_is_streamed(config, relid))
-		refuse_not_streamed(config, relid);
-	return relid;
+		return (NamedTable){.id = json_get_string(row, "table_id"),
+							.name = spelling_trim(text),
+							.relid = rules->are_local ? json_get_int(row, "relid") : InvalidOid};
+	table = rules->find_table(config, text);
+	if (!rules->is_streamed(config, &table))
+		refuse_not_streamed(config, &table);
+	return table;
+}
+
+Oid
+rules_table_number(const Stream *stream, const char *text)
+{
+	const StreamConfig *config = catalog_load_config(stream->name);
+	NamedTable table = stream->direction->rules->find_table(config, text);
+	JsonbContainer *row = rules_reported(stream->name, table.id);
+
+	if (row == NULL && !OidIsValid(table.relid))
+		refuse_not_streamed(config, &table);
+	return row != NULL ? (Oid) json_get_int(row, "relid") : table.relid;
 }
 
 Datum
 cdc_bridge_remove_table(PG_FUNCTION_ARGS)
 {
 	const Stream *stream = stream_lock(fcinfo);
-	const char *table = required_text_argument(fcinfo, 1, "table_name");
+	NamedTable table = streamed_table(stream, required_text_argument(fcinfo, 1, "table_name"));
 
-	if (!stream->direction->reads_wal)
-		binlog_remove_table(stream, table);
-	else
-		catalog_query("INSERT INTO cdc_bridge.table_rules (stream, relid, removed)"
-					  " VALUES ($1, $2::oid, true)"
-					  " ON CONFLICT (stream, relid) DO UPDATE SET added = false, removed = true",
-					  stream->name,
-					  catalog_int(streamed_table(catalog_load_config(stream->name), table)));
+	catalog_query("INSERT INTO cdc_bridge.table_rules (stream, table_id, relid, removed)"
+				  " VALUES ($1, $2, $3::oid, true)"
+				  " ON CONFLICT (stream, table_id) DO UPDATE SET added = false, removed = true",
+				  stream->name, table.id, relid_text(&table));
 	stream_changed(stream);
 	PG_RETURN_VOID();
 }
 
 static void
-set_column(const Stream *stream, Oid relid, const char *column, ColumnSetting setting)
+set_column(const Stream *stream, const char *table_name, const char *column_name, ColumnRule given,
+		   bool reset)
 {
-	AttrNumber attnum = names_column(relid, column);
-	const char *name = read_target_name(setting.target_name);
-	const char *type = read_target_type(setting.target_type, get_atttype(relid, attnum));
-	const char *unfit = setting.unfit_values;
+	const RuleMethods *rules = stream->direction->rules;
 	const StreamConfig *before = catalog_load_config(stream->name);
+	NamedTable table = rules->find_table(before, table_name);
+	NamedColumn column = rules->find_column(before, &table, column_name);
+	const char *name = read_target_name(stream, given.target_name);
+	const char *type =
+		given.target_type ? rules->read_target_type(given.target_type, &table, &column) : NULL;
+	const char *unfit =
+		given.unfit_values != UNFIT_INHERIT ? options_unfit_name(given.unfit_values) : NULL;
 
-	refuse_streamed_partition(before, relid);
-	if (setting.reset)
+	(void) refuse_partition(before, &table, false);
+	if (reset)
 		catalog_query("DELETE FROM cdc_bridge.column_rules"
-					  " WHERE stream = $1 AND relid::oid = $2::oid AND attnum = $3::smallint",
-					  stream->name, catalog_int(relid), catalog_int(attnum));
+					  " WHERE stream = $1 AND table_id = $2 AND column_id = $3",
+					  stream->name, table.id, column.id);
 	if (name != NULL || type != NULL)
-		withheld_release_column(before, names_of_table(relid), get_attname(relid, attnum, false));
+		withheld_release_column(before, table.name, column.name);
 	if (name != NULL || type != NULL || unfit != NULL)
 		catalog_query(
 			"INSERT INTO cdc_bridge.column_rules AS r"
-			" (stream, relid, attnum, target_name, target_type, unfit_values)"
-			" VALUES ($1, $2::oid, $3::smallint, $4, $5, $6) ON CONFLICT (stream, relid, attnum)"
+			" (stream, table_id, column_id, target_name, target_type, unfit_values, relid)"
+			" VALUES ($1, $2, $3, $4, $5, $6, $7::oid) ON CONFLICT (stream, table_id, column_id)"
 			" DO UPDATE SET target_name = coalesce($4, r.target_name),"
 			" target_type = coalesce($5, r.target_type),"
 			" unfit_values = coalesce($6, r.unfit_values)",
-			stream->name, catalog_int(relid), catalog_int(attnum), name, type, unfit);
-	precheck_change(stream, before, relid);
-	if (!precheck_is_streamed(before, relid))
+			stream->name, table.id, column.id, name, type, unfit, relid_text(&table));
+	check_change(stream, before, catalog_load_config(stream->name), &table);
+	if (!rules->is_streamed(before, &table))
 		ereport(NOTICE, errmsg("table %s is not in stream \"%s\"; this applies once it is added",
-							   names_of_table(relid), stream->name));
+							   table.name, stream->name));
 }
 
 Datum
@@ -232,19 +264,16 @@ cdc_bridge_set_column(PG_FUNCTION_ARGS)
 	const Stream *stream = stream_lock(fcinfo);
 	const char *table = required_text_argument(fcinfo, 1, "table_name");
 	const char *column = required_text_argument(fcinfo, 2, "column_name");
-	ColumnSetting setting = {.target_name = text_argument(fcinfo, 3),
-							 .target_type = text_argument(fcinfo, 4),
-							 .reset = !PG_ARGISNULL(6) && PG_GETARG_BOOL(6)};
+	ColumnRule given = {.target_name = text_argument(fcinfo, 3),
+						.target_type = text_argument(fcinfo, 4)};
+	bool reset = !PG_ARGISNULL(6) && PG_GETARG_BOOL(6);
 
 	if (!PG_ARGISNULL(5))
-		setting.unfit_values = options_unfit_name(options_parse_unfit(text_argument(fcinfo, 5)));
-	if (!setting.target_name && !setting.target_type && !setting.unfit_values && !setting.reset)
+		given.unfit_values = options_parse_unfit(text_argument(fcinfo, 5));
+	else if (given.target_name == NULL && given.target_type == NULL && !reset)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("nothing to set"),
 				errhint("Give target_name, target_type, unfit_values or reset => true."));
-	if (stream->direction->reads_wal)
-		set_column(stream, names_table(table), column, setting);
-	else
-		binlog_set_column(stream, table, column, setting);
+	set_column(stream, table, column, given, reset);
 	stream_changed(stream);
 	PG_RETURN_VOID();
 }
@@ -252,14 +281,12 @@ cdc_bridge_set_column(PG_FUNCTION_ARGS)
 static void
 resync_table(const Stream *stream, const char *text)
 {
-	if (!stream->direction->reads_wal)
-		binlog_resync_table(stream, text);
-	else
-		catalog_query("INSERT INTO cdc_bridge.table_rules AS r (stream, relid, resync)"
-					  " VALUES ($1, $2::oid, 1)"
-					  " ON CONFLICT (stream, relid) DO UPDATE SET resync = r.resync + 1",
-					  stream->name,
-					  catalog_int(streamed_table(catalog_load_config(stream->name), text)));
+	NamedTable table = streamed_table(stream, text);
+
+	catalog_query("INSERT INTO cdc_bridge.table_rules AS r (stream, table_id, relid, resync)"
+				  " VALUES ($1, $2, $3::oid, 1)"
+				  " ON CONFLICT (stream, table_id) DO UPDATE SET resync = r.resync + 1",
+				  stream->name, table.id, relid_text(&table));
 	stream_changed(stream);
 }
 
@@ -267,8 +294,7 @@ static void
 resync_all(Stream *stream)
 {
 	runtime_stop_worker(stream->slot_name);
-	if (stream->direction->reads_wal)
-		(void) runtime_ensure_slot(stream->slot_name);
+	(void) stream_ensure_slot(stream->direction, stream->slot_name);
 	catalog_query("UPDATE cdc_bridge.streams SET generation = generation + 1 WHERE name = $1",
 				  stream->name);
 	stream->is_running |= strcmp(stream->state, "failed") == 0;

@@ -15,18 +15,29 @@
 #include "utils/lsyscache.h"
 
 #include "control/secrecy.h"
+#include "engine/direction.h"
 
 static emit_log_hook_type next_log_hook;
 
-/* What follows the scheme of the first MySQL URL in the text, or NULL. */
+/* What follows the scheme of a URL in the text that some direction takes, or NULL. */
 static char *
 find_url(const char *text)
 {
-	char *url = text ? strcasestr(text, "mysql://") : NULL;
+	ListCell *cell;
 
-	if (text != NULL && url == NULL)
-		url = strcasestr(text, "mariadb://");
-	return url ? strstr(url, "://") + 3 : NULL;
+	foreach(cell, text != NULL ? direction_list() : NIL)
+	{
+		const Direction *direction = lfirst(cell);
+
+		for (const char *const *scheme = direction->url->schemes; *scheme != NULL; scheme++)
+		{
+			char *url = strcasestr(text, *scheme);
+
+			if (url != NULL)
+				return url + strlen(*scheme);
+		}
+	}
+	return NULL;
 }
 
 static bool

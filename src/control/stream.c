@@ -10,7 +10,6 @@
 #include "control/stream.h"
 #include "core/attempt.h"
 #include "runtime/catalog.h"
-#include "runtime/directions.h"
 #include "runtime/identity.h"
 #include "runtime/runtime.h"
 
@@ -38,7 +37,8 @@ find_any(FunctionCallInfo fcinfo)
 	if (row == NULL)
 		catalog_refuse_unknown(stream->name);
 	stream->slot_name = json_get_string(row, "slot_name");
-	stream->direction = direction_find(json_get_string(row, "direction"));
+	stream->direction = direction_lookup(json_get_string(row, "direction"));
+	stream->direction_name = json_get_string(row, "direction");
 	stream->is_draft = json_get_bool(row, "is_draft");
 	stream->is_running = json_get_bool(row, "is_running");
 	stream->is_anothers = json_get_bool(row, "is_anothers");
@@ -51,17 +51,18 @@ find_any(FunctionCallInfo fcinfo)
 }
 
 static Stream *
-unless_cut_over(Stream *stream)
+if_usable(Stream *stream)
 {
 	if (stream->is_cut_over)
 		runtime_refuse_cut_over(stream->name);
+	stream->direction = catalog_direction(stream->direction_name);
 	return stream;
 }
 
 Stream *
 stream_find(FunctionCallInfo fcinfo)
 {
-	return unless_cut_over(find_any(fcinfo));
+	return if_usable(find_any(fcinfo));
 }
 
 Stream *
@@ -86,7 +87,7 @@ stream_lock_any(FunctionCallInfo fcinfo)
 Stream *
 stream_lock(FunctionCallInfo fcinfo)
 {
-	return unless_cut_over(stream_lock_any(fcinfo));
+	return if_usable(stream_lock_any(fcinfo));
 }
 
 void
@@ -107,12 +108,17 @@ stream_set_running(const Stream *stream, bool running)
 				  running ? "running" : "stopped");
 }
 
+bool
+stream_ensure_slot(const Direction *direction, const char *slot_name)
+{
+	return direction->slot == NULL || direction->slot->ensure(slot_name);
+}
+
 /* A copy makes up for the changes before a slot that the worker makes later; nothing else does. */
 void
 stream_make_slot(const StreamConfig *config)
 {
-	if (config->direction->reads_wal && !runtime_ensure_slot(config->slot_name) &&
-		!config->options.copy)
+	if (!stream_ensure_slot(config->direction, config->slot_name) && !config->options.copy)
 		ereport(
 			ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
 			errmsg("cannot start a stream with copy = false in a transaction that has written"),
@@ -137,7 +143,7 @@ stream_prepare_draft(const Stream *stream, const StreamConfig *config)
 {
 	List *problems = NIL;
 
-	runtime_check(&problems, config->direction->reads_wal);
+	runtime_check(&problems, config->direction);
 	problems_enforce(list_concat(problems, config->direction->check(config)));
 	stream_make_slot(config);
 	identity_adopt(stream->name);

@@ -13,7 +13,8 @@ typedef struct Stream
 {
 	char *name;
 	char *slot_name;
-	const Direction *direction;
+	char *direction_name;
+	const Direction *direction; /* only stream_lock_any leaves it NULL, if no library has it */
 	int64 revision;
 	bool is_draft;
 	bool is_cut_over;
@@ -38,12 +39,15 @@ extern char *stream_peek_name(FunctionCallInfo fcinfo);
  */
 extern Stream *stream_lock(FunctionCallInfo fcinfo);
 
-/* The same, but takes one that has been cut over too. */
+/* The same, but also takes one that has been cut over or has lost its library. */
 extern Stream *stream_lock_any(FunctionCallInfo fcinfo);
 
 /* Raises the revision, which restarts the worker at commit and retries a failed stream. */
 extern void stream_changed(const Stream *stream);
 extern void stream_set_running(const Stream *stream, bool running);
+
+/* As SlotMethods.ensure; true for a direction that has no slot. */
+extern bool stream_ensure_slot(const Direction *direction, const char *slot_name);
 
 /* Makes the slot that a first start needs, or leaves that to the worker where it safely can. */
 extern void stream_make_slot(const StreamConfig *config);

@@ -9,6 +9,7 @@
 #include "core/json.h"
 #include "engine/report.h"
 #include "engine/stream.h"
+#include "engine/direction.h"
 
 static const char *const state_names[] = {[REPORTED_PENDING] = "pending",
 										  [REPORTED_COPYING] = "copying",
@@ -69,6 +70,8 @@ put_copy_progress(StringInfo out, const TableReport *table)
 static void
 put_table(StringInfo out, const TableReport *table)
 {
+	json_put_string(out, "table_id",
+					stream_config->direction->rules->table_id(table->relid, table->name));
 	json_put_string(out, "table_name", table->name);
 	json_put_string(out, "target_table", table->target);
 	json_put_string(out, "state", state_names[table->state]);

@@ -12,6 +12,15 @@
 
 typedef struct Source
 {
+	const char *log_name; /* what users call its log */
+
+	/*
+	 * A position as the stream's errors spell it, for skip_transaction; InvalidXLogRecPtr for other
+	 * text.  May set *text to that spelling.  Called outside the worker.
+	 */
+	XLogRecPtr (*parse_position)(const char **text);
+	const char *example_position;
+
 	/* Reads a bounded amount of the log.  Returns whether there may be more to read at once. */
 	bool (*read)(void);
 

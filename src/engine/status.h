@@ -56,10 +56,11 @@ extern void status_publish(const WorkerStatus *status);
 /*
  * Queues a report, a JSON object in the database's encoding, with one of these kinds:
  *
- * tables     {lsn, complete, tables: [{relid, gone, table_name, target_table, state, rows_copied,
- *            copy_percent, copy_eta (seconds), inserts, updates, deletes, columns: [{column_name,
- *            source_type, target_name, target_type}]}]}.  The tables that changed; with complete,
- *            all there are.  The three counts are increments.  columns is left out if unchanged.
+ * tables     {lsn, complete, tables: [{relid, gone, table_id, table_name, target_table, state,
+ *            rows_copied, copy_percent, copy_eta (seconds), inserts, updates, deletes, columns:
+ *            [{column_name, source_type, target_name, target_type}]}]}.  The tables that changed;
+ *            with complete, all there are.  The three counts are increments.  columns is left out
+ *            if unchanged.
  * event      {event, detail: {}}
  * rejected   {batch, rows: [{table_name, source_position, ordinal, action, row_data, error}]}.  May
  *            be repeated; rows that agree in table_name, source_position and ordinal are one row.

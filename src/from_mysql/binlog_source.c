@@ -18,6 +18,7 @@
 #include "from_mysql/tables/ancestors.h"
 #include "from_mysql/tables/lifecycle.h"
 #include "from_mysql/verify/observer.h"
+#include "from_mysql/source/position.h"
 
 #define IDLE_POLL_MS 500
 #define SILENCE_MS 1000
@@ -134,7 +135,16 @@ end_round(bool more, long timeout_ms)
 		pipeline_sleep(Min(Min(timeout_ms, IDLE_POLL_MS), beat_timeout()));
 }
 
-const Source binlog_source = {.read = read_some,
+static XLogRecPtr
+parse_position(const char **text)
+{
+	return position_parse(*text);
+}
+
+const Source binlog_source = {.log_name = "binlog",
+							  .parse_position = parse_position,
+							  .example_position = "binlog.000012:3456",
+							  .read = read_some,
 							  .is_settled = binlog_reader_is_between_groups,
 							  .step = step,
 							  .caught_up_at = caught_up_at,

@@ -22,6 +22,8 @@
 #include "from_mysql/tables/target.h"
 #include "from_mysql/verify/observer.h"
 #include "mysql/quote.h"
+#include "from_mysql/rules.h"
+#include "mysql/url_methods.h"
 
 #define ANSWER_TIMEOUT_MS 10000
 
@@ -112,6 +114,8 @@ start(void)
 }
 
 const Direction from_mysql = {.name = "from_mysql",
+							  .url = &mysql_url_methods,
+							  .rules = &from_mysql_rules,
 							  .check = from_mysql_check,
 							  .plan = from_mysql_plan,
 							  .begin = begin,

@@ -55,7 +55,7 @@ typedef struct StreamOptions
 /* What add_table, remove_table and resync said of one table. */
 typedef struct TableRule
 {
-	Oid relid;
+	const char *table_id;
 	bool added;
 	bool removed;
 	char *target; /* NULL for the usual name */
@@ -65,8 +65,8 @@ typedef struct TableRule
 /* What set_column said of one column. */
 typedef struct ColumnRule
 {
-	Oid relid;
-	AttrNumber attnum;
+	const char *table_id;
+	const char *column_id;
 	char *target_name; /* or NULL */
 	char *target_type; /* or NULL */
 	UnfitPolicy unfit_values;
@@ -99,8 +99,8 @@ typedef struct StreamConfig
 	StreamOptions options;
 	Ownership ownership;
 	Oid heartbeat_relid; /* never streamed; InvalidOid while it does not exist */
-	List *table_rules; /* of TableRule, sorted by relid */
-	List *column_rules; /* of ColumnRule, sorted by relid and attnum */
+	List *table_rules; /* of TableRule, sorted by table_id */
+	List *column_rules; /* of ColumnRule, sorted by table_id and column_id */
 	struct Withheld *withheld; /* see withheld.h; NULL in a proposal */
 	List *skipped_transactions; /* of XLogRecPtr *: where their commit records start */
 
@@ -114,7 +114,10 @@ typedef struct StreamConfig
 	bool is_cut_over; /* for a direction's forget */
 } StreamConfig;
 
-/* Both return NULL where the user said nothing. */
+/* In a sorted list of TableRule; NULL where the user said nothing. */
+extern const TableRule *config_find_table_rule(List *rules, const char *table_id);
+
+/* The same for a table or column of this database. */
 extern const TableRule *config_table_rule(const StreamConfig *config, Oid relid);
 extern const ColumnRule *config_column_rule(const StreamConfig *config, Oid relid,
 											AttrNumber attnum);

@@ -109,14 +109,14 @@ StaticAssertDecl(sizeof(UnfitPolicy) == sizeof(int) && UNFIT_STOP == 1,
 
 /* direction is NULL for any. */
 static bool
-belongs_to(const Option *option, const Direction *direction)
+belongs_to(const Option *option, const char *direction)
 {
 	return option->direction == NULL || direction == NULL ||
-		   strcmp(option->direction, direction->name) == 0;
+		   strcmp(option->direction, direction) == 0;
 }
 
 static const Option *
-find_option(const Direction *direction, const char *name)
+find_option(const char *direction, const char *name)
 {
 	const char *keyword = spelling_keyword(name);
 	const char *only_for = NULL;
@@ -199,7 +199,7 @@ read_default(const Option *option, int64 default_max_retained_wal, StreamOptions
 }
 
 void
-options_parse(const Direction *direction, Jsonb *given, int64 default_max_retained_wal,
+options_parse(const char *direction, Jsonb *given, int64 default_max_retained_wal,
 			  StreamOptions *options)
 {
 	List *entries = options_entries(given);
@@ -234,7 +234,7 @@ options_unfit_name(UnfitPolicy policy)
 }
 
 Jsonb *
-options_set(const Direction *direction, Jsonb *stored, const GivenOption *given)
+options_set(const char *direction, Jsonb *stored, const GivenOption *given)
 {
 	const Option *changed = find_option(direction, given->name);
 	StreamOptions scratch;
@@ -258,7 +258,7 @@ options_set(const Direction *direction, Jsonb *stored, const GivenOption *given)
 }
 
 List *
-options_describe(const Direction *direction, Jsonb *stored, int64 default_max_retained_wal)
+options_describe(const char *direction, Jsonb *stored, int64 default_max_retained_wal)
 {
 	StreamOptions scratch;
 	List *rows = NIL;

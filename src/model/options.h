@@ -10,7 +10,7 @@
 
 #include "utils/jsonb.h"
 
-#include "engine/direction.h"
+#include "model/config.h"
 
 /* A row of the view stream_options. */
 typedef struct OptionDescription
@@ -22,7 +22,7 @@ typedef struct OptionDescription
 } OptionDescription;
 
 /* Fills in defaults for all that the object leaves out.  Throws on a bad name or value. */
-extern void options_parse(const Direction *direction, Jsonb *given, int64 default_max_retained_wal,
+extern void options_parse(const char *direction, Jsonb *given, int64 default_max_retained_wal,
 						  StreamOptions *options);
 
 /* Throws on a bad spelling. */
@@ -43,10 +43,9 @@ extern List *options_entries(Jsonb *given);
  * The stored options with one more set, or reset by a JSON null.  A table's name is resolved by the
  * current search_path.  Throws on a bad name or value.
  */
-extern Jsonb *options_set(const Direction *direction, Jsonb *stored, const GivenOption *option);
+extern Jsonb *options_set(const char *direction, Jsonb *stored, const GivenOption *option);
 
 /* An OptionDescription for each option of the direction. */
-extern List *options_describe(const Direction *direction, Jsonb *stored,
-							  int64 default_max_retained_wal);
+extern List *options_describe(const char *direction, Jsonb *stored, int64 default_max_retained_wal);
 
 #endif

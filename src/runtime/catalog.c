@@ -17,7 +17,6 @@
 #include "model/options.h"
 #include "model/pattern.h"
 #include "runtime/catalog.h"
-#include "runtime/directions.h"
 #include "runtime/identity.h"
 
 bool
@@ -103,56 +102,6 @@ parse_patterns(List *texts)
 }
 
 static List *
-load_table_rules(const char *stream_name)
-{
-	List *rows = catalog_query_with(CATALOG_LATEST,
-									"SELECT relid::oid::bigint, added, removed, target, resync"
-									" FROM cdc_bridge.table_rules WHERE stream = $1 ORDER BY 1",
-									stream_name);
-	ListCell *cell;
-
-	foreach(cell, rows)
-	{
-		JsonbContainer *row = lfirst(cell);
-		TableRule *rule = palloc(sizeof(TableRule));
-
-		*rule = (TableRule){.relid = (Oid) json_get_int(row, "relid"),
-							.added = json_get_bool(row, "added"),
-							.removed = json_get_bool(row, "removed"),
-							.target = json_get_string(row, "target"),
-							.resync = json_get_int(row, "resync")};
-		lfirst(cell) = rule;
-	}
-	return rows;
-}
-
-static List *
-load_column_rules(const char *stream_name)
-{
-	List *rows = catalog_query_with(
-		CATALOG_LATEST,
-		"SELECT relid::oid::bigint, attnum, target_name, target_type, unfit_values"
-		" FROM cdc_bridge.column_rules WHERE stream = $1 ORDER BY 1, 2",
-		stream_name);
-	ListCell *cell;
-
-	foreach(cell, rows)
-	{
-		JsonbContainer *row = lfirst(cell);
-		const char *unfit = json_get_string(row, "unfit_values");
-		ColumnRule *rule = palloc(sizeof(ColumnRule));
-
-		*rule = (ColumnRule){.relid = (Oid) json_get_int(row, "relid"),
-							 .attnum = (AttrNumber) json_get_int(row, "attnum"),
-							 .target_name = json_get_string(row, "target_name"),
-							 .target_type = json_get_string(row, "target_type"),
-							 .unfit_values = unfit ? options_parse_unfit(unfit) : UNFIT_INHERIT};
-		lfirst(cell) = rule;
-	}
-	return rows;
-}
-
-static List *
 load_skipped_transactions(const char *stream_name)
 {
 	List *rows =
@@ -172,10 +121,22 @@ load_skipped_transactions(const char *stream_name)
 	return rows;
 }
 
+const Direction *
+catalog_direction(const char *name)
+{
+	const Direction *direction = direction_lookup(name);
+
+	if (direction == NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("no loaded library provides direction \"%s\"", name),
+				errhint("Add its module to shared_preload_libraries, and restart PostgreSQL."));
+	return direction;
+}
+
 void
 catalog_read_options(JsonbContainer *row, StreamOptions *options)
 {
-	options_parse(direction_find(json_get_string(row, "direction")),
+	options_parse(catalog_direction(json_get_string(row, "direction"))->name,
 				  json_to_jsonb(json_get_string(row, "options")),
 				  json_get_int(row, "default_max_retained_wal"), options);
 }
@@ -227,7 +188,7 @@ catalog_load_config(const char *stream_name)
 	config = palloc0(sizeof(StreamConfig));
 	config->name = pstrdup(stream_name);
 	config->id = json_get_string(row, "id");
-	config->direction = direction_find(json_get_string(row, "direction"));
+	config->direction = catalog_direction(json_get_string(row, "direction"));
 	config->signing_key = json_get_string(row, "signing_key");
 	config->url = json_get_string(row, "url");
 	config->slot_name = json_get_string(row, "slot_name");
@@ -235,14 +196,14 @@ catalog_load_config(const char *stream_name)
 	config->exclude = parse_patterns(json_get_strings(row, "exclude"));
 	config->publication = json_get_string(row, "publication");
 	catalog_read_options(row, &config->options);
-	if (config->direction->reads_wal)
-		config->heartbeat_relid = catalog_find_table(config->options.heartbeat_table);
-	config->table_rules = load_table_rules(stream_name);
-	config->column_rules = load_column_rules(stream_name);
+	if (config->direction->complete_config != NULL)
+		config->direction->complete_config(config);
+	config->table_rules = rules_load_tables(stream_name);
+	config->column_rules = rules_load_columns(stream_name);
 	config->skipped_transactions = load_skipped_transactions(stream_name);
 	config->ownership = identity_ownership(stream_name);
 	config->generation = json_get_int(row, "generation");
 	config->generation_begun = json_get_bool(row, "generation_begun");
-	config->withheld = withheld_load(config, !config->direction->reads_wal);
+	config->withheld = withheld_load(config, config->direction->rules->folds_names);
 	return config;
 }

@@ -6,7 +6,7 @@
 #define CDC_CATALOG_H
 
 #include "core/query.h"
-#include "model/config.h"
+#include "engine/direction.h"
 
 /* Whether this database has the extension.  Throws if its tables are not where they belong. */
 extern bool catalog_is_installed(void);
@@ -19,6 +19,9 @@ extern void catalog_require_version(void); /* throws if the versions differ */
 
 /* The table of this qualified name, or InvalidOid.  Takes no lock on it. */
 extern Oid catalog_find_table(const char *name);
+
+/* The direction that a stored stream names.  Throws if its library is not loaded. */
+extern const Direction *catalog_direction(const char *name);
 
 /* From a row with the columns direction, options as text, and default_max_retained_wal. */
 extern void catalog_read_options(JsonbContainer *row, StreamOptions *options);

@@ -27,7 +27,6 @@
 #include "runtime/prerequisites.h"
 #include "runtime/runtime.h"
 #include "runtime/shared.h"
-#include "runtime/slot.h"
 
 #define STOP_TIMEOUT_MS 5000
 #define STOP_POLL_MS 2
@@ -35,6 +34,7 @@
 typedef struct PendingDrop
 {
 	char *slot_name;
+	const SlotMethods *slot; /* or NULL */
 	StreamConfig *config; /* only what its direction's forget reads; or NULL */
 } PendingDrop;
 
@@ -104,13 +104,15 @@ copy_identity(const StreamConfig *config)
 	copy->ownership = config->ownership;
 	copy->options = config->options;
 	copy->options.exclude_columns = NIL;
-	copy->options.heartbeat_table = pstrdup(config->options.heartbeat_table);
+	if (config->options.heartbeat_table != NULL)
+		copy->options.heartbeat_table = pstrdup(config->options.heartbeat_table);
 	copy->options.target_schema = NULL;
 	return copy;
 }
 
 void
-runtime_drop_at_commit(const char *slot_name, const StreamConfig *config)
+runtime_drop_at_commit(const char *slot_name, const Direction *direction,
+					   const StreamConfig *config)
 {
 	MemoryContext previous;
 	PendingDrop *drop;
@@ -119,6 +121,7 @@ runtime_drop_at_commit(const char *slot_name, const StreamConfig *config)
 	previous = MemoryContextSwitchTo(TopTransactionContext);
 	drop = palloc(sizeof(PendingDrop));
 	drop->slot_name = pstrdup(slot_name);
+	drop->slot = direction != NULL ? direction->slot : NULL;
 	drop->config = config ? copy_identity(config) : NULL;
 	pending_drops = lappend(pending_drops, drop);
 	MemoryContextSwitchTo(previous);
@@ -136,7 +139,7 @@ finish_drop(const PendingDrop *drop)
 		return;
 
 	/* In a copy of a database, the slot and the target are still the original's. */
-	if (slot_inspect(drop->slot_name, NULL) == SLOT_FOREIGN)
+	if (drop->slot != NULL && drop->slot->inspect(drop->slot_name) == SLOT_FOREIGN)
 		return;
 	if (!stop_and_wait(MyDatabaseId, drop->slot_name))
 	{
@@ -145,7 +148,8 @@ finish_drop(const PendingDrop *drop)
 					   drop->slot_name));
 		return;
 	}
-	slot_drop(drop->slot_name);
+	if (drop->slot != NULL)
+		drop->slot->drop(drop->slot_name);
 
 	/* With the slot gone, a cancel must not bring the stream back.  The wait is bounded. */
 	if (drop->config != NULL)
@@ -197,6 +201,15 @@ on_release(ResourceReleasePhase phase, bool is_commit, bool is_top_level, void *
 }
 
 static void
+drop_slots_at_commit(const Direction *direction)
+{
+	ListCell *cell;
+
+	foreach(cell, direction->slot != NULL ? direction->slot->list() : NIL)
+		runtime_drop_at_commit(lfirst(cell), direction, NULL);
+}
+
+static void
 on_object_access(ObjectAccessType access, Oid class_id, Oid object_id, int sub_id, void *arg)
 {
 	if (next_access_hook != NULL)
@@ -217,12 +230,11 @@ on_object_access(ObjectAccessType access, Oid class_id, Oid object_id, int sub_i
 	}
 	else if (class_id == ExtensionRelationId && object_id == get_extension_oid("cdc_bridge", true))
 	{
-		List *slots = slot_list();
 		ListCell *cell;
 
 		changes_streams = true;
-		foreach(cell, slots)
-			runtime_drop_at_commit(lfirst(cell), NULL);
+		foreach(cell, direction_list())
+			drop_slots_at_commit(lfirst(cell));
 		origin_drop_all(MyDatabaseId, NULL);
 	}
 }

@@ -10,7 +10,6 @@
 #include "core/query.h"
 #include "core/server.h"
 #include "engine/direction.h"
-#include "runtime/directions.h"
 #include "runtime/identity.h"
 #include "runtime/shared.h"
 
@@ -54,7 +53,8 @@ settle(const char *stream_name, const Direction *direction)
 	catalog_query("UPDATE cdc_bridge.owners SET server = $2::jsonb"
 				  " WHERE stream = $1 AND NOT deposed AND server <> $2::jsonb"
 				  " AND (cdc_bridge.kinship(server) = 'self' OR $3::boolean)",
-				  stream_name, server_describe(), catalog_int(direction->await_turn == NULL));
+				  stream_name, server_describe(),
+				  catalog_int(direction != NULL && direction->await_turn == NULL));
 }
 
 void
@@ -65,7 +65,7 @@ identity_settle(void)
 
 	foreach(cell, rows)
 		settle(json_get_string(lfirst(cell), "name"),
-			   direction_find(json_get_string(lfirst(cell), "direction")));
+			   direction_lookup(json_get_string(lfirst(cell), "direction")));
 }
 
 Ownership

@@ -10,21 +10,45 @@
 #include "access/xlog_internal.h"
 #include "miscadmin.h"
 #include "postmaster/bgworker.h"
-#include "replication/slot.h"
 #include "storage/proc.h"
 #include "utils/builtins.h"
-#include "utils/guc.h"
 #include "utils/varlena.h"
 
 #include "core/problem.h"
-#include "core/query.h"
 #include "runtime/prerequisites.h"
 #include "runtime/runtime.h"
 #include "runtime/shared.h"
-#include "runtime/slot.h"
 
 #define PROCESSES_PER_STREAM 2 /* a worker and a copier */
-#define SPARE 4 /* what a hint adds to a limit */
+
+#define PREFIX "cdc_bridge_"
+#define PREFIX_LENGTH (sizeof(PREFIX) - 1)
+#define ID_LENGTH 16
+#define MAX_LABEL_LENGTH (NAMEDATALEN - 1 - PREFIX_LENGTH - 1 - ID_LENGTH)
+
+char *
+runtime_slot_name(const char *stream_name, const char *stream_id)
+{
+	char *label = pnstrdup(stream_name, MAX_LABEL_LENGTH);
+
+	for (char *c = label; *c != '\0'; c++)
+	{
+		*c = (char) pg_ascii_tolower(*c);
+		if ((*c < 'a' || *c > 'z') && (*c < '0' || *c > '9'))
+			*c = '_';
+	}
+	return psprintf(PREFIX "%s_%s", label, stream_id);
+}
+
+bool
+runtime_is_slot_name(const char *name)
+{
+	size_t length = strlen(name);
+
+	return length > PREFIX_LENGTH + 1 + ID_LENGTH && strncmp(name, PREFIX, PREFIX_LENGTH) == 0 &&
+		   name[length - ID_LENGTH - 1] == '_' &&
+		   strspn(name + length - ID_LENGTH, "0123456789abcdef") == ID_LENGTH;
+}
 
 bool
 runtime_is_loaded(void)
@@ -32,9 +56,8 @@ runtime_is_loaded(void)
 	return shared != NULL;
 }
 
-/* NULL if the list setting names the library.  Else its items and the library, as SQL literals. */
-static char *
-list_with_library(const char *value)
+char *
+prerequisites_list_with_library(const char *value)
 {
 	StringInfoData literals;
 	List *items = NIL;
@@ -52,8 +75,8 @@ list_with_library(const char *value)
 	return literals.data;
 }
 
-static char *
-restart_hint(const char *setting, const char *value)
+char *
+prerequisites_restart_hint(const char *setting, const char *value)
 {
 	return psprintf("ALTER SYSTEM SET %s = %s; then restart PostgreSQL.", setting, value);
 }
@@ -61,7 +84,8 @@ restart_hint(const char *setting, const char *value)
 char *
 prerequisites_process_hint(void)
 {
-	return restart_hint("max_worker_processes", psprintf("%d", max_worker_processes + SPARE));
+	return prerequisites_restart_hint("max_worker_processes",
+									  psprintf("%d", max_worker_processes + PREREQUISITES_SPARE));
 }
 
 static void
@@ -70,8 +94,9 @@ check_preloaded(List **problems)
 	if (!runtime_is_loaded())
 		problem_error(problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
 					  "shared_preload_libraries",
-					  restart_hint("shared_preload_libraries",
-								   list_with_library(shared_preload_libraries_string)),
+					  prerequisites_restart_hint(
+						  "shared_preload_libraries",
+						  prerequisites_list_with_library(shared_preload_libraries_string)),
 					  NOT_PRELOADED_MESSAGE);
 }
 
@@ -82,20 +107,6 @@ prerequisites_require_preloaded(void)
 
 	check_preloaded(&problems);
 	problems_raise(problems);
-}
-
-static void
-check_plugin_allowed(List **problems)
-{
-	const char *allowed = GetConfigOption("output_plugin_libraries", true, false);
-	const char *wanted = allowed ? list_with_library(allowed) : NULL;
-
-	if (wanted != NULL)
-		problem_error(
-			problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "output_plugin_libraries",
-			psprintf("ALTER SYSTEM SET output_plugin_libraries = %s; SELECT pg_reload_conf();",
-					 wanted),
-			"output_plugin_libraries does not list cdc_bridge");
 }
 
 /* Parallel workers, copiers and appliers give their places back, so they count as free. */
@@ -131,22 +142,8 @@ count_needed_processes(void)
 	return PROCESSES_PER_STREAM + !supervised;
 }
 
-/* A server without standbys has no failover to be ready for. */
-static void
-check_failover(List **problems)
-{
-	List *gaps =
-		catalog_query("SELECT * FROM cdc_bridge.failover_gaps(NULL) WHERE setting <> 'standby'");
-	ListCell *cell;
-
-	foreach(cell, gaps)
-		problem_warning(problems, json_get_string(lfirst(cell), "setting"),
-						json_get_string(lfirst(cell), "hint"), "not ready for a failover: %s",
-						json_get_string(lfirst(cell), "message"));
-}
-
 void
-runtime_check(List **problems, bool reads_wal)
+runtime_check(List **problems, const Direction *direction)
 {
 	int available = count_free_processes();
 	int needed = count_needed_processes();
@@ -155,18 +152,8 @@ runtime_check(List **problems, bool reads_wal)
 	if (RecoveryInProgress())
 		problem_error(problems, ERRCODE_READ_ONLY_SQL_TRANSACTION, "server",
 					  "Create the stream on the primary.", "this server is a standby");
-	if (reads_wal && wal_level < WAL_LEVEL_LOGICAL)
-		problem_error(problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "wal_level",
-					  restart_hint("wal_level", "logical"), "wal_level is not logical");
-	if (reads_wal)
-		check_plugin_allowed(problems);
-	if (reads_wal && !RecoveryInProgress())
-		check_failover(problems);
-	if (reads_wal && slot_count_free() == 0)
-		problem_error(
-			problems, ERRCODE_CONFIGURATION_LIMIT_EXCEEDED, "max_replication_slots",
-			restart_hint("max_replication_slots", psprintf("%d", max_replication_slots + SPARE)),
-			"max_replication_slots leaves no replication slot free");
+	if (direction->slot != NULL)
+		direction->slot->check_server(problems);
 	if (available < needed)
 		problem_error(problems, ERRCODE_CONFIGURATION_LIMIT_EXCEEDED, "max_worker_processes",
 					  prerequisites_process_hint(),

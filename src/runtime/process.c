@@ -9,7 +9,6 @@
 
 #include "core/background.h"
 #include "core/crash.h"
-#include "core/wal.h"
 #include "runtime/prerequisites.h"
 #include "runtime/stream.h"
 #include "runtime/worker.h"
@@ -130,8 +129,8 @@ process_start(Supervised *stream, TimestampTz now)
 
 	if (pauses_after_crash(stream))
 		return;
-	if (stream->reads_wal)
-		stream->worker.heartbeat_relid = heartbeat_prepare(stream);
+	if (stream->methods != NULL)
+		stream->methods->prepare_worker(stream);
 	caught = transact(register_worker, stream);
 	if (caught != NULL)
 	{
@@ -143,8 +142,8 @@ process_start(Supervised *stream, TimestampTz now)
 	else if (stream->worker.handle != NULL)
 	{
 		shared_announce_news();
-		if (stream->reads_wal)
-			stream->progress.start_lsn = wal_flush_inserted();
+		if (stream->methods != NULL)
+			stream->progress.start_lsn = stream->methods->log_end();
 		stream->progress.seen_at = now;
 		stall_note_start(&stream->progress.stall, now);
 	}

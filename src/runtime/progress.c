@@ -31,8 +31,9 @@ owes_work(Supervised *stream, const WorkerStatus *status, XLogRecPtr last_commit
 	if (status->phase == PHASE_STANDBY)
 		return false;
 
-	/* Only the worker sees whether MySQL is ahead, so it owes at least a sign of life. */
-	if (!stream->reads_wal &&
+	/* Only the worker sees whether a distant source is ahead, so it owes at least a sign of life.
+	 */
+	if (stream->methods == NULL &&
 		TimestampDifferenceExceeds(stream->progress.seen_at, GetCurrentTimestamp(), SILENCE_MS))
 		return true;
 	return owes_beat(stream, status) || status->phase != PHASE_STREAMING || status->has_work ||

@@ -126,13 +126,11 @@ sooner(TimestampTz due, TimestampTz time, TimestampTz now)
 TimestampTz
 stream_supervise(Supervised *stream, DatabaseEntry *database, TimestampTz now)
 {
+	const SupervisorMethods *methods = stream->methods;
 	TimestampTz due = now + SUPERVISOR_TICK;
 	bool over_limit;
 
-	tend_worker(stream,
-				stream->reads_wal ? pg_atomic_read_u64(&database->last_commit_lsn)
-								  : InvalidXLogRecPtr,
-				now);
+	tend_worker(stream, methods != NULL ? methods->last_commit(database) : InvalidXLogRecPtr, now);
 	if (stream->dropped)
 	{
 		if (stream->worker.handle != NULL)
@@ -140,7 +138,7 @@ stream_supervise(Supervised *stream, DatabaseEntry *database, TimestampTz now)
 		process_release_entry(stream);
 		return 0;
 	}
-	over_limit = retention_enforce(stream);
+	over_limit = methods != NULL && methods->enforce_retention(stream);
 
 	/* The next worker must find the last one's reports in the tables. */
 	record_stream(stream, now);
@@ -148,8 +146,8 @@ stream_supervise(Supervised *stream, DatabaseEntry *database, TimestampTz now)
 		stream->recording.reports == NIL && now >= stream->start_at)
 		process_start(stream, now);
 	note_start_or_stop(stream);
-	if (should_run(stream) && stream->reads_wal)
-		heartbeat_beat(stream, now);
+	if (should_run(stream) && methods != NULL)
+		methods->beat(stream, now);
 	record_stream(stream, now);
 	if (now >= stream->tidy_at)
 	{

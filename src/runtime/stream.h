@@ -54,7 +54,8 @@ typedef struct Supervised
 	MemoryContext context; /* holds the stream and all it points to */
 	char *name;
 	char *slot_name;
-	bool reads_wal; /* as its direction says */
+	const struct SupervisorMethods *methods; /* its direction's; or NULL */
+	bool has_options; /* they have been read, or found to be unreadable */
 	int64 revision;
 	bool wanted; /* it should run */
 	bool dropped;
@@ -78,6 +79,24 @@ typedef struct Supervised
 	Progress progress;
 	Recording recording;
 } Supervised;
+
+/*
+ * What a source does in the supervisor, which talks to no network.  So these are for a source on
+ * this server.  Of any other, only the worker knows whether it is ahead.
+ */
+typedef struct SupervisorMethods
+{
+	/* The position of all that is written by now, and that of an application's latest commit. */
+	XLogRecPtr (*log_end)(void);
+	XLogRecPtr (*last_commit)(DatabaseEntry *database);
+
+	/* Called at least once a tick.  Returns whether the stream retains more log than it may. */
+	bool (*enforce_retention)(Supervised *stream);
+
+	/* Before a worker is started; and, at beat_at or sooner, while one should run. */
+	void (*prepare_worker)(Supervised *stream);
+	void (*beat)(Supervised *stream, TimestampTz now);
+} SupervisorMethods;
 
 /* transact.c: runs work in a transaction of its own.  Returns its error, or NULL. */
 extern ErrorData *transact(void (*work)(void *), void *arg);
@@ -106,13 +125,5 @@ extern void progress_publish(Supervised *stream);
 extern void record_event(Supervised *stream, const char *kind, const char *key, const char *value);
 extern void record_report(Supervised *stream, const char *json, Size size);
 extern void record_stream(Supervised *stream, TimestampTz now);
-
-/* heartbeat.c.  heartbeat_prepare returns the table, created if need be, or InvalidOid. */
-extern Oid heartbeat_prepare(Supervised *stream);
-extern void heartbeat_beat(Supervised *stream, TimestampTz now);
-
-/* retention.c.  Returns whether the slot holds more WAL than it may. */
-extern bool retention_enforce(Supervised *stream);
-extern void retention_offer_restart_point(void);
 
 #endif

@@ -20,10 +20,8 @@
 
 #include "core/background.h"
 #include "runtime/catalog.h"
-#include "runtime/directions.h"
 #include "runtime/identity.h"
 #include "runtime/notifier.h"
-#include "runtime/slot.h"
 #include "runtime/stream.h"
 #include "runtime/table_guard.h"
 
@@ -150,24 +148,25 @@ add_stream(const char *name, const char *slot_name)
 	return stream;
 }
 
-typedef struct Definition
+typedef struct StreamRow
 {
 	Supervised *stream;
 	JsonbContainer *row;
-} Definition;
+} StreamRow;
 
 static void
 read_options(void *arg)
 {
-	const Definition *definition = arg;
+	const StreamRow *definition = arg;
 	Supervised *stream = definition->stream;
 	StreamOptions options = {0};
 
-	stream->reads_wal = direction_find(json_get_string(definition->row, "direction"))->reads_wal;
+	stream->methods = catalog_direction(json_get_string(definition->row, "direction"))->supervisor;
 	catalog_read_options(definition->row, &options);
 	options.exclude_columns = NIL;
 	options.target_schema = NULL;
-	options.heartbeat_table = MemoryContextStrdup(stream->context, options.heartbeat_table);
+	if (options.heartbeat_table != NULL)
+		options.heartbeat_table = MemoryContextStrdup(stream->context, options.heartbeat_table);
 	if (stream->options.heartbeat_table != NULL)
 		pfree(stream->options.heartbeat_table);
 	stream->options = options;
@@ -177,15 +176,16 @@ static void
 apply_definition(Supervised *stream, JsonbContainer *row)
 {
 	int64 revision = json_get_int(row, "revision");
-	Definition definition = {stream, row};
+	StreamRow definition = {stream, row};
 	const ErrorData *caught;
 
 	stream->wanted = json_get_bool(row, "wanted");
 	stream->is_anothers = json_get_bool(row, "is_anothers");
 	if (revision != stream->revision)
 		stream_forget_trouble(stream);
-	else if (stream->options.heartbeat_table != NULL || stream->options.max_retained_wal != 0)
+	else if (stream->has_options)
 		return;
+	stream->has_options = true;
 	stream->revision = revision;
 
 	/* Options that cannot be read fail their own stream only, and leave its WAL bounded. */
@@ -270,38 +270,51 @@ read_definitions(void)
 	return true;
 }
 
+typedef struct OrphanSlot
+{
+	const SlotMethods *methods;
+	const char *name;
+} OrphanSlot;
+
 /* Whoever holds the lock may be creating the stream, and wakes the supervisor afterwards. */
 static void
-drop_if_orphan(void *slot_name)
+drop_if_orphan(void *arg)
 {
-	if (!shared_try_lock_stream(slot_name) ||
+	const OrphanSlot *slot = arg;
+
+	if (!shared_try_lock_stream(slot->name) ||
 		(catalog_is_installed() &&
 		 catalog_query("SELECT FROM cdc_bridge.streams WHERE slot_name = $1"
 					   " AND wanted IN ('running', 'stopped')",
-					   slot_name) != NIL))
+					   slot->name) != NIL))
 		return;
-	slot_drop(slot_name);
-	ereport(LOG, errmsg("cdc_bridge dropped replication slot \"%s\", which no stream uses",
-						(const char *) slot_name));
+	slot->methods->drop(slot->name);
+	ereport(LOG,
+			errmsg("cdc_bridge dropped replication slot \"%s\", which no stream uses", slot->name));
 }
 
 /* Returns whether none is left for later. */
 static bool
 remove_orphans(void)
 {
-	List *slots = slot_list();
 	bool done = true;
+	ListCell *direction;
 	ListCell *cell;
 
-	foreach(cell, slots)
+	foreach(direction, direction_list())
 	{
-		const ErrorData *caught;
+		const SlotMethods *methods = ((const Direction *) lfirst(direction))->slot;
 
-		if (find_stream(lfirst(cell)) != NULL)
-			continue;
-		caught = transact(drop_if_orphan, lfirst(cell));
-		transact_warn(caught, "drop replication slot", lfirst(cell));
-		done &= caught == NULL;
+		foreach(cell, methods != NULL ? methods->list() : NIL)
+		{
+			const ErrorData *caught;
+
+			if (find_stream(lfirst(cell)) != NULL)
+				continue;
+			caught = transact(drop_if_orphan, &(OrphanSlot){methods, lfirst(cell)});
+			transact_warn(caught, "drop replication slot", lfirst(cell));
+			done &= caught == NULL;
+		}
 	}
 	return done;
 }
@@ -329,7 +342,8 @@ supervise_streams(TimestampTz due)
 
 		if (version == VERSION_OTHER)
 		{
-			retention_enforce(stream);
+			if (stream->methods != NULL)
+				stream->methods->enforce_retention(stream);
 			continue;
 		}
 		stream_due = stream_supervise(stream, my_entry, show_life());
@@ -428,7 +442,6 @@ cdc_bridge_supervisor_main(Datum arg)
 			settled = know_version() && know_identity() && read_definitions() &&
 					  (version == VERSION_OTHER || remove_orphans());
 			has_webhooks = version == VERSION_SAME && notifier_tend();
-			retention_offer_restart_point();
 			next_tick = now + SUPERVISOR_TICK;
 		}
 		due = supervise_streams(next_tick);

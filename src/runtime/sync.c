@@ -45,8 +45,8 @@ query_state(void *arg)
 		"SELECT f.slot_name, s.revision, f.state, f.waiting_on, f.last_error, f.hint,"
 		" f.is_anothers, f.owner,"
 		" t.error_code, t.error, t.error_detail,"
-		" CASE f.direction WHEN 'from_mysql' THEN pg_size_pretty(f.binlog_lag_bytes) || ' of binlog'"
-		" ELSE pg_size_pretty(greatest($2::pg_lsn - f.current_lsn, 0)) || ' of WAL' END AS remaining,"
+		" f.direction, pg_size_pretty(f.binlog_lag_bytes) AS reported_lag,"
+		" pg_size_pretty(greatest($2::pg_lsn - f.current_lsn, 0)) AS local_lag,"
 		" pg_backend_pid() = ANY (pg_blocking_pids(CASE WHEN $3::boolean THEN f.pid END))"
 		" AS blocked"
 		" FROM cdc_bridge.stream_facts f JOIN cdc_bridge.streams s USING (name)"
@@ -147,7 +147,13 @@ describe_progress(Request *request, JsonbContainer *row)
 						 (long long) json_get_int(copy, "rows"));
 	}
 	else if (is_in_state(row, "streaming"))
-		appendStringInfo(&text, ", %s to go", json_get_string(row, "remaining"));
+	{
+		const Direction *direction = catalog_direction(json_get_string(row, "direction"));
+
+		appendStringInfo(&text, ", %s of %s to go",
+						 json_get_string(row, direction->supervisor ? "local_lag" : "reported_lag"),
+						 direction->source->log_name);
+	}
 	if (waiting_on != NULL)
 		appendStringInfo(&text, ", waiting on %s", waiting_on);
 	if (error != NULL)

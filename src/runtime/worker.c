@@ -11,7 +11,6 @@
 #include "miscadmin.h"
 #include "storage/ipc.h"
 #include "storage/proc.h"
-#include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
 
@@ -19,9 +18,7 @@
 #include "engine/direction.h"
 #include "engine/loop.h"
 #include "runtime/catalog.h"
-#include "runtime/runtime.h"
 #include "runtime/shared.h"
-#include "runtime/slot.h"
 #include "runtime/worker.h"
 
 PGDLLEXPORT void cdc_bridge_worker_main(Datum arg);
@@ -90,39 +87,6 @@ load_config(void)
 }
 
 static void
-create_slot(const char *slot_name)
-{
-	WorkerStatus status = {.has_work = true,
-						   .waiting_on =
-							   "source transactions that must end before the slot is created"};
-
-	status_publish(&status);
-	StartTransactionCommand();
-	runtime_ensure_slot(slot_name);
-	CommitTransactionCommand();
-	MemoryContextSwitchTo(TopMemoryContext);
-	status.waiting_on[0] = '\0';
-	status_publish(&status);
-}
-
-static void
-prepare_slot(const StreamConfig *config)
-{
-	SlotState state = slot_inspect(config->slot_name, NULL);
-
-	if (state == SLOT_USABLE)
-		return;
-	if (config->generation_begun)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("replication slot \"%s\" is lost: it was %s", config->slot_name,
-					   state == SLOT_LOST ? "invalidated" : "dropped, or not kept in a failover"),
-				errhint("Changes are missing, so copy the tables again: "
-						"SELECT cdc_bridge.resync(%s);",
-						quote_literal_cstr(config->name)));
-	create_slot(config->slot_name);
-}
-
-static void
 run(void)
 {
 	StreamConfig *config;
@@ -139,8 +103,6 @@ run(void)
 	if (config->direction->await_turn != NULL &&
 		(config->ownership.kinship == KIN_SUCCESSOR || config->ownership.seizing))
 		config->direction->await_turn(config);
-	if (config->direction->reads_wal)
-		prepare_slot(config);
 	loop_run(config);
 }
 

@@ -26,6 +26,13 @@
 #include "to_mysql/values/encode.h"
 #include "to_mysql/verify/observer.h"
 #include "to_mysql/wal_source.h"
+#include "core/wal.h"
+#include "mysql/url_methods.h"
+#include "to_mysql/check/check.h"
+#include "to_mysql/rules/rules.h"
+#include "to_mysql/slot/heartbeat.h"
+#include "to_mysql/slot/retention.h"
+#include "to_mysql/slot/slot.h"
 
 static List *
 report_plan(const StreamConfig *config)
@@ -79,10 +86,12 @@ await_turn(const StreamConfig *config)
 static void
 start(void)
 {
-	XLogRecPtr slot_lsn = reader_acquire_slot();
+	XLogRecPtr slot_lsn;
 	Watermark watermark;
 	bool fresh;
 
+	slot_prepare(stream_config);
+	slot_lsn = reader_acquire_slot();
 	connect_to_target();
 	watermark = watermark_claim(slot_lsn, &fresh);
 	tables_start(table_describe, true);
@@ -96,8 +105,25 @@ start(void)
 	reader_start(watermark.checkpoint.lsn, &transaction_callbacks);
 }
 
+static XLogRecPtr
+last_commit(DatabaseEntry *database)
+{
+	return pg_atomic_read_u64(&database->last_commit_lsn);
+}
+
+static const SupervisorMethods supervisor_methods = {.log_end = wal_flush_inserted,
+													 .last_commit = last_commit,
+													 .enforce_retention = retention_enforce,
+													 .prepare_worker = heartbeat_prepare,
+													 .beat = heartbeat_beat};
+
 const Direction to_mysql = {.name = "to_mysql",
-							.reads_wal = true,
+							.url = &mysql_url_methods,
+							.rules = &to_mysql_rules,
+							.slot = &wal_slot_methods,
+							.supervisor = &supervisor_methods,
+							.check_option = heartbeat_check_option,
+							.complete_config = heartbeat_complete_config,
 							.check = to_mysql_check,
 							.plan = report_plan,
 							.await_turn = await_turn,

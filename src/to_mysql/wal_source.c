@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "utils/pg_lsn.h"
 #include "utils/timestamp.h"
 
 #include "engine/pipeline.h"
@@ -81,7 +82,22 @@ end_round(bool more, long timeout_ms)
 	status_wake_on_commit(false);
 }
 
-const Source wal_source = {.read = decode_some,
+static XLogRecPtr
+parse_position(const char **text)
+{
+	bool is_malformed;
+	XLogRecPtr lsn = pg_lsn_in_internal(*text, &is_malformed);
+
+	if (is_malformed)
+		return InvalidXLogRecPtr;
+	*text = psprintf("%X/%X", LSN_FORMAT_ARGS(lsn));
+	return lsn;
+}
+
+const Source wal_source = {.log_name = "WAL",
+						   .parse_position = parse_position,
+						   .example_position = "0/16B3748",
+						   .read = decode_some,
 						   .is_settled = is_settled,
 						   .step = step,
 						   .caught_up_at = caught_up_at,

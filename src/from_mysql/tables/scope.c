@@ -14,20 +14,20 @@
 #include "utils/memutils.h"
 
 #include "core/problem.h"
-#include "core/query.h"
 #include "engine/withheld.h"
 #include "from_mysql/tables/scope.h"
-#include "model/options.h"
 #include "model/pattern.h"
 #include "mysql/quote.h"
+#include "engine/rules.h"
 
 #define OWN_PREFIX "_cdc_bridge"
 
+/* The definition's rules, until a rename has moved some. */
 typedef struct ScopeRules
 {
 	MemoryContext context;
-	List *tables; /* rows of binlog_table_rules */
-	List *columns; /* rows of binlog_column_rules */
+	List *tables; /* of TableRule */
+	List *columns; /* of ColumnRule */
 } ScopeRules;
 
 void
@@ -37,10 +37,8 @@ scope_reload_rules(const Scope *scope)
 	MemoryContext caller = MemoryContextSwitchTo(rules->context);
 
 	MemoryContextReset(rules->context);
-	rules->tables = catalog_query("SELECT * FROM cdc_bridge.binlog_table_rules WHERE stream = $1",
-								  scope->config->name);
-	rules->columns = catalog_query("SELECT * FROM cdc_bridge.binlog_column_rules WHERE stream = $1",
-								   scope->config->name);
+	rules->tables = rules_load_tables(scope->config->name);
+	rules->columns = rules_load_columns(scope->config->name);
 	MemoryContextSwitchTo(caller);
 }
 
@@ -55,28 +53,33 @@ scope_load(const StreamConfig *config)
 	scope->rules = palloc(sizeof(ScopeRules));
 	scope->rules->context =
 		AllocSetContextCreate(CurrentMemoryContext, "cdc_bridge rules", ALLOCSET_SMALL_SIZES);
-	scope_reload_rules(scope);
+	scope->rules->tables = config->table_rules;
+	scope->rules->columns = config->column_rules;
 	return scope;
 }
 
-/* column is NULL among the rules for tables. */
-static JsonbContainer *
-find_rule(List *rules, const char *table, const char *column)
+static const TableRule *
+table_rule(const Scope *scope, const char *table)
+{
+	static const TableRule none;
+	const TableRule *rule = config_find_table_rule(scope->rules->tables, table);
+
+	return rule != NULL ? rule : &none;
+}
+
+static const ColumnRule *
+column_rule(const Scope *scope, const char *table, const char *column)
 {
 	ListCell *cell;
 
-	foreach(cell, rules)
-		if (strcmp(json_get_string(lfirst(cell), "table_name"), table) == 0 &&
-			(column == NULL ||
-			 inspect_same_column(json_get_string(lfirst(cell), "column_name"), column)))
-			return lfirst(cell);
-	return NULL;
-}
+	foreach(cell, scope->rules->columns)
+	{
+		const ColumnRule *rule = lfirst(cell);
 
-static char *
-rule_text(JsonbContainer *rule, const char *key)
-{
-	return rule != NULL ? json_get_string(rule, key) : NULL;
+		if (strcmp(rule->table_id, table) == 0 && inspect_same_column(rule->column_id, column))
+			return rule;
+	}
+	return NULL;
 }
 
 static const char *
@@ -129,14 +132,6 @@ is_work_table(const char *table)
 	return false;
 }
 
-static bool
-rule_says(const Scope *scope, const char *table, const char *flag)
-{
-	JsonbContainer *rule = find_rule(scope->rules->tables, table, NULL);
-
-	return rule != NULL && json_get_bool(rule, flag);
-}
-
 bool
 scope_names(const Scope *scope, const char *table)
 {
@@ -146,14 +141,14 @@ scope_names(const Scope *scope, const char *table)
 		if (!pattern_has_wildcard(lfirst(cell)) &&
 			scope_matches(scope, list_make1(lfirst(cell)), table, NULL))
 			return true;
-	return rule_says(scope, table, "added");
+	return table_rule(scope, table)->added;
 }
 
 bool
 scope_rule_excludes(const Scope *scope, const char *table)
 {
-	return !rule_says(scope, table, "added") &&
-		   (rule_says(scope, table, "removed") ||
+	return !table_rule(scope, table)->added &&
+		   (table_rule(scope, table)->removed ||
 			scope_matches(scope, scope->config->exclude, table, NULL));
 }
 
@@ -173,7 +168,7 @@ scope_selects(const Scope *scope, const char *table)
 	if (strncmp(table, OWN_PREFIX, strlen(OWN_PREFIX)) == 0 ||
 		strcmp(table, config->options.heartbeat_table) == 0)
 		return false;
-	if (rule_says(scope, table, "added"))
+	if (table_rule(scope, table)->added)
 		return true;
 	if (scope_rule_excludes(scope, table) || scope_rule_excludes(scope, scope_original(table)))
 		return false;
@@ -218,17 +213,15 @@ scope_withholds(const Scope *scope, const char *table, const char *column)
 int64
 scope_resync_count(const Scope *scope, const char *table)
 {
-	JsonbContainer *rule = find_rule(scope->rules->tables, table, NULL);
-
-	return rule != NULL ? json_get_int(rule, "resync") : 0;
+	return table_rule(scope, table)->resync;
 }
 
-static JsonbContainer *
+static const ColumnRule *
 rule_for(const Scope *scope, const char *table, const char *column)
 {
-	JsonbContainer *rule = find_rule(scope->rules->columns, table, column);
+	const ColumnRule *rule = column_rule(scope, table, column);
 
-	return rule != NULL ? rule : find_rule(scope->rules->columns, scope_original(table), column);
+	return rule != NULL ? rule : column_rule(scope, scope_original(table), column);
 }
 
 bool
@@ -240,17 +233,19 @@ scope_has_column_rule(const Scope *scope, const char *table, const char *column)
 const char *
 scope_column_rule_name(const Scope *scope, const char *table, const char *column)
 {
-	return rule_text(find_rule(scope->rules->columns, table, column), "column_name");
+	const ColumnRule *rule = column_rule(scope, table, column);
+
+	return rule != NULL ? rule->column_id : NULL;
 }
 
 static void
 map_field(const Scope *scope, const Definition *definition, Field *field)
 {
 	const StreamOptions *options = &scope->config->options;
-	JsonbContainer *rule = rule_for(scope, definition->name, field->name);
-	char *name = rule_text(rule, "target_name");
-	const char *type = rule_text(rule, "target_type");
-	const char *unfit = rule_text(rule, "unfit_values");
+	const ColumnRule *rule = rule_for(scope, definition->name, field->name);
+	char *name = rule != NULL ? rule->target_name : NULL;
+	const char *type = rule != NULL ? rule->target_type : NULL;
+	UnfitPolicy unfit = rule != NULL ? rule->unfit_values : UNFIT_INHERIT;
 
 	field->mapping =
 		type_mapping(field->source_type, definition->mariadb,
@@ -258,7 +253,7 @@ map_field(const Scope *scope, const Definition *definition, Field *field)
 	field->target_name = name ? name : field->name;
 	field->target_type = type ? type : field->mapping.target_type;
 	field->has_own_type = type != NULL;
-	field->unfit = unfit ? options_parse_unfit(unfit) : options->unfit_values;
+	field->unfit = unfit != UNFIT_INHERIT ? unfit : options->unfit_values;
 	if (scope_withholds(scope, definition->name, field->name) != NULL)
 		field->target_name = NULL;
 
@@ -271,7 +266,7 @@ void
 scope_map(const Scope *scope, Definition *definition)
 {
 	char *schema = scope->config->options.target_schema;
-	char *target = rule_text(find_rule(scope->rules->tables, definition->name, NULL), "target");
+	char *target = table_rule(scope, definition->name)->target;
 	ListCell *cell;
 
 	definition->target_schema = schema ? schema : scope->database;

@@ -12,7 +12,6 @@
 #include "to_mysql/schema/large_objects.h"
 #include "to_mysql/schema/selection.h"
 #include "to_mysql/schema/shape.h"
-#include "to_mysql/to_mysql.h"
 
 /* A server that is well answers the first questions at once; listing its tables may take longer. */
 #define ANSWER_TIMEOUT_MS 5000

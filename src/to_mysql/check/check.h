@@ -1,12 +1,21 @@
 /*
  * check.h
- *		The parts of to_mysql_check.  Each appends its findings to problems.
+ *		The check of a stream into MySQL, and its parts, which append their findings to problems.
  */
 #ifndef CDC_CHECK_H
 #define CDC_CHECK_H
 
 #include "model/config.h"
 #include "mysql/connection.h"
+
+/*
+ * Every Problem with the tables and the target; changes nothing.  Not reaching MySQL is one more
+ * Problem.
+ */
+extern List *to_mysql_check(const StreamConfig *config);
+
+/* The Shapes of the tables that the stream would take now, leaving out those that it cannot. */
+extern List *to_mysql_plan(const StreamConfig *config);
 
 /* Patterns and publication.  Returns whether the stream's tables can be listed. */
 extern bool check_selection(const StreamConfig *config, List **problems);

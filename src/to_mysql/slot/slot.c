@@ -1,6 +1,6 @@
 /*
  * slot.c
- *		Names, creates, inspects and drops the streams' replication slots.
+ *		Creates, inspects and drops the streams' replication slots.
  */
 #include "postgres.h"
 
@@ -11,40 +11,18 @@
 #include "replication/slot.h"
 #include "storage/lmgr.h"
 #include "storage/procarray.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
 
 #include "compat.h"
 #include "runtime/runtime.h"
-#include "runtime/slot.h"
+#include "to_mysql/slot/slot.h"
+#include "core/problem.h"
+#include "core/query.h"
+#include "engine/status.h"
+#include "runtime/prerequisites.h"
 
 #define PLUGIN "cdc_bridge"
-#define PREFIX "cdc_bridge_"
-#define PREFIX_LENGTH (sizeof(PREFIX) - 1)
-#define ID_LENGTH 16
-#define MAX_LABEL_LENGTH (NAMEDATALEN - 1 - PREFIX_LENGTH - 1 - ID_LENGTH)
-
-char *
-runtime_slot_name(const char *stream_name, const char *stream_id)
-{
-	char *label = pnstrdup(stream_name, MAX_LABEL_LENGTH);
-
-	for (char *c = label; *c != '\0'; c++)
-	{
-		*c = (char) pg_ascii_tolower(*c);
-		if ((*c < 'a' || *c > 'z') && (*c < '0' || *c > '9'))
-			*c = '_';
-	}
-	return psprintf(PREFIX "%s_%s", label, stream_id);
-}
-
-static bool
-has_our_form(const char *name)
-{
-	size_t length = strlen(name);
-
-	return length > PREFIX_LENGTH + 1 + ID_LENGTH && strncmp(name, PREFIX, PREFIX_LENGTH) == 0 &&
-		   name[length - ID_LENGTH - 1] == '_' &&
-		   strspn(name + length - ID_LENGTH, "0123456789abcdef") == ID_LENGTH;
-}
 
 SlotState
 slot_inspect(const char *slot_name, XLogRecPtr *restart_lsn)
@@ -69,8 +47,8 @@ slot_inspect(const char *slot_name, XLogRecPtr *restart_lsn)
 	return state;
 }
 
-List *
-slot_list(void)
+static List *
+list_slots(void)
 {
 	List *names = NIL;
 
@@ -80,7 +58,8 @@ slot_list(void)
 		const ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[i];
 
 		if (slot->in_use && slot->data.database == MyDatabaseId &&
-			slot->data.persistency == RS_PERSISTENT && has_our_form(NameStr(slot->data.name)) &&
+			slot->data.persistency == RS_PERSISTENT &&
+			runtime_is_slot_name(NameStr(slot->data.name)) &&
 			strcmp(NameStr(slot->data.plugin), PLUGIN) == 0)
 			names = lappend(names, pstrdup(NameStr(slot->data.name)));
 	}
@@ -88,8 +67,8 @@ slot_list(void)
 	return names;
 }
 
-int
-slot_count_free(void)
+static int
+count_free_slots(void)
 {
 	int count = 0;
 
@@ -156,8 +135,8 @@ create_slot(const char *slot_name)
 	ReplicationSlotRelease();
 }
 
-bool
-runtime_ensure_slot(const char *slot_name)
+static bool
+ensure_slot(const char *slot_name)
 {
 	SlotState state = slot_inspect(slot_name, NULL);
 
@@ -169,3 +148,95 @@ runtime_ensure_slot(const char *slot_name)
 	create_slot(slot_name);
 	return true;
 }
+
+static void
+create_slot_in_worker(const char *slot_name)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	WorkerStatus status = {.has_work = true,
+						   .waiting_on =
+							   "source transactions that must end before the slot is created"};
+
+	status_publish(&status);
+	StartTransactionCommand();
+	ensure_slot(slot_name);
+	CommitTransactionCommand();
+	MemoryContextSwitchTo(caller);
+	status.waiting_on[0] = '\0';
+	status_publish(&status);
+}
+
+void
+slot_prepare(const StreamConfig *config)
+{
+	SlotState state = slot_inspect(config->slot_name, NULL);
+
+	if (state == SLOT_USABLE)
+		return;
+	if (config->generation_begun)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("replication slot \"%s\" is lost: it was %s", config->slot_name,
+					   state == SLOT_LOST ? "invalidated" : "dropped, or not kept in a failover"),
+				errhint("Changes are missing, so copy the tables again: "
+						"SELECT cdc_bridge.resync(%s);",
+						quote_literal_cstr(config->name)));
+	create_slot_in_worker(config->slot_name);
+}
+
+static void
+check_plugin_allowed(List **problems)
+{
+	const char *allowed = GetConfigOption("output_plugin_libraries", true, false);
+	const char *wanted = allowed ? prerequisites_list_with_library(allowed) : NULL;
+
+	if (wanted != NULL)
+		problem_error(
+			problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "output_plugin_libraries",
+			psprintf("ALTER SYSTEM SET output_plugin_libraries = %s; SELECT pg_reload_conf();",
+					 wanted),
+			"output_plugin_libraries does not list cdc_bridge");
+}
+
+/* A server without standbys has no failover to be ready for. */
+static void
+check_failover(List **problems)
+{
+	List *gaps =
+		catalog_query("SELECT * FROM cdc_bridge.failover_gaps(NULL) WHERE setting <> 'standby'");
+	ListCell *cell;
+
+	foreach(cell, gaps)
+		problem_warning(problems, json_get_string(lfirst(cell), "setting"),
+						json_get_string(lfirst(cell), "hint"), "not ready for a failover: %s",
+						json_get_string(lfirst(cell), "message"));
+}
+
+static void
+check_server(List **problems)
+{
+	if (wal_level < WAL_LEVEL_LOGICAL)
+		problem_error(problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "wal_level",
+					  prerequisites_restart_hint("wal_level", "logical"),
+					  "wal_level is not logical");
+	check_plugin_allowed(problems);
+	if (!RecoveryInProgress())
+		check_failover(problems);
+	if (count_free_slots() == 0)
+		problem_error(
+			problems, ERRCODE_CONFIGURATION_LIMIT_EXCEEDED, "max_replication_slots",
+			prerequisites_restart_hint("max_replication_slots",
+									   psprintf("%d", max_replication_slots + PREREQUISITES_SPARE)),
+			"max_replication_slots leaves no replication slot free");
+}
+
+static SlotState
+inspect_slot(const char *slot_name)
+{
+	return slot_inspect(slot_name, NULL);
+}
+
+const SlotMethods wal_slot_methods = {.check_server = check_server,
+									  .inspect = inspect_slot,
+									  .ensure = ensure_slot,
+									  .drop = slot_drop,
+									  .list = list_slots};

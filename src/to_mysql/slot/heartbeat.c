@@ -17,13 +17,14 @@
 #include "parser/analyze.h"
 #include "parser/parsetree.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/timeout.h"
 #include "utils/timestamp.h"
 
 #include "core/user_code.h"
 #include "runtime/catalog.h"
-#include "runtime/stream.h"
+#include "to_mysql/slot/heartbeat.h"
 
 #define BEAT_TIMEOUT_MS 500
 
@@ -57,15 +58,35 @@ ensure_table(void *arg)
 	beat->relid = catalog_find_table(name);
 }
 
-Oid
+/* The heartbeat table is never streamed, so it must not be one that holds the user's data. */
+void
+heartbeat_check_option(const char *name, const StreamOptions *options)
+{
+	Oid relid = strcmp(name, "heartbeat_table") == 0 ? catalog_find_table(options->heartbeat_table)
+													 : InvalidOid;
+
+	if (OidIsValid(relid) && get_attnum(relid, "update_timestamp") == InvalidAttrNumber)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s is not a heartbeat table", options->heartbeat_table),
+				errhint("Name a table that does not exist yet in the option heartbeat_table; it "
+						"is created."));
+}
+
+void
+heartbeat_complete_config(StreamConfig *config)
+{
+	config->heartbeat_relid = catalog_find_table(config->options.heartbeat_table);
+}
+
+void
 heartbeat_prepare(Supervised *stream)
 {
 	Beat beat = {.stream = stream};
 
 	/* The first beat meets the same error, and reports it. */
 	if (stream->options.heartbeat_interval == 0 || transact(ensure_table, &beat) != NULL)
-		return InvalidOid;
-	return beat.relid;
+		beat.relid = InvalidOid;
+	stream->worker.heartbeat_relid = beat.relid;
 }
 
 static Oid

@@ -7,9 +7,8 @@
 #include "access/xlog.h"
 #include "storage/standby.h"
 #include "utils/builtins.h"
-
-#include "runtime/slot.h"
-#include "runtime/stream.h"
+#include "to_mysql/slot/retention.h"
+#include "to_mysql/slot/slot.h"
 
 #define RESTART_POINT_DISTANCE ((XLogRecPtr) 16 * 1024 * 1024)
 
@@ -57,6 +56,22 @@ give_up_slot(Supervised *stream, int64 retained)
 	stream_fail(stream, &error);
 }
 
+/*
+ * A slot can let go of WAL only up to a record of the running transactions.  The server writes one
+ * every 15 seconds, and under load that is a lot of WAL.
+ */
+static void
+offer_restart_point(void)
+{
+	static XLogRecPtr offered;
+	XLogRecPtr end = GetXLogWriteRecPtr();
+
+	if (offered == InvalidXLogRecPtr)
+		offered = end;
+	else if (end > offered + RESTART_POINT_DISTANCE && XLogLogicalInfoActive())
+		offered = LogStandbySnapshot();
+}
+
 bool
 retention_enforce(Supervised *stream)
 {
@@ -64,6 +79,7 @@ retention_enforce(Supervised *stream)
 	XLogRecPtr restart_lsn = InvalidXLogRecPtr;
 	int64 retained = 0;
 
+	offer_restart_point();
 	slot_inspect(stream->slot_name, &restart_lsn);
 	if (restart_lsn != InvalidXLogRecPtr)
 		retained = (int64) (GetXLogWriteRecPtr() - restart_lsn);
@@ -81,20 +97,4 @@ retention_enforce(Supervised *stream)
 	else
 		give_up_slot(stream, retained);
 	return true;
-}
-
-/*
- * A slot can let go of WAL only up to a record of the running transactions.  The server writes one
- * every 15 seconds, and under load that is a lot of WAL.
- */
-void
-retention_offer_restart_point(void)
-{
-	static XLogRecPtr offered;
-	XLogRecPtr end = GetXLogWriteRecPtr();
-
-	if (offered == InvalidXLogRecPtr)
-		offered = end;
-	else if (end > offered + RESTART_POINT_DISTANCE && XLogLogicalInfoActive())
-		offered = LogStandbySnapshot();
 }
