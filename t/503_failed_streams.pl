@@ -51,9 +51,6 @@ $bridge->is_equal('which restarts the stream', only => ['t']);
 $bridge->reset->sql(q{CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, 'old')});
 $bridge->create_stream->sync->mysql->sql('ALTER TABLE t DROP v');
 $bridge->sql(q{INSERT INTO t VALUES (2, 'new')});
-my ($alter, $resync) = $bridge->wait_for_failure =~ /(ALTER TABLE .*?;).*(SELECT cdc_bridge.resync.*?;)/s;
-$bridge->mysql->sql($alter);
-$bridge->sql($resync);
-$bridge->is_equal('the hint for a column dropped at the target brings its old values back too');
+$bridge->is_equal('a column dropped at the target comes back, with its old values too');
 
 done_testing();
