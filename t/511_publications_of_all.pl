@@ -40,6 +40,16 @@ is($_->sql('SELECT srrelid::regclass FROM pg_subscription_rel'), 't', "it has on
 my $unmark = 'UPDATE pg_class SET relrewrite = 0 WHERE relrewrite <> 0';
 $bridge->value(qq{$unmark; SELECT cdc_bridge.alter_stream('s', '@{[ $bridge->url ]}')});
 $bridge->sql('VACUUM FULL cdc_bridge.secrets, cdc_bridge.webhooks; ANALYZE');
+like($bridge->error('TRUNCATE cdc_bridge.rejected_rows'), qr/a publication covers it.*DELETE/s, 'TRUNCATE is refused');
+
+# This gives the table a new TOAST table, as pg_repack does.  The changes after it must still decode.
+$bridge->sql(
+	q{CREATE ACCESS METHOD heap2 TYPE TABLE HANDLER heap_tableam_handler;
+	  ALTER TABLE cdc_bridge.events SET ACCESS METHOD heap2;
+	  BEGIN;
+	  SELECT cdc_bridge.record_event('s', 'withheld', (SELECT jsonb_agg(md5(g::text)) FROM generate_series(1, 500) g));
+	  UPDATE t SET id = id;
+	  COMMIT});
 $bridge->call('create_syncpoint');
 is( $bridge->value(
 		q{SELECT count(*) FROM pg_statistic s WHERE starelid IN ('cdc_bridge.secrets'::regclass,
@@ -61,8 +71,8 @@ is($bridge->sql(q{SELECT DISTINCT data::jsonb->>'table' FROM pg_logical_slot_get
 is( $bridge->sql(
 		q{SELECT count(*) FROM pg_logical_slot_get_binary_changes('pgoutput', NULL, NULL, 'proto_version', '1',
 		  'publication_names', 'everything') WHERE chr(get_byte(data, 0)) IN ('I', 'U', 'D', 'T')}),
-	2,
-	'and pgoutput sends only its two rows');
+	3,
+	'and pgoutput sends only its three changes');
 
 # A fresh copy from MySQL goes through a shadow table.
 my $inbound = $bridge->with(stream => 'inbound', mysql_database => 'outlet');

@@ -10,15 +10,20 @@
  * table out of FOR ALL TABLES.  But decoding passes over every relation whose pg_class.relrewrite
  * is set, before any output plugin sees it, and the server reads that column for nothing else.
  * So it is set for these tables.  publication_filter.c takes them out of the publications' lists.
+ * Only TRUNCATE is decoded regardless, so it is refused where a publication would send it.
  *
  * The other ways fail: an unlogged table is lost in a crash and reaches no standby, pg_upgrade
  * leaves behind a table with a system OID, and test_decoding prints a materialized view's rows.
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "catalog/pg_publication.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 
 #include "core/query.h"
 #include "runtime/table_guard.h"
@@ -29,6 +34,35 @@ void
 table_guard_unpublish(void)
 {
 	catalog_query("SELECT cdc_bridge.unpublish_tables()");
+}
+
+/* A rewrite may bring a new TOAST table, whose chunks without their row would break decoding. */
+static bool
+is_unpublished(Relation table)
+{
+	HeapTuple toast = SearchSysCache1(RELOID, ObjectIdGetDatum(table->rd_rel->reltoastrelid));
+	bool is_marked = OidIsValid(table->rd_rel->relrewrite);
+
+	if (HeapTupleIsValid(toast))
+	{
+		is_marked &= OidIsValid(((Form_pg_class) GETSTRUCT(toast))->relrewrite);
+		ReleaseSysCache(toast);
+	}
+	return is_marked;
+}
+
+static void
+refuse_published_truncate(Relation table)
+{
+	const char *name = quote_qualified_identifier("cdc_bridge", RelationGetRelationName(table));
+	PublicationDesc publications;
+
+	RelationBuildPublicationDesc(table, &publications);
+	if (publications.pubactions.pubtruncate)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot truncate table %s while a publication covers it", name),
+				errdetail("Its subscribers would be sent the TRUNCATE, and would stop over it."),
+				errhint("Use DELETE, which is not published."));
 }
 
 Datum
@@ -47,7 +81,9 @@ cdc_bridge_guard_table(PG_FUNCTION_ARGS)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied for table %s", RelationGetRelationName(table)),
 				errdetail("Only superusers and the extension's functions may change its tables."));
-	if (!OidIsValid(table->rd_rel->relrewrite))
+	if (TRIGGER_FIRED_BY_TRUNCATE(trigger->tg_event))
+		refuse_published_truncate(table);
+	if (!is_unpublished(table))
 		table_guard_unpublish();
 	return PointerGetDatum(trigger->tg_trigtuple);
 }
