@@ -63,11 +63,48 @@ relation_rows(Oid relid)
 					relation_name(relid));
 }
 
-/* The server's own hint would have the user drop what depends on the table, unseen. */
+static char *
+hint_for(int code, const char *name)
+{
+	const char *remedy = "Change what stands in the way there";
+
+	if (code == ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST)
+		remedy = "Make those objects do without it";
+	else if (code == ERRCODE_DUPLICATE_COLUMN)
+		remedy = psprintf("Give your own column another name, with ALTER TABLE %s RENAME", name);
+	else if (code == ERRCODE_FEATURE_NOT_SUPPORTED)
+		remedy = "Make what uses the column do without it until the stream has caught up";
+	return psprintf("%s, and call cdc_bridge.start_stream. Or keep the table as it is, with "
+					"cdc_bridge.remove_table.",
+					remedy);
+}
+
+/* Whether the table, or something that a user has built on it, refuses the statement. */
+static bool
+is_refusal(int code)
+{
+	switch (ERRCODE_TO_CATEGORY(code))
+	{
+		case ERRCODE_FEATURE_NOT_SUPPORTED:
+		case ERRCODE_DATA_EXCEPTION:
+		case ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION:
+		case ERRCODE_DEPENDENT_PRIVILEGE_DESCRIPTORS_STILL_EXIST:
+		case ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION:
+		case ERRCODE_PROGRAM_LIMIT_EXCEEDED:
+		case ERRCODE_PLPGSQL_ERROR:
+			return true;
+		default:
+			return false;
+	}
+}
+
+/* The server's own hint is for whoever wrote the statement, and may have them drop things unseen.
+ */
 static void
-run_ddl(Oid relid, const char *sql, bool as_owner)
+run_change(Oid relid, const char *sql, bool as_owner)
 {
 	MemoryContext caller = CurrentMemoryContext;
+	const char *name = relation_name(relid);
 
 	PG_TRY();
 	{
@@ -80,16 +117,23 @@ run_ddl(Oid relid, const char *sql, bool as_owner)
 	{
 		ErrorData *error;
 
-		if (geterrcode() != ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST)
+		if (!is_refusal(geterrcode()))
 			PG_RE_THROW();
 		MemoryContextSwitchTo(caller);
 		error = CopyErrorData();
 		FlushErrorState();
-		error->hint = pstrdup("Make those objects do without it, and call cdc_bridge.start_stream. "
-							  "Or keep the table as it is, with cdc_bridge.remove_table.");
+		error->message = psprintf("could not change target table %s: %s", name, error->message);
+		if (error->hint == NULL || error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE)
+			error->hint = hint_for(error->sqlerrcode, name);
 		ReThrowError(error);
 	}
 	PG_END_TRY();
+}
+
+void
+owner_change(Oid relid, const char *sql)
+{
+	run_change(relid, sql, true);
 }
 
 void
@@ -100,7 +144,7 @@ relation_drop(Oid relid)
 	LockRelationOid(relid, AccessExclusiveLock);
 	if (get_rel_name(relid) == NULL)
 		return;
-	run_ddl(relid, psprintf("DROP TABLE %s", relation_name(relid)), false);
+	run_change(relid, psprintf("DROP TABLE %s", relation_name(relid)), false);
 
 	/* The server would remember for good each name and OID that it has looked for in vain. */
 	ResetCatalogCaches();
@@ -111,5 +155,5 @@ void
 relation_alter(Oid relid, const char *action)
 {
 	LockRelationOid(relid, AccessExclusiveLock);
-	run_ddl(relid, psprintf("ALTER TABLE %s %s", relation_name(relid), action), true);
+	owner_change(relid, psprintf("ALTER TABLE %s %s", relation_name(relid), action));
 }

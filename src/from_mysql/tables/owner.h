@@ -12,6 +12,9 @@
 /* As catalog_query. */
 extern List *owner_query(Oid relid, const char *sql);
 
+/* The same for a statement that the table may refuse.  That error gets its name and a hint. */
+extern void owner_change(Oid relid, const char *sql);
+
 /* These throw if the table has been dropped.  relation_rows leaves out inheriting tables. */
 extern Oid relation_owner(Oid relid);
 extern char *relation_name(Oid relid);

@@ -7,7 +7,8 @@
  *
  * An old and a new row are the same if the text of their key is.  Where either side lacks the key,
  * it takes the target's primary key, or else all columns that both have.  Rows with equal text are
- * paired by number.
+ * paired by number.  Where a key column's type has changed, the old values are converted.  If that
+ * conversion may differ from MySQL's, each old row that has own values must find its new row.
  */
 #include "postgres.h"
 
@@ -31,7 +32,9 @@ struct Refill
 	const SourceTable *table;
 	List *own; /* the names of the target's own columns */
 	Oid kept; /* holds their values; InvalidOid if there are none */
-	const char *identity; /* the select list (image, copy), for the target and for the shadow */
+	const char *old_identity; /* the select list (image, copy) for the target */
+	const char *new_identity; /* and for the shadow */
+	const char *doubtful; /* a column of it whose conversion is not certain; or NULL */
 };
 
 /* A list of the quoted names, or of their numbers, each after the prefix. */
@@ -100,12 +103,50 @@ identifying_columns(const SourceTable *table)
 	return both_have(table, names) ? names : writable(table, target_columns(table, "true"), true);
 }
 
-/* A number's text changes with its scale. */
-static char *
-identity_of(const SourceTable *table)
+/* Built-in casts run no user's code, and between these types they refuse no value of MySQL's. */
+static const char *
+converted(const char *column, Oid old, Oid new)
 {
+	if (old == new)
+		return column;
+	if (old == BOOLOID)
+		return psprintf("%s::integer", column);
+	if (TypeCategory(old) == TYPCATEGORY_STRING && new == BYTEAOID)
+		return psprintf("convert_to(%s::text, 'UTF8')", column);
+	if ((old == DATEOID || old == TIMESTAMPOID || old == TIMESTAMPTZOID) &&
+		(new == DATEOID || new == TIMESTAMPOID || new == TIMESTAMPTZOID))
+		return psprintf("%s::%s", column, format_type_be(new));
+	return column;
+}
+
+/* A number's text changes with its scale. */
+static void
+add_part(StringInfo parts, const char *column, Oid type, Oid other)
+{
+	if (parts->len > 0)
+		appendStringInfoString(parts, ", ");
+	if (TypeCategory(type) == TYPCATEGORY_NUMERIC && TypeCategory(other) == TYPCATEGORY_NUMERIC &&
+		(type == NUMERICOID || other == NUMERICOID))
+		appendStringInfo(parts, "trim_scale(%s::numeric)", column);
+	else
+		appendStringInfoString(parts, column);
+}
+
+static char *
+identity_of(const StringInfoData *parts)
+{
+	return psprintf("ROW(%1$s)::text COLLATE \"C\","
+					" row_number() OVER (PARTITION BY ROW(%1$s)::text COLLATE \"C\")",
+					parts->data);
+}
+
+static void
+choose_identities(Refill *refill)
+{
+	const SourceTable *table = refill->table;
 	List *names = identifying_columns(table);
-	StringInfoData parts;
+	StringInfoData old_parts;
+	StringInfoData new_parts;
 	ListCell *cell;
 
 	if (names == NIL)
@@ -115,21 +156,47 @@ identity_of(const SourceTable *table)
 					   table->definition->name),
 				errhint("Rename the target's columns as MySQL has, and run: %s",
 						stream_call("start_stream", NULL)));
-	initStringInfo(&parts);
+	initStringInfo(&old_parts);
+	initStringInfo(&new_parts);
 	foreach(cell, names)
 	{
-		Oid old = getBaseType(target_type_at(table->target, lfirst(cell)).oid);
-		Oid new = getBaseType(target_type_at(table->shadow, lfirst(cell)).oid);
-		bool is_number = TypeCategory(old) == TYPCATEGORY_NUMERIC &&
-						 TypeCategory(new) == TYPCATEGORY_NUMERIC &&
-						 (old == NUMERICOID || new == NUMERICOID);
+		const char *column = quote_identifier(lfirst(cell));
+		TargetType old_type = target_type_at(table->target, lfirst(cell));
+		TargetType new_type = target_type_at(table->shadow, lfirst(cell));
+		Oid old = getBaseType(old_type.oid);
+		Oid new = getBaseType(new_type.oid);
 
-		appendStringInfo(&parts, is_number ? "%strim_scale(%s::numeric)" : "%s%s",
-						 parts.len > 0 ? ", " : "", quote_identifier(lfirst(cell)));
+		add_part(&old_parts, converted(column, old, new), old, new);
+		add_part(&new_parts, new == BOOLOID &&old != new ? converted(column, new, old) : column,
+				 new, old);
+		if (target_type_narrows(old_type, new_type))
+			refill->doubtful = lfirst(cell);
 	}
-	return psprintf("ROW(%1$s)::text COLLATE \"C\","
-					" row_number() OVER (PARTITION BY ROW(%1$s)::text COLLATE \"C\")",
-					parts.data);
+	refill->old_identity = identity_of(&old_parts);
+	refill->new_identity = identity_of(&new_parts);
+}
+
+static void
+require_pairs(const Refill *refill)
+{
+	const SourceTable *table = refill->table;
+	const char *column = quote_identifier(refill->doubtful);
+
+	if (owner_query(table->target,
+					psprintf("SELECT true FROM %s k WHERE NOT ROW(%s) IS NULL AND NOT EXISTS"
+							 " (SELECT FROM (SELECT %s FROM ONLY %s) s (image, copy)"
+							 " WHERE k.image = s.image AND k.copy = s.copy) LIMIT 1",
+							 relation_name(refill->kept), for_each_name(refill->own, "own", true),
+							 refill->new_identity, relation_name(table->shadow))) != NIL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("column %s of table %s has another type now, by which some rows of its "
+					   "target are not found, whose own columns would lose their values",
+					   column, table->definition->name),
+				errhint("Convert it as MySQL has, with ALTER TABLE %s ALTER %s TYPE %s USING an "
+						"expression, and run: %s",
+						relation_name(table->target), column,
+						target_type_sql(target_type_at(table->shadow, refill->doubtful)),
+						stream_call("start_stream", NULL)));
 }
 
 static Oid
@@ -165,22 +232,24 @@ refill_begin(const SourceTable *table)
 
 	/* Whoever writes those columns waits, or that write would be lost.  Readers go on. */
 	LockRelationOid(table->target, ExclusiveLock);
-	refill->identity = identity_of(table);
+	choose_identities(refill);
 	refill->kept = create_kept(refill);
 	owner_query(table->target,
 				psprintf("INSERT INTO %s SELECT %s, %s FROM %s", relation_name(refill->kept),
-						 refill->identity, for_each_name(refill->own, "", false),
+						 refill->old_identity, for_each_name(refill->own, "", false),
 						 relation_rows(table->target)));
 	owner_query(table->target, psprintf("ANALYZE %s (image, copy)", relation_name(refill->kept)));
+	if (refill->doubtful != NULL)
+		require_pairs(refill);
 	return refill;
 }
 
 static void
 insert_rows(const SourceTable *table, List *columns, const char *query)
 {
-	owner_query(table->target,
-				psprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE %s",
-						 relation_name(table->target), for_each_name(columns, "", false), query));
+	owner_change(table->target,
+				 psprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE %s",
+						  relation_name(table->target), for_each_name(columns, "", false), query));
 }
 
 /* Rows that are new get the defaults of the own columns. */
@@ -191,7 +260,7 @@ insert_joined(const Refill *refill, List *filled)
 	const char *values = for_each_name(filled, "value", true);
 	const char *kept = relation_name(refill->kept);
 	const char *fresh =
-		psprintf("(SELECT %s, %s FROM ONLY %s) s (image, copy, %s)", refill->identity,
+		psprintf("(SELECT %s, %s FROM ONLY %s) s (image, copy, %s)", refill->new_identity,
 				 for_each_name(filled, "", false), relation_name(table->shadow), values);
 
 	insert_rows(table, list_concat_copy(filled, refill->own),
