@@ -17,6 +17,7 @@
 #include "from_mysql/source/visible.h"
 #include "from_mysql/tables/ancestors.h"
 #include "from_mysql/tables/lifecycle.h"
+#include "from_mysql/tables/target_watch.h"
 #include "from_mysql/verify/observer.h"
 #include "from_mysql/source/position.h"
 
@@ -74,6 +75,7 @@ static void
 step(void)
 {
 	replica_watch_step();
+	target_watch_step(false);
 	if (!state.are_tables_listed && visible_up_to_start())
 	{
 		tables_add_missed();
@@ -102,6 +104,7 @@ sync_goal(XLogRecPtr wal_end, bool is_new)
 
 	if (is_new)
 		replica_watch_begin_sync();
+	target_watch_step(is_new);
 	goal = replica_watch_sync_goal();
 	return state.are_tables_listed ? goal : PG_UINT64_MAX;
 }

@@ -117,6 +117,13 @@ refuse_changed(const SourceTable *table, const char *message)
 			errhint("Copy the table again: %s", stream_call("resync", table->definition->name)));
 }
 
+bool
+fitness_narrows(const Field *field, TargetType type)
+{
+	return OidIsValid(field->bound_type.oid) && OidIsValid(type.oid) &&
+		   field->unfit != UNFIT_NEAREST && target_type_narrows(field->bound_type, type);
+}
+
 static void
 require_type(const SourceTable *table, const Field *field, Oid relid)
 {
@@ -129,12 +136,12 @@ require_type(const SourceTable *table, const Field *field, Oid relid)
 				errhint("Give the column its name back and run: %s  Or add it anew, and run: %s",
 						stream_call("start_stream", NULL),
 						stream_call("resync", table->definition->name)));
-	if (OidIsValid(field->bound_type.oid) && field->unfit != UNFIT_NEAREST &&
-		target_type_narrows(field->bound_type, type))
-		refuse_changed(table, psprintf("column %s of target table %s has been narrowed to %s, "
-									   "which may have rounded or cut its values",
-									   quote_identifier(field->target_name), relation_name(relid),
-									   target_type_sql(type)));
+	if (fitness_narrows(field, type))
+		refuse_changed(
+			table, psprintf("column %s of target table %s has been narrowed or converted to %s, "
+							"which may have changed its values",
+							quote_identifier(field->target_name), relation_name(relid),
+							target_type_sql(type)));
 }
 
 static void
@@ -202,7 +209,7 @@ fitness_require(SourceTable *table)
 }
 
 void
-fitness_require_for_shadow(const SourceTable *table)
+fitness_require_types(const SourceTable *table)
 {
 	for (int i = 0; i < table->definition->nfields; i++)
 		require_type(table, table->definition->fields[i], table->target);

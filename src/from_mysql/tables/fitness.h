@@ -20,8 +20,11 @@ extern void fitness_require(SourceTable *table);
 /* Only the part that a statement's locks on the partitions may have brought to light. */
 extern void fitness_require_partitions(SourceTable *table);
 
-/* Throws if the rows of the table's shadow would not fit into its target. */
-extern void fitness_require_for_shadow(const SourceTable *table);
+/* Throws if the target lacks a column, or has one that would not hold what is written to it. */
+extern void fitness_require_types(const SourceTable *table);
+
+/* Whether a column of this type may have changed the values that the field has written to it. */
+extern bool fitness_narrows(const Field *field, TargetType type);
 
 /* What a partitioned target and its partitions have; all false for any other destination. */
 extern const PartitionFacts *fitness_partitions(SourceTable *table);

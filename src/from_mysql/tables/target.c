@@ -264,7 +264,7 @@ target_delete_rows(const SourceTable *table)
 {
 	LockRelationOid(table->target, RowExclusiveLock);
 	claims_require(table, table->target);
-	owner_query(table->target, psprintf("DELETE FROM %s", relation_rows(table->target)));
+	owner_change(table->target, psprintf("DELETE FROM %s", relation_rows(table->target)));
 }
 
 static void
@@ -290,7 +290,7 @@ replace_rows(const Scope *scope, SourceTable *table)
 	fitness_check(scope, table->definition, table->target, &problems);
 	problems_raise(problems);
 	if (!target_is_alterable(table))
-		fitness_require_for_shadow(table);
+		fitness_require_types(table);
 	refill = refill_begin(table);
 	target_delete_rows(table);
 	if (target_is_alterable(table))
@@ -432,4 +432,5 @@ target_forget(const StreamConfig *config)
 
 	foreach(cell, shadows)
 		relation_drop((Oid) json_get_int(lfirst(cell), "oid"));
+	catalog_query("DELETE FROM cdc_bridge.target_log WHERE stream_id = $1", config->id);
 }

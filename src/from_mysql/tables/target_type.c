@@ -10,10 +10,12 @@
 #include "access/transam.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "parser/parse_coerce.h"
 #include "parser/parse_type.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
+#include "utils/timestamp.h"
 #include "utils/typcache.h"
 
 #include "compat.h"
@@ -62,50 +64,81 @@ is_integer(Oid type)
 	return type == INT2OID || type == INT4OID || type == INT8OID;
 }
 
+static bool
+is_string(Oid type)
+{
+	return type == TEXTOID || type == VARCHAROID;
+}
+
 /* The digits after the point, which a numeric's typmod holds as a signed number of 11 bits. */
 static int
 scale_of(TargetType type)
 {
 	if (is_integer(type.oid))
 		return 0;
-	if (type.oid != NUMERICOID || type.typmod < 0)
+	if (type.typmod < 0)
 		return PG_INT32_MAX;
 	return (((type.typmod - VARHDRSZ) & 0x7ff) ^ 1024) - 1024;
 }
 
-/* A number that is too large for the new type, and text that it cannot read, are errors. */
+static bool
+has_room(TargetType old, TargetType new)
+{
+	if (new.typmod < 0 || new.typmod == old.typmod)
+		return true;
+	switch (new.oid)
+	{
+		case VARCHAROID:
+		case BPCHAROID:
+		case VARBITOID:
+			return old.typmod >= 0 && new.typmod > old.typmod;
+		case TIMESTAMPOID:
+		case TIMESTAMPTZOID:
+		case TIMEOID:
+		case TIMETZOID:
+			return new.typmod >= (old.typmod >= 0 ? old.typmod : MAX_TIMESTAMP_PRECISION);
+		default:
+			return false;
+	}
+}
+
+/* Whether each value stays what it was, or else fails the statement, as one that is too large. */
+static bool
+is_exact(TargetType old, TargetType new)
+{
+	Oid function;
+
+	if (is_integer(new.oid) || new.oid == NUMERICOID)
+		return (is_integer(old.oid) || old.oid == NUMERICOID) && scale_of(new) >= scale_of(old);
+	if (old.oid == new.oid || (is_string(old.oid) && is_string(new.oid)) ||
+		(old.oid == BITOID && new.oid == VARBITOID))
+		return has_room(old, new);
+	if (is_string(old.oid))
+		return new.typmod < 0 && (type_is_enum(new.oid) ||
+								  find_coercion_pathway(new.oid, old.oid, COERCION_ASSIGNMENT,
+														&function) == COERCION_PATH_RELABELTYPE);
+	if (is_string(new.oid))
+		return new.typmod < 0 && (is_integer(old.oid) || old.oid == UUIDOID || old.oid == JSONOID);
+	return (old.oid == FLOAT4OID && new.oid == FLOAT8OID) ||
+		   (old.oid == DATEOID && new.oid == TIMESTAMPOID);
+}
+
+/* A domain that has been dropped since tells nothing of its base. */
+static bool
+resolve_domain(TargetType *type)
+{
+	if (!SearchSysCacheExists1(TYPEOID, ObjectIdGetDatum(type->oid)))
+		return false;
+	type->oid = getBaseTypeAndTypmod(type->oid, &type->typmod);
+	return true;
+}
+
 bool
 target_type_narrows(TargetType old, TargetType new)
 {
 	if (old.oid == new.oid && old.typmod == new.typmod)
 		return false;
-
-	/* A domain that has been dropped since tells nothing of its base. */
-	if (!SearchSysCacheExists1(TYPEOID, ObjectIdGetDatum(old.oid)))
-		old.oid = InvalidOid;
-	else
-		old.oid = getBaseTypeAndTypmod(old.oid, &old.typmod);
-	new.oid = getBaseTypeAndTypmod(new.oid, &new.typmod);
-	if (is_integer(new.oid) || new.oid == NUMERICOID)
-		return scale_of(new) < scale_of(old);
-	if (new.typmod >= 0)
-		return old.oid != new.oid || old.typmod < 0 || new.typmod < old.typmod;
-	switch (new.oid)
-	{
-		case FLOAT8OID:
-			return old.oid != FLOAT8OID && old.oid != FLOAT4OID;
-		case FLOAT4OID:
-		case MONEYOID:
-		case BOOLOID:
-		case DATEOID:
-		case TIMEOID:
-		case TIMETZOID:
-		case NAMEOID:
-		case CHAROID:
-			return old.oid != new.oid;
-		default:
-			return false;
-	}
+	return !resolve_domain(&old) || !resolve_domain(&new) || !is_exact(old, new);
 }
 
 static Oid find_untrusted(Oid type);

@@ -16,7 +16,7 @@ extern TargetType target_type_at(Oid relid, const char *column);
 /* The server's own spelling, which is the only one that may go into a statement or a hint. */
 extern char *target_type_sql(TargetType type);
 
-/* Whether ALTER TABLE may have rounded or cut values in going from one type to the other. */
+/* Whether ALTER TABLE may have changed values in going from one type to the other. */
 extern bool target_type_narrows(TargetType old, TargetType new);
 
 /* Adds a Problem if that owner's rights would go to an ordinary role's code within the type. */
