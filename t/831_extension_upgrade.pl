@@ -52,6 +52,8 @@ $out->sql(
 	  SELECT cdc_bridge.subscribe('hook', '{schema_changed}', 'in', secret => 'k3y', webhook => '} . $hook->url . q{');
 	  CREATE ROLE deployer; GRANT EXECUTE ON FUNCTION cdc_bridge.start_stream TO deployer;
 	  REVOKE SELECT ON cdc_bridge.events FROM pg_monitor;
+	  CREATE ROLE backup; GRANT SELECT ON cdc_bridge.streams, cdc_bridge.table_rules, cdc_bridge.column_rules,
+	    cdc_bridge.binlog_table_rules, cdc_bridge.binlog_column_rules TO backup;
 	  CREATE VIEW board AS SELECT name, state, lag FROM cdc_bridge.stream_status});
 $out->create_stream(tables => ['public.*'], exclude => [qw(payroll big)], start => 'false', options => { exclude_columns => 'people.ssn' });
 $out->sql(
@@ -139,6 +141,10 @@ is( $out->sql(
 	'what the user granted and revoked stands');
 like((run_command([ qw(pg_dump --schema-only), $out->pg->connstr('src') ]))[0],
 	qr/^GRANT .*start_stream.* TO deployer/m, 'and is still dumped');
+is($out->sql('SET ROLE backup; SELECT * FROM cdc_bridge.dump_streams() ORDER BY 1'),
+	$out->sql('SELECT * FROM cdc_bridge.dump_streams() ORDER BY 1'), 'a backup role can still dump the streams');
+is($out->sql('SET ROLE deployer; TABLE cdc_bridge.dumped_withholdings'), q{}, 'other roles learn nothing by it');
+$out->sql('DROP OWNED BY backup');
 
 $out->pg->restart;
 $out->sql(q{INSERT INTO parts VALUES (102); REVOKE EXECUTE ON FUNCTION cdc_bridge.start_stream FROM deployer;

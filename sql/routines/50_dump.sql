@@ -1,6 +1,12 @@
 
 -- Writes the definitions into a dump, and restores them as drafts.  See table dumped_streams.
 
+-- A backup role that was granted the tables of an earlier release lacks the newer ones.  A grant made
+-- by the upgrade would not be dumped, so whoever may read the streams reads those through a view.
+CREATE OR REPLACE VIEW dumped_withholdings WITH (security_barrier) AS
+SELECT * FROM cdc_bridge.withholdings WHERE pg_catalog.has_table_privilege('cdc_bridge.streams', 'SELECT');
+COMMENT ON VIEW dumped_withholdings IS 'Internal: the withholdings, if the caller may read the streams.';
+
 -- Tables and columns go by name, since a restore numbers them anew.
 CREATE OR REPLACE FUNCTION dump_streams() RETURNS SETOF dumped_streams
 STABLE SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
@@ -21,7 +27,7 @@ BEGIN
         'withholdings', ARRAY(
             SELECT to_jsonb(w) || jsonb_build_object('relation', CASE s.direction WHEN 'to_mysql'
                        THEN substring(w.key FROM '^table ([0-9]+)$')::oid::regclass END)
-            FROM cdc_bridge.withholdings w
+            FROM cdc_bridge.dumped_withholdings w
             WHERE w.stream = s.name AND w.key !~ '^(attribute|partition) '))
     FROM cdc_bridge.streams s;
 END

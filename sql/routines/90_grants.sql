@@ -14,7 +14,7 @@ BEGIN
     FOR statement IN
         WITH grants (privilege, grantee, names) AS (VALUES
             ('USAGE', 'PUBLIC', '{cdc_bridge}'::name[]),
-            ('SELECT', 'PUBLIC', '{dumped_streams}'),
+            ('SELECT', 'PUBLIC', '{dumped_streams, dumped_withholdings}'),
             ('EXECUTE', 'PUBLIC', '{dump_streams}'),
             ('SELECT', 'pg_database_owner',
              '{streams, table_rules, column_rules, withholdings}'),
