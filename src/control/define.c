@@ -162,7 +162,9 @@ create_stream(FunctionCallInfo fcinfo)
 	if (proposal->start)
 		stream_make_slot(config);
 	save_proposal(proposal);
-	if (proposal->start && config->direction->begin != NULL)
+	if (!proposal->start)
+		stream_tidy_draft(name);
+	else if (config->direction->begin != NULL)
 		config->direction->begin(config);
 	PG_RETURN_VOID();
 }

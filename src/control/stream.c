@@ -9,6 +9,7 @@
 #include "control/guard.h"
 #include "control/stream.h"
 #include "core/attempt.h"
+#include "engine/withheld.h"
 #include "runtime/catalog.h"
 #include "runtime/identity.h"
 #include "runtime/runtime.h"
@@ -91,11 +92,21 @@ stream_lock(FunctionCallInfo fcinfo)
 }
 
 void
+stream_tidy_draft(const char *name)
+{
+	const StreamConfig *config;
+
+	catalog_query("SELECT cdc_bridge.tidy_rules($1)", name);
+	config = catalog_load_config(name);
+	config->direction->note_withheld(config);
+	withheld_save(config);
+}
+
+void
 stream_changed(const Stream *stream)
 {
-	/* No supervisor does this for a draft. */
 	if (stream->is_draft)
-		catalog_query("SELECT cdc_bridge.tidy_rules($1)", stream->name);
+		stream_tidy_draft(stream->name);
 	catalog_query("UPDATE cdc_bridge.streams SET revision = revision + 1 WHERE name = $1",
 				  stream->name);
 }

@@ -66,4 +66,7 @@ extern void stream_refuse_during_upgrade(const Stream *stream);
 /* Tells the caller that what was asked for waits for start_stream, if it does. */
 extern void stream_notice_if_stopped(const Stream *stream, const char *what_happens);
 
+/* Does for a draft what the supervisor and the worker do for a stream: keeps its rules current. */
+extern void stream_tidy_draft(const char *name);
+
 #endif

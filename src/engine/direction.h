@@ -72,6 +72,9 @@ typedef struct Direction
 	/* A TableReport for each table that the stream would take now. */
 	List *(*plan)(const StreamConfig *config);
 
+	/* Takes the notes of withheld.h on what a draft's rules match now. */
+	void (*note_withheld)(const StreamConfig *config);
+
 	/* In the transaction that first starts the stream, once its definition is saved; or NULL. */
 	void (*begin)(const StreamConfig *config);
 

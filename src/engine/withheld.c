@@ -10,6 +10,7 @@
  *   partition  a partition of an excluded table, which is excluded itself once it is detached
  *   layout     the column names of such a table; a new table with just these is suspected
  *   column     a withheld column, by name; a new column of that name is suspected, in any table
+ *   start      the stream has started, so whatever it has no note on is new
  *   attribute  a withheld column by its id, if the source has one that outlasts renames
  *
  * For example, with exclude_columns = 'users.ssn' the stream notes the column (users, ssn).  After
@@ -39,6 +40,7 @@
 /* Room for a kind, and for a quoted schema, table and column. */
 #define KEY_SIZE (3 * (64 * MAX_MULTIBYTE_CHAR_LEN + 4) + 32)
 
+#define START_KEY "start"
 #define RENAMED "it was withheld under an earlier name"
 
 typedef struct Note
@@ -213,8 +215,7 @@ withheld_load(const StreamConfig *config, bool folds_names)
 						   .notes = hash_create("cdc_bridge withheld", 8, &control, flags),
 						   .names = hash_create("cdc_bridge withheld names", 8, &control, flags),
 						   .folds_names = folds_names,
-						   .is_first_start =
-							   config->generation == 1 && !config->generation_begun && rows == NIL};
+						   .is_first_start = config->generation == 1 && !config->generation_begun};
 	foreach(cell, rows)
 	{
 		JsonbContainer *row = lfirst(cell);
@@ -227,6 +228,7 @@ withheld_load(const StreamConfig *config, bool folds_names)
 		if (note.pattern == NULL || pattern_stands(config, note.pattern))
 			remember(withheld, json_get_string(row, "key"), &note);
 	}
+	withheld->is_first_start &= hash_search(withheld->notes, START_KEY, HASH_FIND, NULL) == NULL;
 	return withheld;
 }
 
@@ -240,6 +242,8 @@ void
 withheld_end_first_start(const StreamConfig *config)
 {
 	config->withheld->is_first_start = false;
+	if (withheld_has_notes(config))
+		(void) take_note(config, START_KEY, make_note(WITHHOLDING_SENT, "", NULL, NULL, NULL));
 }
 
 bool
@@ -290,10 +294,10 @@ withheld_note_part_column(const StreamConfig *config, const char *id, const char
 }
 
 void
-withheld_suspect_column(const StreamConfig *config, const char *table, const char *column,
-						const char *pattern, const char *reason)
+withheld_note_column(const StreamConfig *config, Withholding state, const char *table,
+					 const char *column, const char *pattern, const char *reason)
 {
-	note_column(config, make_note(WITHHOLDING_SUSPECTED, table, column, pattern, reason));
+	note_column(config, make_note(state, table, column, pattern, reason));
 }
 
 /* The withheld column that this one resembles or is computed from; or NULL. */
@@ -373,11 +377,9 @@ withheld_judge_column(const StreamConfig *config, const ColumnFacts *facts, cons
 	return withholds;
 }
 
-/* Of Note: all that are on the table's columns. */
 static List *
-column_notes(const StreamConfig *config, const char *table)
+notes_with_prefix(const StreamConfig *config, const char *prefix)
 {
-	const char *prefix = key_of(config, "column", table, "");
 	List *notes = NIL;
 	HASH_SEQ_STATUS scan;
 	Note *note;
@@ -387,6 +389,32 @@ column_notes(const StreamConfig *config, const char *table)
 		if (note->state != WITHHOLDING_NONE && strncmp(note->key, prefix, strlen(prefix)) == 0)
 			notes = lappend(notes, note);
 	return notes;
+}
+
+static List *
+column_notes(const StreamConfig *config, const char *table)
+{
+	return notes_with_prefix(config, key_of(config, "column", table, ""));
+}
+
+List *
+withheld_matched(const StreamConfig *config)
+{
+	List *matched = NIL;
+	ListCell *cell;
+
+	foreach(cell,
+			list_concat(notes_with_prefix(config, "table "), notes_with_prefix(config, "column ")))
+	{
+		const Note *note = lfirst(cell);
+		ColumnFacts *facts = palloc(sizeof(ColumnFacts));
+
+		*facts =
+			(ColumnFacts){.table = note->table, .column = note->column, .matching = note->pattern};
+		if (note->state == WITHHOLDING_EXCLUDED && note->reason == NULL)
+			matched = lappend(matched, facts);
+	}
+	return matched;
 }
 
 List *
@@ -552,4 +580,13 @@ withheld_take_notes(const StreamConfig *config)
 	list_free(withheld->unsaved);
 	withheld->unsaved = NIL;
 	return out.data;
+}
+
+void
+withheld_save(const StreamConfig *config)
+{
+	const char *notes = withheld_take_notes(config);
+
+	if (notes != NULL)
+		catalog_query("SELECT cdc_bridge.record_withheld($1, $2::jsonb)", config->name, notes);
 }

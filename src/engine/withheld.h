@@ -3,9 +3,9 @@
  *		What a stream remembers of the tables and columns that it keeps back, and what it concludes
  *		about new ones.
  *
- * Any process may ask and take notes.  Only the worker saves its notes, and it must do so before it
- * commits a position past the change that they are about.  A stream that is only proposed has no
- * memory, and all questions get the answers of a first start.
+ * Any process may ask and take notes.  Once a stream has started, only its worker saves them, and
+ *it must do so before it commits a position past the change that they are about.  A stream that is
+ *only proposed has no memory, and all questions get the answers of a first start.
  */
 #ifndef CDC_ENGINE_WITHHELD_H
 #define CDC_ENGINE_WITHHELD_H
@@ -49,8 +49,8 @@ extern bool withheld_judge_column(const StreamConfig *config, const ColumnFacts 
 /* What is on record.  Sets *pattern likewise, unless that is NULL. */
 extern Withholding withheld_column(const StreamConfig *config, const char *table,
 								   const char *column, const char **pattern);
-extern void withheld_suspect_column(const StreamConfig *config, const char *table,
-									const char *column, const char *pattern, const char *reason);
+extern void withheld_note_column(const StreamConfig *config, Withholding state, const char *table,
+								 const char *column, const char *pattern, const char *reason);
 
 /* The same by the column's id, under whatever name. */
 extern Withholding withheld_column_id(const StreamConfig *config, const char *id,
@@ -101,6 +101,9 @@ extern void withheld_release_table(const StreamConfig *config, const char *id, c
 extern void withheld_release_column(const StreamConfig *config, const char *table,
 									const char *column);
 
+/* Of ColumnFacts: what rules have matched by name.  column is NULL for a whole table. */
+extern List *withheld_matched(const StreamConfig *config);
+
 extern bool withheld_has_notes(const StreamConfig *config);
 
 /* Rises whenever a further column name is withheld. */
@@ -108,6 +111,9 @@ extern int64 withheld_name_count(const StreamConfig *config);
 
 /* The notes since the last call, as the JSON array that record_withheld takes; or NULL. */
 extern char *withheld_take_notes(const StreamConfig *config);
+
+/* Saves them in the caller's transaction. */
+extern void withheld_save(const StreamConfig *config);
 
 static inline bool
 is_withheld(Withholding state)

@@ -16,6 +16,7 @@
 #include "from_mysql/tables/existing.h"
 #include "from_mysql/tables/introspection.h"
 #include "from_mysql/tables/registry.h"
+#include "from_mysql/tables/withholding.h"
 #include "model/pattern.h"
 #include "mysql/quote.h"
 
@@ -240,4 +241,15 @@ from_mysql_plan(const StreamConfig *config)
 			reports = lappend(reports, report);
 	}
 	return reports;
+}
+
+void
+from_mysql_note_withheld(const StreamConfig *config)
+{
+	Scope *scope = scope_load(config);
+	List *problems = NIL;
+	ListCell *cell;
+
+	foreach(cell, (List *) attempt(introspect, scope, "url", &problems))
+		binlog_note_draft(scope, ((const Introspected *) lfirst(cell))->definition);
 }

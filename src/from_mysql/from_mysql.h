@@ -15,5 +15,6 @@ extern const struct VerifyMethods from_mysql_verify;
 /* As Direction describes them. */
 extern List *from_mysql_check(const StreamConfig *config);
 extern List *from_mysql_plan(const StreamConfig *config);
+extern void from_mysql_note_withheld(const StreamConfig *config);
 
 #endif

@@ -16,6 +16,7 @@
 #include "to_mysql/follow/follow.h"
 #include "to_mysql/mysql_sink.h"
 #include "to_mysql/schema/shape.h"
+#include "to_mysql/schema/withholding.h"
 #include "to_mysql/tables/table_store.h"
 #include "to_mysql/tables/table_target.h"
 #include "to_mysql/tables/target_record.h"
@@ -126,6 +127,7 @@ const Direction to_mysql = {.name = "to_mysql",
 							.complete_config = heartbeat_complete_config,
 							.check = to_mysql_check,
 							.plan = report_plan,
+							.note_withheld = withholding_note_draft,
 							.await_turn = await_turn,
 							.source = &wal_source,
 							.sink = &mysql_sink,

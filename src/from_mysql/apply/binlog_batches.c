@@ -14,9 +14,9 @@
 #include "utils/timestamp.h"
 
 #include "engine/stream.h"
+#include "engine/withheld.h"
 #include "from_mysql/apply/binlog_batches.h"
 #include "from_mysql/apply/progress_timer.h"
-#include "from_mysql/tables/withholding.h"
 
 #define NO_CLOCK PG_INT64_MAX
 
@@ -266,7 +266,7 @@ state_transaction_commit(void)
 	position_open_ending(&ending, &state.position, pipeline_position(), stream_status.epoch);
 	registry_put_changes(&ending);
 	json_close(&ending, '}');
-	binlog_save_withheld();
+	withheld_save(stream_config);
 	position_store(stream_config->name, ending.data);
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(caller);

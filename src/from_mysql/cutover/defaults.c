@@ -11,22 +11,18 @@
 #include "utils/builtins.h"
 
 #include "from_mysql/cutover/defaults.h"
+#include "mysql/binlog/lexer.h"
 #include "mysql/quote.h"
 
 #define ZERO_BITS "0000000000000000000000000000000000000000000000000000000000000000"
 
 /* The value of one string literal whose quotes are doubled; NULL for any other text. */
-static char *
+static const char *
 unquote(const char *text)
 {
-	char *value = palloc0(strlen(text) + 1);
+	Lexer lexer = lex_string(text, false, palloc);
 
-	if (*text++ != '\'')
-		return NULL;
-	for (char *end = value; *text != '\0'; *end++ = *text++)
-		if (*text == '\'' && *++text != '\'')
-			return *text == '\0' ? value : NULL;
-	return NULL;
+	return lexer.token.kind == TOKEN_STRING && *lexer.token.end == '\0' ? lex_name(&lexer) : NULL;
 }
 
 static bool

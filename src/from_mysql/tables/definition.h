@@ -24,6 +24,7 @@ typedef struct Field
 	char *source_type;
 	char *collation; /* or NULL */
 	bool needs_collation; /* it has held a value for which field_needs_collation */
+	List *operands; /* of char *: what it is generated from; set only by introspection */
 
 	/* Set by scope_map. */
 	char *target_name; /* NULL if it is withheld */

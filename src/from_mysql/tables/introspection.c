@@ -64,14 +64,21 @@ take_reference(Lexer *lexer, Definition *definition, const char *database)
 static void
 take_operands(Lexer *lexer, Definition *definition)
 {
+	Field *field =
+		lexer->token.kind == TOKEN_NAME ? definition_field(definition, lex_name(lexer)) : NULL;
+	List *names = NIL;
+
 	while (!lex_at_item_end(lexer) && !lex_accept(lexer, "GENERATED ALWAYS AS"))
 		lex_skip(lexer);
 	for (Lexer rest = lex_string(lex_rest_of_item(lexer), true, palloc);
 		 rest.token.kind != TOKEN_END;)
 		if (rest.token.kind == TOKEN_NAME)
-			definition->operands = lappend(definition->operands, pstrdup(lex_name(&rest)));
+			names = lappend(names, pstrdup(lex_name(&rest)));
 		else
 			lex_advance(&rest);
+	definition->operands = list_concat(definition->operands, names);
+	if (field != NULL)
+		field->operands = names;
 }
 
 /* Here and below, database is NULL for the stream's own. */

@@ -244,19 +244,25 @@ reconcile_found(const Introspected *introspected, bool copies)
 		table_activate(table, introspected, false);
 }
 
-/* All that is withheld must be known before any table is judged, and all of that commit together.
- */
+/* All that is withheld must be known before any table is judged, and must commit together. */
 static void
-note_withheld(List *stored, List *found, bool is_first_start)
+note_withheld(List *stored, List *found, bool is_new_generation)
 {
+	List *definitions = NIL;
 	ListCell *cell;
 
-	foreach(cell, stored)
-		binlog_note_rules(((SourceTable *) lfirst(cell))->definition);
 	foreach(cell, found)
-		binlog_note_rules(((Introspected *) lfirst(cell))->definition);
-	foreach(cell, is_first_start ? found : NIL)
-		binlog_judge_table(((Introspected *) lfirst(cell))->definition, NULL);
+		definitions = lappend(definitions, ((Introspected *) lfirst(cell))->definition);
+	if (!is_new_generation)
+		withheld_end_first_start(stream_config);
+	if (withheld_is_first_start(stream_config))
+		binlog_check_draft(definitions);
+	foreach(cell, stored)
+		binlog_note_rules(source_scope, ((SourceTable *) lfirst(cell))->definition);
+	foreach(cell, definitions)
+		binlog_note_rules(source_scope, lfirst(cell));
+	foreach(cell, withheld_is_first_start(stream_config) ? definitions : NIL)
+		binlog_judge_table(lfirst(cell), NULL);
 	withheld_end_first_start(stream_config);
 }
 
@@ -274,7 +280,7 @@ tables_reconcile(bool is_new_generation)
 
 	source_ask_end();
 	state_transaction_begin();
-	note_withheld(stored, found, is_new_generation && withheld_is_first_start(stream_config));
+	note_withheld(stored, found, is_new_generation);
 	for (int i = 0; i < nstored + list_length(found); i++)
 	{
 		if (i < nstored)

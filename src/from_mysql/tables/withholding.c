@@ -33,21 +33,6 @@ was_sent(const SourceTable *table)
 	return table != NULL && table->base.stage != TABLE_OUTSIDE && OidIsValid(table->target);
 }
 
-static void
-judge_column(const char *table, const char *column, bool is_sent)
-{
-	ColumnFacts facts = {.table = table,
-						 .column = column,
-						 .matching = scope_column_pattern(source_scope, table, column),
-						 .was_sent = is_sent,
-						 .has_rule = scope_has_column_rule(source_scope, table, column)};
-	const char *pattern;
-
-	if (is_withheld(withheld_column(stream_config, scope_original(table), column, &pattern)))
-		facts.inherited = pattern;
-	(void) withheld_judge_column(stream_config, &facts, &pattern);
-}
-
 const char *
 binlog_noted_name(const SqlTable *table)
 {
@@ -64,21 +49,37 @@ binlog_has_notes(const SqlTable *table)
 		   withheld_column_names(stream_config, name) != NIL;
 }
 
+static void
+judge_column(const Scope *scope, const char *table, const char *column, List *operands,
+			 bool is_sent)
+{
+	ColumnFacts facts = {.table = table,
+						 .column = column,
+						 .operands = operands,
+						 .matching = scope_column_pattern(scope, table, column),
+						 .was_sent = is_sent,
+						 .has_rule = scope_has_column_rule(scope, table, column)};
+	const char *pattern;
+
+	if (is_withheld(withheld_column(scope->config, scope_original(table), column, &pattern)))
+		facts.inherited = pattern;
+	(void) withheld_judge_column(scope->config, &facts, &pattern);
+}
+
 /* The copies that an online schema change makes are as their table is. */
 static Withholding
-state_of(const char *name)
+state_of(const Scope *scope, const char *name)
 {
-	Withholding state = withheld_table(stream_config, name);
+	Withholding state = withheld_table(scope->config, name);
 
 	if (state == WITHHOLDING_NONE && scope_original(name) != name)
-		return state_of(scope_original(name));
-	return state == WITHHOLDING_NONE && scope_rule_excludes(source_scope, name)
-			   ? WITHHOLDING_EXCLUDED
-			   : state;
+		return state_of(scope, scope_original(name));
+	return state == WITHHOLDING_NONE && scope_rule_excludes(scope, name) ? WITHHOLDING_EXCLUDED
+																		 : state;
 }
 
 void
-binlog_note_rules(const Definition *definition)
+binlog_note_rules(const Scope *scope, const Definition *definition)
 {
 	const char *name = definition->name;
 	ListCell *cell;
@@ -86,18 +87,69 @@ binlog_note_rules(const Definition *definition)
 	if (definition->database != NULL)
 		return;
 	foreach(cell, definition->all_fields)
-		if (scope_column_pattern(source_scope, name, ((Field *) lfirst(cell))->name) != NULL)
-			judge_column(name, ((Field *) lfirst(cell))->name, false);
+		if (scope_column_pattern(scope, name, ((Field *) lfirst(cell))->name) != NULL)
+			judge_column(scope, name, ((Field *) lfirst(cell))->name, NIL, false);
 
 	/* A pattern that keeps out an online schema change's table says nothing against its data. */
 	if (scope_original(name) != name)
 		return;
-	if (scope_rule_excludes(source_scope, name))
-		withheld_note_table(stream_config, name, name, state_of(name), NULL);
-	else if (scope_names(source_scope, name))
-		withheld_note_table(stream_config, name, name, WITHHOLDING_NONE, NULL);
-	if (withheld_table(stream_config, name) != WITHHOLDING_NONE)
-		(void) withheld_note_layout(stream_config, name, column_names(definition));
+	if (scope_rule_excludes(scope, name))
+		withheld_note_table(scope->config, name, name, state_of(scope, name), NULL);
+	else if (scope_names(scope, name))
+		withheld_note_table(scope->config, name, name, WITHHOLDING_NONE, NULL);
+	if (withheld_table(scope->config, name) != WITHHOLDING_NONE)
+		(void) withheld_note_layout(scope->config, name, column_names(definition));
+}
+
+void
+binlog_note_draft(const Scope *scope, const Definition *definition)
+{
+	const char *pattern = NULL;
+	ListCell *cell;
+
+	binlog_note_rules(scope, definition);
+	foreach(cell, column_names(definition))
+		if (pattern == NULL)
+			pattern = scope_column_pattern(scope, definition->name, lfirst(cell));
+
+	/* So that a withheld column's new name can be told from its neighbours. */
+	foreach(cell, pattern != NULL ? column_names(definition) : NIL)
+		if (withheld_column(scope->config, definition->name, lfirst(cell), NULL) ==
+			WITHHOLDING_NONE)
+			withheld_note_column(scope->config, WITHHOLDING_SENT, definition->name, lfirst(cell),
+								 pattern, NULL);
+}
+
+static void
+suspect_column(const char *table, const char *column, const char *lost, const char *pattern)
+{
+	withheld_note_column(stream_config, WITHHOLDING_SUSPECTED, table, column, pattern,
+						 psprintf("it may be the withheld column %s under another name", lost));
+}
+
+void
+binlog_check_draft(List *definitions)
+{
+	ListCell *cell;
+	ListCell *other;
+
+	foreach(cell, withheld_matched(stream_config))
+	{
+		const ColumnFacts *noted = lfirst(cell);
+		const Definition *now = NULL;
+
+		foreach(other, definitions)
+			if (now == NULL &&
+				registry_same_name(((Definition *) lfirst(other))->name, noted->table))
+				now = lfirst(other);
+		if (now == NULL)
+			withheld_end_first_start(stream_config);
+		else if (noted->column != NULL && definition_field(now, noted->column) == NULL)
+			foreach(other, column_names(now))
+				if (withheld_column(stream_config, now->name, lfirst(other), NULL) ==
+					WITHHOLDING_NONE)
+					suspect_column(now->name, lfirst(other), noted->column, noted->matching);
+	}
 }
 
 /* The table that an online schema change is rebuilding stands for that change's own table. */
@@ -117,7 +169,7 @@ binlog_judge_columns(Definition *definition, const SourceTable *table)
 	{
 		const char *name = ((Field *) lfirst(cell))->name;
 
-		judge_column(definition->name, name,
+		judge_column(source_scope, definition->name, name, ((Field *) lfirst(cell))->operands,
 					 was_sent(before) && definition_position(before->definition, name) >= 0);
 	}
 	scope_map(source_scope, definition);
@@ -158,9 +210,7 @@ suspect_successors(const Definition *definition, const Definition *previous)
 			unexplained--;
 	}
 	foreach(cell, lost != NULL && unexplained > 0 ? new_names : NIL)
-		withheld_suspect_column(
-			stream_config, definition->name, lfirst(cell), pattern,
-			psprintf("it may be the withheld column %s under another name", lost->name));
+		suspect_column(definition->name, lfirst(cell), lost->name, pattern);
 }
 
 /* Such a table cannot be streamed, but the user has made no rule that should stop the stream. */
@@ -185,7 +235,7 @@ binlog_judge_table(Definition *definition, const SourceTable *table)
 	List *columns = column_names(definition);
 	const char *reason;
 
-	binlog_note_rules(definition);
+	binlog_note_rules(source_scope, definition);
 	if (definition->database != NULL || !scope_selects(source_scope, name))
 		return;
 	if (table != NULL)
@@ -222,12 +272,12 @@ binlog_judge_statement(const SqlStatement *statement)
 	foreach(cell, stream_config->options.exclude_columns != NIL && scope_selects(source_scope, name)
 					  ? columns
 					  : NIL)
-		judge_column(name, lfirst(cell),
+		judge_column(source_scope, name, lfirst(cell), NIL,
 					 was_sent(before) &&
 						 definition_position(before->definition, lfirst(cell)) >= 0);
 	if (statement->kind != SQL_CREATE_TABLE || was_sent(before) || scope_names(source_scope, name))
 		return;
-	if (model != NULL && is_withheld(state_of(model)))
+	if (model != NULL && is_withheld(state_of(source_scope, model)))
 		reason = psprintf("it was created like the withheld table %s", model);
 	else if (model == NULL && !withheld_was_sent(stream_config, name, columns))
 		reason = withheld_suspicion(stream_config, columns);
@@ -258,7 +308,7 @@ binlog_rules_follow_table(const SqlTable *old, const SqlTable *new, bool is_repl
 	const char *from =
 		table != NULL && was_inside ? table->definition->name : binlog_noted_name(old);
 	const char *to = binlog_noted_name(new);
-	Withholding state = state_of(from);
+	Withholding state = state_of(source_scope, from);
 
 	if (table != NULL)
 		binlog_note_sent(table);
@@ -314,14 +364,4 @@ binlog_rules_follow_columns(const char *table, List *old, List *new)
 	catalog_query("SELECT cdc_bridge.rename_column_rules($1, $2, $3::jsonb)", stream_config->name,
 				  table, renames.data);
 	scope_reload_rules(source_scope);
-}
-
-void
-binlog_save_withheld(void)
-{
-	const char *notes = withheld_take_notes(stream_config);
-
-	if (notes != NULL)
-		catalog_query("SELECT cdc_bridge.record_withheld($1, $2::jsonb)", stream_config->name,
-					  notes);
 }

@@ -8,6 +8,7 @@
 #define CDC_FROM_MYSQL_WITHHOLDING_H
 
 #include "from_mysql/tables/registry.h"
+#include "from_mysql/tables/scope.h"
 #include "mysql/binlog/statement.h"
 
 /* The name under which notes know a table: outside the stream's database, a qualified one. */
@@ -15,7 +16,14 @@ extern const char *binlog_noted_name(const SqlTable *table);
 extern bool binlog_has_notes(const SqlTable *table);
 
 /* Notes what the rules keep back of a table, whether or not it is streamed. */
-extern void binlog_note_rules(const Definition *definition);
+extern void binlog_note_rules(const Scope *scope, const Definition *definition);
+
+/*
+ * A draft reads no binlog.  The first notes what its rules match.  The second, at its start, has
+ * the stream suspect look-alikes if any of that has gone from among the definitions.
+ */
+extern void binlog_note_draft(const Scope *scope, const Definition *definition);
+extern void binlog_check_draft(List *definitions);
 
 /*
  * Call before a definition replaces that of table, which may be NULL.  Withholds the columns that
@@ -41,8 +49,5 @@ extern void binlog_rules_follow_table(const SqlTable *old, const SqlTable *new, 
 
 /* old and new are lists of names, of the same length. */
 extern void binlog_rules_follow_columns(const char *table, List *old, List *new);
-
-/* Inside the transaction that stores the position. */
-extern void binlog_save_withheld(void);
 
 #endif

@@ -487,3 +487,12 @@ withholding_note_outcome(const StreamConfig *config, Oid relid, bool is_streamed
 		withheld_note_table(config, id_of(relid), name,
 							reason != NULL ? WITHHOLDING_SUSPECTED : WITHHOLDING_NONE, reason);
 }
+
+void
+withholding_note_draft(const StreamConfig *config)
+{
+	ListCell *cell;
+
+	foreach(cell, withholds_nothing(config) ? NIL : catalog_user_relations())
+		(void) withholding_note_rules(config, ((CatalogTable *) lfirst(cell))->relid, NULL, false);
+}

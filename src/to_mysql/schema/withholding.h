@@ -36,4 +36,7 @@ extern bool withholding_note_rules(const StreamConfig *config, Oid relid, const 
 								   bool may_be_new);
 extern void withholding_note_outcome(const StreamConfig *config, Oid relid, bool is_streamed);
 
+/* Notes what the rules match now, so that it is followed until the stream starts. */
+extern void withholding_note_draft(const StreamConfig *config);
+
 #endif
