@@ -118,6 +118,39 @@ end_stream(const Run *run)
 	catalog_query("SELECT cdc_bridge.record_event($1, 'cut_over', NULL)", name);
 }
 
+/* The user has never said that a suspected table is to stay behind. */
+static void
+list_held_back(Cutover *cutover, bool refuses_suspected)
+{
+	const char *name = cutover->config->name;
+	ListCell *cell;
+
+	foreach(cell,
+			catalog_query_with(CATALOG_LATEST,
+							   "SELECT table_name, reason, state = 'suspected' AS is_suspected,"
+							   " cdc_bridge.release_hint($1, table_name, NULL) AS hint"
+							   " FROM cdc_bridge.withholdings WHERE stream = $1 AND state <> 'sent'"
+							   " AND starts_with(key, 'table ') AND reason IS NOT NULL ORDER BY 1",
+							   name))
+	{
+		const char *table = json_get_string(lfirst(cell), "table_name");
+		const char *reason = json_get_string(lfirst(cell), "reason");
+		const char *hint = json_get_string(lfirst(cell), "hint");
+		bool is_suspected = json_get_bool(lfirst(cell), "is_suspected");
+
+		if (is_suspected)
+			hint = psprintf("%s To leave it behind: SELECT cdc_bridge.remove_table(%s, %s);", hint,
+							quote_literal_cstr(name), quote_literal_cstr(table));
+		if (is_suspected && refuses_suspected)
+			ereport(
+				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot cut over stream \"%s\" while table %s is held back", name, table),
+				errdetail("The target lacks it, because %s.", reason), errhint("%s", hint));
+		cutover_add_item(cutover, psprintf("table %s", table), CUTOVER_NOT_CARRIED_OVER,
+						 psprintf("%s. %s", reason, hint));
+	}
+}
+
 static Cutover *
 carry_out(Run *run, FunctionCallInfo fcinfo)
 {
@@ -125,6 +158,7 @@ carry_out(Run *run, FunctionCallInfo fcinfo)
 
 	drain(run, fcinfo);
 	cutover = run->methods->plan(run->config, false);
+	list_held_back(cutover, !run->sealed);
 	require_quiet(run, cutover);
 	run->methods->prepare(cutover);
 	require_quiet(run, cutover);
@@ -139,9 +173,13 @@ carry_out(Run *run, FunctionCallInfo fcinfo)
 static Cutover *
 rehearse(const Run *run)
 {
+	Cutover *cutover;
+
 	if (!run->sealed && run->stream->is_running)
 		runtime_wait_for_sync(run->stream->name, PG_INT64_MAX);
-	return run->methods->plan(run->config, true);
+	cutover = run->methods->plan(run->config, true);
+	list_held_back(cutover, false);
+	return cutover;
 }
 
 Datum

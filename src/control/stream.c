@@ -98,6 +98,8 @@ stream_tidy_draft(const char *name)
 
 	catalog_query("SELECT cdc_bridge.tidy_rules($1)", name);
 	config = catalog_load_config(name);
+	if (!withheld_is_in_use(config))
+		return;
 	config->direction->note_withheld(config);
 	withheld_save(config);
 }

@@ -242,14 +242,16 @@ void
 withheld_end_first_start(const StreamConfig *config)
 {
 	config->withheld->is_first_start = false;
-	if (withheld_has_notes(config))
+	if (hash_get_num_entries(config->withheld->notes) > 0)
 		(void) take_note(config, START_KEY, make_note(WITHHOLDING_SENT, "", NULL, NULL, NULL));
 }
 
 bool
-withheld_has_notes(const StreamConfig *config)
+withheld_is_in_use(const StreamConfig *config)
 {
-	return config->withheld != NULL && hash_get_num_entries(config->withheld->notes) > 0;
+	return config->options.exclude_columns != NIL || config->exclude != NIL ||
+		   config->table_rules != NIL || config->publication != NULL ||
+		   (config->withheld != NULL && hash_get_num_entries(config->withheld->notes) > 0);
 }
 
 int64

@@ -104,7 +104,8 @@ extern void withheld_release_column(const StreamConfig *config, const char *tabl
 /* Of ColumnFacts: what rules have matched by name.  column is NULL for a whole table. */
 extern List *withheld_matched(const StreamConfig *config);
 
-extern bool withheld_has_notes(const StreamConfig *config);
+/* Whether the stream has any rule or note by which something could be withheld. */
+extern bool withheld_is_in_use(const StreamConfig *config);
 
 /* Rises whenever a further column name is withheld. */
 extern int64 withheld_name_count(const StreamConfig *config);

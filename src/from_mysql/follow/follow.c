@@ -283,7 +283,7 @@ is_of_concern(const SqlTable *name)
 static bool
 concerns_notes(const SqlStatement *statement)
 {
-	for (int i = 0; withheld_has_notes(stream_config) && i < statement->ntables; i++)
+	for (int i = 0; withheld_is_in_use(stream_config) && i < statement->ntables; i++)
 		if (statement->tables[i].name != NULL && binlog_has_notes(&statement->tables[i]))
 			return true;
 	return false;

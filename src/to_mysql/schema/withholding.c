@@ -20,13 +20,6 @@
 #include "to_mysql/schema/type_marks.h"
 #include "to_mysql/schema/withholding.h"
 
-static bool
-withholds_nothing(const StreamConfig *config)
-{
-	return config->options.exclude_columns == NIL && config->exclude == NIL &&
-		   config->table_rules == NIL && config->publication == NULL && !withheld_has_notes(config);
-}
-
 static char *
 id_of(Oid relid)
 {
@@ -219,7 +212,7 @@ withholding_column(Draft *draft, const FormData_pg_attribute *attribute, const S
 	ColumnFacts facts;
 	ListCell *cell;
 
-	if (withholds_nothing(config))
+	if (!withheld_is_in_use(config))
 		return false;
 	if (draft->lineage == NIL)
 		draft->lineage = lineage(config, draft->table);
@@ -282,7 +275,7 @@ has_left_excluded_table(const StreamConfig *config, Oid relid)
 Withholding
 withholding_state(const StreamConfig *config, Oid relid)
 {
-	if (withholds_nothing(config))
+	if (!withheld_is_in_use(config))
 		return WITHHOLDING_NONE;
 	return has_left_excluded_table(config, relid) ? WITHHOLDING_EXCLUDED
 												  : withheld_table(config, id_of(relid));
@@ -349,7 +342,7 @@ withholding_suspicion(const StreamConfig *config, const CatalogTable *table)
 	const CatalogTable *ancestor;
 	List *columns;
 
-	if (withholds_nothing(config) || withheld_is_first_start(config))
+	if (!withheld_is_in_use(config) || withheld_is_first_start(config))
 		return NULL;
 	name = catalog_qualified_name(table);
 	columns = column_names(table);
@@ -441,7 +434,7 @@ bool
 withholding_note_rules(const StreamConfig *config, Oid relid, const char *streamed_as,
 					   bool may_be_new)
 {
-	const CatalogTable *table = withholds_nothing(config) ? NULL : user_table(relid);
+	const CatalogTable *table = !withheld_is_in_use(config) ? NULL : user_table(relid);
 	int64 names = withheld_name_count(config);
 	bool is_news = false;
 
@@ -469,7 +462,7 @@ withholding_note_rules(const StreamConfig *config, Oid relid, const char *stream
 void
 withholding_note_outcome(const StreamConfig *config, Oid relid, bool is_streamed)
 {
-	const CatalogTable *table = withholds_nothing(config) ? NULL : user_table(relid);
+	const CatalogTable *table = !withheld_is_in_use(config) ? NULL : user_table(relid);
 	const char *name;
 	const char *reason;
 
@@ -493,6 +486,6 @@ withholding_note_draft(const StreamConfig *config)
 {
 	ListCell *cell;
 
-	foreach(cell, withholds_nothing(config) ? NIL : catalog_user_relations())
+	foreach(cell, !withheld_is_in_use(config) ? NIL : catalog_user_relations())
 		(void) withholding_note_rules(config, ((CatalogTable *) lfirst(cell))->relid, NULL, false);
 }
