@@ -155,7 +155,7 @@ observe(VerifyRun *run, Oid table)
 	CallOutcome outcome;
 
 	*request = (ObserveRequest){table, run->repair, run->session.id};
-	strcpy(request->server, run->session.server);
+	memcpy(request->server, run->session.server, size - sizeof(ObserveRequest));
 	outcome = call_ask(run->caller, CALL_OBSERVE, request, size);
 	if (outcome == CALL_ELSEWHERE)
 		ereport(ERROR, errcode(ERRCODE_CONNECTION_EXCEPTION),
@@ -185,7 +185,8 @@ attempt(VerifyRun *run, Oid table, int failures)
 
 	if (outcome != CALL_DONE)
 		return outcome;
-	*verification = (Verification){run, run->config, run->session.connection, table, failures};
+	*verification =
+		(Verification){run, run->config, run->session.connection, table, .failures = failures};
 	is_compared =
 		methods->snapshot_source(verification, copy_reply(caller), &place) &&
 		call_ask(caller, CALL_REACH, place.data, place.size) == CALL_DONE &&

@@ -8,27 +8,26 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "miscadmin.h"
+#include "mb/pg_wchar.h"
 #include "pgstat.h"
-#include "storage/ipc.h"
 #include "utils/memutils.h"
 
-#include "core/background.h"
-#include "core/queue_pair.h"
 #include "engine/stream.h"
 #include "from_mysql/apply/applier.h"
 #include "from_mysql/apply/progress_timer.h"
 #include "from_mysql/source/position.h"
 #include "from_mysql/source/source.h"
 
-struct Applier
+/* The first message on the line.  It gets no reply. */
+typedef struct Briefing
 {
-	MemoryContext context;
-	BackgroundWorkerHandle *handle;
-	QueuePair *line;
-	bool is_briefed;
-	uint32 seen_effort;
-};
+	RepOriginId origin;
+	bool folds_names;
+	bool skip_rejected;
+	char stream_name[NAMEDATALEN];
+	char database[64 * MAX_MULTIBYTE_CHAR_LEN + 1];
+	char log_name[MAXPGPATH];
+} Briefing;
 
 /* The parts of the job follow, in its order. */
 typedef struct JobHeader
@@ -41,116 +40,27 @@ typedef struct JobHeader
 	Size records_size;
 } JobHeader;
 
-typedef struct ApplierArguments
-{
-	Oid database;
-	dsm_handle line;
-	RepOriginId origin;
-} ApplierArguments;
+PGDLLEXPORT void cdc_bridge_applier_main(Datum argument);
 
-PGDLLEXPORT void cdc_bridge_applier_main(Datum arg);
-
-static List *running; /* in TopMemoryContext */
-
-/* One that waits for a lock would not notice that the line has closed. */
-static void
-end_all(int code, Datum arg)
-{
-	ListCell *cell;
-
-	foreach(cell, running)
-		background_terminate(((Applier *) lfirst(cell))->handle);
-}
-
-Applier *
+QueuePair *
 applier_start(RepOriginId origin)
 {
-	static bool registered;
-	MemoryContext context =
-		AllocSetContextCreate(TopMemoryContext, "cdc_bridge applier", ALLOCSET_SMALL_SIZES);
-	MemoryContext caller = MemoryContextSwitchTo(context);
-	Applier *applier = palloc0(sizeof(Applier));
-	BackgroundWorker worker;
+	QueuePair *applier = queue_pair_spawn("applier", "cdc_bridge_applier_main",
+										  stream_config->slot_name, 2 * sizeof(JobResult));
+	Briefing briefing = {.origin = origin,
+						 .folds_names = source_server()->folds_table_names,
+						 .skip_rejected = stream_config->options.skip_rejected};
 
-	if (!registered)
-		before_shmem_exit(end_all, 0);
-	registered = true;
-	applier->context = context;
-	applier->line = queue_pair_create(2 * sizeof(JobResult));
-	background_describe(&worker, "applier", "cdc_bridge_applier_main");
-	memcpy(worker.bgw_extra,
-		   &(ApplierArguments){MyDatabaseId, dsm_segment_handle(applier->line->segment), origin},
-		   sizeof(ApplierArguments));
-	if (!RegisterDynamicBackgroundWorker(&worker, &applier->handle))
-	{
-		MemoryContextSwitchTo(caller);
-		applier_stop(applier);
-		return NULL;
-	}
-	shm_mq_set_handle(applier->line->in, applier->handle);
-	shm_mq_set_handle(applier->line->out, applier->handle);
-	MemoryContextSwitchTo(TopMemoryContext);
-	running = lappend(running, applier);
-	MemoryContextSwitchTo(caller);
+	strlcpy(briefing.stream_name, stream_config->name, sizeof(briefing.stream_name));
+	strlcpy(briefing.database, source_scope->database, sizeof(briefing.database));
+	strlcpy(briefing.log_name, position_log_name, sizeof(briefing.log_name));
+	if (applier != NULL)
+		queue_pair_ask(applier, &(shm_mq_iovec){(const char *) &briefing, sizeof(briefing)}, 1);
 	return applier;
 }
 
 void
-applier_stop(Applier *applier)
-{
-	running = list_delete_ptr(running, applier);
-	queue_pair_close(applier->line);
-	MemoryContextDelete(applier->context);
-}
-
-static void
-require_line(shm_mq_result result)
-{
-	if (result == SHM_MQ_DETACHED)
-		ereport(
-			ERROR, errcode(ERRCODE_ADMIN_SHUTDOWN), errmsg("an applier of the stream has ended"),
-			errhint("The stream starts again by itself. The server's log may say why it ended."));
-}
-
-pid_t
-applier_pid(Applier *applier)
-{
-	pid_t pid;
-	BgwHandleStatus status = GetBackgroundWorkerPid(applier->handle, &pid);
-
-	if (status == BGWH_NOT_YET_STARTED)
-		return 0;
-	return status == BGWH_STARTED ? pid : -1;
-}
-
-bool
-applier_has_got_on(Applier *applier)
-{
-	uint32 before = applier->seen_effort;
-
-	applier->seen_effort = pg_atomic_read_u32(applier->line->effort);
-	return applier->seen_effort != before;
-}
-
-static void
-brief(Applier *applier)
-{
-	StringInfoData json;
-
-	initStringInfo(&json);
-	json_open(&json, NULL, '{');
-	json_put_string(&json, "name", stream_config->name);
-	json_put_string(&json, "database", source_scope->database);
-	json_put_string(&json, "log_name", position_log_name);
-	json_put_bool(&json, "folds_names", source_server()->folds_table_names);
-	json_put_bool(&json, "skip_rejected", stream_config->options.skip_rejected);
-	json_close(&json, '}');
-	require_line(shm_mq_send(applier->line->out, json.len + 1, json.data, false, true));
-	applier->is_briefed = true;
-}
-
-void
-applier_send(Applier *applier, const Job *job)
+applier_send(QueuePair *applier, const Job *job)
 {
 	JobHeader header = {job->kind,
 						job->is_first_piece,
@@ -164,56 +74,18 @@ applier_send(Applier *applier, const Job *job)
 							{job->records, header.records_size},
 							{job->ending, strlen(job->ending) + 1}};
 
-	if (!applier->is_briefed)
-		brief(applier);
-	require_line(shm_mq_sendv(applier->line->out, parts, lengthof(parts), false, true));
-}
-
-bool
-applier_receive(Applier *applier, JobResult *result)
-{
-	Size size;
-	void *data;
-	shm_mq_result received = shm_mq_receive(applier->line->in, &size, &data, true);
-
-	require_line(received);
-	if (received == SHM_MQ_SUCCESS)
-		memcpy(result, data, sizeof(JobResult));
-	return received == SHM_MQ_SUCCESS;
-}
-
-/* Exits once the worker has closed the line. */
-static const char *
-receive(QueuePair *line)
-{
-	Size size;
-	void *data;
-
-	if (shm_mq_receive(line->in, &size, &data, false) != SHM_MQ_SUCCESS)
-		proc_exit(0);
-	background_process_interrupts();
-	return data;
+	queue_pair_ask(applier, parts, lengthof(parts));
 }
 
 static void
-load_tables(JsonbContainer *briefing)
-{
-	StartTransactionCommand();
-	registry_load(stream_config->name, json_get_string(briefing, "database"),
-				  json_get_bool(briefing, "folds_names"));
-	CommitTransactionCommand();
-	MemoryContextSwitchTo(TopMemoryContext);
-}
-
-static void
-serve(QueuePair *line, JsonbContainer *briefing)
+serve(QueuePair *line, const Briefing *briefing)
 {
 	const char *activity = psprintf("stream %s: applying changes", stream_config->name);
 	uint64 version = 0;
 
 	for (;;)
 	{
-		const JobHeader *header = (const JobHeader *) receive(line);
+		const JobHeader *header = queue_pair_await(line);
 		const char *early = (const char *) (header + 1);
 		const char *late = early + header->early_size;
 		const char *records = late + header->late_size;
@@ -224,40 +96,33 @@ serve(QueuePair *line, JsonbContainer *briefing)
 		pgstat_report_activity(STATE_RUNNING, activity);
 		if (header->version != version && !IsTransactionState())
 		{
-			load_tables(briefing);
+			StartTransactionCommand();
+			registry_load(stream_config->name, briefing->database, briefing->folds_names);
+			CommitTransactionCommand();
+			MemoryContextSwitchTo(TopMemoryContext);
 			version = header->version;
 		}
 		progress_timer_begin_counting(line->effort);
 		job_run(&job, &result);
 		progress_timer_end();
 		pgstat_report_activity(IsTransactionState() ? STATE_IDLEINTRANSACTION : STATE_IDLE, NULL);
-		if (shm_mq_send(line->out, sizeof(result), &result, false, true) != SHM_MQ_SUCCESS)
-			proc_exit(0);
+		queue_pair_answer(line, &(shm_mq_iovec){(const char *) &result, sizeof(result)}, 1);
 	}
 }
 
 void
-cdc_bridge_applier_main(Datum arg)
+cdc_bridge_applier_main(Datum argument)
 {
-	static StreamConfig config;
-	ApplierArguments arguments;
-	JsonbContainer *briefing;
-	QueuePair *line;
+	QueuePair *line = queue_pair_join_parent(argument);
+	Briefing *briefing = MemoryContextAlloc(TopMemoryContext, sizeof(Briefing));
+	StreamConfig *config = MemoryContextAllocZero(TopMemoryContext, sizeof(StreamConfig));
 
-	memcpy(&arguments, MyBgworkerEntry->bgw_extra, sizeof(arguments));
-	background_handle_signals();
+	*briefing = *(const Briefing *) queue_pair_await(line);
+	job_prepare_process(briefing->origin);
 	MemoryContextSwitchTo(TopMemoryContext);
-	line = queue_pair_attach(arguments.line);
-	if (line == NULL)
-		proc_exit(0);
-	background_connect(arguments.database);
-	job_prepare_process(arguments.origin);
-
-	MemoryContextSwitchTo(TopMemoryContext);
-	briefing = json_parse(receive(line));
-	config.name = json_get_string(briefing, "name");
-	config.options.skip_rejected = json_get_bool(briefing, "skip_rejected");
-	position_log_name = json_get_string(briefing, "log_name");
-	stream_config = &config;
+	config->name = briefing->stream_name;
+	config->options.skip_rejected = briefing->skip_rejected;
+	position_log_name = briefing->log_name;
+	stream_config = config;
 	serve(line, briefing);
 }

@@ -24,9 +24,8 @@
 
 typedef struct PoolMember
 {
-	Applier *applier;
-	bool has_result;
-	JobResult result;
+	QueuePair *applier;
+	const JobResult *result; /* of its latest step; NULL while that runs */
 } PoolMember;
 
 typedef struct ApplierPool
@@ -38,6 +37,7 @@ typedef struct ApplierPool
 	TimestampTz wanted_at; /* when a batch was last full */
 	TimestampTz started_at;
 	int conflict_code;
+	JobResult own_result; /* of a step that the worker ran itself */
 } ApplierPool;
 
 static ApplierPool *pool;
@@ -53,7 +53,7 @@ static void
 stop_appliers(void)
 {
 	while (pool->nappliers > 0)
-		applier_stop(pool->members[--pool->nappliers].applier);
+		queue_pair_close(pool->members[--pool->nappliers].applier);
 }
 
 static void
@@ -71,8 +71,10 @@ start_appliers(TimestampTz now)
 static bool
 appliers_are_there(void)
 {
+	pid_t pid;
+
 	for (int i = 0; i < pool->nappliers; i++)
-		if (applier_pid(pool->members[i].applier) < 0)
+		if (GetBackgroundWorkerPid(pool->members[i].applier->child, &pid) == BGWH_STOPPED)
 			stop_appliers();
 	return pool->nappliers > 0;
 }
@@ -135,7 +137,7 @@ applier_pool_submit(const Step *step, const Batch *batch)
 		ereport(ERROR, errcode(pool->conflict_code),
 				errmsg("could not apply changes: they keep conflicting with another transaction"),
 				errhint("The server's log names it. The stream tries again by itself."));
-	member->has_result = !pool->is_shared;
+	member->result = pool->is_shared ? NULL : &pool->own_result;
 	if (pool->is_shared)
 	{
 		applier_send(member->applier, &job);
@@ -143,7 +145,7 @@ applier_pool_submit(const Step *step, const Batch *batch)
 	}
 	pipeline_publish();
 	progress_timer_begin("a long write at the target");
-	job_run(&job, &member->result);
+	job_run(&job, &pool->own_result);
 	progress_timer_end();
 }
 
@@ -152,17 +154,17 @@ applier_pool_has_ended(int number)
 {
 	PoolMember *member = &pool->members[number];
 
-	if (!member->has_result)
-		member->has_result = applier_receive(member->applier, &member->result);
-	return member->has_result;
+	if (member->result == NULL)
+		member->result = queue_pair_poll(member->applier);
+	return member->result != NULL;
 }
 
 StepStatus
 applier_pool_poll(int number)
 {
-	const JobResult *result = &pool->members[number].result;
+	const JobResult *result = applier_pool_has_ended(number) ? pool->members[number].result : NULL;
 
-	if (!applier_pool_has_ended(number))
+	if (result == NULL)
 		return (StepStatus){0};
 	if (result->is_fatal)
 	{
@@ -179,15 +181,17 @@ applier_pool_poll(int number)
 void
 applier_pool_watch(int number, TimestampTz since)
 {
-	Applier *applier = pool->members[number].applier;
+	QueuePair *applier = pool->members[number].applier;
 	char words[STATUS_TEXT_SIZE] = "";
 	const PGPROC *process;
+	pid_t pid;
 
 	Assert(pool->is_shared);
 	if (TimestampDifferenceExceeds(since, GetCurrentTimestamp(), SLOW_MS) &&
-		(process = BackendPidGetProc(applier_pid(applier))) != NULL)
+		GetBackgroundWorkerPid(applier->child, &pid) == BGWH_STARTED &&
+		(process = BackendPidGetProc(pid)) != NULL)
 	{
-		stream_status.effort += applier_has_got_on(applier);
+		stream_status.effort += queue_pair_has_got_on(applier);
 		progress_timer_describe(process, "a long write at the target", words);
 	}
 	stream_set_waiting(WAIT_FOR_BATCH, words);

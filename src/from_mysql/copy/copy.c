@@ -5,7 +5,17 @@
  * The stream stands still during such a turn, so every row that is read is current.  Between turns
  * a table that is being copied takes all its changes, whatever their key.  So the rows that it has
  * are always current, the copy adds only those that it lacks, and no key is ever compared here.
- * Each chunk commits with its cursor, and no snapshot outlasts a turn.
+ * Each chunk commits with its cursor, and no snapshot outlasts a turn.  The states are these:
+ *
+ * waiting    There is no snapshot.  The stream reads what was logged during the last turn.
+ * opened     A snapshot is taken, which lies between low and high in the binlog (see snapshot.c).
+ *            The stream reads up to low.
+ * activated  The pending tables have their targets, and take changes.  The stream reads up to high.
+ * in a turn  The worker reads rows under the snapshot, and then ends it.
+ *
+ * For example, one turn copies rows 1 to 100, and meanwhile the application updates rows 50 and
+ *150. After the turn the stream applies both updates, and the second one inserts row 150.  The next
+ * turn reads on from row 101 under a new snapshot, and leaves row 150 alone, since it is there.
  *
  * A table without a key to resume at has one turn, however long.  Parents go before their children,
  * because a cascade can only be followed through rows that are here.
@@ -16,7 +26,6 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
-#include "core/backoff.h"
 #include "engine/copy.h"
 #include "engine/stream.h"
 #include "from_mysql/apply/binlog_batches.h"
@@ -30,40 +39,37 @@
 #include "mysql/quote.h"
 
 #define TURN_MS 1000
-#define RETRY_MS 50
-#define LONGEST_RETRY_MS 1000
+#define ROW_GROWTH 2 /* from MySQL's cells to their share of a batch */
 #define TABLES_PER_TURN 50
 #define ROWS_PER_TURN 100000 /* expected, past which no further table is begun */
 #define CHUNKS_PER_STATEMENT 8
 #define MAX_FAILURES 3
 
-typedef enum Ending
+typedef enum ReadEnding
 {
 	ENDED_TABLE,
 	ENDED_STATEMENT,
 	ENDED_EARLY /* the session is in the middle of a result, or has failed */
-} Ending;
+} ReadEnding;
 
-static Connection *reader;
-static SourceSnapshot *snapshot;
-static bool is_activated;
-static XLogRecPtr next_turn_lsn;
-static TimestampTz next_turn_at;
-static TimestampTz turn_began;
-static bool turn_is_endless;
-static int failures;
-static int fruitless_turns; /* in a row */
-
-static bool
-needs_copy(const SourceTable *table)
+typedef struct BinlogCopy
 {
-	return table->base.stage == TABLE_PENDING || table->base.stage == TABLE_COPYING;
-}
+	CopySchedule schedule;
+	Connection *reader; /* or NULL */
+	SourceSnapshot *snapshot; /* NULL while waiting */
+	bool is_activated;
+	XLogRecPtr next_turn_lsn; /* the binlog's end after the last turn */
+	TimestampTz turn_began;
+	bool turn_is_endless;
+	int failures; /* statements in a row */
+} BinlogCopy;
+
+static BinlogCopy copy;
 
 bool
 binlog_copy_is_idle(void)
 {
-	return snapshot == NULL && tables_are_copied();
+	return copy.snapshot == NULL && tables_are_copied();
 }
 
 static bool
@@ -77,27 +83,27 @@ awaits_parent(const SourceTable *table, List *chosen)
 		const SourceTable *parent = registry_parent(reference);
 
 		if (reference_has_action(reference) && parent != NULL && parent != table &&
-			needs_copy(parent) && !list_member_ptr(chosen, parent))
+			table_awaits_rows(&parent->base) && !list_member_ptr(chosen, parent))
 			return true;
 	}
 	return false;
 }
 
-/* First those that have begun, then those whose parents have; in a cycle, any. */
+/* A pending table waits until its parents have begun, unless all tables are in a cycle. */
 static List *
 choose_tables(void)
 {
+	List *queue = copy_queue(&copy.schedule);
 	List *chosen = NIL;
 	double rows = 0;
 	ListCell *cell;
 
-	for (int pass = 0; pass < 3 && (pass < 2 || chosen == NIL); pass++)
-		foreach(cell, tables_all())
+	for (int pass = 0; pass < 2 && chosen == NIL; pass++)
+		foreach(cell, queue)
 		{
 			SourceTable *table = lfirst(cell);
 
-			if (table->base.stage != (pass == 0 ? TABLE_COPYING : TABLE_PENDING) ||
-				(pass == 1 && awaits_parent(table, chosen)))
+			if (pass == 0 && table->base.stage == TABLE_PENDING && awaits_parent(table, chosen))
 				continue;
 			if (snapshot_needs_lock(table) && chosen == NIL)
 				return list_make1(table);
@@ -132,43 +138,34 @@ activate(Member *member)
 static bool
 turn_is_over(int times)
 {
-	return !turn_is_endless &&
-		   TimestampDifferenceExceeds(turn_began, GetCurrentTimestamp(), times * TURN_MS);
+	return !copy.turn_is_endless &&
+		   TimestampDifferenceExceeds(copy.turn_began, GetCurrentTimestamp(), times * TURN_MS);
 }
 
 static void
-keep_to_rate(Size bytes)
+keep_to_rate(void)
 {
-	static TimestampTz paid_until;
+	long remaining;
 
-	paid_until = copy_throttle(paid_until, bytes);
-	for (TimestampTz now = GetCurrentTimestamp(); now < paid_until; now = GetCurrentTimestamp())
+	while ((remaining = TimestampDifferenceMilliseconds(GetCurrentTimestamp(),
+														copy.schedule.not_before)) > 0)
 	{
 		stream_status.effort++;
-		pipeline_sleep(Min(TimestampDifferenceMilliseconds(now, paid_until), TURN_MS / 4));
+		pipeline_sleep(Min(remaining, TURN_MS / 4));
 	}
 }
 
-typedef struct Chunk
+typedef struct OpenChunk
 {
 	SourceTable *table;
 	StringInfoData ops;
 	int rows;
 	Size bytes;
-} Chunk;
-
-static bool
-chunk_is_full(const Chunk *chunk)
-{
-	const StreamOptions *options = &stream_config->options;
-
-	return chunk->rows >= options->batch_rows || chunk->bytes >= batch_byte_limit(options) / 2 ||
-		   (options->copy_rate_limit > 0 && (int64) chunk->bytes >= options->copy_rate_limit / 4);
-}
+} OpenChunk;
 
 /* DDL up to read_until may already have shown in the rows, so it is never followed directly. */
 static void
-send_chunk(Chunk *chunk, const SourceScan *scan, bool is_full)
+send_chunk(OpenChunk *chunk, const SourceScan *scan, bool is_full)
 {
 	SourceTable *table = chunk->table;
 
@@ -180,28 +177,29 @@ send_chunk(Chunk *chunk, const SourceScan *scan, bool is_full)
 	table_touch(&table->base);
 	binlog_add_chunk(table, &chunk->ops, is_full);
 	tables_report(false);
-	keep_to_rate(chunk->bytes);
+	copy_note_chunk(&copy.schedule, &table->base, chunk->bytes);
+	keep_to_rate();
 	resetStringInfo(&chunk->ops);
 	chunk->rows = 0;
 	chunk->bytes = 0;
 }
 
 static void
-add_row(Chunk *chunk, const SourceScan *scan, const Row *row)
+add_row(OpenChunk *chunk, const SourceScan *scan, const Row *row)
 {
 	SourceTable *table = chunk->table;
 	Change change = {.table = &table->batching,
 					 .kind = CHANGE_COPY,
 					 .lenient = table->has_changes,
 					 .new = row,
-					 .lsn = snapshot->place.high,
+					 .lsn = copy.snapshot->place.high,
 					 .ordinal = table->base.rows_copied + ++chunk->rows};
 
 	chunk->bytes += scan->row_bytes;
 	table_note_values(table, row);
 	if (scan->maker.unfit != NULL)
 		binlog_add_record(row_admit_unfit(&scan->maker, table, change.lsn, change.ordinal, true));
-	if (!snapshot_row_is_gone(snapshot, table, row))
+	if (!snapshot_row_is_gone(copy.snapshot, table, row))
 		ops_add(&chunk->ops, &change, false);
 }
 
@@ -209,35 +207,37 @@ add_row(Chunk *chunk, const SourceScan *scan, const Row *row)
 static void
 note_failure(const SourceTable *table)
 {
-	const Failure *failure = connection_failure(snapshot->connection);
+	const Failure *failure = connection_failure(copy.snapshot->connection);
 
 	if (failure->kind == FAILURE_CONFLICT)
-		stream_set_waiting(WAIT_FOR_COPIER, "lock at the source, on a table that is to be copied");
-	else if (failure->kind == FAILURE_CONNECTION || ++failures > MAX_FAILURES)
+		copy_defer(&copy.schedule, &table->base, table->definition->name);
+	else if (failure->kind == FAILURE_CONNECTION || ++copy.failures > MAX_FAILURES)
 	{
 		status_blame_table(table->batching.id);
-		connection_raise(snapshot->connection, failure,
+		connection_raise(copy.snapshot->connection, failure,
 						 psprintf("copy table %s", table->definition->name));
 	}
 }
 
 /* Counts its own rows, because chunks that fill by bytes do not add up to its limit. */
-static Ending
+static ReadEnding
 copy_statement(SourceTable *table)
 {
 	bool can_pause = scan_can_resume(table->definition);
-	int64 limit = can_pause ? (int64) stream_config->options.batch_rows * CHUNKS_PER_STATEMENT : 0;
-	Chunk chunk = {.table = table};
+	int max_rows = stream_config->options.batch_rows;
+	Size max_bytes = copy_chunk_bytes(ROW_GROWTH);
+	int64 limit = can_pause ? (int64) max_rows * CHUNKS_PER_STATEMENT : 0;
+	OpenChunk chunk = {.table = table};
 	int64 count = 0;
 	SourceScan scan;
 	const Row *row;
 
 	initStringInfo(&chunk.ops);
-	scan_begin(&scan, snapshot->connection, table->definition, table->cursor, limit);
+	scan_begin(&scan, copy.snapshot->connection, table->definition, table->cursor, limit);
 	while ((row = scan_next(&scan)) != NULL)
 	{
 		add_row(&chunk, &scan, row);
-		if (++count != limit && !chunk_is_full(&chunk))
+		if (++count != limit && chunk.rows < max_rows && chunk.bytes < max_bytes)
 			continue;
 		send_chunk(&chunk, &scan, true);
 		if (can_pause && count != limit && turn_is_over(2))
@@ -248,22 +248,22 @@ copy_statement(SourceTable *table)
 		note_failure(table);
 		return ENDED_EARLY;
 	}
-	failures = 0;
-	stream_set_waiting(WAIT_FOR_COPIER, NULL);
+	copy.failures = 0;
+	copy_note_chunk(&copy.schedule, &table->base, 0);
 	if (chunk.rows > 0)
 		send_chunk(&chunk, &scan, false);
 	return count == limit && limit > 0 ? ENDED_STATEMENT : ENDED_TABLE;
 }
 
-static Ending
+static ReadEnding
 copy_table(SourceTable *table)
 {
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "cdc_bridge copy", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
-	Ending ending;
+	ReadEnding ending;
 
-	copy_resume(&table->base);
+	copy_resume(&copy.schedule, &table->base);
 	do
 	{
 		ending = copy_statement(table);
@@ -279,7 +279,7 @@ static bool
 pin_table(SourceTable *table)
 {
 	if (connection_try_query(
-			snapshot->connection,
+			copy.snapshot->connection,
 			psprintf("SELECT 1 FROM %s LIMIT 1", quoted_name(table->definition->name))) == NULL)
 	{
 		note_failure(table);
@@ -293,47 +293,40 @@ pin_table(SourceTable *table)
 static void
 end_snapshot(bool disconnect)
 {
-	if (disconnect || (snapshot != NULL && snapshot->holds_lock))
+	if (disconnect || (copy.snapshot != NULL && copy.snapshot->holds_lock))
 	{
-		connection_close(reader);
-		reader = NULL;
+		connection_close(copy.reader);
+		copy.reader = NULL;
 	}
 	else
-		connection_query(reader, "COMMIT");
-	if (snapshot != NULL)
-		snapshot_close(snapshot);
-	snapshot = NULL;
-}
-
-/* The stall check bounds these retries. */
-static void
-postpone_turn(void)
-{
-	next_turn_at = TimestampTzPlusMilliseconds(
-		GetCurrentTimestamp(), backoff_delay(++fruitless_turns, RETRY_MS, LONGEST_RETRY_MS, 1));
+		connection_query(copy.reader, "COMMIT");
+	if (copy.snapshot != NULL)
+		snapshot_close(copy.snapshot);
+	copy.snapshot = NULL;
 }
 
 static void
 take_turn(void)
 {
-	Ending ending = ENDED_TABLE;
+	ReadEnding ending = ENDED_TABLE;
 	List *finished = NIL;
 	SourceTable *last = NULL;
 	bool has_failed;
 	ListCell *cell;
 
+	Assert(copy.is_activated && pipeline_position()->lsn >= copy.snapshot->place.high);
 	batcher_drain();
-	turn_began = GetCurrentTimestamp();
-	turn_is_endless = false;
-	foreach(cell, snapshot->members)
-		turn_is_endless |=
+	copy.turn_began = GetCurrentTimestamp();
+	copy.turn_is_endless = false;
+	foreach(cell, copy.snapshot->members)
+		copy.turn_is_endless |=
 			((Member *) lfirst(cell))->table && ((Member *) lfirst(cell))->table->copy_at_once;
-	foreach(cell, snapshot_is_sound(snapshot) ? snapshot->members : NIL)
+	foreach(cell, snapshot_is_sound(copy.snapshot) ? copy.snapshot->members : NIL)
 	{
 		const Member *member = lfirst(cell);
 
 		if (member->table == NULL || member->table->base.stage != TABLE_COPYING ||
-			!(member->table->definition->transactional || snapshot->holds_lock))
+			!(member->table->definition->transactional || copy.snapshot->holds_lock))
 			continue;
 		member->table->spoiled_snapshots += member->is_spoiled;
 		if (member->is_spoiled || !pin_table(member->table))
@@ -344,15 +337,13 @@ take_turn(void)
 		if (ending != ENDED_TABLE || turn_is_over(1))
 			break;
 	}
-	has_failed = connection_failure(reader) != NULL;
+	has_failed = connection_failure(copy.reader) != NULL;
 	end_snapshot(ending == ENDED_EARLY || list_length(finished) == list_length(tables_busy()));
 
 	/* Batches know nothing of a chunk's keys, so a change could overtake its row. */
 	batcher_drain();
 	if (last == NULL || has_failed)
-		postpone_turn();
-	else
-		fruitless_turns = 0;
+		copy_pause(&copy.schedule);
 	if (last != NULL && ending == ENDED_EARLY && !scan_can_resume(last->definition))
 		finished = lappend(finished, last);
 	foreach(cell, finished)
@@ -364,32 +355,31 @@ take_turn(void)
 			table_finish_copy(lfirst(cell));
 		state_transaction_commit();
 	}
-	next_turn_lsn = source_ask_end();
+	copy.next_turn_lsn = source_ask_end();
 }
 
 static void
 open_snapshot(void)
 {
-	TimestampTz now = GetCurrentTimestamp();
-
-	if (next_turn_lsn == InvalidXLogRecPtr)
-		next_turn_lsn = source_ask_end();
-	if (pipeline_position()->lsn < next_turn_lsn || now < next_turn_at || !visible_xa_commits())
+	if (copy.next_turn_lsn == InvalidXLogRecPtr)
+		copy.next_turn_lsn = source_ask_end();
+	if (pipeline_position()->lsn < copy.next_turn_lsn ||
+		GetCurrentTimestamp() < copy.schedule.not_before || !visible_xa_commits())
 		return;
-	if (reader == NULL)
-		reader = snapshot_connect();
-	snapshot = snapshot_open(reader, choose_tables(), pipeline_position()->lsn);
-	is_activated = false;
-	stream_set_waiting(WAIT_FOR_INDEXES,
-					   snapshot ? NULL
-								: "the source: a commit is in the binlog, but not visible yet");
-	if (snapshot != NULL)
+	if (copy.reader == NULL)
+		copy.reader = snapshot_connect();
+	copy.snapshot = snapshot_open(copy.reader, choose_tables(), pipeline_position()->lsn);
+	copy.is_activated = false;
+	stream_set_waiting(
+		WAIT_FOR_INDEXES,
+		copy.snapshot ? NULL : "the source: a commit is in the binlog, but not visible yet");
+	if (copy.snapshot != NULL)
 	{
-		snapshot_watch(snapshot);
+		snapshot_watch(copy.snapshot);
 		return;
 	}
 	end_snapshot(true);
-	postpone_turn();
+	copy_pause(&copy.schedule);
 }
 
 XLogRecPtr
@@ -397,21 +387,21 @@ binlog_copy_step(void)
 {
 	ListCell *cell;
 
-	if (snapshot == NULL && tables_are_copied())
-		next_turn_lsn = InvalidXLogRecPtr;
-	else if (snapshot == NULL)
+	if (copy.snapshot == NULL && tables_are_copied())
+		copy.next_turn_lsn = InvalidXLogRecPtr;
+	else if (copy.snapshot == NULL)
 		open_snapshot();
-	if (snapshot == NULL)
-		return next_turn_lsn > pipeline_position()->lsn ? next_turn_lsn : PG_UINT64_MAX;
-	if (pipeline_position()->lsn < snapshot->place.low)
-		return snapshot->place.low;
-	foreach(cell, is_activated ? NIL : snapshot->members)
+	if (copy.snapshot == NULL)
+		return copy.next_turn_lsn > pipeline_position()->lsn ? copy.next_turn_lsn : PG_UINT64_MAX;
+	if (pipeline_position()->lsn < copy.snapshot->place.low)
+		return copy.snapshot->place.low;
+	foreach(cell, copy.is_activated ? NIL : copy.snapshot->members)
 		if (((Member *) lfirst(cell))->table != NULL &&
 			((Member *) lfirst(cell))->table->base.stage == TABLE_PENDING)
 			activate(lfirst(cell));
-	is_activated = true;
-	if (pipeline_position()->lsn < snapshot->place.high)
-		return snapshot->place.high;
+	copy.is_activated = true;
+	if (pipeline_position()->lsn < copy.snapshot->place.high)
+		return copy.snapshot->place.high;
 	take_turn();
-	return next_turn_lsn;
+	return copy.next_turn_lsn;
 }

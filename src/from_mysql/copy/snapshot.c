@@ -178,6 +178,7 @@ snapshot_open(Connection *connection, List *tables, XLogRecPtr stream_lsn)
 void
 snapshot_watch(SourceSnapshot *snapshot)
 {
+	Assert(current == NULL);
 	MemoryContextSetParent(snapshot->context, TopMemoryContext);
 	current = snapshot;
 }

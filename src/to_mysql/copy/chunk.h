@@ -1,23 +1,29 @@
 /*
  * chunk.h
  *		What the worker and its copier say to each other.
- *
- * A request is a JSON object:
- *
- * leaf      the relation to read
- * key       its key's column names; none to read the heap instead of the key's index
- * cursor    the last reply's, or null to begin.  For the heap, it continues that reply's snapshot
- * range     whether to read on from the cursor
- * keys to reread     keys to read besides, each a JSON object {key: [text, ...]}
- * rows      at most this many from the range
- * bytes     and no more once they are this large
- * estimate  relations whose rows to estimate
  */
 #ifndef CDC_CHUNK_H
 #define CDC_CHUNK_H
 
 #include "access/htup_details.h"
 #include "access/xlogdefs.h"
+
+/*
+ * After the array come the cursor and the keys to reread, as terminated strings (see key_text.h).
+ * The cursor is the last reply's, or empty.  For the heap, it continues that reply's snapshot.
+ */
+typedef struct ChunkRequest
+{
+	Oid leaf;
+	int nkeys; /* 0 to read the heap instead of the key's index */
+	NameData keys[INDEX_MAX_KEYS];
+	bool range_done; /* only the keys to reread are wanted */
+	int max_rows; /* from the range */
+	Size max_bytes;
+	int nrereads;
+	int nestimated;
+	Oid estimated[FLEXIBLE_ARRAY_MEMBER]; /* relations whose rows to estimate */
+} ChunkRequest;
 
 typedef enum ChunkOutcome
 {
@@ -26,7 +32,7 @@ typedef enum ChunkOutcome
 	CHUNK_FAILED /* perhaps over DDL that the worker has yet to decode */
 } ChunkOutcome;
 
-/* Followed by the running XIDs, then the text, then the tuples; each part MAXALIGNed. */
+/* The running XIDs follow, then the tuples, then the cursor or the error message. */
 typedef struct Chunk
 {
 	ChunkOutcome outcome;
@@ -38,30 +44,20 @@ typedef struct Chunk
 	TransactionId xmin;
 	TransactionId xmax;
 	int nrunning;
-	int text_size; /* of the cursor or the error message, with its terminator */
 	int ntuples;
+	Size tuples_at; /* these two count from the end of this struct */
+	Size text_at;
 } Chunk;
 
-/* Each tuple is its length in a MAXALIGNed uint32, then its header and data with nothing external.
- */
+StaticAssertDecl(sizeof(Chunk) % MAXIMUM_ALIGNOF == 0, "the tuples must be aligned");
+
+/* Each tuple is its length in a MAXALIGNed uint32, then the tuple with no external values. */
 #define TUPLE_PREFIX MAXALIGN(sizeof(uint32))
 
-static inline const TransactionId *
-chunk_running(const Chunk *chunk)
-{
-	return (const TransactionId *) ((const char *) chunk + MAXALIGN(sizeof(Chunk)));
-}
-
 static inline const char *
-chunk_text(const Chunk *chunk)
+chunk_part(const Chunk *chunk, Size offset)
 {
-	return (const char *) chunk_running(chunk) + MAXALIGN(chunk->nrunning * sizeof(TransactionId));
-}
-
-static inline const char *
-chunk_tuples(const Chunk *chunk)
-{
-	return chunk_text(chunk) + MAXALIGN(chunk->text_size);
+	return (const char *) (chunk + 1) + offset;
 }
 
 #endif

@@ -12,16 +12,11 @@
 
 #include "access/xact.h"
 #include "executor/instrument.h"
-#include "miscadmin.h"
 #include "pgstat.h"
-#include "postmaster/bgworker.h"
-#include "storage/ipc.h"
 #include "utils/memutils.h"
 #include "utils/timeout.h"
 #include "utils/timestamp.h"
 
-#include "core/background.h"
-#include "core/queue_pair.h"
 #include "engine/stream.h"
 #include "to_mysql/copy/copier.h"
 #include "to_mysql/copy/scan.h"
@@ -33,127 +28,73 @@
 
 extern PGDLLEXPORT void cdc_bridge_copier_main(Datum argument);
 
-static QueuePair *line;
-static BackgroundWorkerHandle *process;
-static TimestampTz heard_at; /* in the worker: the request, or the copier's latest effort */
-static volatile sig_atomic_t is_sending; /* in the copier */
-
-static void
-terminate_copier(dsm_segment *detached, Datum argument)
+/* What the copier's timer needs to show that the copier gets on. */
+static struct
 {
-	background_terminate(process);
-}
-
-static bool
-register_copier(void)
-{
-	BackgroundWorker worker;
-
-	background_describe(&worker, "copier", "cdc_bridge_copier_main");
-	worker.bgw_main_arg = UInt32GetDatum(dsm_segment_handle(line->segment));
-	snprintf(worker.bgw_name, BGW_MAXLEN, "cdc_bridge copier for %s", stream_config->slot_name);
-	memcpy(worker.bgw_extra, &MyDatabaseId, sizeof(Oid));
-	return RegisterDynamicBackgroundWorker(&worker, &process);
-}
-
-static bool
-start_copier(void)
-{
-	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
-
-	line = queue_pair_create(REPLY_QUEUE_BYTES);
-	dsm_pin_mapping(line->segment);
-	if (register_copier())
-	{
-		on_dsm_detach(line->segment, terminate_copier, 0);
-		shm_mq_set_handle(line->out, process);
-		shm_mq_set_handle(line->in, process);
-	}
-	else
-	{
-		queue_pair_close(line);
-		line = NULL;
-	}
-	MemoryContextSwitchTo(caller);
-	return line != NULL;
-}
-
-static void
-require_attached(shm_mq_result result)
-{
-	if (result == SHM_MQ_DETACHED)
-		ereport(ERROR, errcode(ERRCODE_ADMIN_SHUTDOWN), errmsg("the stream's copier has ended"));
-}
+	pg_atomic_uint32 *effort;
+	int64 known_pages;
+	volatile sig_atomic_t is_sending;
+} progress;
 
 bool
-copier_ask(const char *request)
+copier_ask(Copier *copier, const StringInfoData *request)
 {
-	if (line == NULL && !start_copier())
-		return false;
-	require_attached(shm_mq_send(line->out, strlen(request) + 1, request, false, true));
-	heard_at = GetCurrentTimestamp();
-	return true;
+	if (copier->line == NULL)
+		copier->line = queue_pair_spawn("copier", "cdc_bridge_copier_main",
+										stream_config->slot_name, REPLY_QUEUE_BYTES);
+	if (copier->line != NULL)
+		queue_pair_ask(copier->line, &(shm_mq_iovec){request->data, request->len}, 1);
+	copier->heard_at = GetCurrentTimestamp();
+	return copier->line != NULL;
 }
 
 static void
-watch_copier(void)
+watch_copier(Copier *copier)
 {
-	static uint32 known_effort;
-	uint32 effort = pg_atomic_read_u32(line->effort);
 	TimestampTz now = GetCurrentTimestamp();
 
-	if (effort != known_effort)
+	if (queue_pair_has_got_on(copier->line))
 	{
-		known_effort = effort;
-		heard_at = now;
+		copier->heard_at = now;
 		stream_status.effort++;
 		stream_set_waiting(WAIT_FOR_COPIER, NULL);
 	}
-	if (!TimestampDifferenceExceeds(heard_at, now, SILENCE_MS))
+	if (!TimestampDifferenceExceeds(copier->heard_at, now, SILENCE_MS))
 		return;
 	stream_set_waiting(WAIT_FOR_COPIER, "the copier, which does not respond");
-	if (now - heard_at > stream_config->options.stall_threshold)
+	if (now - copier->heard_at > stream_config->options.stall_threshold)
 		ereport(ERROR, errcode(ERRCODE_QUERY_CANCELED),
 				errmsg("the stream's copier did not respond within stall_threshold"),
 				errhint("It is replaced, and the copy goes on by itself."));
 }
 
 const Chunk *
-copier_poll(void)
+copier_poll(Copier *copier)
 {
-	Size size;
-	void *reply;
-	shm_mq_result result = shm_mq_receive(line->in, &size, &reply, true);
+	const Chunk *chunk = queue_pair_poll(copier->line);
 
-	require_attached(result);
-	if (result == SHM_MQ_WOULD_BLOCK)
-		watch_copier();
-	return result == SHM_MQ_SUCCESS ? reply : NULL;
+	if (chunk == NULL)
+		watch_copier(copier);
+	return chunk;
 }
 
 void
-copier_stop(void)
+copier_stop(Copier *copier)
 {
-	if (line == NULL)
-		return;
-
-	/* It ends by itself, and quietly, when it finds the queues gone. */
-	cancel_on_dsm_detach(line->segment, terminate_copier, 0);
-	queue_pair_close(line);
-	pfree(process);
-	line = NULL;
+	if (copier->line != NULL)
+		queue_pair_close(copier->line);
+	copier->line = NULL;
 }
 
 /* A signal handler.  While the reply is sent, the worker sets the pace. */
 static void
 show_effort(void)
 {
-	static int64 known_pages;
 	int64 pages = pgBufferUsage.shared_blks_hit + pgBufferUsage.shared_blks_read;
 
-	if (pages != known_pages || is_sending)
-		pg_atomic_write_u32(line->effort, pg_atomic_read_u32(line->effort) + 1);
-	known_pages = pages;
+	if (pages != progress.known_pages || progress.is_sending)
+		pg_atomic_write_u32(progress.effort, pg_atomic_read_u32(progress.effort) + 1);
+	progress.known_pages = pages;
 }
 
 static void
@@ -163,82 +104,39 @@ stop_timeouts(dsm_segment *detached, Datum argument)
 }
 
 static void
-send_reply(ScanReply *reply)
+answer(QueuePair *line, ChunkSnapshot *held)
 {
-	static const char padding[MAXIMUM_ALIGNOF];
-	const shm_mq_iovec parts[] = {
-		{(const char *) &reply->chunk, sizeof(Chunk)},
-		{(const char *) reply->running, reply->chunk.nrunning * sizeof(TransactionId)},
-		{reply->text, reply->chunk.text_size},
-		{reply->tuples.data, reply->tuples.len}};
-	shm_mq_iovec padded[2 * lengthof(parts)];
+	const ChunkRequest *request = queue_pair_await(line);
+	StringInfo body = makeStringInfo();
+	Chunk chunk = {0};
 
-	for (size_t i = 0; i < lengthof(parts); i++)
-	{
-		padded[2 * i] = parts[i];
-		padded[2 * i + 1] = (shm_mq_iovec){padding, MAXALIGN(parts[i].len) - parts[i].len};
-	}
-	if (shm_mq_sendv(line->out, padded, lengthof(padded), false, true) != SHM_MQ_SUCCESS)
-		proc_exit(0);
-}
-
-/* Only the worker can tell whether an error matters, so it is not logged here. */
-static void
-answer(const char *request)
-{
-	MemoryContext context = CurrentMemoryContext;
-	ScanReply *reply = palloc0(sizeof(ScanReply));
-
-	PG_TRY();
-	{
-		scan_chunk(request, reply);
-	}
-	PG_CATCH();
-	{
-		const ErrorData *error;
-
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		scan_abort();
-		MemoryContextSwitchTo(context);
-		scan_fail(reply, error->sqlerrcode, error->message);
-	}
-	PG_END_TRY();
-	is_sending = true;
-	send_reply(reply);
-	is_sending = false;
+	scan_chunk(held, request, &chunk, body);
+	progress.is_sending = true;
+	queue_pair_answer(
+		line, (shm_mq_iovec[]){{(char *) &chunk, sizeof(chunk)}, {body->data, body->len + 1}}, 2);
+	progress.is_sending = false;
 }
 
 void
 cdc_bridge_copier_main(Datum argument)
 {
+	QueuePair *line = queue_pair_join_parent(argument);
 	MemoryContext context =
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge chunk", ALLOCSET_DEFAULT_SIZES);
-	Oid database;
-	Size size;
-	void *request;
+	ChunkSnapshot held = {0};
 
-	background_handle_signals();
-	line = queue_pair_attach(DatumGetUInt32(argument));
-	if (line == NULL)
-		return;
-	memcpy(&database, MyBgworkerEntry->bgw_extra, sizeof(Oid));
-	background_connect(database);
 	StartTransactionCommand();
 	encode_pin_settings(GUC_ACTION_SET);
 	CommitTransactionCommand();
+	progress.effort = line->effort;
 	on_dsm_detach(line->segment, stop_timeouts, 0);
 	enable_timeout_every(RegisterTimeout(USER_TIMEOUT, show_effort), GetCurrentTimestamp(),
 						 EFFORT_MS);
-
-	while (shm_mq_receive(line->in, &size, &request, false) == SHM_MQ_SUCCESS)
+	for (;;)
 	{
 		MemoryContextSwitchTo(context);
-		answer(request);
-		MemoryContextSwitchTo(TopMemoryContext);
+		answer(line, &held);
 		MemoryContextReset(context);
 		pgstat_report_activity(STATE_IDLE, NULL);
 	}
-	proc_exit(0);
 }

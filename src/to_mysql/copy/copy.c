@@ -2,15 +2,22 @@
  * copy.c
  *		Copies the tables that need it, chunk by chunk, through the stream's own pipeline.
  *
- * A chunk is read under a short snapshot, and its cursor commits with its rows, so a copy resumes
- * where it was and holds nothing back at the source.  What makes it consistent:
+ * The worker cannot read tables, so it asks the copier for each chunk.  A chunk is read under a
+ * short snapshot, and its cursor commits with its rows.  So a copy resumes where it was, and holds
+ * nothing back at the source.  The copy is in one of three states:
  *
- * 1. Before asking for a chunk, the worker opens a window that remembers the leaf's changes.  All
- *    that it decoded before is visible, so the snapshot sees that.
- * 2. After taking the snapshot, the copier notes where the WAL ends.  Once decoding has passed that
- *    point, it has decoded all that the snapshot sees.
- * 3. So there, or at any later point, the chunk plus the window's changes that the snapshot does
- *    not see is exactly the source.  No marker in the WAL is needed, which anyone could forge.
+ * idle   No chunk is asked for.  When the schedule allows, the worker opens a window, which keeps
+ *        the leaf's changes from then on, and asks.  All that it decoded before is visible, so the
+ *        chunk's snapshot will see that.
+ * asked  The copier takes its snapshot, reads, and then notes where the WAL ends.
+ * held   The chunk has come, and waits until decoding has passed that end.  The worker has then
+ *        decoded all that the snapshot sees.  The chunk plus the window's changes that the snapshot
+ *        does not see is exactly the source, and goes into the pipeline.
+ *
+ * For example, the worker asks for rows 1 to 3.  Transaction A updates row 1 and commits, the
+ *copier takes its snapshot, and then B deletes row 2.  The stream applies A and B as it decodes
+ *them.  The snapshot sees A but not B, so the worker adds rows 1 and 3, and drops the chunk's
+ *row 2.
  *
  * With a key, every change is applied as it comes, whether or not its row is copied yet, so key
  * ranges are never compared outside PostgreSQL's index.  The target then holds some of the source's
@@ -20,19 +27,20 @@
  * Without a key, or with one that cannot serve as a cursor, the whole leaf is read under one
  * snapshot, and its changes wait in the window until the last chunk.  If the snapshot is lost, the
  * leaf starts over.
+ *
+ * A marker in the WAL could tell the snapshot's place as well, but any role could forge one.
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
 #include "utils/timestamp.h"
 
-#include "core/json.h"
 #include "engine/copy.h"
 #include "engine/pipeline.h"
 #include "engine/stream.h"
 #include "to_mysql/copy/copier.h"
 #include "to_mysql/copy/copy.h"
 #include "to_mysql/copy/key_text.h"
-#include "to_mysql/copy/overlay.h"
 #include "to_mysql/copy/window.h"
 #include "to_mysql/decode/reader.h"
 #include "to_mysql/tables/partitions.h"
@@ -40,30 +48,25 @@
 #include "to_mysql/tables/table_target.h"
 
 #define MAX_REREADS 1000 /* beyond this, reading the leaf again is the better way */
-#define RETRY_MS 100
-#define CHUNKS_PER_SECOND_WHEN_LIMITED 10
+#define ROW_GROWTH 6 /* from a tuple to its share of a batch and its statements */
 
-/* The table that the window is open for, if its version is still this. */
-static Oid window_relid;
-static uint64 window_version;
+typedef struct WalCopy
+{
+	CopySchedule schedule;
+	Copier copier;
+	CopyWindow window;
+	bool is_asked; /* and still while the chunk is held */
+	int rereads_asked;
+	const Chunk *held;
+} WalCopy;
 
-static bool asked;
-static int rereads_asked;
-static const Chunk *held; /* until decoding has passed its position */
-static TimestampTz next_request_at;
-static Oid last_locked; /* tables after this one get their turn first */
+static WalCopy copy;
 
 static bool
 has_window(const Table *table)
 {
-	return table != NULL && table->base.id == window_relid && table->version == window_version;
-}
-
-static void
-close_window(void)
-{
-	window_relid = InvalidOid;
-	window_clear();
+	return table != NULL && table->base.id == copy.window.relid &&
+		   table->version == copy.window.version;
 }
 
 bool
@@ -126,7 +129,7 @@ void
 copy_take_change(Table *table, Change *change, TransactionId xid, const Leaf *leaf)
 {
 	if (has_window(table))
-		window_add(change, xid);
+		window_add(&copy.window, change, xid);
 	if (!shape_is_copied_by_key(table->shape))
 		return;
 	table->bound->chunks_are_new = false;
@@ -136,36 +139,31 @@ copy_take_change(Table *table, Change *change, TransactionId xid, const Leaf *le
 		note_move(table, leaf);
 }
 
-static char *
+static StringInfo
 request_for(const Table *table)
 {
-	int64 rate = stream_config->options.copy_rate_limit;
-	int64 bytes = (int64) batch_byte_limit(&stream_config->options) / 6;
-	StringInfoData out;
+	const Shape *shape = table->shape;
+	const char *cursor = table->leaf.cursor != NULL ? table->leaf.cursor : "";
+	List *estimated = table->base.rows_expected == 0 ? shape->leaves : NIL;
+	ChunkRequest request = {.leaf = linitial_oid(table->uncopied),
+							.nkeys = shape_is_copied_by_key(shape) ? shape->nkeys : 0,
+							.range_done = table->leaf.range_done,
+							.max_rows = stream_config->options.batch_rows,
+							.max_bytes = copy_chunk_bytes(ROW_GROWTH),
+							.nrereads = list_length(table->leaf.keys_to_reread),
+							.nestimated = list_length(estimated)};
+	StringInfo out = makeStringInfo();
 	ListCell *cell;
 
-	initStringInfo(&out);
-	json_open(&out, NULL, '{');
-	json_put_int(&out, "leaf", linitial_oid(table->uncopied));
-	json_open(&out, "key", '[');
-	for (int i = 0; shape_is_copied_by_key(table->shape) && i < table->shape->nkeys; i++)
-		json_put_string(&out, NULL, table->shape->columns[table->shape->keys[i]].name);
-	json_close(&out, ']');
-	json_put_string(&out, "cursor", table->leaf.cursor);
-	json_put_bool(&out, "range", !table->leaf.range_done);
-	json_open(&out, "debts", '[');
+	for (int i = 0; i < request.nkeys; i++)
+		namestrcpy(&request.keys[i], shape->columns[shape->keys[i]].name);
+	appendBinaryStringInfo(out, (const char *) &request, offsetof(ChunkRequest, estimated));
+	foreach(cell, estimated)
+		appendBinaryStringInfo(out, (char *) &((ShapeLeaf *) lfirst(cell))->relid, sizeof(Oid));
+	appendBinaryStringInfo(out, cursor, (int) strlen(cursor) + 1);
 	foreach(cell, table->leaf.keys_to_reread)
-		json_put_string(&out, NULL, lfirst(cell));
-	json_close(&out, ']');
-	json_put_int(&out, "rows", stream_config->options.batch_rows);
-	json_put_int(&out, "bytes",
-				 rate > 0 ? Min(rate / CHUNKS_PER_SECOND_WHEN_LIMITED, bytes) : bytes);
-	json_open(&out, "estimate", '[');
-	foreach(cell, table->base.rows_expected == 0 ? table->shape->leaves : NIL)
-		json_put_string(&out, NULL, psprintf("%u", ((ShapeLeaf *) lfirst(cell))->relid));
-	json_close(&out, ']');
-	json_close(&out, '}');
-	return out.data;
+		appendBinaryStringInfo(out, lfirst(cell), (int) strlen(lfirst(cell)) + 1);
+	return out;
 }
 
 static void
@@ -173,15 +171,16 @@ advance_leaf(Table *table, const Chunk *chunk)
 {
 	LeafProgress *leaf = &table->leaf;
 
-	for (int i = 0; i < rereads_asked; i++)
+	for (int i = 0; i < copy.rereads_asked; i++)
 	{
 		pfree(linitial(leaf->keys_to_reread));
 		leaf->keys_to_reread = list_delete_first(leaf->keys_to_reread);
 	}
 	if (leaf->cursor != NULL)
 		pfree(leaf->cursor);
-	leaf->cursor =
-		chunk->range_done ? NULL : MemoryContextStrdup(table->base.context, chunk_text(chunk));
+	leaf->cursor = chunk->range_done ? NULL
+									 : MemoryContextStrdup(table->base.context,
+														   chunk_part(chunk, chunk->text_at));
 	leaf->range_done = chunk->range_done;
 	leaf->begun = true;
 	table_changed(&table->base);
@@ -202,17 +201,17 @@ apply_chunk(Table *table, const Chunk *chunk)
 	reader_open_catalogs();
 	if (table_bound(table) != NULL)
 	{
-		overlay_add_chunk(table, chunk, rereads_asked > 0);
+		window_apply_chunk(&copy.window, table, chunk, copy.rereads_asked > 0);
 		advance_leaf(table, chunk);
 	}
 	reader_close_catalogs();
-	next_request_at = copy_throttle(next_request_at, chunk->source_bytes);
+	copy_note_chunk(&copy.schedule, &table->base, chunk->source_bytes);
 }
 
 static void
 use_reply(const Chunk *chunk)
 {
-	Table *table = table_find(window_relid);
+	Table *table = table_find(copy.window.relid);
 
 	/* Any DDL that the copier ran into has been decoded by now, and has changed the version. */
 	if (!has_window(table))
@@ -222,50 +221,39 @@ use_reply(const Chunk *chunk)
 		status_blame_table(table->base.id);
 		ereport(ERROR, errcode(chunk->sqlstate),
 				errmsg("could not read table %s", table->shape->name),
-				errdetail("%s", chunk_text(chunk)));
+				errdetail("%s", chunk_part(chunk, chunk->text_at)));
 	}
 	if (chunk->outcome == CHUNK_LOCKED)
 	{
-		stream_set_waiting(
-			WAIT_FOR_COPIER,
-			psprintf("a source transaction that has locked table %s", table->shape->name));
-		last_locked = table->base.id;
-		next_request_at = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), RETRY_MS);
+		copy_defer(&copy.schedule, &table->base, table->shape->name);
+		copy_pause(&copy.schedule);
 	}
 	else
-	{
-		stream_set_waiting(WAIT_FOR_COPIER, NULL);
 		apply_chunk(table, chunk);
-	}
 	if (shape_is_copied_by_key(table->shape) || !table->leaf.begun)
-		close_window();
+		window_close(&copy.window);
 }
 
-/* Sets *any if some table needs a copy, even if none can have its turn yet. */
+/* NULL if no table can have its turn yet.  Ends the copier if none needs it. */
 static Table *
-next_table(bool *any)
+next_table(void)
 {
-	Table *first = NULL;
+	Table *table = table_find(copy.window.relid);
+	List *queue;
 	ListCell *cell;
 
-	*any = has_window(table_find(window_relid));
-	if (*any)
-		return table_find(window_relid);
-	foreach(cell, tables_busy())
+	if (has_window(table))
+		return table;
+	window_close(&copy.window);
+	if ((queue = copy_queue(&copy.schedule)) == NIL)
 	{
-		Table *table = lfirst(cell);
-
-		if (table->base.stage > TABLE_COPYING)
-			continue;
-		*any = true;
-		if (reader_position() < table->copy_not_before)
-			continue;
-		if (table->base.id > last_locked)
-			return table;
-		first = first ? first : table;
+		copier_stop(&copy.copier);
+		stream_set_waiting(WAIT_FOR_COPIER, NULL);
 	}
-	last_locked = InvalidOid;
-	return first;
+	foreach(cell, queue)
+		if (reader_position() >= ((Table *) lfirst(cell))->copy_not_before)
+			return lfirst(cell);
+	return NULL;
 }
 
 static void
@@ -283,51 +271,40 @@ start_leaf_over(Table *table)
 }
 
 static void
-ask_for_chunk(Table *table, TimestampTz now)
+ask_for_chunk(Table *table)
 {
-	asked = copier_ask(request_for(table));
-	if (!asked)
+	Assert(!copy.is_asked && copy.held == NULL);
+	copy.is_asked = copier_ask(&copy.copier, request_for(table));
+	if (!copy.is_asked)
 	{
 		stream_set_waiting(WAIT_FOR_COPIER,
 						   "a free process for the copier: raise max_worker_processes");
-		next_request_at = TimestampTzPlusMilliseconds(now, RETRY_MS);
+		copy_pause(&copy.schedule);
 		return;
 	}
 	if (!has_window(table))
-		close_window();
-	window_relid = table->base.id;
-	window_version = table->version;
-	rereads_asked = list_length(table->leaf.keys_to_reread);
-	next_request_at = now;
-	copy_resume(&table->base);
+		window_close(&copy.window);
+	copy.window.relid = table->base.id;
+	copy.window.version = table->version;
+	copy.rereads_asked = list_length(table->leaf.keys_to_reread);
+	copy_resume(&copy.schedule, &table->base);
 }
 
 void
 copy_step(void)
 {
-	TimestampTz now = GetCurrentTimestamp();
 	Table *table;
-	bool any;
 
-	if (asked && held == NULL)
-		held = copier_poll();
-	if (held != NULL && reader_position() >= held->lsn)
+	if (copy.is_asked && copy.held == NULL)
+		copy.held = copier_poll(&copy.copier);
+	if (copy.held != NULL && reader_position() >= copy.held->lsn)
 	{
-		use_reply(held);
-		held = NULL;
-		asked = false;
+		use_reply(copy.held);
+		copy.held = NULL;
+		copy.is_asked = false;
 	}
-	if (asked || now < next_request_at)
-		return;
-
-	table = next_table(&any);
-	if (!any)
-	{
-		close_window();
-		copier_stop();
-		stream_set_waiting(WAIT_FOR_COPIER, NULL);
-	}
-	if (table == NULL)
+	if (copy.is_asked || GetCurrentTimestamp() < copy.schedule.not_before ||
+		(table = next_table()) == NULL)
 		return;
 	if (table->base.stage == TABLE_COPYING && !shape_is_copied_by_key(table->shape) &&
 		table->leaf.begun && !has_window(table))
@@ -335,6 +312,6 @@ copy_step(void)
 	if (table->base.stage == TABLE_PENDING && reader_position() >= table->copy_not_before)
 		placement_begin(table);
 	if (table->base.stage == TABLE_COPYING)
-		ask_for_chunk(table, now);
+		ask_for_chunk(table);
 	batcher_flush_if_full();
 }

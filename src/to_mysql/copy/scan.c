@@ -40,22 +40,18 @@
 
 typedef struct ChunkScan
 {
-	JsonbContainer *request;
-	List *key_names;
+	ChunkSnapshot *held;
+	const ChunkRequest *request;
+	const char *cursor; /* the request's */
+	Chunk *chunk;
+	StringInfo body;
+	const char *text; /* the reply's */
 	bool index_is_locked;
-	ScanReply *reply;
 	Relation table;
 	TupleTableSlot *slot;
-	int64 max_rows;
-	Size max_bytes;
 	HeapTupleData last; /* t_data is set by last_tuple */
 	int last_offset;
 } ChunkScan;
-
-/* Valid while the transaction is open. */
-static Snapshot snapshot;
-static Oid snapshot_filenode;
-static ItemPointerData last_tid;
 
 static Size
 expanded_size(TupleTableSlot *slot)
@@ -73,8 +69,8 @@ expanded_size(TupleTableSlot *slot)
 static bool
 take_tuple(ChunkScan *scan)
 {
-	Chunk *chunk = &scan->reply->chunk;
-	StringInfo out = &scan->reply->tuples;
+	Chunk *chunk = scan->chunk;
+	StringInfo out = scan->body;
 	HeapTuple stored = ExecFetchSlotHeapTuple(scan->slot, false, NULL);
 	bool external = HeapTupleHasExternal(stored);
 	HeapTuple tuple =
@@ -94,29 +90,30 @@ take_tuple(ChunkScan *scan)
 							   : tuple->t_len;
 	if (external)
 		heap_freetuple(tuple);
-	return chunk->ntuples < scan->max_rows && chunk->source_bytes < scan->max_bytes;
+	return chunk->ntuples < scan->request->max_rows &&
+		   chunk->source_bytes < scan->request->max_bytes;
 }
 
 static HeapTuple
 last_tuple(ChunkScan *scan)
 {
-	scan->last.t_data = (HeapTupleHeader) (scan->reply->tuples.data + scan->last_offset);
+	scan->last.t_data = (HeapTupleHeader) (scan->body->data + scan->last_offset);
 	return &scan->last;
 }
 
 static void
 scan_heap(ChunkScan *scan)
 {
-	LeafScan heap = leaf_scan_begin(scan->table, snapshot, last_tid);
+	LeafScan heap = leaf_scan_begin(scan->table, scan->held->snapshot, scan->held->last_tid);
 	bool room = true;
 
 	while (room && leaf_scan_next(&heap, scan->slot))
 		room = take_tuple(scan);
-	last_tid = heap.last;
+	scan->held->last_tid = heap.last;
 	ExecClearTuple(scan->slot);
 	leaf_scan_end(&heap);
-	scan->reply->chunk.range_done = room;
-	scan->reply->text = "{}";
+	scan->chunk->range_done = room;
+	scan->text = "{}";
 }
 
 /* Whether the index orders all rows by just these columns, and tells every two apart. */
@@ -167,7 +164,7 @@ scan_index(ChunkScan *scan, Relation index, const Datum *key, int equal, bool be
 {
 	ScanKeyData conditions[INDEX_MAX_KEYS];
 	int count = equal + beyond;
-	IndexScanDesc cursor = compat_index_beginscan(scan->table, index, snapshot, count);
+	IndexScanDesc cursor = compat_index_beginscan(scan->table, index, scan->held->snapshot, count);
 	bool room = true;
 
 	for (int i = 0; i < count; i++)
@@ -206,53 +203,54 @@ scan_range(ChunkScan *scan, Relation index, List *attnums, JsonbContainer *curso
 		for (int equal = list_length(attnums) - 1; room && equal >= 0; equal--)
 			room = scan_index(scan, index, key, equal, true);
 	}
-	scan->reply->chunk.range_done = room;
+	scan->chunk->range_done = room;
 	if (!room)
-		scan->reply->text = key_text_of_tuple(last_tuple(scan), RelationGetDescr(scan->table),
-											  attnums, RelationGetRelid(index));
+		scan->text = key_text_of_tuple(last_tuple(scan), RelationGetDescr(scan->table), attnums,
+									   RelationGetRelid(index));
 }
 
 /* Returns false if the index is locked. */
 static bool
-scan_by_key(ChunkScan *scan, List *key_names)
+scan_by_key(ChunkScan *scan)
 {
-	const char *cursor_text = json_get_string(scan->request, "cursor");
-	JsonbContainer *cursor = cursor_text ? json_parse(cursor_text) : NULL;
+	const ChunkRequest *request = scan->request;
+	const char *key = scan->cursor;
+	JsonbContainer *cursor = key[0] != '\0' ? json_parse(key) : NULL;
 	Oid cursor_index = cursor ? (Oid) json_get_int(cursor, "index") : InvalidOid;
 	List *attnums = NIL;
 	Relation index;
 	Oid chosen;
-	ListCell *cell;
 
-	foreach(cell, key_names)
-		attnums = lappend_int(attnums, get_attnum(RelationGetRelid(scan->table), lfirst(cell)));
+	for (int i = 0; i < request->nkeys; i++)
+		attnums = lappend_int(attnums, get_attnum(request->leaf, NameStr(request->keys[i])));
 	chosen = choose_index(scan->table, attnums, cursor_index);
 	if (!ConditionalLockRelationOid(chosen, AccessShareLock))
 		return false;
 	index = index_open(chosen, NoLock);
 
 	/* Another index may sort differently, so then the leaf is read from its start again. */
-	if (json_get_bool(scan->request, "range"))
+	scan->chunk->range_done = request->range_done;
+	if (!request->range_done)
 		scan_range(scan, index, attnums, chosen == cursor_index ? cursor : NULL);
-	else
-		scan->reply->chunk.range_done = true;
-	foreach(cell, json_get_strings(scan->request, "debts"))
+	for (int i = 0; i < request->nrereads; i++)
+	{
+		key += strlen(key) + 1;
 		scan_index(scan, index,
-				   key_text_read(json_parse(lfirst(cell)), RelationGetDescr(scan->table), attnums),
-				   list_length(attnums), false);
+				   key_text_read(json_parse(key), RelationGetDescr(scan->table), attnums),
+				   request->nkeys, false);
+	}
 	index_close(index, NoLock);
 	return true;
 }
 
 static double
-estimate_rows(List *relids)
+estimate_rows(const ChunkRequest *request)
 {
 	double total = 0;
-	ListCell *cell;
 
-	foreach(cell, relids)
+	for (int i = 0; i < request->nestimated; i++)
 	{
-		Oid relid = atooid(lfirst(cell));
+		Oid relid = request->estimated[i];
 		Relation relation;
 
 		if (!ConditionalLockRelationOid(relid, AccessShareLock))
@@ -276,24 +274,23 @@ estimate_rows(List *relids)
 static void
 ensure_snapshot(ChunkScan *scan)
 {
-	Chunk *chunk = &scan->reply->chunk;
+	ChunkSnapshot *held = scan->held;
+	Chunk *chunk = scan->chunk;
 
-	if (snapshot == NULL)
-	{
-		snapshot = RegisterSnapshot(GetTransactionSnapshot());
-		snapshot_filenode = compat_filenode(scan->table);
-		ItemPointerSet(&last_tid, 0, InvalidOffsetNumber);
-	}
-	if (snapshot_filenode != compat_filenode(scan->table))
+	if (held->snapshot == NULL)
+		*held = (ChunkSnapshot){.snapshot = RegisterSnapshot(GetTransactionSnapshot()),
+								.filenode = compat_filenode(scan->table)};
+	if (held->filenode != compat_filenode(scan->table))
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("relation \"%s\" was rewritten while it was being copied",
 					   RelationGetRelationName(scan->table)));
-	chunk->xmin = snapshot->xmin;
-	chunk->xmax = snapshot->xmax;
-	chunk->nrunning = (int) snapshot->xcnt;
-	scan->reply->running = palloc(snapshot->xcnt * sizeof(TransactionId));
-	if (snapshot->xcnt > 0)
-		memcpy(scan->reply->running, snapshot->xip, snapshot->xcnt * sizeof(TransactionId));
+	chunk->xmin = held->snapshot->xmin;
+	chunk->xmax = held->snapshot->xmax;
+	chunk->nrunning = (int) held->snapshot->xcnt;
+	chunk->tuples_at = MAXALIGN(chunk->nrunning * sizeof(TransactionId));
+	appendStringInfoSpaces(scan->body, (int) chunk->tuples_at);
+	if (chunk->nrunning > 0)
+		memcpy(scan->body->data, held->snapshot->xip, chunk->nrunning * sizeof(TransactionId));
 }
 
 static void
@@ -301,10 +298,10 @@ scan_rows(void *argument)
 {
 	ChunkScan *scan = argument;
 
-	PushActiveSnapshot(snapshot);
+	PushActiveSnapshot(scan->held->snapshot);
 	scan->slot = table_slot_create(scan->table, NULL);
-	if (scan->key_names != NIL)
-		scan->index_is_locked = !scan_by_key(scan, scan->key_names);
+	if (scan->request->nkeys > 0)
+		scan->index_is_locked = !scan_by_key(scan);
 	else
 		scan_heap(scan);
 	ExecDropSingleTupleTableSlot(scan->slot);
@@ -314,7 +311,7 @@ scan_rows(void *argument)
 static bool
 scan_leaf(ChunkScan *scan)
 {
-	Oid leaf = (Oid) json_get_int(scan->request, "leaf");
+	Oid leaf = scan->request->leaf;
 
 	if (!ConditionalLockRelationOid(leaf, AccessShareLock))
 		return false;
@@ -327,65 +324,61 @@ scan_leaf(ChunkScan *scan)
 	/* The index's comparison function may be an ordinary role's. */
 	user_code_run_as(scan->table->rd_rel->relowner, scan_rows, scan);
 	relation_close(scan->table, AccessShareLock);
-	scan->reply->chunk.estimate = estimate_rows(json_get_strings(scan->request, "estimate"));
+	scan->chunk->estimate = estimate_rows(scan->request);
 	return !scan->index_is_locked;
 }
 
 static void
-end_transaction(void)
+end_transaction(ChunkSnapshot *held)
 {
-	MemoryContext caller = CurrentMemoryContext;
-
-	if (snapshot != NULL)
-		UnregisterSnapshot(snapshot);
-	snapshot = NULL;
+	UnregisterSnapshot(held->snapshot);
+	held->snapshot = NULL;
 	if (IsTransactionState())
 		CommitTransactionCommand();
-	MemoryContextSwitchTo(caller);
 }
 
 static void
-finish_reply(ScanReply *reply, ChunkOutcome outcome)
-{
-	reply->chunk.outcome = outcome;
-	reply->chunk.text_size = (int) strlen(reply->text) + 1;
-	reply->chunk.lsn = wal_flush_inserted();
-}
-
-void
-scan_chunk(const char *request, ScanReply *reply)
+scan_in_transaction(ChunkScan *scan)
 {
 	MemoryContext caller = CurrentMemoryContext;
-	ChunkScan scan = {.request = json_parse(request), .reply = reply};
-	bool read;
 
-	scan.key_names = json_get_strings(scan.request, "key");
-	scan.max_rows = json_get_int(scan.request, "rows");
-	scan.max_bytes = (Size) json_get_int(scan.request, "bytes");
-	reply->text = "";
-	initStringInfo(&reply->tuples);
-	if (scan.key_names != NIL || json_get_string(scan.request, "cursor") == NULL)
-		end_transaction();
+	if (scan->request->nkeys > 0 || scan->cursor[0] == '\0')
+		end_transaction(scan->held);
 	if (!IsTransactionState())
 		StartTransactionCommand();
 	MemoryContextSwitchTo(caller);
-
-	read = scan_leaf(&scan);
-	if (scan.key_names != NIL || reply->chunk.range_done)
-		end_transaction();
-	finish_reply(reply, read ? CHUNK_READ : CHUNK_LOCKED);
+	scan->chunk->outcome = scan_leaf(scan) ? CHUNK_READ : CHUNK_LOCKED;
+	if (scan->request->nkeys > 0 || scan->chunk->range_done)
+		end_transaction(scan->held);
+	scan->chunk->text_at = scan->body->len;
+	appendStringInfoString(scan->body, scan->text);
 }
 
+/* Only the worker can tell whether an error matters, so it is not logged here. */
 void
-scan_abort(void)
+scan_chunk(ChunkSnapshot *held, const ChunkRequest *request, Chunk *chunk, StringInfo body)
 {
-	AbortOutOfAnyTransaction();
-	snapshot = NULL;
-}
+	MemoryContext caller = CurrentMemoryContext;
+	const char *cursor = (const char *) &request->estimated[request->nestimated];
 
-void
-scan_fail(ScanReply *reply, int sqlstate, const char *message)
-{
-	*reply = (ScanReply){.chunk.sqlstate = sqlstate, .text = message};
-	finish_reply(reply, CHUNK_FAILED);
+	PG_TRY();
+	{
+		scan_in_transaction(&(ChunkScan){held, request, cursor, chunk, body, .text = ""});
+	}
+	PG_CATCH();
+	{
+		const ErrorData *error;
+
+		MemoryContextSwitchTo(caller);
+		error = CopyErrorData();
+		FlushErrorState();
+		AbortOutOfAnyTransaction();
+		held->snapshot = NULL;
+		*chunk = (Chunk){.outcome = CHUNK_FAILED, .sqlstate = error->sqlerrcode};
+		resetStringInfo(body);
+		appendStringInfoString(body, error->message);
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(caller);
+	chunk->lsn = wal_flush_inserted();
 }

@@ -6,22 +6,20 @@
 #define CDC_SCAN_H
 
 #include "lib/stringinfo.h"
+#include "utils/snapshot.h"
 
 #include "to_mysql/copy/chunk.h"
 
-typedef struct ScanReply
+/* The snapshot that a copier reads under, and how far it has read the heap.  Starts zeroed. */
+typedef struct ChunkSnapshot
 {
-	Chunk chunk;
-	TransactionId *running;
-	const char *text;
-	StringInfoData tuples;
-} ScanReply;
+	Snapshot snapshot; /* set while the transaction is open */
+	Oid filenode;
+	ItemPointerData last_tid;
+} ChunkSnapshot;
 
-/* Fills in the reply, in the current memory context.  Manages its own transactions. */
-extern void scan_chunk(const char *request, ScanReply *reply);
-
-/* After an error: ends the transaction, and makes the reply say what happened. */
-extern void scan_abort(void);
-extern void scan_fail(ScanReply *reply, int sqlstate, const char *message);
+/* Makes the chunk and what follows it.  Manages its own transactions, and catches any error. */
+extern void scan_chunk(ChunkSnapshot *held, const ChunkRequest *request, Chunk *chunk,
+					   StringInfo body);
 
 #endif

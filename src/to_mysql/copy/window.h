@@ -1,21 +1,32 @@
 /*
  * window.h
- *		The changes to a leaf since a snapshot of it was asked for.
+ *		Keeps a leaf's changes while a chunk is read, and lays them over the chunk's rows.
  */
 #ifndef CDC_WINDOW_H
 #define CDC_WINDOW_H
 
-#include "model/change.h"
+#include "storage/buffile.h"
+
 #include "to_mysql/copy/chunk.h"
+#include "to_mysql/tables/table.h"
 
-/* There is one window.  It is kept in a temporary file, so it may be of any size. */
-extern void window_clear(void);
-extern void window_add(const Change *change, TransactionId xid);
-extern bool window_is_empty(void);
+typedef struct CopyWindow
+{
+	Oid relid; /* it is open for this table, */
+	uint64 version; /* if the table's version is still this */
+	BufFile *file; /* temporary, so the changes may be of any size */
+	int64 nchanges;
+	int64 ordinals_used; /* by the rows of all chunks so far */
+} CopyWindow;
 
-/* Calls visit, in order, for each change that the chunk's snapshot does not see.  Its table is
- * unset. */
-extern void window_replay(const Chunk *chunk, void (*visit)(Change *change, void *state),
-						  void *state);
+extern void window_close(CopyWindow *window);
+extern void window_add(CopyWindow *window, const Change *change, TransactionId xid);
+
+/*
+ * Puts the chunk's rows into the pipeline, as they are at this point of the stream.  Call with the
+ * catalogs open and the table bound.  with_rereads: a key may be in the chunk twice.
+ */
+extern void window_apply_chunk(CopyWindow *window, Table *table, const Chunk *chunk,
+							   bool with_rereads);
 
 #endif

@@ -11,7 +11,7 @@
 #include "to_mysql/verify/digest.h"
 
 /* How two spellings of one value differ. */
-typedef enum Spelling
+typedef enum CellSpelling
 {
 	SPELLING_TEXT, /* they do not */
 	SPELLING_BINARY,
@@ -19,15 +19,15 @@ typedef enum Spelling
 	SPELLING_FLOAT, /* in any way */
 	SPELLING_TIME, /* in zeros after the point, and in a time of midnight */
 	SPELLING_DOCUMENT
-} Spelling;
+} CellSpelling;
 
 typedef struct DigestedColumn
 {
-	Spelling spelling;
+	CellSpelling spelling;
 	bool identifies; /* it counts towards the key's digest */
 } DigestedColumn;
 
-static Spelling
+static CellSpelling
 spelling_of(const ColumnType *type, const ServerInfo *server)
 {
 	switch (type != NULL ? type->kind : COLUMN_TEXT)
@@ -66,7 +66,8 @@ digester_create(const Binding *binding, const ServerInfo *server)
 	initStringInfo(&digester->scratch);
 	for (int i = 0; i < binding->ncolumns; i++)
 	{
-		Spelling spelling = spelling_of(column_type_parse(binding->columns[i].target_type), server);
+		CellSpelling spelling =
+			spelling_of(column_type_parse(binding->columns[i].target_type), server);
 
 		digester->columns[i].spelling = spelling;
 		digester->columns[i].identifies =
@@ -86,7 +87,7 @@ digester_select_list(const Digester *digester)
 	initStringInfo(&sql);
 	for (int i = 0; i < digester->binding->ncolumns; i++)
 	{
-		Spelling spelling = digester->columns[i].spelling;
+		CellSpelling spelling = digester->columns[i].spelling;
 
 		appendStringInfo(&sql, "%s%s%s", i > 0 ? "," : "", digester->binding->columns[i].sql_name,
 						 spelling == SPELLING_NUMBER  ? "+0"
@@ -144,7 +145,7 @@ without_trailing_zeros(const char *text, uint32 length)
 }
 
 static uint64
-hash_cell(Cell cell, Spelling spelling, uint64 seed)
+hash_cell(Cell cell, CellSpelling spelling, uint64 seed)
 {
 	static const char midnight[] = " 00:00:00";
 	const uint32 midnight_length = sizeof(midnight) - 1;
@@ -195,7 +196,7 @@ digester_write(const Digester *digester)
 	for (int i = 0; i < ncolumns; i++)
 	{
 		Cell cell = digester->cells[i];
-		Spelling spelling = digester->columns[i].spelling;
+		CellSpelling spelling = digester->columns[i].spelling;
 
 		if (i > 0)
 			appendStringInfoChar(&out, ',');
