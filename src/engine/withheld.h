@@ -4,8 +4,8 @@
  *		about new ones.
  *
  * Any process may ask and take notes.  Once a stream has started, only its worker saves them, and
- *it must do so before it commits a position past the change that they are about.  A stream that is
- *only proposed has no memory, and all questions get the answers of a first start.
+ * it must do so before it commits a position past the change that they are about.  A stream that is
+ * only proposed has no memory, and all questions get the answers of a first start.
  */
 #ifndef CDC_ENGINE_WITHHELD_H
 #define CDC_ENGINE_WITHHELD_H

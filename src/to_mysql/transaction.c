@@ -29,18 +29,23 @@
 
 #define GATE_SPINS 20
 
-static MemoryContext change_context;
-static const EchoFilter *origin_filter; /* for the changes that came from the target */
+typedef struct Decoder
+{
+	MemoryContext change_context;
+	const EchoFilter *origin_filter; /* for the changes that came from the target */
 
-/* Of the transaction being decoded. */
-static int64 ordinal; /* of the current change, from 1 */
-static int64 first_unapplied;
-static bool skipping;
+	/* Of the transaction being decoded. */
+	int64 ordinal; /* of the current change, from 1 */
+	int64 first_unapplied;
+	bool skipping;
+} Decoder;
+
+static Decoder decoder;
 
 static void
 on_startup(LogicalDecodingContext *decoding, OutputPluginOptions *options, bool is_init)
 {
-	change_context =
+	decoder.change_context =
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge change", ALLOCSET_DEFAULT_SIZES);
 	options->output_type = OUTPUT_PLUGIN_BINARY_OUTPUT;
 	options->receive_rewrites = true;
@@ -83,17 +88,17 @@ on_begin(LogicalDecodingContext *decoding, ReorderBufferTXN *txn)
 		batcher_drain();
 	if (position->ordinal == 0)
 		syncpoints_before_transaction(txn->xact_time.commit_time);
-	ordinal = 0;
-	first_unapplied = position->lsn == txn->final_lsn ? Max(position->ordinal, 1) : 1;
-	skipping = stream_skips(txn->final_lsn);
+	decoder.ordinal = 0;
+	decoder.first_unapplied = position->lsn == txn->final_lsn ? Max(position->ordinal, 1) : 1;
+	decoder.skipping = stream_skips(txn->final_lsn);
 	pipeline_begin(txn->xact_time.commit_time);
-	pipeline_set_ordinal(txn->final_lsn, first_unapplied);
+	pipeline_set_ordinal(txn->final_lsn, decoder.first_unapplied);
 }
 
 static void
 on_commit(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, XLogRecPtr commit_lsn)
 {
-	pipeline_set_ordinal(txn->final_lsn, ordinal + 1);
+	pipeline_set_ordinal(txn->final_lsn, decoder.ordinal + 1);
 	if (rbtxn_has_catalog_changes(txn))
 		follow_commit();
 	pipeline_end(txn->end_lsn);
@@ -106,9 +111,9 @@ static bool
 next_change(void)
 {
 	pipeline_tick();
-	if (++ordinal < first_unapplied)
+	if (++decoder.ordinal < decoder.first_unapplied)
 		return false;
-	pipeline_set_ordinal(pipeline_position()->lsn, ordinal);
+	pipeline_set_ordinal(pipeline_position()->lsn, decoder.ordinal);
 	return true;
 }
 
@@ -192,7 +197,7 @@ take_row(const ReorderBufferTXN *txn, Relation relation, const DecodedRow *decod
 	Table *table = table_wanting(txn, relation, leaf, decoded->lsn);
 	HeapTuple old = decoded->old;
 	HeapTuple new = decoded->new;
-	Change change = {.kind = kind_of(decoded), .lsn = txn->final_lsn, .ordinal = ordinal};
+	Change change = {.kind = kind_of(decoded), .lsn = txn->final_lsn, .ordinal = decoder.ordinal};
 
 	if (table == NULL || (table->uncopied != NIL && copy_will_bring(table, leaf->relid)) ||
 		!follow_row_types(table, decoded->lsn))
@@ -203,7 +208,7 @@ take_row(const ReorderBufferTXN *txn, Relation relation, const DecodedRow *decod
 	if (new != NULL)
 		leaf_read_new(leaf, relation, new, old != NULL);
 
-	if (skipping)
+	if (decoder.skipping)
 		admit_record_skipped(&change, new ? &leaf->new : old ? &leaf->old : NULL);
 	else if (change.kind != CHANGE_INSERT && !leaf->logs_old_rows)
 		fail_without_identity(table, relation, &change);
@@ -227,11 +232,11 @@ on_row(const ReorderBufferTXN *txn, Relation relation, const DecodedRow *decoded
 
 	if (!next_change())
 		return;
-	caller = MemoryContextSwitchTo(change_context);
-	if (!origin_filter_matches(decoded->origin_id, origin_filter))
+	caller = MemoryContextSwitchTo(decoder.change_context);
+	if (!origin_filter_matches(decoded->origin_id, decoder.origin_filter))
 		take_row(txn, relation, decoded);
 	MemoryContextSwitchTo(caller);
-	MemoryContextReset(change_context);
+	MemoryContextReset(decoder.change_context);
 }
 
 void
@@ -239,7 +244,7 @@ transaction_start(void)
 {
 	const char *database = result_cell(target_query(ORIGIN_DATABASE_QUERY), 0, 0);
 
-	origin_filter = origin_filter_create(database, stream_config->id);
+	decoder.origin_filter = origin_filter_create(database, stream_config->id);
 }
 
 static void
@@ -279,11 +284,11 @@ truncate_next_table(const ReorderBufferTXN *txn, List **owners, List **relids)
 		}
 	if (table == NULL || table->base.stage == TABLE_PENDING || table_bound(table) == NULL)
 		return;
-	if (skipping)
+	if (decoder.skipping)
 		admit_record_skipped(&(Change){.table = &table->bound->batching,
 									   .kind = CHANGE_STATEMENT,
 									   .lsn = txn->final_lsn,
-									   .ordinal = ordinal},
+									   .ordinal = decoder.ordinal},
 							 NULL);
 	else
 		partitions_empty(table, emptied);
@@ -299,7 +304,7 @@ on_truncate(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, int count,
 
 	if (!next_change())
 		return;
-	caller = MemoryContextSwitchTo(change_context);
+	caller = MemoryContextSwitchTo(decoder.change_context);
 
 	/* Following a schema change may commit, which must not happen with half of this applied. */
 	for (int i = 0; i < count; i++)
@@ -316,7 +321,7 @@ on_truncate(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, int count,
 	while (owners != NIL)
 		truncate_next_table(txn, &owners, &relids);
 	MemoryContextSwitchTo(caller);
-	MemoryContextReset(change_context);
+	MemoryContextReset(decoder.change_context);
 }
 
 const OutputPluginCallbacks transaction_callbacks = {.startup_cb = on_startup,

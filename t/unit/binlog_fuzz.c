@@ -3,7 +3,7 @@
  *		The libFuzzer target for the parser, the rows, the statements and GTID sets.
  *
  * An input is events, each after two bytes of length.  Their own lengths and checksums are put
- *right, or no mutation would get past them.  It is also read as a statement and as a set.
+ * right, or no mutation would get past them.  It is also read as a statement and as a set.
  */
 #include <stdlib.h>
 #include <string.h>

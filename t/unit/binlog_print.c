@@ -8,8 +8,8 @@
  *        binlog_print gtids SET...
  *
  * "read" goes to the end, "idle" to the first heartbeat, "unread" closes while the queue is full,
- *and "damage" changes a byte.  With BINLOG_SEEDS set, each small group goes to a file in that
- *folder.
+ * and "damage" changes a byte.  With BINLOG_SEEDS set, each small group goes to a file in that
+ * folder.
  */
 #include <fcntl.h>
 #include <poll.h>

@@ -2,9 +2,20 @@
  * follow.c
  *		Creates, drops, empties and renames tables as MySQL did, and refuses changes by statement.
  *
- * Whatever cannot be done here exactly becomes a fresh copy.  A statement commits here as one, with
- * its position, so a swap of tables is one moment for readers too.  Only a drop of very many tables
- * takes several commits.
+ * The binlog has a statement's text, but not the definition that resulted.  So a statement is
+ * followed in one of two ways:
+ *
+ *   directly  the table is current, and the text says exactly what became of it.  The target is
+ *             altered in the same way
+ *   by copy   the table becomes pending.  Its changes are passed over, its definition is read from
+ *             MySQL, and it is copied when the stream has caught up with that definition
+ *
+ * For example, gh-ost creates _t_gho, alters and fills it, and ends with RENAME TABLE t TO _t_del,
+ * _t_gho TO t.  The CREATE makes _t_gho pending, and it is copied while it is still small.  Its
+ * rows then stream like any others.  The RENAME is followed directly: both targets are renamed in
+ * one transaction, with the position, so readers see one moment too.
+ *
+ * Only a drop of very many tables takes several commits.
  */
 #include "postgres.h"
 
@@ -24,8 +35,12 @@
 #include "from_mysql/tables/target.h"
 #include "from_mysql/tables/withholding.h"
 
-static const EventGroup *current;
-static List *renewals; /* names whose tables are to be looked up and copied */
+/* One statement that is being followed. */
+typedef struct Following
+{
+	const EventGroup *group;
+	List *renewals; /* names whose tables are to be looked up and copied */
+} Following;
 
 static SourceTable *
 find(const SqlTable *name)
@@ -34,7 +49,7 @@ find(const SqlTable *name)
 }
 
 static void
-renew(const SqlTable *name)
+renew(Following *following, const SqlTable *name)
 {
 	SourceTable *table = find(name);
 
@@ -43,15 +58,15 @@ renew(const SqlTable *name)
 	else if (table != NULL)
 		table_restart(table, "its definition changed in a way that cannot be followed directly");
 	if (registry_is_database(name->database))
-		renewals = lappend(renewals, pstrdup(name->name));
+		following->renewals = lappend(following->renewals, pstrdup(name->name));
 }
 
 /* Its rows are as of this statement, and not of some later time that the copy ran into. */
 static bool
-is_current(const SourceTable *table)
+is_current(const Following *following, const SourceTable *table)
 {
 	return table != NULL && table->base.stage == TABLE_STREAMING &&
-		   current->start >= table->read_until;
+		   following->group->start >= table->read_until;
 }
 
 static void
@@ -62,13 +77,13 @@ drop(SourceTable *table)
 }
 
 static void
-empty(const SqlTable *name)
+empty(Following *following, const SqlTable *name)
 {
 	const SourceTable *table = find(name);
 
 	if (table == NULL || table->base.stage != TABLE_STREAMING)
 	{
-		renew(name);
+		renew(following, name);
 		return;
 	}
 	origin_mark_rows(true);
@@ -105,7 +120,7 @@ rename_parent(const SqlTable *from, const SqlTable *to)
 
 /* Returns false if its target cannot go along. */
 static bool
-move(SourceTable *table, const char *name)
+move(Following *following, SourceTable *table, const char *name)
 {
 	Definition *renamed = definition_copy(table->definition);
 	SourceTable *foreseen = registry_by_name(name);
@@ -117,12 +132,13 @@ move(SourceTable *table, const char *name)
 		return false;
 	if (foreseen != NULL && foreseen != table)
 		table_forget(foreseen);
-	is_exact = is_current(table) && definitions_have_same_fields(table->definition, renamed);
+	is_exact =
+		is_current(following, table) && definitions_have_same_fields(table->definition, renamed);
 	stream_event("table_renamed", name, "target_table", definition_target(renamed));
 	registry_redefine(table, renamed);
 	table->base.resync = scope_resync_count(source_scope, name);
 	if (!is_exact)
-		renew(&(SqlTable){source_scope->database, name});
+		renew(following, &(SqlTable){source_scope->database, name});
 	return true;
 }
 
@@ -132,7 +148,8 @@ move(SourceTable *table, const char *name)
  * readers, if that table is yet to be copied anyway.  successor is NULL if there is none.
  */
 static void
-rename_table(const SqlTable *from, const SqlTable *to, const SqlTable *successor)
+rename_table(Following *following, const SqlTable *from, const SqlTable *to,
+			 const SqlTable *successor)
 {
 	SourceTable *table = find(from);
 	const SourceTable *holder = find(to);
@@ -146,11 +163,12 @@ rename_table(const SqlTable *from, const SqlTable *to, const SqlTable *successor
 	{
 		status_blame_table(table->batching.id);
 		if (is_wanted && !is_held &&
-			(successor == NULL || (is_current(find(successor)) && !target_has_dependents(table))) &&
-			move(table, to->name))
+			(successor == NULL ||
+			 (is_current(following, find(successor)) && !target_has_dependents(table))) &&
+			move(following, table, to->name))
 			return;
 		if (successor != NULL)
-			renew(from);
+			renew(following, from);
 		else if (is_held ||
 				 (is_wanted && target_is_alterable(table) && !target_has_dependents(table)))
 			drop(table);
@@ -159,11 +177,11 @@ rename_table(const SqlTable *from, const SqlTable *to, const SqlTable *successor
 	}
 	else if (table != NULL)
 		table_forget(table);
-	renew(to);
+	renew(following, to);
 }
 
 static void
-rename_tables(const SqlStatement *statement)
+rename_tables(Following *following, const SqlStatement *statement)
 {
 	for (int i = 0; i + 1 < statement->ntables; i += 2)
 	{
@@ -174,12 +192,12 @@ rename_tables(const SqlStatement *statement)
 			if (registry_same_name(statement->tables[later].name, from->name) &&
 				registry_same_name(statement->tables[later].database, from->database))
 				successor = &statement->tables[later - 1];
-		rename_table(from, from + 1, successor);
+		rename_table(following, from, from + 1, successor);
 	}
 }
 
 static void
-alter(const BinlogQuery *query, const SqlStatement *statement)
+alter(Following *following, const BinlogQuery *query, const SqlStatement *statement)
 {
 	const SqlTable *name = &statement->tables[0];
 	SourceTable *table = find(name);
@@ -188,19 +206,19 @@ alter(const BinlogQuery *query, const SqlStatement *statement)
 		status_blame_table(table->batching.id);
 	alter_rename_columns(table, statement);
 	binlog_judge_statement(statement);
-	if (!is_current(table) || !alter_directly(table, query, statement))
+	if (!is_current(following, table) || !alter_directly(table, query, statement))
 	{
-		if (is_current(table))
+		if (is_current(following, table))
 			alter_rename_target_columns(table, statement);
-		renew(name);
+		renew(following, name);
 	}
 	for (const SqlAction *action = statement->actions;
 		 action < statement->actions + statement->nactions; action++)
 	{
 		if (action->kind == SQL_RENAME_TO)
-			rename_table(name, &action->table, NULL);
+			rename_table(following, name, &action->table, NULL);
 		else if (action->kind == SQL_PARTITION_ROWS && action->table.name != NULL)
-			renew(&action->table);
+			renew(following, &action->table);
 	}
 }
 
@@ -241,9 +259,9 @@ repair(const SqlStatement *statement)
 }
 
 static void
-follow_ddl(const BinlogQuery *query, const SqlStatement *statement)
+follow_ddl(Following *following, const BinlogQuery *query, const SqlStatement *statement)
 {
-	List *doubtful = unlink_find_doubtful(statement, current->start);
+	List *doubtful = unlink_find_doubtful(statement, following->group->start);
 	ListCell *cell;
 
 	foreach(cell, doubtful)
@@ -253,19 +271,19 @@ follow_ddl(const BinlogQuery *query, const SqlStatement *statement)
 		case SQL_CREATE_TABLE:
 			binlog_judge_statement(statement);
 			if (!statement->conditional || find(&statement->tables[0]) == NULL)
-				renew(&statement->tables[0]);
+				renew(following, &statement->tables[0]);
 			break;
 		case SQL_REPAIR:
 			repair(statement);
 			break;
 		case SQL_TRUNCATE:
-			empty(&statement->tables[0]);
+			empty(following, &statement->tables[0]);
 			break;
 		case SQL_RENAME_TABLE:
-			rename_tables(statement);
+			rename_tables(following, statement);
 			break;
 		case SQL_ALTER_TABLE:
-			alter(query, statement);
+			alter(following, query, statement);
 			break;
 		default:
 			drop_many(statement);
@@ -306,7 +324,8 @@ concerns_stream(const SqlStatement *statement)
 
 /* Even one that names an excluded table can change others, through a view or a trigger. */
 static void
-refuse_if_it_matters(const BinlogQuery *query, const SqlStatement *statement)
+refuse_if_it_matters(const Following *following, const BinlogQuery *query,
+					 const SqlStatement *statement)
 {
 	bool names_database =
 		strstr(pnstrdup(query->text.data, query->text.length), source_scope->database) != NULL ||
@@ -321,16 +340,16 @@ refuse_if_it_matters(const BinlogQuery *query, const SqlStatement *statement)
 	else
 		binlog_fail(&error, BINLOG_UNSUPPORTED, NULL,
 					"it has a statement whose effect is not known");
-	rows_raise(&error, current->start, InvalidOid);
+	rows_raise(&error, following->group->start, InvalidOid);
 }
 
 /* After the statement's own commit, from which the worker's start would do the same. */
 static void
-look_up_renewals(void)
+look_up_renewals(const Following *following)
 {
 	ListCell *cell;
 
-	foreach(cell, renewals)
+	foreach(cell, following->renewals)
 	{
 		const Introspected *introspected;
 
@@ -348,24 +367,23 @@ void
 follow_statement(const EventGroup *group, const BinlogQuery *query, const SqlStatement *statement,
 				 XLogRecPtr end)
 {
+	Following *following = &(Following){.group = group};
 	bool counts = !group->is_skipped && !query->without_effect;
 	bool is_ddl = counts && statement->kind >= SQL_CREATE_TABLE &&
 				  (concerns_stream(statement) || concerns_notes(statement));
 
-	current = group;
-	renewals = NIL;
 	if (counts && (statement->kind == SQL_DML || statement->kind == SQL_UNKNOWN))
-		refuse_if_it_matters(query, statement);
+		refuse_if_it_matters(following, query, statement);
 	if (is_ddl)
 	{
 		state_transaction_begin();
-		follow_ddl(query, statement);
+		follow_ddl(following, query, statement);
 	}
 	if (end != InvalidXLogRecPtr)
 		group_commit(group, end);
 	if (!is_ddl)
 		return;
 	state_transaction_commit();
-	look_up_renewals();
+	look_up_renewals(following);
 	ancestors_update();
 }

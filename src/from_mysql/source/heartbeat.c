@@ -4,7 +4,7 @@
  *
  * A beat that fails is reported once, and the stream goes on.  The server is asked before each
  * statement whether it is a replica: a write there would be a GTID that its primary lacks, and
- *could collide with the primary's own heartbeat table.
+ * could collide with the primary's own heartbeat table.
  */
 #include "postgres.h"
 

@@ -3,7 +3,7 @@
  *		Takes tables into the stream, from stage to stage, and out of it.
  *
  * Unless they say otherwise, these run between state_transaction_begin and
- *state_transaction_commit.
+ * state_transaction_commit.
  */
 #ifndef CDC_FROM_MYSQL_LIFECYCLE_H
 #define CDC_FROM_MYSQL_LIFECYCLE_H

@@ -1,7 +1,7 @@
 /*
  * registry.h
  *		MySQL's tables as they are at the stream's position, by name, in the worker and its
- *appliers.
+ *		appliers.
  *
  * What an applier uses of a table changes only while no batch is open, in a commit of its own.
  */

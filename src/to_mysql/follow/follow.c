@@ -2,16 +2,32 @@
  * follow.c
  *		Keeps the stream's tables and their shapes in step with the catalogs.
  *
- * There is no event trigger and no DDL text.  Decoding replays each transaction's cache
- * invalidations, which say what to look at; each such table is described under the historic
- * snapshot and compared with the shape that the target has.  A changed definition of the stream is
- * found in the same way, by looking at everything when the worker starts.
+ * A shape is a table's columns, key and partitions, with the names and types that they have at the
+ * target.  There is no event trigger and no DDL text.  Decoding replays each transaction's cache
+ * invalidations, which say which tables to look at.  Each is described under the historic snapshot,
+ * and compared with its shape on record.  A table is in one of these states:
  *
- * The end of a transaction is the natural place, but its own rows may need its DDL first.  A row
- * is decoded under the snapshot of the moment when it was written, which may be older than a shape
- * that we have followed since: attaching a partition does not lock out writers.  Such a row looks
- * only at the columns, which cannot change under a writer's feet.  Their types can: renaming an
- *enum label or altering a composite type locks no table that uses it.
+ *   current     its shape is the catalogs' as of the change being decoded
+ *   suspect     an invalidation has named it; it is described again before its next row, and at
+ *               the end of the transaction
+ *   in trouble  it cannot be streamed as described, or needs a name that another table has
+ *
+ * For example, take BEGIN; INSERT INTO t; ALTER TABLE t ADD c int; INSERT INTO t; COMMIT.  The
+ * first row goes into the batch.  The ALTER makes t suspect.  Before the second row t is described,
+ * and reshape.c finds the new column.  It commits the first row, since MySQL commits around DDL
+ * anyway, and alters the target.  The second row is encoded by the new shape.  At the COMMIT t is
+ * described once more, and nothing differs.
+ *
+ * A table in trouble may have been mended or dropped further on in the WAL, and the user can do
+ * nothing about the past.  So its changes are passed over, and it is looked at again at what was
+ * then the end of the WAL.  It then gets a fresh copy, or fails the stream.
+ *
+ * A worker looks at all tables when it starts, which is how it finds a changed stream definition.
+ *
+ * A row is decoded under the snapshot of the moment when it was written.  That may be older than
+ * the shape on record, because attaching a partition does not lock out writers.  Such a row is
+ * compared only by its columns, which cannot change under a writer.  Their types can: renaming an
+ * enum label or altering a composite type locks no table that uses it.
  */
 #include "postgres.h"
 
@@ -43,27 +59,28 @@
 
 #define RECORD_POLL_MS 10
 
-static HTAB *invalidated; /* a set of OIDs */
-static bool all_invalidated;
-static bool all_suspect;
-static uint64 invalidations;
-static XLogRecPtr types_settled_at; /* no type that matters was altered after this */
-static bool first_look_due;
-static bool begins_generation;
+typedef struct Follower
+{
+	HTAB *invalidated; /* a set of OIDs */
+	bool all_invalidated;
+	bool all_suspect;
+	uint64 invalidations;
+	XLogRecPtr types_settled_at; /* no type that matters was altered after this */
+	bool first_look_due;
+	bool begins_generation;
 
-/*
- * A table that cannot be streamed, or that needs another's name, may have been mended or dropped
- * further on in the WAL, and the user can do nothing about the past.  So it fails the stream only
- * if it is still so at this point.
- */
-static XLogRecPtr verdict_lsn;
-static ReshapeCause verdict_cause;
+	/* A table that is in trouble fails the stream only if it still is at this position. */
+	XLogRecPtr verdict_lsn;
+	ReshapeCause verdict_cause;
+} Follower;
+
+static Follower follower;
 
 static void
 defer_verdict(ReshapeCause cause)
 {
-	verdict_lsn = Max(GetFlushRecPtr(NULL), verdict_lsn);
-	verdict_cause = cause;
+	follower.verdict_lsn = Max(GetFlushRecPtr(NULL), follower.verdict_lsn);
+	follower.verdict_cause = cause;
 }
 
 static void
@@ -71,11 +88,11 @@ invalidate_all(Datum argument, int cache, uint32 hash)
 {
 	ListCell *cell;
 
-	invalidations++;
-	all_invalidated = true;
-	foreach(cell, all_suspect ? NIL : tables_all())
+	follower.invalidations++;
+	follower.all_invalidated = true;
+	foreach(cell, follower.all_suspect ? NIL : tables_all())
 		((Table *) lfirst(cell))->shape_suspect = true;
-	all_suspect = true;
+	follower.all_suspect = true;
 }
 
 static void
@@ -90,12 +107,12 @@ invalidate_relation(Datum argument, Oid relid)
 {
 	Table *table = table_find(relid);
 
-	invalidations++;
+	follower.invalidations++;
 	leaf_invalidate(relid);
 	if (!OidIsValid(relid) || dependencies_have_relation(relid))
 		invalidate_all(argument, 0, 0);
 	if (relid >= FirstNormalObjectId)
-		hash_search(invalidated, &relid, HASH_ENTER, NULL);
+		hash_search(follower.invalidated, &relid, HASH_ENTER, NULL);
 	if (table != NULL)
 		table->shape_suspect = true;
 }
@@ -122,15 +139,16 @@ follow_start(bool fresh)
 	HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(Oid)};
 	ListCell *cell;
 
-	invalidated = hash_create("cdc_bridge invalidated", 64, &control, HASH_ELEM | HASH_BLOBS);
+	follower.invalidated =
+		hash_create("cdc_bridge invalidated", 64, &control, HASH_ELEM | HASH_BLOBS);
 	CacheRegisterRelcacheCallback(invalidate_relation, 0);
 	for (size_t i = 0; i < lengthof(caches); i++)
 		CacheRegisterSyscacheCallback(caches[i], invalidate_all, 0);
 	CacheRegisterSyscacheCallback(TYPEOID, invalidate_type, 0);
 	invalidate_all(0, 0, 0);
-	types_settled_at = pipeline_position()->lsn;
-	first_look_due = true;
-	begins_generation = fresh;
+	follower.types_settled_at = pipeline_position()->lsn;
+	follower.first_look_due = true;
+	follower.begins_generation = fresh;
 	if (!fresh)
 		withheld_end_first_start(stream_config);
 	foreach(cell, tables_all())
@@ -197,12 +215,13 @@ join(const Shape *shape)
 	const TableRule *rule = config_table_rule(stream_config, shape->relid);
 	Table *table = table_create(shape->relid);
 
-	all_suspect = false;
+	follower.all_suspect = false;
 	table->base.resync = rule ? rule->resync : 0;
 	table->may_overwrite =
-		table->base.resync > 0 || (begins_generation && stream_config->generation > 1);
+		table->base.resync > 0 || (follower.begins_generation && stream_config->generation > 1);
 	reshape_table(table, shape, RESHAPE_DEFINITION);
-	if (begins_generation && stream_config->generation == 1 && !stream_config->options.copy)
+	if (follower.begins_generation && stream_config->generation == 1 &&
+		!stream_config->options.copy)
 	{
 		table_set_target(table, shape->target_name);
 		table_set_phase(table, TABLE_STREAMING);
@@ -242,7 +261,7 @@ look_at(Oid relid, ReshapeCause cause, bool final)
 	shape = describe(relid, cause, final);
 	if (shape == NULL)
 		return false;
-	if (table != NULL && first_look_due && watermark_follows_upgrade())
+	if (table != NULL && follower.first_look_due && watermark_follows_upgrade())
 		reshape_after_upgrade(table, shape);
 	if (table == NULL)
 		join(shape);
@@ -273,7 +292,7 @@ note_rules(Oid relid)
 	const Table *table = table_find(relid);
 
 	return withholding_note_rules(stream_config, relid, table ? table->shape->name : NULL,
-								  !first_look_due);
+								  !follower.first_look_due);
 }
 
 /* Empties the set of invalidated relations; returns the tables that they may concern. */
@@ -286,11 +305,11 @@ take_invalidated(void)
 	const Oid *entry;
 	ListCell *cell;
 
-	hash_seq_init(&scan, invalidated);
+	hash_seq_init(&scan, follower.invalidated);
 	while ((entry = hash_seq_search(&scan)) != NULL)
 	{
 		relids = lappend_oid(relids, *entry);
-		hash_search(invalidated, entry, HASH_REMOVE, NULL);
+		hash_search(follower.invalidated, entry, HASH_REMOVE, NULL);
 	}
 	foreach(cell, relids)
 	{
@@ -298,17 +317,17 @@ take_invalidated(void)
 		char kind = get_rel_relkind(changed);
 
 		leaf_sweep(changed);
-		all_invalidated |= note_rules(changed);
+		follower.all_invalidated |= note_rules(changed);
 		if (kind == RELKIND_INDEX || kind == RELKIND_PARTITIONED_INDEX)
 			changed = IndexGetRelation(changed, true);
 		for (Oid relid = changed; OidIsValid(relid); relid = selection_parent(relid))
 			if (!is_unchanged_leaf(changed, table_find(relid)))
 				tables = lappend_oid(tables, relid);
 	}
-	if (all_invalidated)
+	if (follower.all_invalidated)
 	{
-		all_invalidated = false;
-		types_settled_at = Max(pipeline_position()->lsn, types_settled_at);
+		follower.all_invalidated = false;
+		follower.types_settled_at = Max(pipeline_position()->lsn, follower.types_settled_at);
 		relids = catalog_user_relations();
 		foreach(cell, relids)
 		{
@@ -364,7 +383,7 @@ look_at_invalidated(ReshapeCause cause, bool final)
 		names_reconcile(cause);
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
-	first_look_due = begins_generation = false;
+	follower.first_look_due = follower.begins_generation = false;
 }
 
 void
@@ -376,7 +395,7 @@ follow_commit(void)
 void
 follow_look_again(Oid relid)
 {
-	hash_search(invalidated, &relid, HASH_ENTER, NULL);
+	hash_search(follower.invalidated, &relid, HASH_ENTER, NULL);
 	look_at_invalidated(RESHAPE_DDL, false);
 }
 
@@ -386,19 +405,19 @@ follow_due_at(void)
 	const Checkpoint *position = pipeline_position();
 
 	/* A worker that starts within a transaction first looks at that transaction's end. */
-	if (first_look_due)
+	if (follower.first_look_due)
 		return position->ordinal > 0 ? position->lsn + 1 : position->lsn;
-	return verdict_lsn;
+	return follower.verdict_lsn;
 }
 
 void
 follow_catch_up(void)
 {
-	bool final = !first_look_due;
+	bool final = !follower.first_look_due;
 
-	verdict_lsn = InvalidXLogRecPtr;
-	all_invalidated = true;
-	look_at_invalidated(final ? verdict_cause : RESHAPE_DEFINITION, final);
+	follower.verdict_lsn = InvalidXLogRecPtr;
+	follower.all_invalidated = true;
+	look_at_invalidated(final ? follower.verdict_cause : RESHAPE_DEFINITION, final);
 }
 
 bool
@@ -408,10 +427,10 @@ follow_before_row(Table *table, XLogRecPtr change_lsn)
 
 	/* Each partition makes its table suspect when it is first seen, but one look serves them all.
 	 */
-	table->shape_suspect = all_suspect = false;
-	if (table->described_at == invalidations)
+	table->shape_suspect = follower.all_suspect = false;
+	if (table->described_at == follower.invalidations)
 		return true;
-	table->described_at = invalidations;
+	table->described_at = follower.invalidations;
 	if (!table->shape_verified && !selection_includes(stream_config, table->base.id, true))
 	{
 		leave(table);
@@ -435,7 +454,7 @@ follow_before_row(Table *table, XLogRecPtr change_lsn)
 bool
 follow_row_types(Table *table, XLogRecPtr change_lsn)
 {
-	for (int i = 0; change_lsn < types_settled_at && i < table->shape->ncolumns; i++)
+	for (int i = 0; change_lsn < follower.types_settled_at && i < table->shape->ncolumns; i++)
 	{
 		const ShapeColumn *column = &table->shape->columns[i];
 

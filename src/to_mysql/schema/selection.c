@@ -3,7 +3,7 @@
  *		Which tables a stream takes.
  *
  * A wildcard, and a publication of a schema or of all tables, pass over the tables of extensions
- *and maintenance tools, and over new ones that resemble withheld data.  Naming a table takes it.
+ * and maintenance tools, and over new ones that resemble withheld data.  Naming a table takes it.
  */
 #include "postgres.h"
 
