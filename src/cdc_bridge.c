@@ -16,6 +16,7 @@
 #include "runtime/shared.h"
 #include "from_mysql/from_mysql.h"
 #include "to_mysql/to_mysql.h"
+#include "from_mysql/tables/target_log.h"
 
 PG_MODULE_MAGIC;
 
@@ -32,6 +33,7 @@ _PG_init(void)
 	shared_request();
 	hooks_install();
 	publication_filter_install();
+	target_log_install();
 	if (!IsBinaryUpgrade)
 		launcher_register();
 }
