@@ -173,10 +173,11 @@ cdc_bridge_add_table(PG_FUNCTION_ARGS)
 
 /*
  * The table that table_status shows under this name comes first: a stream that is behind may still
- * be at one that has been dropped or renamed since.
+ * be at one that has been dropped or renamed since.  or_withheld also takes a table that the stream
+ * holds back, unless remove_table has named it.
  */
 static NamedTable
-streamed_table(const Stream *stream, const char *text)
+streamed_table(const Stream *stream, const char *text, bool or_withheld)
 {
 	const RuleMethods *rules = stream->direction->rules;
 	const StreamConfig *config = catalog_load_config(stream->name);
@@ -184,6 +185,7 @@ streamed_table(const Stream *stream, const char *text)
 		catalog_row("SELECT relid::bigint, table_id FROM cdc_bridge.streamed_tables"
 					" WHERE stream = $1 AND table_name = $2",
 					stream->name, spelling_trim(text));
+	const TableRule *rule;
 	NamedTable table;
 
 	if (row != NULL)
@@ -191,6 +193,10 @@ streamed_table(const Stream *stream, const char *text)
 							.name = spelling_trim(text),
 							.relid = rules->are_local ? json_get_int(row, "relid") : InvalidOid};
 	table = rules->find_table(config, text);
+	rule = config_find_table_rule(config->table_rules, table.id);
+	if (or_withheld && is_withheld(withheld_table(config, table.id)) &&
+		(rule == NULL || !rule->removed))
+		return table;
 	if (!rules->is_streamed(config, &table))
 		refuse_not_streamed(config, &table);
 	return table;
@@ -212,7 +218,8 @@ Datum
 cdc_bridge_remove_table(PG_FUNCTION_ARGS)
 {
 	const Stream *stream = stream_lock(fcinfo);
-	NamedTable table = streamed_table(stream, required_text_argument(fcinfo, 1, "table_name"));
+	NamedTable table =
+		streamed_table(stream, required_text_argument(fcinfo, 1, "table_name"), true);
 
 	catalog_query("INSERT INTO cdc_bridge.table_rules (stream, table_id, relid, removed)"
 				  " VALUES ($1, $2, $3::oid, true)"
@@ -281,7 +288,7 @@ cdc_bridge_set_column(PG_FUNCTION_ARGS)
 static void
 resync_table(const Stream *stream, const char *text)
 {
-	NamedTable table = streamed_table(stream, text);
+	NamedTable table = streamed_table(stream, text, false);
 
 	catalog_query("INSERT INTO cdc_bridge.table_rules AS r (stream, table_id, relid, resync)"
 				  " VALUES ($1, $2, $3::oid, 1)"
