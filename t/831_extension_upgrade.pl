@@ -141,9 +141,9 @@ is( $out->sql(
 	'what the user granted and revoked stands');
 like((run_command([ qw(pg_dump --schema-only), $out->pg->connstr('src') ]))[0],
 	qr/^GRANT .*start_stream.* TO deployer/m, 'and is still dumped');
-is($out->sql('SET ROLE backup; SELECT * FROM cdc_bridge.dump_streams() ORDER BY 1'),
-	$out->sql('SELECT * FROM cdc_bridge.dump_streams() ORDER BY 1'), 'a backup role can still dump the streams');
-is($out->sql('SET ROLE deployer; TABLE cdc_bridge.dumped_withholdings'), q{}, 'other roles learn nothing by it');
+like((run_command([ qw(pg_dump --role=backup --schema=cdc_bridge --extension=cdc_bridge), $out->pg->connstr('src') ]))[0],
+	qr/"state": "excluded"/, 'a backup role can still dump the streams, with what they withhold');
+is($out->sql('SET ROLE deployer; SELECT cdc_bridge.dump_withholdings()'), '[]', 'other roles learn nothing by it');
 $out->sql('DROP OWNED BY backup');
 
 $out->pg->restart;

@@ -2,10 +2,10 @@
 -- Writes the definitions into a dump, and restores them as drafts.  See table dumped_streams.
 
 -- A backup role that was granted the tables of an earlier release lacks the newer ones.  A grant made
--- by the upgrade would not be dumped, so whoever may read the streams reads those through a view.
-CREATE OR REPLACE VIEW dumped_withholdings WITH (security_barrier) AS
-SELECT * FROM cdc_bridge.withholdings WHERE pg_catalog.has_table_privilege('cdc_bridge.streams', 'SELECT');
-COMMENT ON VIEW dumped_withholdings IS 'Internal: the withholdings, if the caller may read the streams.';
+-- by the upgrade would not be dumped, and pg_dump refuses to read through a view.
+CREATE OR REPLACE FUNCTION dump_withholdings() RETURNS jsonb
+STABLE LANGUAGE c AS 'MODULE_PATHNAME', 'cdc_bridge_dump_withholdings';
+COMMENT ON FUNCTION dump_withholdings IS 'Internal: the withholdings, if the caller may read the streams.';
 
 -- Tables and columns go by name, since a restore numbers them anew.
 CREATE OR REPLACE FUNCTION dump_streams() RETURNS SETOF dumped_streams
@@ -27,7 +27,7 @@ BEGIN
         'withholdings', ARRAY(
             SELECT to_jsonb(w) || jsonb_build_object('relation', CASE s.direction WHEN 'to_mysql'
                        THEN substring(w.key FROM '^table ([0-9]+)$')::oid::regclass END)
-            FROM cdc_bridge.dumped_withholdings w
+            FROM jsonb_populate_recordset(NULL::cdc_bridge.withholdings, cdc_bridge.dump_withholdings()) w
             WHERE w.stream = s.name AND w.key !~ '^(attribute|partition) '))
     FROM cdc_bridge.streams s;
 END

@@ -14,8 +14,8 @@ BEGIN
     FOR statement IN
         WITH grants (privilege, grantee, names) AS (VALUES
             ('USAGE', 'PUBLIC', '{cdc_bridge}'::name[]),
-            ('SELECT', 'PUBLIC', '{dumped_streams, dumped_withholdings}'),
-            ('EXECUTE', 'PUBLIC', '{dump_streams}'),
+            ('SELECT', 'PUBLIC', '{dumped_streams}'),
+            ('EXECUTE', 'PUBLIC', '{dump_streams, dump_withholdings}'),
             ('SELECT', 'pg_database_owner',
              '{streams, table_rules, column_rules, withholdings}'),
             ('SELECT', 'pg_monitor',

@@ -29,6 +29,7 @@
 #include "runtime/table_guard.h"
 
 PG_FUNCTION_INFO_V1(cdc_bridge_guard_table);
+PG_FUNCTION_INFO_V1(cdc_bridge_dump_withholdings);
 
 void
 table_guard_unpublish(void)
@@ -86,4 +87,16 @@ cdc_bridge_guard_table(PG_FUNCTION_ARGS)
 	if (!is_unpublished(table))
 		table_guard_unpublish();
 	return PointerGetDatum(trigger->tg_trigtuple);
+}
+
+/* A SECURITY DEFINER function could not tell who calls it. */
+Datum
+cdc_bridge_dump_withholdings(PG_FUNCTION_ARGS)
+{
+	JsonbContainer *row = catalog_row(
+		"SELECT coalesce(jsonb_agg(w), '[]')::text AS rows FROM cdc_bridge.withholdings w"
+		" WHERE has_table_privilege($1::oid, 'cdc_bridge.streams', 'SELECT')",
+		catalog_int(GetUserId()));
+
+	PG_RETURN_JSONB_P(json_to_jsonb(json_get_string(row, "rows")));
 }
