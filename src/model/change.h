@@ -41,6 +41,8 @@ typedef struct Change
 	BatchTable *table;
 	ChangeKind kind;
 	bool lenient; /* the table is being copied, so the row may or may not be at the target */
+	uint8 mark; /* of a statement without text: its source's code for what it stands for */
+	int16 reference; /* of a cascade: the number of its foreign key among the table's */
 	const Row *old; /* NULL for an insert, and for an update that leaves the key alone */
 	const Row *new; /* NULL for a delete */
 	const char *statement;

@@ -213,8 +213,8 @@ void
 writing_cascade(const Change *change)
 {
 	SourceTable *child = table_of(change);
-	Link link = {child, (int) change->ordinal,
-				 list_nth(child->definition->references, (int) change->ordinal)};
+	Link link = {child, change->reference,
+				 list_nth(child->definition->references, change->reference)};
 	const Destination *destination = writing_turn_to(child);
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "cascade", ALLOCSET_DEFAULT_SIZES);

@@ -11,11 +11,11 @@
 
 #define MAX_DESCRIBED_BYTES 1000
 
-/* The rows follow. */
+/* The rows follow.  binlog_prepared holds this form, so it must stay readable. */
 typedef struct OpHeader
 {
 	XLogRecPtr lsn;
-	int64 ordinal;
+	int64 number; /* a row's ordinal, a cascade's reference, or another mark, negated */
 	Oid table;
 	uint32 old_size;
 	uint32 new_size;
@@ -25,6 +25,14 @@ typedef struct OpHeader
 	bool order_matters : 1;
 	bool moves_in_place : 1;
 } OpHeader;
+
+static int64
+number_of(const Change *change)
+{
+	if (change->kind != CHANGE_STATEMENT)
+		return change->ordinal;
+	return change->mark == MARK_CASCADE ? change->reference : -change->mark;
+}
 
 void
 ops_add(StringInfo ops, const Change *change, bool ordered)
@@ -37,7 +45,7 @@ ops_add(StringInfo ops, const Change *change, bool ordered)
 	enlargeStringInfo(ops, (int) Min(size, (Size) PG_INT32_MAX));
 	header = (OpHeader *) (ops->data + ops->len);
 	*header = (OpHeader){change->lsn,
-						 change->ordinal,
+						 number_of(change),
 						 change->table->id,
 						 old_size,
 						 new_size,
@@ -70,8 +78,13 @@ ops_next(OpCursor *cursor, Op *op)
 						  .lenient = header->lenient,
 						  .old = header->old_size ? (const Row *) old : NULL,
 						  .new = header->new_size ? (const Row *) new : NULL,
-						  .lsn = header->lsn,
-						  .ordinal = header->ordinal};
+						  .lsn = header->lsn};
+	if (header->kind != CHANGE_STATEMENT)
+		op->change.ordinal = header->number;
+	else if (header->number >= 0)
+		op->change.reference = (int16) header->number;
+	else
+		op->change.mark = -header->number;
 	op->ordered = header->ordered;
 	op->order_matters = header->order_matters;
 	op->moves_in_place = header->moves_in_place;

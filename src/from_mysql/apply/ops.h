@@ -13,17 +13,15 @@
 
 #define NULL_MARK 'N'
 
-/*
- * A CHANGE_STATEMENT whose ordinal is not negative is a cascade along that reference of its table,
- * with the parent's old and new values as its rows.  Else it is one of these.
- */
-enum
+/* The mark of a CHANGE_STATEMENT.  The numbers are stored with prepared transactions. */
+typedef enum Mark
 {
-	MARK_ORDER = -1, /* a cascade may reach the table, so its changes must keep their order */
-	MARK_PASSED_OVER = -2, /* a change of a table that was not being copied yet */
-	MARK_DOUBT = -3, /* the table's rows can no longer be known */
-	MARK_RECORD = -4 /* the one value of the new row is a record for rejected_rows */
-};
+	MARK_CASCADE = 0, /* along its reference, with the parent's old and new values as its rows */
+	MARK_ORDER = 1, /* a cascade may reach the table, so its changes must keep their order */
+	MARK_PASSED_OVER = 2, /* a change of a table that was not being copied yet */
+	MARK_DOUBT = 3, /* the table's rows can no longer be known */
+	MARK_RECORD = 4 /* the one value of the new row is a record for rejected_rows */
+} Mark;
 
 typedef struct Op
 {

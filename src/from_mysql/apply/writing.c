@@ -159,7 +159,7 @@ writing_apply(const Op *op)
 	}
 	if (change->kind == CHANGE_STATEMENT)
 	{
-		if (change->ordinal >= 0)
+		if (change->mark == MARK_CASCADE)
 			writing_cascade(change);
 		return;
 	}

@@ -70,7 +70,7 @@ unlink_find_doubtful(const SqlStatement *statement, XLogRecPtr start)
 		foreach(key, child->definition->references)
 			if (reference_has_action(lfirst(key)) && names_parent(statement, lfirst(key)) &&
 				!is_known_before(registry_parent(lfirst(key)), start))
-				cascade_visit(&(Change){.table = &child->batching, .ordinal = MARK_DOUBT}, doubt);
+				cascade_visit(&(Change){.table = &child->batching, .mark = MARK_DOUBT}, doubt);
 	}
 	return doubtful;
 }

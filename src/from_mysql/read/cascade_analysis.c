@@ -108,10 +108,10 @@ cascade_visit(const Change *change, CascadeVisitor visit)
 
 	walk++;
 	visitor = visit;
-	if (change->ordinal >= 0)
+	if (change->mark == MARK_CASCADE)
 	{
-		Link link = {table, (int) change->ordinal,
-					 list_nth(table->definition->references, (int) change->ordinal)};
+		Link link = {table, change->reference,
+					 list_nth(table->definition->references, change->reference)};
 
 		reach(&link, change->new == NULL ? DELETING : 0, 1);
 		return;

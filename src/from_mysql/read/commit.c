@@ -42,16 +42,16 @@ is_outdated(const Change *change)
 static void
 look_for_doubts(Change *change)
 {
-	if (is_outdated(change) || (change->kind == CHANGE_STATEMENT && change->ordinal == MARK_DOUBT))
+	if (is_outdated(change) || change->mark == MARK_DOUBT)
 	{
-		change->ordinal = MARK_DOUBT;
+		change->mark = MARK_DOUBT;
 		if (table_is_active(&table_of(change)->base))
 			doubted = list_append_unique_ptr(doubted, change->table);
 		cascade_visit(change, doubt);
 	}
 	else if (change->kind != CHANGE_STATEMENT)
 		table_of(change)->has_changes |= change->table->nkeys > 0; /* for a cascade that follows */
-	else if (change->ordinal >= 0)
+	else if (change->mark == MARK_CASCADE)
 		cascade_visit(change, doubt);
 }
 
@@ -76,7 +76,7 @@ keep_in_order(SourceTable *table, bool is_exact)
 {
 	snapshot_note_cascade(table, current_end);
 	binlog_add_mark(
-		&(Change){.table = &table->batching, .kind = CHANGE_STATEMENT, .ordinal = MARK_ORDER});
+		&(Change){.table = &table->batching, .kind = CHANGE_STATEMENT, .mark = MARK_ORDER});
 }
 
 static void
@@ -91,11 +91,11 @@ pass_statement(const Change *change)
 	const SourceTable *table = table_of(change);
 	uint32 length;
 
-	if (change->ordinal == MARK_RECORD)
+	if (change->mark == MARK_RECORD)
 		binlog_add_record(row_field(change->new, 0, &length));
-	else if (change->ordinal == MARK_DOUBT)
+	else if (change->mark == MARK_DOUBT)
 		cascade_visit(change, note_blindness);
-	else if (change->ordinal >= 0)
+	else if (change->mark == MARK_CASCADE)
 	{
 		if (table->base.stage == TABLE_STREAMING ||
 			(table->base.stage == TABLE_COPYING &&

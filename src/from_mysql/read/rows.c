@@ -241,7 +241,8 @@ fire(const EventGroup *group, const Trigger *trigger, const BinlogTable *map)
 	Change change = {.table = &trigger->link->child->batching,
 					 .kind = CHANGE_STATEMENT,
 					 .lsn = group->start,
-					 .ordinal = trigger->link->number};
+					 .mark = MARK_CASCADE,
+					 .reference = (int16) trigger->link->number};
 	bool is_exact = true;
 	uint32 length;
 

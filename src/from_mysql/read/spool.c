@@ -88,9 +88,9 @@ spool_add(const Change *change)
 }
 
 void
-spool_add_mark(SourceTable *table, int mark)
+spool_add_mark(SourceTable *table, Mark mark)
 {
-	spool_add(&(Change){.table = &table->batching, .kind = CHANGE_STATEMENT, .ordinal = mark});
+	spool_add(&(Change){.table = &table->batching, .kind = CHANGE_STATEMENT, .mark = mark});
 }
 
 void
@@ -104,7 +104,7 @@ spool_add_record(SourceTable *table, const char *record)
 	row_end_value(&row, 0, false);
 	spool_add(&(Change){.table = &table->batching,
 						.kind = CHANGE_STATEMENT,
-						.ordinal = MARK_RECORD,
+						.mark = MARK_RECORD,
 						.new = (const Row *) row.data});
 	pfree(row.data);
 }

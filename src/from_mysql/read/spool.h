@@ -9,7 +9,7 @@
 
 extern void spool_reset(void);
 extern void spool_add(const Change *change);
-extern void spool_add_mark(SourceTable *table, int mark);
+extern void spool_add_mark(SourceTable *table, Mark mark);
 extern void spool_add_record(SourceTable *table, const char *record);
 
 extern void spool_set_savepoint(const char *name);
