@@ -13,9 +13,12 @@
 #include "core/utf8.h"
 
 /* The server's own conversion calls look these up each time, which needs a transaction. */
-static FmgrInfo to_utf8;
-static FmgrInfo from_utf8;
-static bool prepared;
+static struct
+{
+	FmgrInfo to_utf8;
+	FmgrInfo from_utf8;
+	bool prepared;
+} conversions;
 
 static bool
 database_holds_utf8(void)
@@ -35,11 +38,11 @@ find_conversion(FmgrInfo *conversion, int from, int to)
 void
 utf8_prepare(void)
 {
-	if (prepared || database_holds_utf8())
+	if (conversions.prepared || database_holds_utf8())
 		return;
-	find_conversion(&to_utf8, GetDatabaseEncoding(), PG_UTF8);
-	find_conversion(&from_utf8, PG_UTF8, GetDatabaseEncoding());
-	prepared = true;
+	find_conversion(&conversions.to_utf8, GetDatabaseEncoding(), PG_UTF8);
+	find_conversion(&conversions.from_utf8, PG_UTF8, GetDatabaseEncoding());
+	conversions.prepared = true;
 }
 
 static int
@@ -58,7 +61,7 @@ convert(FmgrInfo *conversion, int from, int to, const char *text, int length, ch
 {
 	int done;
 
-	if (!prepared && IsTransactionState())
+	if (!conversions.prepared && IsTransactionState())
 		utf8_prepare();
 	if (OidIsValid(conversion->fn_oid))
 		return DatumGetInt32(FunctionCall6(conversion, Int32GetDatum(from), Int32GetDatum(to),
@@ -92,7 +95,8 @@ text_to_utf8(const char *text, int length, int *utf8_length)
 
 	char *utf8 = room_to_convert(length);
 
-	if (convert(&to_utf8, GetDatabaseEncoding(), PG_UTF8, text, length, utf8) < length ||
+	if (convert(&conversions.to_utf8, GetDatabaseEncoding(), PG_UTF8, text, length, utf8) <
+			length ||
 		strlen(utf8) >= MaxAllocSize)
 	{
 		pfree(utf8);
@@ -110,7 +114,8 @@ text_from_utf8(const char *utf8, int length)
 
 	for (;;)
 	{
-		int done = convert(&from_utf8, PG_UTF8, GetDatabaseEncoding(), utf8, length, out);
+		int done =
+			convert(&conversions.from_utf8, PG_UTF8, GetDatabaseEncoding(), utf8, length, out);
 
 		if (done == length)
 			return text;

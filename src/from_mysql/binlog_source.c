@@ -26,6 +26,7 @@
 
 typedef struct BinlogSource
 {
+	BinlogReader *reader;
 	/* Until this is set, a table whose CREATE TABLE lies before the stream's position may be
 	 * missing. */
 	bool are_tables_listed;
@@ -50,7 +51,7 @@ binlog_source_start(bool is_new_generation)
 	ancestors_update();
 	tables_report(true);
 	replica_watch_step();
-	binlog_reader_start();
+	state.reader = binlog_reader_start();
 }
 
 /* A session that verifies holds the stream, and meanwhile the copy takes no turn. */
@@ -63,9 +64,15 @@ read_limit(void)
 }
 
 static bool
+is_settled(void)
+{
+	return binlog_reader_is_between_groups(state.reader);
+}
+
+static bool
 read_some(void)
 {
-	bool more = binlog_reader_read(read_limit());
+	bool more = binlog_reader_read(state.reader, read_limit());
 
 	source_poll();
 	return more;
@@ -148,7 +155,7 @@ const Source binlog_source = {.log_name = "binlog",
 							  .parse_position = parse_position,
 							  .example_position = "binlog.000012:3456",
 							  .read = read_some,
-							  .is_settled = binlog_reader_is_between_groups,
+							  .is_settled = is_settled,
 							  .step = step,
 							  .caught_up_at = caught_up_at,
 							  .find_end = find_end,

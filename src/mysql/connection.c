@@ -42,11 +42,18 @@ struct Connection
 
 void (*connection_wait_hook)(Connection *connection) = NULL;
 
-static dlist_head open_connections = DLIST_STATIC_INIT(open_connections);
-static int wake_pipe[2] = {-1, -1};
-static bool wake_pending; /* connection_wait may have drained another job's wake-up */
-static bool thread_abandoned;
-static int exit_code;
+/* What the connections of this process share.  Exit handlers need it too. */
+typedef struct ConnectionSet
+{
+	dlist_head open_connections;
+	int wake_pipe[2];
+	bool wake_pending; /* connection_wait may have drained another job's wake-up */
+	bool thread_abandoned;
+	int exit_code;
+} ConnectionSet;
+
+static ConnectionSet shared = {.open_connections = DLIST_STATIC_INIT(shared.open_connections),
+							   .wake_pipe = {-1, -1}};
 
 static void
 set_cut_failure(Connection *connection, const char *reason)
@@ -66,7 +73,7 @@ cut(Connection *connection, const char *reason)
 	set_cut_failure(connection, reason);
 	dlist_delete(&connection->node);
 	if (!client_stop(connection->client))
-		thread_abandoned = true;
+		shared.thread_abandoned = true;
 	connection->client = NULL;
 }
 
@@ -80,15 +87,15 @@ cut_on_delete(void *connection)
 static void
 cut_all(int code, Datum argument)
 {
-	while (!dlist_is_empty(&open_connections))
-		cut_on_delete(dlist_head_element(Connection, node, &open_connections));
+	while (!dlist_is_empty(&shared.open_connections))
+		cut_on_delete(dlist_head_element(Connection, node, &shared.open_connections));
 }
 
 static void
 exit_at_once(void)
 {
 	(void) fflush(NULL);
-	_exit(exit_code);
+	_exit(shared.exit_code);
 }
 
 /*
@@ -100,22 +107,22 @@ static void
 end_threads(int code, Datum argument)
 {
 	cut_all(code, argument);
-	exit_code = code;
-	if (thread_abandoned)
+	shared.exit_code = code;
+	if (shared.thread_abandoned)
 		(void) atexit(exit_at_once);
 }
 
 static bool
 prepare_process(void)
 {
-	if (wake_pipe[0] >= 0)
+	if (shared.wake_pipe[0] >= 0)
 		return true;
-	if (pipe(wake_pipe) != 0)
+	if (pipe(shared.wake_pipe) != 0)
 		return false;
 	for (int i = 0; i < 2; i++)
 	{
-		(void) fcntl(wake_pipe[i], F_SETFL, O_NONBLOCK);
-		(void) fcntl(wake_pipe[i], F_SETFD, FD_CLOEXEC);
+		(void) fcntl(shared.wake_pipe[i], F_SETFL, O_NONBLOCK);
+		(void) fcntl(shared.wake_pipe[i], F_SETFD, FD_CLOEXEC);
 	}
 	before_shmem_exit(cut_all, 0);
 	on_proc_exit(end_threads, 0);
@@ -149,9 +156,9 @@ connection_start(const MysqlUrl *url, int flags, int timeout_ms)
 	MemoryContextRegisterResetCallback(context, &connection->on_delete);
 
 	if (prepare_process())
-		connection->client = client_start(url, flags, wake_pipe[1]);
+		connection->client = client_start(url, flags, shared.wake_pipe[1]);
 	if (connection->client != NULL)
-		dlist_push_tail(&open_connections, &connection->node);
+		dlist_push_tail(&shared.open_connections, &connection->node);
 	else
 		set_cut_failure(connection, strerror(errno));
 	return connection;
@@ -203,7 +210,7 @@ can_take_job(const Connection *connection)
 	if (connection_busy(connection))
 		elog(ERROR, "MySQL connection is still busy");
 	if (connection->client == NULL)
-		wake_pending = true;
+		shared.wake_pending = true;
 	return connection->client != NULL;
 }
 
@@ -255,7 +262,7 @@ connection_find(uint64 session_id)
 {
 	dlist_iter iter;
 
-	dlist_foreach(iter, &open_connections)
+	dlist_foreach(iter, &shared.open_connections)
 	{
 		const Connection *connection = dlist_container(Connection, node, iter.cur);
 
@@ -323,12 +330,13 @@ static bool
 sleep_for(long timeout_ms)
 {
 	int wanted = WL_LATCH_SET | WL_EXIT_ON_PM_DEATH | (timeout_ms >= 0 ? WL_TIMEOUT : 0) |
-				 (wake_pipe[0] >= 0 ? WL_SOCKET_READABLE : 0);
-	int events = WaitLatchOrSocket(MyLatch, wanted, wake_pipe[0], timeout_ms, PG_WAIT_EXTENSION);
+				 (shared.wake_pipe[0] >= 0 ? WL_SOCKET_READABLE : 0);
+	int events =
+		WaitLatchOrSocket(MyLatch, wanted, shared.wake_pipe[0], timeout_ms, PG_WAIT_EXTENSION);
 	char bytes[256];
 
 	if ((events & WL_SOCKET_READABLE) != 0)
-		while (read(wake_pipe[0], bytes, sizeof(bytes)) == sizeof(bytes))
+		while (read(shared.wake_pipe[0], bytes, sizeof(bytes)) == sizeof(bytes))
 			;
 	if ((events & WL_LATCH_SET) != 0)
 		ResetLatch(MyLatch);
@@ -339,9 +347,9 @@ sleep_for(long timeout_ms)
 void
 connection_sleep(long timeout_ms)
 {
-	bool at_once = wake_pending;
+	bool at_once = shared.wake_pending;
 
-	wake_pending = false;
+	shared.wake_pending = false;
 	sleep_for(at_once ? 0 : timeout_ms);
 }
 
@@ -382,7 +390,7 @@ wait_for_job(Connection *connection)
 	}
 
 	/* What woke us may have been meant for the caller's own loop. */
-	wake_pending = true;
+	shared.wake_pending = true;
 	if (latch_was_set)
 		SetLatch(MyLatch);
 }

@@ -11,8 +11,6 @@
 #include "from_mysql/follow/unlink.h"
 #include "from_mysql/read/cascade_analysis.h"
 
-static List *doubtful;
-
 static bool
 may_remove_keys(const SqlStatement *statement)
 {
@@ -51,18 +49,18 @@ is_known_before(const SourceTable *table, XLogRecPtr start)
 }
 
 static void
-doubt(SourceTable *table, bool is_exact)
+doubt(SourceTable *table, bool is_exact, void *doubtful)
 {
-	doubtful = list_append_unique_ptr(doubtful, table);
+	*(List **) doubtful = list_append_unique_ptr(*(List **) doubtful, table);
 }
 
 List *
 unlink_find_doubtful(const SqlStatement *statement, XLogRecPtr start)
 {
+	List *doubtful = NIL;
 	ListCell *cell;
 	ListCell *key;
 
-	doubtful = NIL;
 	foreach(cell, may_remove_keys(statement) ? tables_all() : NIL)
 	{
 		SourceTable *child = lfirst(cell);
@@ -70,7 +68,8 @@ unlink_find_doubtful(const SqlStatement *statement, XLogRecPtr start)
 		foreach(key, child->definition->references)
 			if (reference_has_action(lfirst(key)) && names_parent(statement, lfirst(key)) &&
 				!is_known_before(registry_parent(lfirst(key)), start))
-				cascade_visit(&(Change){.table = &child->batching, .mark = MARK_DOUBT}, doubt);
+				cascade_visit(&(Change){.table = &child->batching, .mark = MARK_DOUBT}, doubt,
+							  &doubtful);
 	}
 	return doubtful;
 }

@@ -16,8 +16,12 @@
 
 #define MAX_CASCADE_DEPTH 15 /* the server refuses more */
 
-static uint64 walk;
-static CascadeVisitor visitor;
+typedef struct CascadeWalk
+{
+	uint64 number; /* tells the tables that this walk has reached */
+	CascadeVisitor visit;
+	void *argument;
+} CascadeWalk;
 
 static bool
 shares_column(List *some, List *others)
@@ -50,11 +54,11 @@ can_match(const SourceTable *table, List *names)
 
 /* Updates differ by the key that brought them, and the server allows them no cycle. */
 static bool
-is_new_ground(SourceTable *table, int how, int depth)
+is_new_ground(const CascadeWalk *walk, SourceTable *table, int how, int depth)
 {
-	if (table->reached_in != walk)
+	if (table->reached_in != walk->number)
 		table->reached_how = 0;
-	table->reached_in = walk;
+	table->reached_in = walk->number;
 	if ((how & DELETING) == 0)
 		return depth <= MAX_CASCADE_DEPTH;
 	if ((table->reached_how & 1 << how) != 0)
@@ -64,7 +68,7 @@ is_new_ground(SourceTable *table, int how, int depth)
 }
 
 static void
-reach(const Link *link, int how, int depth)
+reach(const CascadeWalk *walk, const Link *link, int how, int depth)
 {
 	const Reference *reference = link->reference;
 	ReferenceAction action = (how & DELETING) != 0 ? reference->on_delete : reference->on_update;
@@ -83,10 +87,10 @@ reach(const Link *link, int how, int depth)
 		how |= BLINDLY;
 	if ((how & DELETING) == 0 && shares_column(reference->columns, table->definition->operands))
 		how |= BLINDLY;
-	if (!is_new_ground(table, how, depth))
+	if (!is_new_ground(walk, table, how, depth))
 		return;
 	if (table_is_active(&table->base))
-		visitor(table, (how & BLINDLY) == 0);
+		walk->visit(table, (how & BLINDLY) == 0, walk->argument);
 	if (table->base.stage != TABLE_STREAMING)
 		how |= BLINDLY;
 	foreach(cell, registry_children(table))
@@ -96,31 +100,31 @@ reach(const Link *link, int how, int depth)
 
 		if ((how & DELETING) != 0 ||
 			(next->child != table && shares_column(referred, reference->columns)))
-			reach(next, can_match(table, referred) ? how : how | BLINDLY, depth + 1);
+			reach(walk, next, can_match(table, referred) ? how : how | BLINDLY, depth + 1);
 	}
 }
 
 void
-cascade_visit(const Change *change, CascadeVisitor visit)
+cascade_visit(const Change *change, CascadeVisitor visit, void *argument)
 {
+	static uint64 walks;
+	const CascadeWalk *walk = &(CascadeWalk){++walks, visit, argument};
 	SourceTable *table = table_of(change);
 	ListCell *cell;
 
-	walk++;
-	visitor = visit;
 	if (change->mark == MARK_CASCADE)
 	{
 		Link link = {table, change->reference,
 					 list_nth(table->definition->references, change->reference)};
 
-		reach(&link, change->new == NULL ? DELETING : 0, 1);
+		reach(walk, &link, change->new == NULL ? DELETING : 0, 1);
 		return;
 	}
 	if (table_is_active(&table->base))
-		visit(table, false);
+		visit(table, false, argument);
 	foreach(cell, registry_children(table))
 	{
-		reach(lfirst(cell), DELETING | BLINDLY, 1);
-		reach(lfirst(cell), BLINDLY, 1);
+		reach(walk, lfirst(cell), DELETING | BLINDLY, 1);
+		reach(walk, lfirst(cell), BLINDLY, 1);
 	}
 }

@@ -19,44 +19,52 @@
 #include "from_mysql/source/visible.h"
 #include "from_mysql/tables/lifecycle.h"
 
-static const EventGroup *current;
-static XLogRecPtr current_end;
-static XLogRecPtr prepared_at; /* of the changes in the spool; the highest LSN if they are new */
-static List *doubted;
+/* A transaction whose changes are being passed on. */
+typedef struct Passage
+{
+	XLogRecPtr start;
+	XLogRecPtr end;
+	XLogRecPtr prepared_at; /* of its changes; the highest LSN if they are new */
+	List *doubted;
+} Passage;
 
 /* A table that has no rows yet cannot be wrong. */
 static void
-doubt(SourceTable *table, bool is_exact)
+doubt(SourceTable *table, bool is_exact, void *argument)
 {
+	Passage *passage = argument;
+
 	if (!is_exact &&
 		(table->base.stage == TABLE_STREAMING || table->base.rows_copied > 0 || table->has_changes))
-		doubted = list_append_unique_ptr(doubted, table);
+		passage->doubted = list_append_unique_ptr(passage->doubted, table);
 }
 
 static bool
-is_outdated(const Change *change)
+is_outdated(const Passage *passage, const Change *change)
 {
-	return table_of(change)->defined_at > prepared_at;
+	return table_of(change)->defined_at > passage->prepared_at;
 }
 
 static void
-look_for_doubts(Change *change)
+look_for_doubts(Change *change, void *argument)
 {
-	if (is_outdated(change) || change->mark == MARK_DOUBT)
+	Passage *passage = argument;
+
+	if (is_outdated(passage, change) || change->mark == MARK_DOUBT)
 	{
 		change->mark = MARK_DOUBT;
 		if (table_is_active(&table_of(change)->base))
-			doubted = list_append_unique_ptr(doubted, change->table);
-		cascade_visit(change, doubt);
+			passage->doubted = list_append_unique_ptr(passage->doubted, change->table);
+		cascade_visit(change, doubt, passage);
 	}
 	else if (change->kind != CHANGE_STATEMENT)
 		table_of(change)->has_changes |= change->table->nkeys > 0; /* for a cascade that follows */
 	else if (change->mark == MARK_CASCADE)
-		cascade_visit(change, doubt);
+		cascade_visit(change, doubt, passage);
 }
 
 static void
-restart_doubted(const char *reason)
+restart_doubted(List *doubted, const char *reason)
 {
 	ListCell *cell;
 
@@ -72,21 +80,25 @@ restart_doubted(const char *reason)
 }
 
 static void
-keep_in_order(SourceTable *table, bool is_exact)
+keep_in_order(SourceTable *table, bool is_exact, void *argument)
 {
-	snapshot_note_cascade(table, current_end);
+	const Passage *passage = argument;
+
+	snapshot_note_cascade(table, passage->end);
 	binlog_add_mark(
 		&(Change){.table = &table->batching, .kind = CHANGE_STATEMENT, .mark = MARK_ORDER});
 }
 
 static void
-note_blindness(SourceTable *table, bool is_exact)
+note_blindness(SourceTable *table, bool is_exact, void *argument)
 {
-	snapshot_note_cascade(table, current_end);
+	const Passage *passage = argument;
+
+	snapshot_note_cascade(table, passage->end);
 }
 
 static void
-pass_statement(const Change *change)
+pass_statement(Passage *passage, const Change *change)
 {
 	const SourceTable *table = table_of(change);
 	uint32 length;
@@ -94,29 +106,30 @@ pass_statement(const Change *change)
 	if (change->mark == MARK_RECORD)
 		binlog_add_record(row_field(change->new, 0, &length));
 	else if (change->mark == MARK_DOUBT)
-		cascade_visit(change, note_blindness);
+		cascade_visit(change, note_blindness, passage);
 	else if (change->mark == MARK_CASCADE)
 	{
 		if (table->base.stage == TABLE_STREAMING ||
 			(table->base.stage == TABLE_COPYING &&
 			 (table->base.rows_copied > 0 || table->has_changes)))
 			binlog_add(change);
-		cascade_visit(change, keep_in_order);
+		cascade_visit(change, keep_in_order, passage);
 	}
 }
 
 static void
-pass_on(Change *change)
+pass_on(Change *change, void *argument)
 {
+	Passage *passage = argument;
 	SourceTable *table = table_of(change);
 
-	if (is_outdated(change))
+	if (is_outdated(passage, change))
 		return;
-	change->lsn = current->start;
+	change->lsn = passage->start;
 	if (change->kind != CHANGE_STATEMENT && table_is_active(&table->base))
-		snapshot_note_change(change, current_end);
+		snapshot_note_change(change, passage->end);
 	if (change->kind == CHANGE_STATEMENT)
-		pass_statement(change);
+		pass_statement(passage, change);
 	else if (table->base.stage == TABLE_STREAMING)
 		binlog_add(change);
 	else if (table->base.stage == TABLE_COPYING)
@@ -133,20 +146,18 @@ pass_on(Change *change)
 static void
 pass_spool(const EventGroup *group, XLogRecPtr prepared, XLogRecPtr end)
 {
-	current = group;
-	current_end = end;
-	prepared_at = prepared;
-	doubted = NIL;
-	if (spool_has_statements())
-		spool_visit(look_for_doubts);
-	restart_doubted("its rows changed in a way that the binlog does not show");
-	spool_visit(pass_on);
+	Passage passage = {.start = group->start, .end = end, .prepared_at = prepared};
+
+	if (spool_has_statements(group->spool))
+		spool_visit(group->spool, look_for_doubts, &passage);
+	restart_doubted(passage.doubted, "its rows changed in a way that the binlog does not show");
+	spool_visit(group->spool, pass_on, &passage);
 }
 
 void
 group_discard(const EventGroup *group, XLogRecPtr end)
 {
-	spool_reset();
+	spool_reset(group->spool);
 	snapshot_note_group(end);
 	visible_note_group();
 	binlog_end_group(&group->header, end);
@@ -155,7 +166,7 @@ group_discard(const EventGroup *group, XLogRecPtr end)
 void
 group_commit(const EventGroup *group, XLogRecPtr end)
 {
-	if (!group->is_loopback && !spool_is_empty())
+	if (!group->is_loopback && !spool_is_empty(group->spool))
 		pass_spool(group, PG_UINT64_MAX, end);
 	if (group->is_skipped)
 		stream_event("transaction_skipped", NULL, "source_position", position_text(group->start));
@@ -167,7 +178,7 @@ group_prepare(const EventGroup *group, const XaId *xid, XLogRecPtr end)
 {
 	visible_note_xa(xid, false);
 	state_transaction_begin();
-	spool_store(xid_text(xid), group->start);
+	spool_store(group->spool, xid_text(xid), group->start);
 	group_discard(group, end);
 	state_transaction_commit();
 }
@@ -176,9 +187,9 @@ group_prepare(const EventGroup *group, const XaId *xid, XLogRecPtr end)
 static void
 restart_joined_after(XLogRecPtr prepared)
 {
+	List *doubted = NIL;
 	ListCell *cell;
 
-	doubted = NIL;
 	foreach(cell, tables_all())
 	{
 		SourceTable *table = lfirst(cell);
@@ -186,7 +197,8 @@ restart_joined_after(XLogRecPtr prepared)
 		if (table_is_active(&table->base) && table->joined_at > prepared)
 			doubted = lappend(doubted, table);
 	}
-	restart_doubted("an XA transaction committed that was prepared before it joined the stream");
+	restart_doubted(doubted,
+					"an XA transaction committed that was prepared before it joined the stream");
 }
 
 void
@@ -198,7 +210,7 @@ group_end_prepared(const EventGroup *group, const XaId *xid, bool commits, XLogR
 		XLogRecPtr prepared;
 
 		state_transaction_begin();
-		prepared = spool_load(xid_text(xid));
+		prepared = spool_load(group->spool, xid_text(xid));
 		state_transaction_commit();
 		restart_joined_after(prepared);
 		pass_spool(group, prepared, snapshot_note_xa_commit(end));

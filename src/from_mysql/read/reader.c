@@ -28,17 +28,23 @@
 #define EVENTS_AT_ONCE 4096
 #define DUMP_HEARTBEAT_MS 1000
 
-static Connection *connection;
-static Dump *dump;
-static BinlogParser *parser;
-static MemoryContext event_context;
+struct BinlogReader
+{
+	Connection *connection;
+	Dump *dump;
+	BinlogParser *parser;
+	RowDecoder *decoder;
+	MemoryContext event_context;
 
-static char *new_server; /* the server's identity, while the position is not yet its own */
-static XLogRecPtr new_server_from;
+	char *new_server; /* the server's identity, while the position is not yet its own */
+	XLogRecPtr new_server_from;
+	XLogRecPtr first_lsn; /* where the first round of reading ended */
+	bool has_all_gtids;
 
-static EventGroup group;
-static bool in_group;
-static bool in_transaction; /* the group lasts until a commit */
+	EventGroup group;
+	bool in_group;
+	bool in_transaction; /* the group lasts until a commit */
+};
 
 static void
 fail_with_gap(const char *message)
@@ -87,12 +93,12 @@ require_gtids(const Position *position)
 
 /* Places in the old server's binlog mean nothing in the new one's. */
 static void
-change_server(Position *position)
+change_server(BinlogReader *reader, Position *position)
 {
 	ListCell *cell;
 
 	require_gtids(position);
-	new_server_from = source_ask_end();
+	reader->new_server_from = source_ask_end();
 	state_transaction_begin();
 	foreach(cell, tables_all())
 	{
@@ -100,7 +106,7 @@ change_server(Position *position)
 
 		table->joined_at = Min(table->joined_at, 2);
 		table->defined_at = Min(table->defined_at, 2);
-		table->read_until = new_server_from;
+		table->read_until = reader->new_server_from;
 		table_changed(&table->base);
 	}
 	catalog_query("UPDATE cdc_bridge.binlog_prepared SET lsn = '0/1' WHERE stream = $1",
@@ -110,9 +116,10 @@ change_server(Position *position)
 	state_transaction_commit();
 }
 
-void
+BinlogReader *
 binlog_reader_start(void)
 {
+	BinlogReader *reader = MemoryContextAllocZero(TopMemoryContext, sizeof(BinlogReader));
 	Position *position = binlog_state();
 	const char *server = binlog_server_identity(source_control());
 	DumpRequest request = {.server_id = source_replica_id(stream_config),
@@ -123,24 +130,26 @@ binlog_reader_start(void)
 	request.offset = position_offset(pipeline_position()->lsn);
 	if (strcmp(server, position->server) != 0)
 	{
-		new_server = MemoryContextStrdup(TopMemoryContext, server);
+		reader->new_server = MemoryContextStrdup(TopMemoryContext, server);
 		position->server = "";
-		change_server(position);
+		change_server(reader, position);
 		request.gtids = &position->gtids;
 	}
-	event_context =
+	reader->event_context =
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge event", ALLOCSET_DEFAULT_SIZES);
-	if ((parser = binlog_parser_create(request.gtids != NULL ? 0 : request.offset)) == NULL)
+	if ((reader->parser = binlog_parser_create(request.gtids != NULL ? 0 : request.offset)) == NULL)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
-	connection = source_connect();
+	reader->connection = source_connect();
 	caller = MemoryContextSwitchTo(TopMemoryContext);
-	dump = binlog_start_dump(connection, &request);
+	reader->dump = binlog_start_dump(reader->connection, &request);
 	MemoryContextSwitchTo(caller);
-	spool_reset();
+	reader->decoder = rows_create_decoder();
+	reader->group.spool = spool_create();
+	return reader;
 }
 
 static void
-raise_dump_failure(const Failure *failure)
+raise_dump_failure(BinlogReader *reader, const Failure *failure)
 {
 	const char *position = position_text(pipeline_position()->lsn);
 
@@ -169,70 +178,74 @@ raise_dump_failure(const Failure *failure)
 		default:
 			break;
 	}
-	connection_raise(connection, failure, "read the binlog");
+	connection_raise(reader->connection, failure, "read the binlog");
 }
 
 static void
-begin_group(const BinlogEvent *event)
+begin_group(BinlogReader *reader, const BinlogEvent *event)
 {
 	TimestampTz time = replica_watch_note_commit(event);
 
 	/* One that never ended was cut short by a crash, and did not commit. */
-	spool_reset();
-	group = (EventGroup){.header = event->group,
-						 .start = pipeline_position()->lsn,
-						 .may_be_prepared = event->group.prepares_xa};
-	group.is_skipped = stream_skips(group.start);
-	in_group = true;
-	in_transaction = binlog_parser_mariadb(parser) && !event->group.standalone;
-	if (group.start == status_isolated_lsn())
+	spool_reset(reader->group.spool);
+	reader->group = (EventGroup){.header = event->group,
+								 .spool = reader->group.spool,
+								 .start = pipeline_position()->lsn,
+								 .may_be_prepared = event->group.prepares_xa};
+	reader->group.is_skipped = stream_skips(reader->group.start);
+	reader->in_group = true;
+	reader->in_transaction = binlog_parser_mariadb(reader->parser) && !event->group.standalone;
+	if (reader->group.start == status_isolated_lsn())
 		pipeline_store();
 	syncpoints_before_transaction(time);
 	binlog_begin_group(&event->group, time);
 }
 
 static void
-take_statement(const BinlogQuery *query, const SqlStatement *statement, XLogRecPtr end)
+take_statement(BinlogReader *reader, const BinlogQuery *query, const SqlStatement *statement,
+			   XLogRecPtr end)
 {
 	switch (statement->kind)
 	{
 		case SQL_XA_START:
-			group.may_be_prepared = in_transaction = true;
+			reader->group.may_be_prepared = reader->in_transaction = true;
 			return;
 		case SQL_BEGIN:
-			in_transaction = true;
+			reader->in_transaction = true;
 			return;
 		case SQL_SAVEPOINT:
-			spool_set_savepoint(statement->name);
+			spool_set_savepoint(reader->group.spool, statement->name);
 			return;
 		case SQL_ROLLBACK_TO:
-			spool_roll_back_to(statement->name);
+			spool_roll_back_to(reader->group.spool, statement->name);
 			return;
 		case SQL_COMMIT:
-			group_commit(&group, end);
+			group_commit(&reader->group, end);
 			break;
 		case SQL_ROLLBACK:
-			group_discard(&group, end);
+			group_discard(&reader->group, end);
 			break;
 		case SQL_XA_COMMIT:
 		case SQL_XA_ROLLBACK:
 			if (statement->one_phase)
-				group_commit(&group, end);
+				group_commit(&reader->group, end);
 			else
-				group_end_prepared(&group, &statement->xa, statement->kind == SQL_XA_COMMIT, end);
+				group_end_prepared(&reader->group, &statement->xa, statement->kind == SQL_XA_COMMIT,
+								   end);
 			break;
 		default:
-			in_transaction |= statement->starts_transaction;
-			follow_statement(&group, query, statement, in_transaction ? InvalidXLogRecPtr : end);
-			if (in_transaction)
+			reader->in_transaction |= statement->starts_transaction;
+			follow_statement(&reader->group, query, statement,
+							 reader->in_transaction ? InvalidXLogRecPtr : end);
+			if (reader->in_transaction)
 				return;
 	}
-	in_group = false;
+	reader->in_group = false;
 }
 
 /* Names must come out in the database's encoding, and only ASCII is the same in all. */
 static void
-take_query(const BinlogEvent *event, XLogRecPtr end)
+take_query(BinlogReader *reader, const BinlogEvent *event, XLogRecPtr end)
 {
 	BinlogQuery query = event->query;
 	SqlStatement statement;
@@ -250,14 +263,14 @@ take_query(const BinlogEvent *event, XLogRecPtr end)
 		query.text = (ByteSpan){text.data, text.len};
 		query.database = (ByteSpan){database, strlen(database)};
 	}
-	if (!sql_classify(&query, binlog_parser_mariadb(parser), &statement, &error))
-		rows_raise(&error, group.start, InvalidOid);
-	take_statement(&query, &statement, end);
+	if (!sql_classify(&query, binlog_parser_mariadb(reader->parser), &statement, &error))
+		rows_raise(&error, reader->group.start, InvalidOid);
+	take_statement(reader, &query, &statement, end);
 	sql_statement_free(&statement);
 }
 
 static void
-take_format(const BinlogEvent *event)
+take_format(BinlogReader *reader, const BinlogEvent *event)
 {
 	Position *position = binlog_state();
 
@@ -266,38 +279,38 @@ take_format(const BinlogEvent *event)
 							   "binlog was reset, or it was restored from a backup",
 							   position_file(pipeline_position()->lsn)));
 	position->file_time = event->timestamp;
-	rows_forget_maps();
+	rows_forget_maps(reader->decoder);
 }
 
 /* Outside groups. */
 static void
-move_to(XLogRecPtr lsn)
+move_to(BinlogReader *reader, XLogRecPtr lsn)
 {
 	if (position_number(lsn) > position_number(pipeline_position()->lsn))
 	{
-		spool_reset();
-		in_group = false;
+		spool_reset(reader->group.spool);
+		reader->in_group = false;
 		binlog_rotate(lsn);
 	}
-	else if (!in_group)
+	else if (!reader->in_group)
 		pipeline_advance(lsn);
 }
 
 static void
-take_incident(XLogRecPtr end)
+take_incident(BinlogReader *reader, XLogRecPtr end)
 {
 	BinlogError error;
 
 	binlog_fail(&error, BINLOG_INEXACT, NULL, "MySQL has noted that changes are missing from it");
 	if (!stream_skips(pipeline_position()->lsn))
 		rows_raise(&error, pipeline_position()->lsn, InvalidOid);
-	if (in_group && !in_transaction)
-		group_discard(&group, end);
-	in_group &= in_transaction;
+	if (reader->in_group && !reader->in_transaction)
+		group_discard(&reader->group, end);
+	reader->in_group &= reader->in_transaction;
 }
 
 static void
-take_event(const BinlogEvent *event)
+take_event(BinlogReader *reader, const BinlogEvent *event)
 {
 	XLogRecPtr end;
 
@@ -305,7 +318,7 @@ take_event(const BinlogEvent *event)
 		return;
 	if (event->kind == BINLOG_ROWS)
 	{
-		rows_take(&group, &event->rows);
+		rows_take(reader->decoder, &reader->group, &event->rows);
 		return;
 	}
 	end = position_of(event->file, event->offset);
@@ -313,27 +326,27 @@ take_event(const BinlogEvent *event)
 	switch (event->kind)
 	{
 		case BINLOG_GTID:
-			begin_group(event);
+			begin_group(reader, event);
 			return;
 		case BINLOG_QUERY:
-			take_query(event, end);
+			take_query(reader, event, end);
 			return;
 		case BINLOG_XID:
 		case BINLOG_XA_PREPARE:
 			if (event->kind == BINLOG_XID || event->prepare.one_phase)
-				group_commit(&group, end);
+				group_commit(&reader->group, end);
 			else
-				group_prepare(&group, &event->prepare.xa, end);
-			in_group = false;
+				group_prepare(&reader->group, &event->prepare.xa, end);
+			reader->in_group = false;
 			return;
 		case BINLOG_INCIDENT:
-			take_incident(end);
+			take_incident(reader, end);
 			break;
 		case BINLOG_FORMAT:
-			take_format(event);
+			take_format(reader, event);
 			break;
 		case BINLOG_HEARTBEAT:
-			if (new_server != NULL && event->heartbeat.file.length > 0)
+			if (reader->new_server != NULL && event->heartbeat.file.length > 0)
 				end =
 					position_of(pnstrdup(event->heartbeat.file.data, event->heartbeat.file.length),
 								event->heartbeat.offset);
@@ -341,68 +354,67 @@ take_event(const BinlogEvent *event)
 		default:
 			break;
 	}
-	move_to(end);
+	move_to(reader, end);
 }
 
 /* A commit that was under way when the stream began is missing from the set that it began with. */
 static void
-complete_position(void)
+complete_position(BinlogReader *reader)
 {
-	static bool has_all_gtids;
-	static XLogRecPtr first_lsn;
 	Position *position = binlog_state();
 
-	if (new_server != NULL && pipeline_position()->lsn >= new_server_from)
+	if (reader->new_server != NULL && pipeline_position()->lsn >= reader->new_server_from)
 	{
-		position->server = new_server;
-		new_server = NULL;
+		position->server = reader->new_server;
+		reader->new_server = NULL;
 		batcher_request_commit();
 	}
-	if (first_lsn == InvalidXLogRecPtr)
-		first_lsn = pipeline_position()->lsn;
-	if (!has_all_gtids && source_end.lsn > first_lsn && pipeline_position()->lsn >= source_end.lsn)
-		has_all_gtids = gtid_set_parse(&position->gtids, source_end.gtids);
+	if (reader->first_lsn == InvalidXLogRecPtr)
+		reader->first_lsn = pipeline_position()->lsn;
+	if (!reader->has_all_gtids && source_end.lsn > reader->first_lsn &&
+		pipeline_position()->lsn >= source_end.lsn)
+		reader->has_all_gtids = gtid_set_parse(&position->gtids, source_end.gtids);
 }
 
 bool
-binlog_reader_read(XLogRecPtr until)
+binlog_reader_read(BinlogReader *reader, XLogRecPtr until)
 {
-	MemoryContext caller = MemoryContextSwitchTo(event_context);
-	bool ended = !connection_busy(connection);
+	MemoryContext caller = MemoryContextSwitchTo(reader->event_context);
+	bool ended = !connection_busy(reader->connection);
 	bool more = true;
 	bool has_read = false;
 
 	for (int events = 0;
-		 more && events < EVENTS_AT_ONCE && (in_group || pipeline_position()->lsn < until);
+		 more && events < EVENTS_AT_ONCE && (reader->in_group || pipeline_position()->lsn < until);
 		 events++)
 	{
 		BinlogEvent event;
 		BinlogError error;
 		ByteSpan raw;
-		BinlogStep step = binlog_parser_next(parser, &event, &error);
+		BinlogStep step = binlog_parser_next(reader->parser, &event, &error);
 
 		if (step == BINLOG_FAILED)
 			rows_raise(&error, pipeline_position()->lsn, InvalidOid);
 		if (step == BINLOG_FOUND)
 		{
-			take_event(&event);
+			take_event(reader, &event);
 			has_read |= event.kind != BINLOG_HEARTBEAT;
 		}
-		else if ((more = dump_next(dump, &raw)))
-			binlog_parser_feed(parser, raw);
-		MemoryContextReset(event_context);
+		else if ((more = dump_next(reader->dump, &raw)))
+			binlog_parser_feed(reader->parser, raw);
+		MemoryContextReset(reader->event_context);
 	}
 	MemoryContextSwitchTo(caller);
 	if (!more && ended)
-		raise_dump_failure(connection_failure(connection));
+		raise_dump_failure(reader, connection_failure(reader->connection));
 	if (has_read && batcher_unfinished() == NIL)
 		stream_status.effort++;
-	complete_position();
+	complete_position(reader);
 	return more;
 }
 
 bool
-binlog_reader_is_between_groups(void)
+binlog_reader_is_between_groups(const BinlogReader *reader)
 {
-	return !in_group;
+	return !reader->in_group;
 }

@@ -7,12 +7,14 @@
 
 #include "access/xlogdefs.h"
 
+typedef struct BinlogReader BinlogReader;
+
 /* Finds the position in the binlog of the server that answers, which may be another than before. */
-extern void binlog_reader_start(void);
+extern BinlogReader *binlog_reader_start(void);
 
 /* Reads a little, and stops between groups at or past until.  True if there may be more. */
-extern bool binlog_reader_read(XLogRecPtr until);
+extern bool binlog_reader_read(BinlogReader *reader, XLogRecPtr until);
 
-extern bool binlog_reader_is_between_groups(void);
+extern bool binlog_reader_is_between_groups(const BinlogReader *reader);
 
 #endif

@@ -41,13 +41,17 @@ typedef struct Reading
 	bool is_bookkeeping; /* of a stream in the other direction */
 } Reading;
 
-static MemoryContext readings_context;
-static List *readings;
-static uint64 first_number = 1;
-static uint64 readings_version;
-static BinlogRowReader reader;
-static RowMaker old_maker;
-static RowMaker new_maker;
+struct RowDecoder
+{
+	MemoryContext context; /* of the readings */
+	List *readings;
+	uint64 first_number; /* of the first reading */
+	uint64 version; /* the tables_version() for which they hold */
+	BinlogRowReader reader;
+	RowMaker old_maker;
+	RowMaker new_maker;
+	List *linked; /* of String: the streams that take_bookkeeping has linked */
+};
 
 void
 rows_raise(const BinlogError *error, XLogRecPtr start, Oid table)
@@ -163,79 +167,86 @@ plan_reading(const BinlogTable *map)
 }
 
 void
-rows_forget_maps(void)
+rows_forget_maps(RowDecoder *decoder)
 {
-	first_number += list_length(readings);
-	readings = NIL;
-	readings_version = tables_version();
-	if (readings_context != NULL)
-		MemoryContextReset(readings_context);
+	decoder->first_number += list_length(decoder->readings);
+	decoder->readings = NIL;
+	decoder->version = tables_version();
+	MemoryContextReset(decoder->context);
 }
 
 /* The parser frees maps as it sees fit, so a map holds only a number for its reading. */
 static const Reading *
-reading_of(BinlogTable *map)
+reading_of(RowDecoder *decoder, BinlogTable *map)
 {
 	MemoryContext caller;
 
-	if (readings_version != tables_version() || list_length(readings) >= MAX_READINGS)
-		rows_forget_maps();
-	if ((uintptr_t) map->user >= first_number)
-		return list_nth(readings, (int) ((uintptr_t) map->user - first_number));
-	caller = MemoryContextSwitchTo(readings_context);
-	map->user = (void *) (uintptr_t) (first_number + list_length(readings)); /* NOLINT */
-	readings = lappend(readings, plan_reading(map));
+	if (decoder->version != tables_version() || list_length(decoder->readings) >= MAX_READINGS)
+		rows_forget_maps(decoder);
+	if ((uintptr_t) map->user >= decoder->first_number)
+		return list_nth(decoder->readings, (int) ((uintptr_t) map->user - decoder->first_number));
+	caller = MemoryContextSwitchTo(decoder->context);
+	map->user =
+		(void *) (uintptr_t) (decoder->first_number + list_length(decoder->readings)); /* NOLINT */
+	decoder->readings = lappend(decoder->readings, plan_reading(map));
 	MemoryContextSwitchTo(caller);
-	return llast(readings);
+	return llast(decoder->readings);
 }
 
 static void
-record_skipped(const EventGroup *group, const Reading *reading, const BinlogTable *map)
+record_skipped(RowDecoder *decoder, const EventGroup *group, const Reading *reading,
+			   const BinlogTable *map)
 {
 	const Definition *definition = reading->table->definition;
-	const Row *row = row_from_binlog(&new_maker, reading->feeds, definition->nfields, map,
-									 reader.after ? reader.after : reader.before);
+	const Row *row =
+		row_from_binlog(&decoder->new_maker, reading->feeds, definition->nfields, map,
+						decoder->reader.after ? decoder->reader.after : decoder->reader.before);
 
-	spool_add_record(reading->table,
+	spool_add_record(group->spool, reading->table,
 					 rejected_record(definition->name, position_text(group->start), group->ordinal,
 									 "skipped", row_describe(definition, row, false),
 									 "skip_transaction named its transaction"));
 }
 
 static void
-take_change(const EventGroup *group, const Reading *reading, const BinlogRows *rows)
+take_change(RowDecoder *decoder, const EventGroup *group, const Reading *reading,
+			const BinlogRows *rows)
 {
 	SourceTable *table = reading->table;
 	int count = table->definition->nfields;
 	Change change = {.table = &table->batching, .lsn = group->start, .ordinal = group->ordinal};
 
-	change.kind = !reader.before ? CHANGE_INSERT : reader.after ? CHANGE_UPDATE : CHANGE_DELETE;
-	if (reader.after != NULL)
+	change.kind = !decoder->reader.before ? CHANGE_INSERT
+				  : decoder->reader.after ? CHANGE_UPDATE
+										  : CHANGE_DELETE;
+	if (decoder->reader.after != NULL)
 	{
-		change.new = row_from_binlog(&new_maker, reading->feeds, count, rows->table, reader.after);
+		change.new = row_from_binlog(&decoder->new_maker, reading->feeds, count, rows->table,
+									 decoder->reader.after);
 		table_note_values(table, change.new);
-		if (new_maker.unfit != NULL)
+		if (decoder->new_maker.unfit != NULL)
 			spool_add_record(
-				table, row_admit_unfit(&new_maker, table, group->start, group->ordinal, false));
+				group->spool, table,
+				row_admit_unfit(&decoder->new_maker, table, group->start, group->ordinal, false));
 	}
-	if (reader.before != NULL)
+	if (decoder->reader.before != NULL)
 	{
-		change.old =
-			row_from_binlog(&old_maker, reading->key_feeds, count, rows->table, reader.before);
+		change.old = row_from_binlog(&decoder->old_maker, reading->key_feeds, count, rows->table,
+									 decoder->reader.before);
 
 		/* A key that does not fit was never here, and its nearest value is another row's. */
-		if (old_maker.unfit != NULL && old_maker.unfit->unfit == UNFIT_STOP)
+		if (decoder->old_maker.unfit != NULL && decoder->old_maker.unfit->unfit == UNFIT_STOP)
 			change.old = NULL;
 	}
 	if (change.old && change.new && table->batching.nkeys > 0 &&
 		row_keys_equal(change.old, change.new, table->batching.keys, table->batching.nkeys))
 		change.old = NULL;
 	if (change.old != NULL || change.new != NULL)
-		spool_add(&change);
+		spool_add(group->spool, &change);
 }
 
 static void
-fire(const EventGroup *group, const Trigger *trigger, const BinlogTable *map)
+fire(RowDecoder *decoder, const EventGroup *group, const Trigger *trigger, const BinlogTable *map)
 {
 	const Reference *reference = trigger->link->reference;
 	Change change = {.table = &trigger->link->child->batching,
@@ -246,14 +257,16 @@ fire(const EventGroup *group, const Trigger *trigger, const BinlogTable *map)
 	bool is_exact = true;
 	uint32 length;
 
-	if ((reader.after != NULL ? reference->on_update : reference->on_delete) == ACTION_NONE)
+	if ((decoder->reader.after != NULL ? reference->on_update : reference->on_delete) ==
+		ACTION_NONE)
 		return;
 	if (trigger->feeds == NULL)
 	{
-		spool_add_mark(trigger->link->child, MARK_DOUBT);
+		spool_add_mark(group->spool, trigger->link->child, MARK_DOUBT);
 		return;
 	}
-	change.old = row_from_binlog(&old_maker, trigger->feeds, trigger->count, map, reader.before);
+	change.old = row_from_binlog(&decoder->old_maker, trigger->feeds, trigger->count, map,
+								 decoder->reader.before);
 	for (int i = 0; i < trigger->count; i++)
 	{
 		const char *value = row_field(change.old, i, &length);
@@ -262,50 +275,54 @@ fire(const EventGroup *group, const Trigger *trigger, const BinlogTable *map)
 			return;
 		is_exact &= !field_needs_collation(trigger->feeds[i].field, value, length);
 	}
-	if (reader.after != NULL)
-		change.new = row_from_binlog(&new_maker, trigger->feeds, trigger->count, map, reader.after);
+	if (decoder->reader.after != NULL)
+		change.new = row_from_binlog(&decoder->new_maker, trigger->feeds, trigger->count, map,
+									 decoder->reader.after);
 	if (change.new != NULL && row_keys_equal(change.old, change.new, NULL, 0))
 		return;
 	if (is_exact)
-		spool_add(&change);
+		spool_add(group->spool, &change);
 	else
-		spool_add_mark(trigger->link->child, MARK_DOUBT);
+		spool_add_mark(group->spool, trigger->link->child, MARK_DOUBT);
 }
 
 /* The worker's start links the streams that had written by then, and this links later ones. */
 static void
-take_bookkeeping(EventGroup *group, char *stream_id)
+take_bookkeeping(RowDecoder *decoder, EventGroup *group, char *stream_id)
 {
-	static List *linked; /* of String, in TopMemoryContext */
 	MemoryContext caller;
 
 	if (!origin_is_own_stream(stream_id))
 		return;
 	group->is_loopback = true;
-	if (list_member(linked, makeString(stream_id)))
+	if (list_member(decoder->linked, makeString(stream_id)))
 		return;
 	state_transaction_begin();
 	origin_link(stream_config->id, stream_id);
 	state_transaction_commit();
 	caller = MemoryContextSwitchTo(TopMemoryContext);
-	linked = lappend(linked, makeString(pstrdup(stream_id)));
+	decoder->linked = lappend(decoder->linked, makeString(pstrdup(stream_id)));
 	MemoryContextSwitchTo(caller);
 }
 
 static void
-take_row(EventGroup *group, const Reading *reading, const BinlogRows *rows, bool cascades)
+take_row(RowDecoder *decoder, EventGroup *group, const Reading *reading, const BinlogRows *rows,
+		 bool cascades)
 {
 	ListCell *cell;
 
 	group->ordinal++;
-	if (reading->is_bookkeeping && reader.after != NULL && !reader.after[0].is_null)
-		take_bookkeeping(group, pnstrdup(reader.after[0].bytes.data, reader.after[0].bytes.length));
+	if (reading->is_bookkeeping && decoder->reader.after != NULL &&
+		!decoder->reader.after[0].is_null)
+		take_bookkeeping(
+			decoder, group,
+			pnstrdup(decoder->reader.after[0].bytes.data, decoder->reader.after[0].bytes.length));
 	else if (reading->feeds != NULL && group->is_skipped)
-		record_skipped(group, reading, rows->table);
+		record_skipped(decoder, group, reading, rows->table);
 	else if (reading->feeds != NULL)
-		take_change(group, reading, rows);
+		take_change(decoder, group, reading, rows);
 	foreach(cell, cascades ? reading->triggers : NIL)
-		fire(group, lfirst(cell), rows->table);
+		fire(decoder, group, lfirst(cell), rows->table);
 }
 
 static void
@@ -320,28 +337,32 @@ note_mismatch(const EventGroup *group, SourceTable *table)
 		rows_raise(&error, group->start, table->batching.id);
 	}
 	table->mismatched_at = group->start;
-	spool_add_mark(table, MARK_DOUBT);
+	spool_add_mark(group->spool, table, MARK_DOUBT);
 }
 
-static void
-prepare(void)
+RowDecoder *
+rows_create_decoder(void)
 {
 	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
+	RowDecoder *decoder = palloc0(sizeof(RowDecoder));
 
-	readings_context =
+	decoder->first_number = 1;
+	decoder->context =
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge readings", ALLOCSET_DEFAULT_SIZES);
-	initStringInfo(&old_maker.buffer);
-	initStringInfo(&new_maker.buffer);
+	initStringInfo(&decoder->old_maker.buffer);
+	initStringInfo(&decoder->new_maker.buffer);
 	MemoryContextSwitchTo(caller);
+	return decoder;
 }
 
 /* Returns false for rows that a skipped transaction may do without. */
 static bool
-open_rows(const EventGroup *group, const Reading *reading, const BinlogRows *rows)
+open_rows(RowDecoder *decoder, const EventGroup *group, const Reading *reading,
+		  const BinlogRows *rows)
 {
 	BinlogError error;
 
-	if (binlog_rows_open(&reader, rows, &error) &&
+	if (binlog_rows_open(&decoder->reader, rows, &error) &&
 		(rows->table->has_names || reading->is_bookkeeping ||
 		 binlog_fail(&error, BINLOG_INEXACT, "binlog_row_metadata = FULL",
 					 "it does not name the columns")))
@@ -352,7 +373,7 @@ open_rows(const EventGroup *group, const Reading *reading, const BinlogRows *row
 }
 
 void
-rows_take(EventGroup *group, const BinlogRows *rows)
+rows_take(RowDecoder *decoder, EventGroup *group, const BinlogRows *rows)
 {
 	const Reading *reading;
 	BinlogError error;
@@ -360,22 +381,21 @@ rows_take(EventGroup *group, const BinlogRows *rows)
 	bool cascades;
 	bool is_active;
 
-	if (readings_context == NULL)
-		prepare();
-	reading = reading_of(rows->table);
+	reading = reading_of(decoder, rows->table);
 	is_active = reading->table != NULL && table_is_active(&reading->table->base);
 	cascades = reading->triggers != NIL && rows->change != BINLOG_INSERT &&
 			   rows->foreign_key_checks && !rows->cascades_logged && !group->is_skipped;
 	if (reading->table != NULL && !is_active && group->may_be_prepared)
-		spool_add_mark(reading->table, MARK_PASSED_OVER);
-	if (!(is_active || cascades || reading->is_bookkeeping) || !open_rows(group, reading, rows))
+		spool_add_mark(group->spool, reading->table, MARK_PASSED_OVER);
+	if (!(is_active || cascades || reading->is_bookkeeping) ||
+		!open_rows(decoder, group, reading, rows))
 		return;
 	if (is_active && reading->feeds == NULL)
 		note_mismatch(group, reading->table);
 	else if (is_active)
 		reading->table->mismatches = 0;
-	while ((step = binlog_rows_next(&reader, &error)) == BINLOG_FOUND)
-		take_row(group, reading, rows, cascades);
+	while ((step = binlog_rows_next(&decoder->reader, &error)) == BINLOG_FOUND)
+		take_row(decoder, group, reading, rows, cascades);
 	if (step == BINLOG_FAILED)
 		rows_raise(&error, group->start, is_active ? reading->table->batching.id : InvalidOid);
 }

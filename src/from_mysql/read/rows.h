@@ -7,12 +7,14 @@
 
 #include "access/xlogdefs.h"
 
+#include "from_mysql/read/spool.h"
 #include "mysql/binlog/event.h"
 
 /* The transaction that is being read. */
 typedef struct EventGroup
 {
 	BinlogGroup header;
+	ChangeSpool *spool; /* holds its changes */
 	XLogRecPtr start;
 	int64 ordinal; /* of its last row */
 	bool is_skipped; /* skip_transaction named it */
@@ -20,10 +22,13 @@ typedef struct EventGroup
 	bool may_be_prepared;
 } EventGroup;
 
-extern void rows_take(EventGroup *group, const BinlogRows *rows);
+typedef struct RowDecoder RowDecoder;
+
+extern RowDecoder *rows_create_decoder(void);
+extern void rows_take(RowDecoder *decoder, EventGroup *group, const BinlogRows *rows);
 
 /* Frees what was worked out for table maps, as the parser frees those with each new file. */
-extern void rows_forget_maps(void);
+extern void rows_forget_maps(RowDecoder *decoder);
 
 /* Fails the stream at the transaction; table is InvalidOid if it is about none. */
 extern void rows_raise(const BinlogError *error, XLogRecPtr start, Oid table)

@@ -20,81 +20,93 @@
 #define BLOCK_BYTES (1024 * 1024)
 
 /* Changes are counted from 0. */
-typedef struct Range
+typedef struct ChangeRange
 {
 	int64 from;
 	int64 to;
 	char *name; /* of a savepoint */
-} Range;
+} ChangeRange;
 
-static MemoryContext context;
-static StringInfoData block;
-static BufFile *file;
-static int64 blocks_in_file;
-static int64 count;
-static bool has_statements;
-static bool is_sealed; /* the last block is in the file too */
-static List *savepoints;
-static List *undone; /* in order, and apart */
+struct ChangeSpool
+{
+	MemoryContext context;
+	StringInfoData block;
+	BufFile *file;
+	int64 blocks_in_file;
+	int64 count;
+	bool has_statements;
+	bool is_sealed; /* the last block is in the file too */
+	List *savepoints;
+	List *undone; /* in order, and apart */
+};
 
 void
-spool_reset(void)
+spool_reset(ChangeSpool *spool)
 {
-	if (context == NULL)
-		context =
-			AllocSetContextCreate(TopMemoryContext, "cdc_bridge spool", ALLOCSET_DEFAULT_SIZES);
-	if (file != NULL)
-		BufFileClose(file);
-	if (block.data == NULL || block.maxlen > 2 * BLOCK_BYTES || savepoints != NIL)
+	if (spool->file != NULL)
+		BufFileClose(spool->file);
+	if (spool->block.data == NULL || spool->block.maxlen > 2 * BLOCK_BYTES ||
+		spool->savepoints != NIL)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(context);
+		MemoryContext caller = MemoryContextSwitchTo(spool->context);
 
-		MemoryContextReset(context);
-		initStringInfo(&block);
+		MemoryContextReset(spool->context);
+		initStringInfo(&spool->block);
 		MemoryContextSwitchTo(caller);
 	}
-	file = NULL;
-	block.len = 0;
-	blocks_in_file = count = 0;
-	has_statements = is_sealed = false;
-	savepoints = undone = NIL;
+	spool->file = NULL;
+	spool->block.len = 0;
+	spool->blocks_in_file = spool->count = 0;
+	spool->has_statements = spool->is_sealed = false;
+	spool->savepoints = spool->undone = NIL;
+}
+
+ChangeSpool *
+spool_create(void)
+{
+	ChangeSpool *spool = MemoryContextAllocZero(TopMemoryContext, sizeof(ChangeSpool));
+
+	spool->context =
+		AllocSetContextCreate(TopMemoryContext, "cdc_bridge spool", ALLOCSET_DEFAULT_SIZES);
+	spool_reset(spool);
+	return spool;
 }
 
 static void
-write_block(void)
+write_block(ChangeSpool *spool)
 {
-	if (file == NULL)
+	if (spool->file == NULL)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(context);
+		MemoryContext caller = MemoryContextSwitchTo(spool->context);
 
-		file = scratch_file_create();
+		spool->file = scratch_file_create();
 		MemoryContextSwitchTo(caller);
 	}
-	scratch_file_write(file, &block.len, sizeof(block.len));
-	scratch_file_write(file, block.data, block.len);
-	blocks_in_file++;
-	block.len = 0;
+	scratch_file_write(spool->file, &spool->block.len, sizeof(spool->block.len));
+	scratch_file_write(spool->file, spool->block.data, spool->block.len);
+	spool->blocks_in_file++;
+	spool->block.len = 0;
 }
 
 void
-spool_add(const Change *change)
+spool_add(ChangeSpool *spool, const Change *change)
 {
-	Assert(!is_sealed);
-	if (block.len >= BLOCK_BYTES)
-		write_block();
-	ops_add(&block, change, false);
-	has_statements |= change->kind == CHANGE_STATEMENT;
-	count++;
+	Assert(!spool->is_sealed);
+	if (spool->block.len >= BLOCK_BYTES)
+		write_block(spool);
+	ops_add(&spool->block, change, false);
+	spool->has_statements |= change->kind == CHANGE_STATEMENT;
+	spool->count++;
 }
 
 void
-spool_add_mark(SourceTable *table, Mark mark)
+spool_add_mark(ChangeSpool *spool, SourceTable *table, Mark mark)
 {
-	spool_add(&(Change){.table = &table->batching, .kind = CHANGE_STATEMENT, .mark = mark});
+	spool_add(spool, &(Change){.table = &table->batching, .kind = CHANGE_STATEMENT, .mark = mark});
 }
 
 void
-spool_add_record(SourceTable *table, const char *record)
+spool_add_record(ChangeSpool *spool, SourceTable *table, const char *record)
 {
 	StringInfoData row;
 
@@ -102,165 +114,169 @@ spool_add_record(SourceTable *table, const char *record)
 	row_begin(&row, 1);
 	appendStringInfoString(&row, record);
 	row_end_value(&row, 0, false);
-	spool_add(&(Change){.table = &table->batching,
-						.kind = CHANGE_STATEMENT,
-						.mark = MARK_RECORD,
-						.new = (const Row *) row.data});
+	spool_add(spool, &(Change){.table = &table->batching,
+							   .kind = CHANGE_STATEMENT,
+							   .mark = MARK_RECORD,
+							   .new = (const Row *) row.data});
 	pfree(row.data);
 }
 
 static List *
-add_range(List *ranges, int64 from, const char *name)
+add_range(ChangeSpool *spool, List *ranges, int64 from, const char *name)
 {
-	MemoryContext caller = MemoryContextSwitchTo(context);
-	Range *range = palloc(sizeof(Range));
+	MemoryContext caller = MemoryContextSwitchTo(spool->context);
+	ChangeRange *range = palloc(sizeof(ChangeRange));
 
-	*range = (Range){from, count, name != NULL ? pstrdup(name) : NULL};
+	*range = (ChangeRange){from, spool->count, name != NULL ? pstrdup(name) : NULL};
 	ranges = lappend(ranges, range);
 	MemoryContextSwitchTo(caller);
 	return ranges;
 }
 
 void
-spool_set_savepoint(const char *name)
+spool_set_savepoint(ChangeSpool *spool, const char *name)
 {
-	savepoints = add_range(savepoints, count, name);
+	spool->savepoints = add_range(spool, spool->savepoints, spool->count, name);
 }
 
 /* A savepoint that was set before the transaction's first change is not logged. */
 void
-spool_roll_back_to(const char *name)
+spool_roll_back_to(ChangeSpool *spool, const char *name)
 {
 	int64 from;
 
-	while (savepoints != NIL && !inspect_same_column(((Range *) llast(savepoints))->name, name))
-		savepoints = list_delete_last(savepoints);
-	from = savepoints != NIL ? ((Range *) llast(savepoints))->from : 0;
-	while (undone != NIL && ((Range *) llast(undone))->from >= from)
-		undone = list_delete_last(undone);
-	undone = add_range(undone, from, NULL);
-	if (savepoints == NIL)
-		spool_set_savepoint(name);
-	((Range *) llast(savepoints))->from = from;
+	while (spool->savepoints != NIL &&
+		   !inspect_same_column(((ChangeRange *) llast(spool->savepoints))->name, name))
+		spool->savepoints = list_delete_last(spool->savepoints);
+	from = spool->savepoints != NIL ? ((ChangeRange *) llast(spool->savepoints))->from : 0;
+	while (spool->undone != NIL && ((ChangeRange *) llast(spool->undone))->from >= from)
+		spool->undone = list_delete_last(spool->undone);
+	spool->undone = add_range(spool, spool->undone, from, NULL);
+	if (spool->savepoints == NIL)
+		spool_set_savepoint(spool, name);
+	((ChangeRange *) llast(spool->savepoints))->from = from;
 }
 
 bool
-spool_is_empty(void)
+spool_is_empty(ChangeSpool *spool)
 {
-	return count == 0;
+	return spool->count == 0;
 }
 
 bool
-spool_has_statements(void)
+spool_has_statements(ChangeSpool *spool)
 {
-	return has_statements;
+	return spool->has_statements;
 }
 
 static void
-read_block(void)
+read_block(ChangeSpool *spool)
 {
 	int length;
 
-	scratch_file_read(file, &length, sizeof(length));
-	block.len = 0;
-	enlargeStringInfo(&block, length);
-	scratch_file_read(file, block.data, length);
-	block.len = length;
+	scratch_file_read(spool->file, &length, sizeof(length));
+	spool->block.len = 0;
+	enlargeStringInfo(&spool->block, length);
+	scratch_file_read(spool->file, spool->block.data, length);
+	spool->block.len = length;
 }
 
 typedef struct Visit
 {
-	void (*visit)(Change *change);
+	SpoolVisitor visit;
+	void *argument;
 	int64 number;
 	int range;
 } Visit;
 
 static void
-visit_block(Visit *state)
+visit_block(ChangeSpool *spool, Visit *state)
 {
-	OpCursor cursor = {block.data, block.data + block.len};
+	OpCursor cursor = {spool->block.data, spool->block.data + spool->block.len};
 	Op op;
 
 	for (; ops_next(&cursor, &op); state->number++)
 	{
-		const Range *range = NULL;
+		const ChangeRange *range = NULL;
 
-		while (state->range < list_length(undone) &&
-			   (range = list_nth(undone, state->range))->to <= state->number)
+		while (state->range < list_length(spool->undone) &&
+			   (range = list_nth(spool->undone, state->range))->to <= state->number)
 			state->range++;
 		if (op.change.table != NULL &&
 			(range == NULL || state->number < range->from || state->number >= range->to))
-			state->visit(&op.change);
+			state->visit(&op.change, state->argument);
 	}
 }
 
 void
-spool_visit(void (*visit)(Change *change))
+spool_visit(ChangeSpool *spool, SpoolVisitor visit, void *argument)
 {
-	Visit state = {.visit = visit};
+	Visit state = {.visit = visit, .argument = argument};
 
-	if (file == NULL)
+	if (spool->file == NULL)
 	{
-		visit_block(&state);
+		visit_block(spool, &state);
 		return;
 	}
-	if (!is_sealed)
-		write_block();
-	is_sealed = true;
-	scratch_file_rewind(file);
-	for (int64 i = 0; i < blocks_in_file; i++)
+	if (!spool->is_sealed)
+		write_block(spool);
+	spool->is_sealed = true;
+	scratch_file_rewind(spool->file);
+	for (int64 i = 0; i < spool->blocks_in_file; i++)
 	{
 		CHECK_FOR_INTERRUPTS();
-		read_block();
-		visit_block(&state);
+		read_block(spool);
+		visit_block(spool, &state);
 	}
 }
 
-static struct
+/* A prepared transaction on its way into the catalog. */
+typedef struct Storing
 {
 	const char *xid;
 	XLogRecPtr lsn;
 	int64 parts;
 	StringInfoData ops;
-} storing;
+} Storing;
 
 static void
-store_part(void)
+store_part(Storing *storing)
 {
-	char *hex = palloc(2 * (Size) storing.ops.len + 1);
+	char *hex = palloc(2 * (Size) storing->ops.len + 1);
 
-	hex[hex_encode(storing.ops.data, storing.ops.len, hex)] = '\0';
+	hex[hex_encode(storing->ops.data, storing->ops.len, hex)] = '\0';
 	catalog_query("INSERT INTO cdc_bridge.binlog_prepared VALUES ($1, $2, $3::bigint, $4::pg_lsn,"
 				  " decode($5, 'hex'))",
-				  stream_config->name, storing.xid, catalog_int(storing.parts++),
-				  catalog_lsn(storing.lsn), hex);
+				  stream_config->name, storing->xid, catalog_int(storing->parts++),
+				  catalog_lsn(storing->lsn), hex);
 	pfree(hex);
-	storing.ops.len = 0;
+	storing->ops.len = 0;
 }
 
 static void
-store_change(Change *change)
+store_change(Change *change, void *argument)
 {
-	ops_add(&storing.ops, change, false);
-	if (storing.ops.len >= BLOCK_BYTES)
-		store_part();
+	Storing *storing = argument;
+
+	ops_add(&storing->ops, change, false);
+	if (storing->ops.len >= BLOCK_BYTES)
+		store_part(storing);
 }
 
 void
-spool_store(const char *xid, XLogRecPtr lsn)
+spool_store(ChangeSpool *spool, const char *xid, XLogRecPtr lsn)
 {
+	Storing storing = {.xid = xid, .lsn = lsn};
+
 	catalog_query("DELETE FROM cdc_bridge.binlog_prepared WHERE stream = $1 AND xid = $2",
 				  stream_config->name, xid);
-	storing.xid = xid;
-	storing.lsn = lsn;
-	storing.parts = 0;
 	initStringInfo(&storing.ops);
-	spool_visit(store_change);
-	store_part();
+	spool_visit(spool, store_change, &storing);
+	store_part(&storing);
 }
 
 XLogRecPtr
-spool_load(const char *xid)
+spool_load(ChangeSpool *spool, const char *xid)
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "prepared", ALLOCSET_DEFAULT_SIZES);
@@ -268,20 +284,21 @@ spool_load(const char *xid)
 	XLogRecPtr lsn = InvalidXLogRecPtr;
 	JsonbContainer *row;
 
-	Assert(spool_is_empty());
+	Assert(spool_is_empty(spool));
 	while ((row = catalog_row("SELECT lsn - '0/0' AS lsn, encode(changes, 'hex') AS changes"
 							  " FROM cdc_bridge.binlog_prepared"
 							  " WHERE stream = $1 AND xid = $2 AND part = $3::bigint",
-							  stream_config->name, xid, catalog_int(blocks_in_file))) != NULL)
+							  stream_config->name, xid, catalog_int(spool->blocks_in_file))) !=
+		   NULL)
 	{
 		const char *hex = json_get_string(row, "changes");
 
 		lsn = json_get_int(row, "lsn");
-		enlargeStringInfo(&block, (int) (strlen(hex) / 2));
-		block.len = (int) hex_decode(hex, strlen(hex), block.data);
-		write_block();
-		has_statements = true;
-		count++;
+		enlargeStringInfo(&spool->block, (int) (strlen(hex) / 2));
+		spool->block.len = (int) hex_decode(hex, strlen(hex), spool->block.data);
+		write_block(spool);
+		spool->has_statements = true;
+		spool->count++;
 		MemoryContextReset(scratch);
 	}
 	MemoryContextSwitchTo(caller);

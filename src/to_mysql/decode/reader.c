@@ -31,11 +31,20 @@
 /* A target that loses its last commits in a crash or a failover is simply fed again. */
 #define CONFIRM_DELAY_MS 3000
 
-static LogicalDecodingContext *decoding;
-static XLogRecPtr read_limit;
-static XLogRecPtr exhausted_limit; /* the next record does not end below this */
-static TimestampTz held_back_since; /* by a standby; or 0 */
-static MemoryContext context_outside_catalogs;
+/* A process holds one slot, so it has one reader. */
+typedef struct WalReader
+{
+	LogicalDecodingContext *decoding;
+	XLogRecPtr read_limit;
+	XLogRecPtr exhausted_limit; /* the next record does not end below this */
+	TimestampTz held_back_since; /* by a standby; or 0 */
+	MemoryContext context_outside_catalogs;
+	XLogRecPtr awaited; /* the position that the standbys' slots are asked about */
+	XLogRecPtr candidate; /* the next position to be confirmed */
+	TimestampTz candidate_since;
+} WalReader;
+
+static WalReader wal;
 
 XLogRecPtr
 reader_acquire_slot(void)
@@ -61,7 +70,6 @@ reader_acquire_slot(void)
 static XLogRecPtr
 cap_for_standbys(XLogRecPtr flushed)
 {
-	static XLogRecPtr awaited;
 	XLogRecPtr limit = flushed;
 
 	if (SyncRepStandbyNames != NULL && SyncRepStandbyNames[0] != '\0')
@@ -74,29 +82,30 @@ cap_for_standbys(XLogRecPtr flushed)
 		return limit;
 
 	/* The slots can only be asked about a given point, so keep asking about the same one. */
-	if (awaited <= read_limit)
-		awaited = limit;
-	return compat_standby_slots_have(awaited) ? awaited : read_limit;
+	if (wal.awaited <= wal.read_limit)
+		wal.awaited = limit;
+	return compat_standby_slots_have(wal.awaited) ? wal.awaited : wal.read_limit;
 }
 
 static void
 refresh_limit(void)
 {
 	XLogRecPtr flushed = GetFlushRecPtr(NULL);
-	XLogRecPtr limit = Max(cap_for_standbys(flushed), read_limit);
+	XLogRecPtr limit = Max(cap_for_standbys(flushed), wal.read_limit);
 
-	if (limit == flushed || limit > read_limit)
+	if (limit == flushed || limit > wal.read_limit)
 	{
-		if (held_back_since != 0)
+		if (wal.held_back_since != 0)
 			stream_set_waiting(WAIT_FOR_SOURCE, NULL);
-		held_back_since = 0;
+		wal.held_back_since = 0;
 	}
-	if (limit < flushed && held_back_since == 0)
-		held_back_since = GetCurrentTimestamp();
-	else if (limit < flushed && TimestampDifferenceExceeds(held_back_since, GetCurrentTimestamp(),
-														   STANDBY_PATIENCE_MS))
+	if (limit < flushed && wal.held_back_since == 0)
+		wal.held_back_since = GetCurrentTimestamp();
+	else if (limit < flushed &&
+			 TimestampDifferenceExceeds(wal.held_back_since, GetCurrentTimestamp(),
+										STANDBY_PATIENCE_MS))
 		stream_set_waiting(WAIT_FOR_SOURCE, "a standby, which has not confirmed the next changes");
-	read_limit = limit;
+	wal.read_limit = limit;
 }
 
 /* Below the limit, the server's own reader never waits. */
@@ -105,10 +114,10 @@ read_page(XLogReaderState *state, XLogRecPtr page, int needed, XLogRecPtr record
 {
 	int count;
 
-	if (page + needed > read_limit)
+	if (page + needed > wal.read_limit)
 		return -1;
 	count = read_local_xlog_page(state, page, needed, record, buffer);
-	return count < 0 ? count : (int) Min((XLogRecPtr) count, read_limit - page);
+	return count < 0 ? count : (int) Min((XLogRecPtr) count, wal.read_limit - page);
 }
 
 void
@@ -117,45 +126,45 @@ reader_start(XLogRecPtr start_lsn, const OutputPluginCallbacks *callbacks)
 	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
 	plugin_decode_in_process(callbacks);
-	decoding =
+	wal.decoding =
 		CreateDecodingContext(start_lsn, NIL, false,
 							  XL_ROUTINE(.page_read = read_page, .segment_open = wal_segment_open,
 										 .segment_close = wal_segment_close),
 							  NULL, NULL, NULL);
-	XLogBeginRead(decoding->reader, MyReplicationSlot->data.restart_lsn);
+	XLogBeginRead(wal.decoding->reader, MyReplicationSlot->data.restart_lsn);
 	MemoryContextSwitchTo(caller);
 
 	/* The target has all before this, so no standby's word is needed to read it again. */
-	read_limit = start_lsn;
+	wal.read_limit = start_lsn;
 	InvalidateSystemCaches();
 }
 
 XLogRecPtr
 reader_position(void)
 {
-	return decoding->reader->EndRecPtr;
+	return wal.decoding->reader->EndRecPtr;
 }
 
 bool
 reader_has_input(void)
 {
 	refresh_limit();
-	return read_limit > reader_position() && read_limit != exhausted_limit;
+	return wal.read_limit > reader_position() && wal.read_limit != wal.exhausted_limit;
 }
 
 bool
 reader_is_caught_up(void)
 {
-	return !reader_has_input() && held_back_since == 0;
+	return !reader_has_input() && wal.held_back_since == 0;
 }
 
 long
 reader_timeout(void)
 {
 	/* Nothing wakes us when a standby replies, or when an asynchronous commit is flushed. */
-	if (held_back_since != 0)
-		return TimestampDifferenceExceeds(held_back_since, GetCurrentTimestamp(), 100) ? 50 : 1;
-	return GetXLogInsertRecPtr() > read_limit + SizeOfXLogLongPHD ? 20 : 500;
+	if (wal.held_back_since != 0)
+		return TimestampDifferenceExceeds(wal.held_back_since, GetCurrentTimestamp(), 100) ? 50 : 1;
+	return GetXLogInsertRecPtr() > wal.read_limit + SizeOfXLogLongPHD ? 20 : 500;
 }
 
 bool
@@ -166,28 +175,28 @@ reader_decode(XLogRecPtr stop_lsn)
 	if (!reader_has_input())
 		return false;
 
-	spool_steer(decoding);
+	spool_steer(wal.decoding);
 
 	/* The WAL reader allocates its buffers when it first needs them. */
-	caller = MemoryContextSwitchTo(decoding->context);
+	caller = MemoryContextSwitchTo(wal.decoding->context);
 	for (int count = 0; count < RECORDS_AT_A_TIME; count++)
 	{
 		char *error = NULL;
 
-		if (reader_position() >= Min(read_limit, stop_lsn))
+		if (reader_position() >= Min(wal.read_limit, stop_lsn))
 			break;
-		if (XLogReadRecord(decoding->reader, &error) == NULL)
+		if (XLogReadRecord(wal.decoding->reader, &error) == NULL)
 		{
 			if (error != NULL)
 				ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
 						errmsg("could not read WAL after %X/%X: %s",
 							   LSN_FORMAT_ARGS(reader_position()), error));
-			exhausted_limit = read_limit;
+			wal.exhausted_limit = wal.read_limit;
 			break;
 		}
-		Assert(decoding->reader->ReadRecPtr < read_limit);
-		LogicalDecodingProcessRecord(decoding, decoding->reader);
-		MemoryContextSwitchTo(decoding->context);
+		Assert(wal.decoding->reader->ReadRecPtr < wal.read_limit);
+		LogicalDecodingProcessRecord(wal.decoding, wal.decoding->reader);
+		MemoryContextSwitchTo(wal.decoding->context);
 	}
 	MemoryContextSwitchTo(caller);
 	stream_status.received_lsn = Max(stream_status.received_lsn, reader_position());
@@ -197,34 +206,32 @@ reader_decode(XLogRecPtr stop_lsn)
 void
 reader_confirm(XLogRecPtr applied_lsn)
 {
-	static XLogRecPtr candidate;
-	static TimestampTz candidate_since;
 	TimestampTz now = GetCurrentTimestamp();
 
-	if (!TimestampDifferenceExceeds(candidate_since, now, CONFIRM_DELAY_MS))
+	if (!TimestampDifferenceExceeds(wal.candidate_since, now, CONFIRM_DELAY_MS))
 		return;
-	Assert(applied_lsn >= candidate);
-	if (candidate > MyReplicationSlot->data.confirmed_flush)
+	Assert(applied_lsn >= wal.candidate);
+	if (wal.candidate > MyReplicationSlot->data.confirmed_flush)
 	{
-		LogicalConfirmReceivedLocation(candidate);
+		LogicalConfirmReceivedLocation(wal.candidate);
 		ReplicationSlotMarkDirty();
 	}
-	candidate = applied_lsn;
-	candidate_since = now;
+	wal.candidate = applied_lsn;
+	wal.candidate_since = now;
 }
 
 bool
 reader_can_open_catalogs(void)
 {
-	return SnapBuildCurrentState(decoding->snapshot_builder) == SNAPBUILD_CONSISTENT;
+	return SnapBuildCurrentState(wal.decoding->snapshot_builder) == SNAPBUILD_CONSISTENT;
 }
 
 void
 reader_open_catalogs(void)
 {
 	Assert(reader_can_open_catalogs() && !HistoricSnapshotActive());
-	context_outside_catalogs = CurrentMemoryContext;
-	SetupHistoricSnapshot(compat_decoding_snapshot(decoding->snapshot_builder), NULL);
+	wal.context_outside_catalogs = CurrentMemoryContext;
+	SetupHistoricSnapshot(compat_decoding_snapshot(wal.decoding->snapshot_builder), NULL);
 	StartTransactionCommand();
 }
 
@@ -233,5 +240,5 @@ reader_close_catalogs(void)
 {
 	TeardownHistoricSnapshot(false);
 	AbortCurrentTransaction();
-	MemoryContextSwitchTo(context_outside_catalogs);
+	MemoryContextSwitchTo(wal.context_outside_catalogs);
 }

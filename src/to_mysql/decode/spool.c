@@ -36,10 +36,11 @@ typedef struct Spool
 {
 	BufFile *file;
 	int64 rows;
+	MemoryContext scratch; /* for the row that is being written */
 } Spool;
 
 /* Followed by the old tuple and the new. */
-typedef struct Entry
+typedef struct SpooledRow
 {
 	Oid relid;
 	TransactionId xid;
@@ -47,9 +48,7 @@ typedef struct Entry
 	RepOriginId origin_id;
 	uint32 old_size;
 	uint32 new_size;
-} Entry;
-
-static int spools;
+} SpooledRow;
 
 DecodedRow
 decoded_row(ReorderBufferChange *change)
@@ -70,16 +69,16 @@ spool_block(LogicalDecodingContext *decoding, ReorderBufferTXN *txn)
 		return;
 	spool = txn->output_plugin_private = MemoryContextAllocZero(TopMemoryContext, sizeof(Spool));
 	spool->file = scratch_file_create();
-	spools++;
+	spool->scratch =
+		AllocSetContextCreate(TopMemoryContext, "cdc_bridge spool", ALLOCSET_DEFAULT_SIZES);
 }
 
 static void
 free_spool(Spool *spool)
 {
-	Assert(spools > 0);
 	BufFileClose(spool->file);
+	MemoryContextDelete(spool->scratch);
 	pfree(spool);
-	spools--;
 }
 
 /* Brings in the values that the decoder has put together in its memory. */
@@ -101,12 +100,12 @@ self_contained(HeapTuple tuple, TupleDesc descriptor)
 static void
 write_entry(Spool *spool, Oid relid, TransactionId xid, const DecodedRow *row)
 {
-	Entry entry = {.relid = relid,
-				   .xid = xid,
-				   .action = row->action,
-				   .origin_id = row->origin_id,
-				   .old_size = row->old ? row->old->t_len : 0,
-				   .new_size = row->new ? row->new->t_len : 0};
+	SpooledRow entry = {.relid = relid,
+						.xid = xid,
+						.action = row->action,
+						.origin_id = row->origin_id,
+						.old_size = row->old ? row->old->t_len : 0,
+						.new_size = row->new ? row->new->t_len : 0};
 
 	scratch_file_write(spool->file, &entry, sizeof(entry));
 	if (row->old != NULL)
@@ -120,21 +119,18 @@ void
 spool_change(LogicalDecodingContext *decoding, ReorderBufferTXN *txn, Relation relation,
 			 ReorderBufferChange *change)
 {
-	static MemoryContext scratch;
+	Spool *spool = txn->output_plugin_private;
 	DecodedRow row = decoded_row(change);
 	MemoryContext caller;
 
 	if (rbtxn_has_catalog_changes(txn))
 		return;
-	if (scratch == NULL)
-		scratch =
-			AllocSetContextCreate(TopMemoryContext, "cdc_bridge spool", ALLOCSET_DEFAULT_SIZES);
-	caller = MemoryContextSwitchTo(scratch);
+	caller = MemoryContextSwitchTo(spool->scratch);
 	if (row.new != NULL && HeapTupleHasExternal(row.new))
 		row.new = self_contained(row.new, RelationGetDescr(relation));
-	write_entry(txn->output_plugin_private, RelationGetRelid(relation), change->txn->xid, &row);
+	write_entry(spool, RelationGetRelid(relation), change->txn->xid, &row);
 	MemoryContextSwitchTo(caller);
-	MemoryContextReset(scratch);
+	MemoryContextReset(spool->scratch);
 }
 
 void
@@ -209,7 +205,7 @@ spool_replay(const ReorderBufferTXN *txn,
 		DecodedRow row = {.lsn = txn->final_lsn};
 		HeapTupleData old;
 		HeapTupleData new;
-		Entry entry;
+		SpooledRow entry;
 
 		CHECK_FOR_INTERRUPTS();
 		scratch_file_read(spool->file, &entry, sizeof(entry));
@@ -233,27 +229,27 @@ spool_replay(const ReorderBufferTXN *txn,
 	free_spool(spool);
 }
 
-static bool
-ddl_in_progress(const LogicalDecodingContext *decoding)
-{
-	dlist_iter iter;
-
-	dlist_foreach(iter, &decoding->reorder->toplevel_by_lsn)
-		if (rbtxn_has_catalog_changes(dlist_container(ReorderBufferTXN, node, iter.cur)))
-			return true;
-	return false;
-}
-
 void
 spool_steer(LogicalDecodingContext *decoding)
 {
 	int64 kilobytes = stream_config->options.memory_limit / 4 / 1024;
+	bool is_spooling = false;
+	bool has_ddl = false;
+	dlist_iter iter;
+
+	dlist_foreach(iter, &decoding->reorder->toplevel_by_lsn)
+	{
+		const ReorderBufferTXN *txn = dlist_container(ReorderBufferTXN, node, iter.cur);
+
+		is_spooling |= txn->output_plugin_private != NULL;
+		has_ddl |= rbtxn_has_catalog_changes(txn);
+	}
 
 	/* A transaction that has begun to be spooled must end that way. */
-	decoding->streaming = spools > 0 || (decoding->reader->EndRecPtr > status_isolated_lsn() &&
-										 !ddl_in_progress(decoding));
+	decoding->streaming =
+		is_spooling || (decoding->reader->EndRecPtr > status_isolated_lsn() && !has_ddl);
 	if (decoding->streaming)
 		kilobytes =
-			Min(kilobytes, spools > 0 ? WHILE_SPOOLING_KILOBYTES : BEFORE_SPOOLING_KILOBYTES);
+			Min(kilobytes, is_spooling ? WHILE_SPOOLING_KILOBYTES : BEFORE_SPOOLING_KILOBYTES);
 	logical_decoding_work_mem = (int) Min(kilobytes, INT_MAX / 1024);
 }
