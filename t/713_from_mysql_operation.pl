@@ -131,4 +131,9 @@ $bridge->sync->call('drop_stream');
 is($mysql->sql('SELECT count(*) FROM _cdc_bridge_heartbeat'), 0, 'drop_stream removes the heartbeat');
 is($bridge->sql('SELECT count(*) FROM cdc_bridge.binlog_tables'), 0, 'and the state');
 
+$bridge->create_stream(tables => ['Other'], options => { target_schema => 'again' })->sync;
+$mysql->stop;
+like($bridge->error(q{SELECT cdc_bridge.drop_stream('s'); SET statement_timeout = 1; SELECT pg_sleep(10)}),
+	qr/statement timeout/, 'a session that has dropped a stream while MySQL is down can still be cancelled');
+
 done_testing();

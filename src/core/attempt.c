@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "miscadmin.h"
 #include "utils/resowner.h"
 
 #include "core/attempt.h"
@@ -17,6 +18,8 @@ attempt(void *(*step)(void *), void *argument, const char *object, List **proble
 {
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
+	uint32 holds = InterruptHoldoffCount;
+	uint32 cancel_holds = QueryCancelHoldoffCount;
 	void *volatile result = NULL;
 	ErrorData *volatile error = NULL;
 
@@ -29,6 +32,9 @@ attempt(void *(*step)(void *), void *argument, const char *object, List **proble
 	}
 	PG_CATCH();
 	{
+		/* An error ends all holds on interrupts, also those that the caller is yet to release. */
+		InterruptHoldoffCount = holds;
+		QueryCancelHoldoffCount = cancel_holds;
 		MemoryContextSwitchTo(context);
 		error = CopyErrorData();
 		FlushErrorState();
