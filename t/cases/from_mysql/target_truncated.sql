@@ -1,0 +1,25 @@
+-- A target that is truncated, or narrowed and widened again, is copied afresh.  Other rewrites are harmless.
+CREATE TABLE t (id int PRIMARY KEY, n decimal(10,2)); INSERT INTO t VALUES (1, 1.25);
+CREATE TABLE parts (id int PRIMARY KEY); INSERT INTO parts VALUES (1);
+-- pg: CREATE SCHEMA shop; CREATE TABLE shop.parts (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE part PARTITION OF shop.parts DEFAULT
+-- start
+-- pg: ALTER TABLE shop.t ALTER n SET STATISTICS 5, ALTER id TYPE bigint; CLUSTER shop.t USING t_pkey
+-- pg: VACUUM FULL shop.t
+-- pg: BEGIN; SAVEPOINT s; TRUNCATE shop.t; ALTER TABLE shop.t ALTER n TYPE int; ROLLBACK TO s; COMMIT
+-- copies: 2
+-- pg: BEGIN; TRUNCATE shop.t; SET TRANSACTION READ ONLY; COMMIT
+-- copies: 3
+-- pg: TRUNCATE part
+-- copies: 4
+-- pg: BEGIN; ALTER TABLE shop.t ALTER n TYPE numeric(10,0); ALTER TABLE shop.t ALTER n TYPE numeric(12,4); COMMIT
+-- copies: 5
+-- A column that stays narrow fails the stream without a write, and widening it does not hide the loss.
+-- pg: ALTER TABLE shop.t ALTER n TYPE numeric(10,0)
+-- fails: narrowed resync
+-- pg: ALTER TABLE shop.t ALTER n TYPE numeric(10,2); SELECT cdc_bridge.start_stream('s')
+-- copies: 6
+-- pg: SELECT cdc_bridge.stop_stream('s')
+-- pg: TRUNCATE shop.t
+-- pg: SELECT cdc_bridge.start_stream('s')
+-- copies: 7
+-- holds in pg: SELECT count(*) = 0 FROM cdc_bridge.target_log
