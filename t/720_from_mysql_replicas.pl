@@ -210,6 +210,18 @@ subtest 'the primary of one database that replicates another' => sub {
 	insert_row($replica->control('STOP'));
 	$bridge->is_equal('and does not wait for it');
 	is($bridge->copies('t'), $copies, 'with no new copy');
+	if ($replica->is_mariadb)
+	{
+		$replica->sql('SET sql_log_bin = 0; REVOKE SLAVE MONITOR, SUPER ON *.* FROM bridge');
+		$bridge->call('stop_stream');
+		$replica->control('START');
+		$bridge->call('start_stream');
+		like($bridge->wait_for_failure, qr/GRANT SLAVE MONITOR/, 'an account that cannot see the filter needs the privilege');
+		$replica->sql('SET sql_log_bin = 0; GRANT ALL ON *.* TO bridge');
+		$bridge->call('start_stream');
+		$bridge->sync;
+		is($bridge->copies('t'), $copies, 'but no new copy');
+	}
 	like(errors_of($replica->url), qr/keeps out database "shop".*allow_replica_filters/, 'a new stream needs the option');
 	like($bridge->error(q{SELECT cdc_bridge.cutover('s', dry_run => true)}), qr/its source is a replica/, 'as does cutover');
 	$bridge->call('alter_stream', undef, { allow_replica_filters => 'true' });

@@ -258,13 +258,17 @@ replica_refusal(List *channels, const char *database, const char *table)
 }
 
 void
-replica_lacks_logging(const ServerInfo *server, List **problems)
+replica_lacks_logging(const ReplicaStatus *status, const ServerInfo *server, List **problems)
 {
+	const char *grant =
+		psprintf(" If it replicates only other databases, let the account see that: %s",
+				 replica_grant(server));
+
 	problem_error(
 		problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "log_slave_updates",
 		psprintf("Restart it with log_slave_updates, or stream from its primary. If it "
-				 "is the primary now, remove its channels with STOP %1$s; RESET %1$s ALL.",
-				 replica_keyword(server)),
+				 "is the primary now, remove its channels with STOP %1$s; RESET %1$s ALL.%2$s",
+				 replica_keyword(server), status->is_denied ? grant : ""),
 		"the MySQL server is a replica that does not log what it applies");
 }
 

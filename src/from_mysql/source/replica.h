@@ -88,7 +88,8 @@ extern char *replica_grant(const ServerInfo *server);
 extern const char *replica_keyword(const ServerInfo *server);
 
 /* Appends the Problem of a server that lacks log_slave_updates. */
-extern void replica_lacks_logging(const ServerInfo *server, List **problems);
+extern void replica_lacks_logging(const ReplicaStatus *status, const ServerInfo *server,
+								  List **problems);
 
 /* Appends a Problem if the table has a replica_refusal, unless the stream allows filters. */
 extern void replica_check_table(const ReplicaStatus *status, const char *database,

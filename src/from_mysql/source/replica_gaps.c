@@ -27,6 +27,7 @@ typedef struct Inspection
 	List *earlier; /* of ReplicaChannel, with only the filters that were last accepted */
 	bool is_new_server;
 	bool has_applied_unlogged; /* since the last inspection */
+	bool is_losing_changes; /* a channel is applying what is not logged */
 	List *problems;
 	List *tolerated; /* the Problems of tables that are taken to be written at this server */
 } Inspection;
@@ -109,13 +110,15 @@ check_logging(Inspection *inspection, const char *database, const char *table)
 		is_applying |= ((const ReplicaChannel *) lfirst(cell))->is_applying;
 	if (status->logs_updates || !is_applying)
 		return inspection->has_applied_unlogged;
-	if (inspection->problems == NIL)
-		replica_lacks_logging(source_server(), &inspection->problems);
+	if (!inspection->is_losing_changes)
+		replica_lacks_logging(status, source_server(), &inspection->problems);
+	inspection->is_losing_changes = true;
 
 	/* The stored mark stays, so that a later worker will see whether anything was applied. */
-	return !status->has_gtids || binlog_state()->unlogged_mark == NULL;
+	return !status->has_gtids;
 }
 
+/* Also commits the position. */
 static void
 restart_tables(List *tables)
 {
@@ -179,7 +182,9 @@ replica_gaps_check(const ReplicaStatus *status, const char *server)
 			recall_channels(&inspection, server);
 		stale = find_stale_tables(&inspection);
 	}
-	if (stale != NIL && has_read_server)
+	if (inspection.is_losing_changes && position->unlogged_mark == NULL)
+		registry_set_text(&position->unlogged_mark, "");
+	if ((stale != NIL || inspection.is_losing_changes) && has_read_server)
 		restart_tables(stale);
 	problems_raise(inspection.problems);
 	store_text(&position->unlogged_mark, status->logs_updates ? NULL : status->applied_mark);

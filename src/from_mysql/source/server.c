@@ -208,7 +208,7 @@ check_replica(Connection *connection, const StreamConfig *config, const char *da
 			"the MySQL server may have been a replica, and the account may not see whether "
 			"it still is one");
 	if (!status.logs_updates && (status.channels != NIL || status.sign == SIGN_APPLYING))
-		replica_lacks_logging(server, problems);
+		replica_lacks_logging(&status, server, problems);
 	replica_check_table(&status, database, NULL, problems);
 }
 
