@@ -74,6 +74,7 @@ begin_run(FunctionCallInfo fcinfo)
 				errmsg("this server does not own stream \"%s\"", run.stream->name),
 				errhint("Call cutover on the owner, or first call cdc_bridge.take_over."));
 	run.methods = run.stream->direction->cutover;
+	stream_require_methods(run.stream->direction, run.methods, "cutover");
 	run.config = catalog_load_config(run.stream->name);
 	if (run.methods->check_source != NULL)
 		run.methods->check_source(run.config);

@@ -191,7 +191,7 @@ alter_options(const Stream *stream, Jsonb *given)
 		before = catalog_load_config(stream->name);
 	catalog_query("UPDATE cdc_bridge.streams SET options = $2::jsonb WHERE name = $1", stream->name,
 				  JsonbToCString(NULL, &options->root, 0));
-	if (before != NULL)
+	if (before != NULL && stream->direction->rules->check_excluded_columns != NULL)
 		stream->direction->rules->check_excluded_columns(catalog_load_config(stream->name), before);
 }
 

@@ -120,6 +120,9 @@ proposal_merge_options(const Direction *direction, Jsonb *stored, Jsonb *given, 
 			stored = changed;
 	}
 	options_parse(direction->name, stored, 0, &options);
+	if (options.exclude_columns != NIL && direction->rules->check_excluded_columns == NULL)
+		problem_error(problems, ERRCODE_FEATURE_NOT_SUPPORTED, "options", NULL,
+					  "direction \"%s\" does not support exclude_columns", direction->name);
 	if (options.syncpoints.resume_lag > options.syncpoints.suppress_lag)
 		problem_error(
 			problems, ERRCODE_INVALID_PARAMETER_VALUE, "options",

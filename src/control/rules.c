@@ -28,11 +28,14 @@ PG_FUNCTION_INFO_V1(cdc_bridge_resync);
 static const char *
 read_target_name(const Stream *stream, const char *text)
 {
-	const char *name = text != NULL ? rules_unquote(text) : NULL;
+	const RuleMethods *rules = stream->direction->rules;
 
-	if (name != NULL)
-		stream->direction->rules->check_target_name(name);
-	return name;
+	if (text == NULL)
+		return NULL;
+	stream_require_methods(stream->direction, rules->check_target_name,
+						   "other names at the target");
+	rules->check_target_name(rules_unquote(text));
+	return rules_unquote(text);
 }
 
 /* For the rules' column relid. */
@@ -127,7 +130,8 @@ check_change(const Stream *stream, const StreamConfig *before, const StreamConfi
 {
 	const RuleMethods *rules = stream->direction->rules;
 	bool joins = !rules->is_streamed(before, table) && rules->is_streamed(after, table);
-	List *problems = rules->check_table(after, before, table, stream->is_draft);
+	List *problems =
+		rules->check_table ? rules->check_table(after, before, table, stream->is_draft) : NIL;
 	List *known = NIL;
 	ListCell *cell;
 
@@ -238,11 +242,16 @@ set_column(const Stream *stream, const char *table_name, const char *column_name
 	NamedTable table = rules->find_table(before, table_name);
 	NamedColumn column = rules->find_column(before, &table, column_name);
 	const char *name = read_target_name(stream, given.target_name);
-	const char *type =
-		given.target_type ? rules->read_target_type(given.target_type, &table, &column) : NULL;
+	const char *type = given.target_type;
 	const char *unfit =
 		given.unfit_values != UNFIT_INHERIT ? options_unfit_name(given.unfit_values) : NULL;
 
+	if (type != NULL)
+	{
+		stream_require_methods(stream->direction, rules->read_target_type,
+							   "other types at the target");
+		type = rules->read_target_type(type, &table, &column);
+	}
 	(void) refuse_partition(before, &table, false);
 	if (reset)
 		catalog_query("DELETE FROM cdc_bridge.column_rules"

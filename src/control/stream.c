@@ -98,7 +98,7 @@ stream_tidy_draft(const char *name)
 
 	catalog_query("SELECT cdc_bridge.tidy_rules($1)", name);
 	config = catalog_load_config(name);
-	if (!withheld_is_in_use(config))
+	if (config->direction->note_withheld == NULL || !withheld_is_in_use(config))
 		return;
 	config->direction->note_withheld(config);
 	withheld_save(config);
@@ -166,6 +166,14 @@ stream_prepare_draft(const Stream *stream, const StreamConfig *config)
 	/* A restored draft has no secret, and may need none. */
 	catalog_query("INSERT INTO cdc_bridge.secrets VALUES ($1, $2) ON CONFLICT DO NOTHING",
 				  stream->name, config->url);
+}
+
+void
+stream_require_methods(const Direction *direction, const void *methods, const char *feature)
+{
+	if (methods == NULL)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("direction \"%s\" does not support %s", direction->name, feature));
 }
 
 int

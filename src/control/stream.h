@@ -55,6 +55,10 @@ extern void stream_make_slot(const StreamConfig *config);
 /* Checks a draft, and makes what its first start needs. */
 extern void stream_prepare_draft(const Stream *stream, const StreamConfig *config);
 
+/* Throws if the direction lacks the methods that the feature needs. */
+extern void stream_require_methods(const Direction *direction, const void *methods,
+								   const char *feature);
+
 /* For an ereport, in place of errhint. */
 extern int stream_hint_start(const Stream *stream);
 

@@ -8,6 +8,7 @@
 #include "access/xlogdefs.h"
 
 #include "engine/schedule.h"
+#include "engine/source.h"
 
 typedef struct Checkpoint
 {
@@ -20,5 +21,23 @@ typedef struct Checkpoint
 	int64 ordinal;
 	Schedule schedule; /* of the syncpoints */
 } Checkpoint;
+
+/*
+ * The rest is for a sink on this server, which keeps the checkpoint and the source's resume point
+ * in the extension's tables.  checkpoint_claim runs inside a transaction: it fences off earlier
+ * workers, loads both, and returns this worker's epoch.
+ */
+extern int64 checkpoint_claim(const char *stream_name, const Source *source,
+							  Checkpoint *checkpoint);
+
+/*
+ * Call while the source stands at the checkpoint, as when a batch is sealed.  Begins the JSON
+ * object that checkpoint_store takes, and leaves it open for more.
+ */
+extern void checkpoint_open_ending(StringInfo ending, const Source *source,
+								   const Checkpoint *checkpoint, int64 epoch);
+
+/* In the transaction that applies the rows.  Throws if another worker has claimed the stream. */
+extern void checkpoint_store(const char *stream_name, const char *ending);
 
 #endif

@@ -72,7 +72,7 @@ typedef struct Direction
 	/* A TableReport for each table that the stream would take now. */
 	List *(*plan)(const StreamConfig *config);
 
-	/* Takes the notes of withheld.h on what a draft's rules match now. */
+	/* Takes the notes of withheld.h on what a draft's rules match now.  May be NULL. */
 	void (*note_withheld)(const StreamConfig *config);
 
 	/* In the transaction that first starts the stream, once its definition is saved; or NULL. */
@@ -96,10 +96,11 @@ typedef struct Direction
 
 	/*
 	 * Removes the stream's bookkeeping, as the transaction that dropped it commits.  Takes a few
-	 * seconds at most, and only warns if the other server cannot be reached.
+	 * seconds at most, and only warns if the other server cannot be reached.  May be NULL.
 	 */
 	void (*forget)(const StreamConfig *config);
 
+	/* Without these, the SQL functions cutover and verify refuse. */
 	const struct CutoverMethods *cutover; /* see cutover.h */
 	const struct VerifyMethods *verify; /* see verify.h */
 	const struct ObserverMethods *observer; /* see observer.h */

@@ -48,19 +48,25 @@ typedef struct RuleMethods
 	const NamedTable *(*find_whole)(const StreamConfig *config, const NamedTable *table,
 									bool *is_left_out);
 
-	/* Both throw unless the target takes it.  A type ends up in DDL, so it is spelt anew. */
+	/*
+	 * Both throw unless the target takes it.  A type ends up in DDL, so it is spelt anew.  Each may
+	 * be NULL if the target has no such choice.
+	 */
 	void (*check_target_name)(const char *name);
 	const char *(*read_target_type)(const char *text, const NamedTable *table,
 									const NamedColumn *column);
 
 	/*
 	 * The Problems that the table has under config, beside the other tables as they were before.
-	 * A draft's target is left to start_stream.
+	 * A draft's target is left to start_stream.  May be NULL.
 	 */
 	List *(*check_table)(const StreamConfig *config, const StreamConfig *before,
 						 const NamedTable *table, bool is_draft);
 
-	/* Warns of a pattern in exclude_columns that matches nothing, and so lets values through. */
+	/*
+	 * Warns of a pattern in exclude_columns that matches nothing, and so lets values through.  NULL
+	 * if the source cannot leave columns out, and the option is then refused.
+	 */
 	void (*check_excluded_columns)(const StreamConfig *config, const StreamConfig *before);
 } RuleMethods;
 

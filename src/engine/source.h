@@ -2,13 +2,20 @@
  * source.h
  *		What the worker's loop asks of the server whose changes it reads.
  *
- * A source hands its changes to pipeline.h.  The methods that say so may be NULL.
+ * A source hands its changes to pipeline.h.  The engine knows a position only as a number that the
+ * source gives, which is above 0 and rises along the log.  It is an XLogRecPtr in type alone, and
+ * need not say where the log is to be read: the source's resume point does that, and may have any
+ * form and length.
+ *
+ * The methods that say so may be NULL.
  */
 #ifndef CDC_ENGINE_SOURCE_H
 #define CDC_ENGINE_SOURCE_H
 
 #include "access/xlogdefs.h"
 #include "datatype/timestamp.h"
+
+#include "core/json.h"
 
 typedef struct Source
 {
@@ -20,6 +27,15 @@ typedef struct Source
 	 */
 	XLogRecPtr (*parse_position)(const char **text);
 	const char *example_position;
+
+	/*
+	 * The resume point: all that the source needs to go on from where it has read to, which is the
+	 * position lsn.  save_position adds it to an open JSON object, under "position" as users see it
+	 * and under any keys that checkpoint.c does not use.  load_position gets that object back, or
+	 * NULL before the first commit.  Both may be NULL if the sink stores no more than the number.
+	 */
+	void (*save_position)(StringInfo state, XLogRecPtr lsn);
+	void (*load_position)(JsonbContainer *state);
 
 	/* Reads a bounded amount of the log.  Returns whether there may be more to read at once. */
 	bool (*read)(void);

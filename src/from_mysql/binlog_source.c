@@ -20,6 +20,7 @@
 #include "from_mysql/tables/target_watch.h"
 #include "from_mysql/verify/observer.h"
 #include "from_mysql/source/position.h"
+#include "from_mysql/apply/binlog_batches.h"
 
 #define IDLE_POLL_MS 500
 #define SILENCE_MS 1000
@@ -151,9 +152,23 @@ parse_position(const char **text)
 	return position_parse(*text);
 }
 
+static void
+save_position(StringInfo saved, XLogRecPtr lsn)
+{
+	position_save(saved, binlog_state(), lsn);
+}
+
+static void
+load_position(JsonbContainer *saved)
+{
+	position_load(saved, binlog_state());
+}
+
 const Source binlog_source = {.log_name = "binlog",
 							  .parse_position = parse_position,
 							  .example_position = "binlog.000012:3456",
+							  .save_position = save_position,
+							  .load_position = load_position,
 							  .read = read_some,
 							  .is_settled = is_settled,
 							  .step = step,

@@ -32,7 +32,6 @@ static void
 begin(const StreamConfig *config)
 {
 	Connection *connection;
-	Position position;
 	Checkpoint checkpoint;
 	StringInfoData ending;
 	int64 epoch;
@@ -40,13 +39,13 @@ begin(const StreamConfig *config)
 	if (config->options.copy)
 		return;
 	connection = connection_open(url_parse(config->url), 0, ANSWER_TIMEOUT_MS);
-	epoch = position_claim(config->name, &position, &checkpoint);
-	checkpoint.lsn = binlog_start_at_end(connection, &position);
+	epoch = checkpoint_claim(config->name, &binlog_source, &checkpoint);
+	checkpoint.lsn = binlog_start_at_end(connection, binlog_state());
 	connection_close(connection);
-	position_open_ending(&ending, &position, &checkpoint, epoch);
-	gtid_set_free(&position.gtids);
+	checkpoint_open_ending(&ending, &binlog_source, &checkpoint, epoch);
+	gtid_set_free(&binlog_state()->gtids);
 	json_close(&ending, '}');
-	position_store(config->name, ending.data);
+	checkpoint_store(config->name, ending.data);
 }
 
 static void
@@ -69,7 +68,7 @@ load_state(Position *position, Checkpoint *checkpoint)
 	RepOriginId origin;
 
 	StartTransactionCommand();
-	stream_status.epoch = position_claim(stream_config->name, position, checkpoint);
+	stream_status.epoch = checkpoint_claim(stream_config->name, &binlog_source, checkpoint);
 	registry_load(stream_config->name, source_scope->database, source_server()->folds_table_names);
 	origin = origin_create(database, stream_config->id);
 	if (position->generation != stream_config->generation)

@@ -152,7 +152,7 @@ finish_drop(const PendingDrop *drop)
 		drop->slot->drop(drop->slot_name);
 
 	/* With the slot gone, a cancel must not bring the stream back.  The wait is bounded. */
-	if (drop->config != NULL)
+	if (drop->config != NULL && drop->config->direction->forget != NULL)
 	{
 		HOLD_CANCEL_INTERRUPTS();
 		drop->config->direction->forget(drop->config);

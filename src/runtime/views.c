@@ -260,12 +260,15 @@ cdc_bridge_planned_tables(PG_FUNCTION_ARGS)
 	const ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	const char *name = text_to_cstring(PG_GETARG_TEXT_PP(0));
 	List *tables = NIL;
+	JsonbContainer *row;
 	ListCell *cell;
 
 	catalog_require_version();
 
-	/* The view's snapshot may be older than the stream's drop. */
-	if (catalog_query_with(CATALOG_LATEST, "SELECT FROM cdc_bridge.streams WHERE name = $1", name))
+	/* The view's snapshot may be older than the stream's drop, and its module may be missing. */
+	row = catalog_first(catalog_query_with(
+		CATALOG_LATEST, "SELECT direction FROM cdc_bridge.streams WHERE name = $1", name));
+	if (row != NULL && direction_lookup(json_get_string(row, "direction")) != NULL)
 	{
 		const StreamConfig *config = catalog_load_config(name);
 

@@ -17,6 +17,7 @@
 #include "engine/withheld.h"
 #include "from_mysql/apply/binlog_batches.h"
 #include "from_mysql/apply/progress_timer.h"
+#include "engine/direction.h"
 
 #define NO_CLOCK PG_INT64_MAX
 
@@ -151,7 +152,8 @@ binlog_batch_prepare(Batch *batch)
 	initStringInfo(&parcel->early);
 	initStringInfo(&parcel->late);
 	pack(batch, parcel);
-	position_open_ending(&ending, &state.position, &batch->checkpoint, stream_status.epoch);
+	checkpoint_open_ending(&ending, stream_config->direction->source, &batch->checkpoint,
+						   stream_status.epoch);
 	if (state.chunk.table != NULL)
 	{
 		appendBinaryStringInfo(&parcel->early, state.chunk.ops->data, state.chunk.ops->len);
@@ -263,11 +265,12 @@ state_transaction_commit(void)
 	MemoryContext caller = CurrentMemoryContext;
 	StringInfoData ending;
 
-	position_open_ending(&ending, &state.position, pipeline_position(), stream_status.epoch);
+	checkpoint_open_ending(&ending, stream_config->direction->source, pipeline_position(),
+						   stream_status.epoch);
 	registry_put_changes(&ending);
 	json_close(&ending, '}');
 	withheld_save(stream_config);
-	position_store(stream_config->name, ending.data);
+	checkpoint_store(stream_config->name, ending.data);
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(caller);
 	progress_timer_end();

@@ -267,7 +267,7 @@ run(const Job *job, JobResult *result)
 	if (job->ending[0] == '\0')
 		return;
 	findings_settle();
-	position_store(stream_config->name, job->ending);
+	checkpoint_store(stream_config->name, job->ending);
 	CommitTransactionCommand();
 	pgstat_report_stat(false);
 }

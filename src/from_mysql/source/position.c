@@ -1,15 +1,11 @@
 /*
  * position.c
- *		Spells, loads and stores the stream's position.
- *
- * It commits with the rows, so it is the truth whatever crashed.
+ *		Spells, loads and saves a place in the binlog.
  */
 #include "postgres.h"
 
 #include "utils/memutils.h"
-#include "utils/timestamp.h"
 
-#include "core/query.h"
 #include "from_mysql/source/position.h"
 
 char *position_log_name;
@@ -77,82 +73,38 @@ read_optional(JsonbContainer *state, const char *key)
 	return text != NULL ? MemoryContextStrdup(TopMemoryContext, text) : NULL;
 }
 
-static void
-read_state(JsonbContainer *state, Position *position, Checkpoint *checkpoint)
+void
+position_load(JsonbContainer *state, Position *position)
 {
-	Schedule *schedule = &checkpoint->schedule;
-
+	*position = (Position){0};
+	if (state == NULL)
+		return;
 	position->generation = json_get_int(state, "generation");
 	position->server = MemoryContextStrdup(TopMemoryContext, json_get_string(state, "server"));
 	position_log_name = MemoryContextStrdup(TopMemoryContext, json_get_string(state, "log_name"));
 	position->identity = read_optional(state, "identity");
 	position->unlogged_mark = read_optional(state, "unlogged_mark");
 	position->channels = read_optional(state, "channels");
-	checkpoint->lsn = json_get_int(state, "lsn");
 	position->file_time = (uint32) json_get_int(state, "file_time");
 	gtid_set_parse(&position->gtids, json_get_string(state, "gtids"));
-	schedule->time = json_get_int(state, "time");
-	schedule->passed = json_get_int(state, "passed");
-	schedule->suppressing = json_get_bool(state, "suppressing");
-	schedule->suppressed = json_get_int(state, "suppressed");
-	schedule->capped = json_get_int(state, "capped");
-}
-
-int64
-position_claim(const char *stream_name, Position *position, Checkpoint *checkpoint)
-{
-	JsonbContainer *row = catalog_row(
-		"INSERT INTO cdc_bridge.binlog_streams AS b (stream, epoch)"
-		" SELECT name, 1 FROM cdc_bridge.streams WHERE name = $1 FOR KEY SHARE"
-		" ON CONFLICT (stream) DO UPDATE SET epoch = b.epoch + 1 RETURNING epoch, state",
-		stream_name);
-
-	if (row == NULL)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE), errmsg("the stream has been dropped"));
-	memset(position, 0, sizeof(Position));
-	*checkpoint = (Checkpoint){0};
-	if (json_get_object(row, "state") != NULL)
-		read_state(json_get_object(row, "state"), position, checkpoint);
-	else
-		checkpoint->schedule.time = GetCurrentTimestamp();
-	return json_get_int(row, "epoch");
 }
 
 void
-position_open_ending(StringInfo ending, const Position *position, const Checkpoint *checkpoint,
-					 int64 epoch)
+position_save(StringInfo state, const Position *position, XLogRecPtr lsn)
 {
 	static ByteBuffer gtids;
-	const Schedule *schedule = &checkpoint->schedule;
 
 	bytes_reset(&gtids);
 	gtid_set_print(&position->gtids, &gtids);
 	if (gtids.failed)
 		ereport(ERROR, errcode(ERRCODE_OUT_OF_MEMORY), errmsg("out of memory"));
-	initStringInfo(ending);
-	json_open(ending, NULL, '{');
-	json_put_int(ending, "epoch", epoch);
-	json_open(ending, "state", '{');
-	json_put_int(ending, "generation", position->generation);
-	json_put_string(ending, "server", position->server);
-	json_put_string(ending, "identity", position->identity);
-	json_put_string(ending, "unlogged_mark", position->unlogged_mark);
-	json_put_string(ending, "channels", position->channels);
-	json_put_string(ending, "log_name", position_log_name);
-	json_put_int(ending, "lsn", (int64) checkpoint->lsn);
-	json_put_string(ending, "position", position_text(checkpoint->lsn));
-	json_put_int(ending, "file_time", position->file_time);
-	json_put_string(ending, "gtids", gtids.length > 0 ? gtids.data : "");
-	json_put_int(ending, "time", schedule->time);
-	json_put_int(ending, "passed", schedule->passed);
-	json_put_bool(ending, "suppressing", schedule->suppressing);
-	json_put_int(ending, "suppressed", schedule->suppressed);
-	json_put_int(ending, "capped", schedule->capped);
-	json_close(ending, '}');
-}
-
-void
-position_store(const char *stream_name, const char *ending)
-{
-	catalog_query("SELECT cdc_bridge.binlog_commit($1, $2::jsonb)", stream_name, ending);
+	json_put_int(state, "generation", position->generation);
+	json_put_string(state, "server", position->server);
+	json_put_string(state, "identity", position->identity);
+	json_put_string(state, "unlogged_mark", position->unlogged_mark);
+	json_put_string(state, "channels", position->channels);
+	json_put_string(state, "log_name", position_log_name);
+	json_put_string(state, "position", position_text(lsn));
+	json_put_int(state, "file_time", position->file_time);
+	json_put_string(state, "gtids", gtids.length > 0 ? gtids.data : "");
 }

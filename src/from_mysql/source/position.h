@@ -51,12 +51,8 @@ extern char *position_file(XLogRecPtr lsn);
 extern char *position_text(XLogRecPtr lsn);
 extern XLogRecPtr position_parse(const char *text);
 
-/* Inside a transaction.  Fences off earlier workers, and returns this one's epoch. */
-extern int64 position_claim(const char *stream_name, Position *position, Checkpoint *checkpoint);
-
-/* Opens the JSON object that position_store takes, and leaves it open for more. */
-extern void position_open_ending(StringInfo ending, const Position *position,
-								 const Checkpoint *checkpoint, int64 epoch);
-extern void position_store(const char *stream_name, const char *ending);
+/* As Source describes load_position and save_position. */
+extern void position_load(JsonbContainer *state, Position *position);
+extern void position_save(StringInfo state, const Position *position, XLogRecPtr lsn);
 
 #endif
