@@ -5,11 +5,11 @@
  * Each batch has an early part, which shares no row with the unfinished batches before it, and a
  * late part.  The oldest unfinished batch is the head.  A batch is in one of these states:
  *
- *	waiting		It holds no connection.  It may start its early part, once, or run whole as the
- *head. running		A step of it is under way on its connection. open		Its early part is done,
- *and its transaction waits for the batch to become the head.
- *	doomed		Its work must be rolled back as soon as no step runs.  It then waits again.
- *	finished	It has run its late part as the head and has committed, so it leaves the ring.
+ *   waiting    It holds no connection.  It may start its early part once, or run whole as the head.
+ *   running    A step of it is under way on its connection.
+ *   open       Its early part is done, and its transaction waits for the batch to become the head.
+ *   doomed     Its work must be rolled back as soon as no step runs.  It then waits again.
+ *   finished   It has run its late part as the head and has committed, so it leaves the ring.
  *
  * For example, take two connections.  Batch 1 updates rows a and b, and batch 2 updates b and c.
  * Batch 1 is the head and runs whole on connection 0.  Meanwhile batch 2 updates c on connection 1,

@@ -10,7 +10,7 @@
 #include "utils/timestamp.h"
 
 #include "core/json.h"
-#include "engine/status_channel.h"
+#include "engine/status.h"
 
 #define LAST_FLUSH_MS 500
 

@@ -12,7 +12,7 @@
 #include "storage/latch.h"
 #include "storage/lwlock.h"
 
-#include "engine/status_channel.h"
+#include "engine/status.h"
 #include "runtime/stream_error.h"
 
 typedef struct DatabaseEntry
