@@ -169,7 +169,7 @@ check_unlogged(const StreamConfig *config, const Publication *publication, List 
 
 		if (!is_table(table) || table->persistence != RELPERSISTENCE_UNLOGGED ||
 			table->is_partition || !wildcard_selects(config, publication, table) ||
-			selection_excludes(config, table))
+			withholding_excludes(config, table))
 			continue;
 		name = catalog_qualified_name(table);
 		problem_warning(problems, name,
@@ -194,7 +194,7 @@ check_tools(const StreamConfig *config, const Publication *publication, List *re
 		const char *name = catalog_qualified_name(table);
 
 		if (tool == NULL || list_member(tools, makeString(pstrdup(tool))) ||
-			!wildcard_selects(config, publication, table) || selection_excludes(config, table) ||
+			!wildcard_selects(config, publication, table) || withholding_excludes(config, table) ||
 			selection_includes(config, table->relid, false))
 			continue;
 		tools = lappend(tools, makeString(pstrdup(tool)));

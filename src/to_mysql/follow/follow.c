@@ -251,7 +251,9 @@ look_at(Oid relid, ReshapeCause cause, bool final)
 	bool is_included = selection_includes(stream_config, relid, table != NULL);
 	const Shape *shape;
 
-	withholding_note_outcome(stream_config, relid, is_included);
+	withholding_note_outcome(
+		stream_config, relid, is_included,
+		is_included ? NULL : selection_held_back(stream_config, catalog_table(relid)));
 	if (!is_included)
 	{
 		if (table != NULL)
@@ -282,7 +284,7 @@ is_unchanged_leaf(Oid relid, const Table *table)
 	const CatalogTable *now = leaf ? catalog_table(relid) : NULL;
 
 	return now != NULL && now->filenode == leaf->filenode &&
-		   !selection_excludes(stream_config, now);
+		   !withholding_excludes(stream_config, now);
 }
 
 /* Returns whether other tables may resemble what is withheld of this one. */
@@ -320,7 +322,7 @@ take_invalidated(void)
 		follower.all_invalidated |= note_rules(changed);
 		if (kind == RELKIND_INDEX || kind == RELKIND_PARTITIONED_INDEX)
 			changed = IndexGetRelation(changed, true);
-		for (Oid relid = changed; OidIsValid(relid); relid = selection_parent(relid))
+		for (Oid relid = changed; OidIsValid(relid); relid = catalog_parent(relid))
 			if (!is_unchanged_leaf(changed, table_find(relid)))
 				tables = lappend_oid(tables, relid);
 	}

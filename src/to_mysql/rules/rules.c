@@ -118,14 +118,14 @@ is_streamed(const StreamConfig *config, const NamedTable *table)
 static const NamedTable *
 find_whole(const StreamConfig *config, const NamedTable *table, bool *is_left_out)
 {
-	Oid up = selection_parent(table->relid);
+	Oid up = catalog_parent(table->relid);
 	NamedTable *whole;
 
 	while (OidIsValid(up) && !precheck_is_streamed(config, up))
-		up = selection_parent(up);
+		up = catalog_parent(up);
 	if (!OidIsValid(up))
 		return NULL;
-	*is_left_out = selection_excludes(config, catalog_table(table->relid));
+	*is_left_out = withholding_excludes(config, catalog_table(table->relid));
 	whole = palloc(sizeof(NamedTable));
 	*whole = describe(up);
 	return whole;

@@ -377,3 +377,20 @@ catalog_key(const CatalogTable *table, List *indexes)
 	}
 	return primary;
 }
+
+CatalogTable *
+catalog_parent_table(const CatalogTable *table)
+{
+	List *parents = table->is_partition ? catalog_parents(table->relid) : NIL;
+
+	return parents != NIL ? catalog_table(linitial_oid(parents)) : NULL;
+}
+
+Oid
+catalog_parent(Oid relid)
+{
+	const CatalogTable *table = catalog_table(relid);
+	const CatalogTable *parent = table != NULL ? catalog_parent_table(table) : NULL;
+
+	return parent != NULL ? parent->relid : InvalidOid;
+}

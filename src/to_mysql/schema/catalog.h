@@ -80,4 +80,8 @@ extern List *catalog_indexes(Oid relid);
 /* Of the table's indexes: its replica identity index, else its primary key, else NULL. */
 extern const CatalogIndex *catalog_key(const CatalogTable *table, List *indexes);
 
+/* A partition's parent, unless it is being detached; else NULL or InvalidOid. */
+extern CatalogTable *catalog_parent_table(const CatalogTable *table);
+extern Oid catalog_parent(Oid relid);
+
 #endif

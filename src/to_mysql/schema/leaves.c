@@ -305,7 +305,7 @@ add_partitions(Draft *draft, Oid parent, const char *within)
 		const char *predicate;
 
 		CHECK_FOR_INTERRUPTS();
-		if (child == NULL || selection_excludes(draft->config, child))
+		if (child == NULL || withholding_excludes(draft->config, child))
 			continue;
 		withholding_check_partition(draft, child);
 		predicate = partition_predicate(&key, child->relid, children, within);

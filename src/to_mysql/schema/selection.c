@@ -12,72 +12,8 @@
 #include "commands/extension.h"
 #include "miscadmin.h"
 
-#include "model/pattern.h"
-#include "to_mysql/schema/publication.h"
 #include "to_mysql/schema/selection.h"
-#include "to_mysql/schema/withholding.h"
-
-static CatalogTable *
-parent_table(const CatalogTable *table)
-{
-	List *parents = table->is_partition ? catalog_parents(table->relid) : NIL;
-
-	return parents != NIL ? catalog_table(linitial_oid(parents)) : NULL;
-}
-
-Oid
-selection_parent(Oid relid)
-{
-	const CatalogTable *table = catalog_table(relid);
-	const CatalogTable *parent = table != NULL ? parent_table(table) : NULL;
-
-	return parent != NULL ? parent->relid : InvalidOid;
-}
-
-bool
-selection_rule_excludes(const StreamConfig *config, const CatalogTable *table)
-{
-	const TableRule *rule = config_table_rule(config, table->relid);
-	ListCell *cell;
-
-	if (rule != NULL && (rule->added || rule->removed))
-		return rule->removed;
-	foreach(cell, config->publication == NULL ? config->exclude : NIL)
-		if (pattern_matches(lfirst(cell), table->schema, table->name, NULL))
-			return true;
-	return false;
-}
-
-static bool
-patterns_select(const StreamConfig *config, const CatalogTable *table, bool with_wildcards)
-{
-	ListCell *cell;
-
-	foreach(cell, config->tables)
-		if ((with_wildcards || !pattern_has_wildcard(lfirst(cell))) &&
-			pattern_selects(lfirst(cell), table->schema, table->name))
-			return true;
-	return false;
-}
-
-/* Whether the user has asked for this very table.  With a publication, add_table sets no flag. */
-static bool
-is_named(const StreamConfig *config, const Publication *publication, const CatalogTable *table)
-{
-	const TableRule *rule = config_table_rule(config, table->relid);
-
-	if (config->publication == NULL)
-		return (rule != NULL && rule->added) || patterns_select(config, table, false);
-	return rule != NULL || (publication != NULL && publication_names(publication, table));
-}
-
-bool
-selection_excludes(const StreamConfig *config, const CatalogTable *table)
-{
-	return selection_rule_excludes(config, table) ||
-		   (withholding_state(config, table->relid) == WITHHOLDING_EXCLUDED &&
-			!is_named(config, publication_find(config->publication), table));
-}
+#include "to_mysql/schema/table_choice.h"
 
 static bool
 has_prefix(const char *name, const char *prefix)
@@ -117,7 +53,7 @@ is_published_by_itself(const Publication *publication, const CatalogTable *table
 {
 	if (!publication_covers(publication, table) || (publication->alltables && table->is_partition))
 		return false;
-	while ((table = parent_table(table)) != NULL)
+	while ((table = catalog_parent_table(table)) != NULL)
 		if (publication_covers(publication, table))
 			return false;
 	return true;
@@ -130,13 +66,13 @@ is_selected(const StreamConfig *config, const Publication *publication, const Ca
 {
 	const TableRule *rule = config_table_rule(config, table->relid);
 
-	if (!is_streamable(config, table) || selection_excludes(config, table))
+	if (!is_streamable(config, table) || withholding_excludes(config, table))
 		return false;
 	if (rule != NULL && rule->added)
 		return true;
 	if (config->publication != NULL)
 		return publication != NULL ? is_published_by_itself(publication, table) : member;
-	return member || patterns_select(config, table, !table->is_partition);
+	return member || choice_matches(config, table, !table->is_partition);
 }
 
 /* Whether the stream wants the table, whatever it does with the table's ancestors. */
@@ -145,17 +81,20 @@ is_wanted(const StreamConfig *config, const Publication *publication, const Cata
 		  bool member)
 {
 	return is_selected(config, publication, table, member) &&
-		   (member || is_named(config, publication, table) ||
+		   (member || choice_names(config, publication, table) ||
 			(selection_tool_of(table) == NULL && withholding_suspicion(config, table) == NULL));
 }
 
 const char *
 selection_held_back(const StreamConfig *config, const CatalogTable *table)
 {
-	const Publication *publication = publication_find(config->publication);
+	const Publication *publication;
 
-	if (!is_selected(config, publication, table, false) || is_named(config, publication, table) ||
-		selection_tool_of(table) != NULL)
+	if (table == NULL || !withheld_is_in_use(config))
+		return NULL;
+	publication = publication_find(config->publication);
+	if (!is_selected(config, publication, table, false) ||
+		choice_names(config, publication, table) || selection_tool_of(table) != NULL)
 		return NULL;
 	return withholding_suspicion(config, table);
 }
@@ -166,7 +105,7 @@ includes(const StreamConfig *config, const Publication *publication, const Catal
 {
 	if (!is_wanted(config, publication, table, member))
 		return false;
-	while ((table = parent_table(table)) != NULL)
+	while ((table = catalog_parent_table(table)) != NULL)
 		if (is_wanted(config, publication, table, false))
 			return false;
 	return true;

@@ -5,8 +5,7 @@
 #ifndef CDC_SELECTION_H
 #define CDC_SELECTION_H
 
-#include "model/config.h"
-#include "to_mysql/schema/catalog.h"
+#include "to_mysql/schema/withholding.h"
 
 /*
  * Whether the relation, which may be gone or of any kind, is streamed as a table of its own.  One
@@ -19,19 +18,10 @@ extern bool selection_includes(const StreamConfig *config, Oid relid, bool membe
 /* The OIDs of all tables that would join now. */
 extern List *selection_list(const StreamConfig *config);
 
-/* Whether remove_table named the table, or exclude matches it and add_table has not named it. */
-extern bool selection_rule_excludes(const StreamConfig *config, const CatalogTable *table);
-
-/* The same, now or under an earlier name. */
-extern bool selection_excludes(const StreamConfig *config, const CatalogTable *table);
-
 /* The extension or tool that the table belongs to, in words; or NULL. */
 extern const char *selection_tool_of(const CatalogTable *table);
 
-/* Why a table that a wildcard selects does not join; or NULL. */
+/* Why a table that a wildcard selects does not join; or NULL, as for no table. */
 extern const char *selection_held_back(const StreamConfig *config, const CatalogTable *table);
-
-/* The relation's parent if it is a partition and is not being detached, else InvalidOid. */
-extern Oid selection_parent(Oid relid);
 
 #endif

@@ -16,7 +16,7 @@
 #include "utils/syscache.h"
 
 #include "model/pattern.h"
-#include "to_mysql/schema/selection.h"
+#include "to_mysql/schema/table_choice.h"
 #include "to_mysql/schema/type_marks.h"
 #include "to_mysql/schema/withholding.h"
 
@@ -121,7 +121,8 @@ read_row_type(const StreamConfig *config, const CatalogTable *table, ColumnFacts
 	ListCell *cell;
 
 	if (table->kind != RELKIND_COMPOSITE_TYPE &&
-		(selection_excludes(config, table) || is_withheld(withholding_state(config, table->relid))))
+		(withholding_excludes(config, table) ||
+		 is_withheld(withholding_state(config, table->relid))))
 		facts->contains = psprintf("rows of %s", name);
 	foreach(cell, attributes)
 	{
@@ -269,7 +270,7 @@ has_left_excluded_table(const StreamConfig *config, Oid relid)
 {
 	const char *parent = withheld_parent(config, id_of(relid));
 
-	return parent != NULL && strcmp(parent, id_of(selection_parent(relid))) != 0;
+	return parent != NULL && strcmp(parent, id_of(catalog_parent(relid))) != 0;
 }
 
 Withholding
@@ -279,6 +280,14 @@ withholding_state(const StreamConfig *config, Oid relid)
 		return WITHHOLDING_NONE;
 	return has_left_excluded_table(config, relid) ? WITHHOLDING_EXCLUDED
 												  : withheld_table(config, id_of(relid));
+}
+
+bool
+withholding_excludes(const StreamConfig *config, const CatalogTable *table)
+{
+	return choice_excludes(config, table) ||
+		   (withholding_state(config, table->relid) == WITHHOLDING_EXCLUDED &&
+			!choice_names(config, publication_find(config->publication), table));
 }
 
 /* A table that the stream used to send has no secrets, even under an excluded name. */
@@ -295,7 +304,7 @@ excluded_ancestor(const StreamConfig *config, Oid relid)
 
 		if (found != NULL || parent == NULL)
 			continue;
-		found = selection_excludes(config, parent) &&
+		found = withholding_excludes(config, parent) &&
 						withholding_state(config, parent->relid) != WITHHOLDING_SENT
 					? parent
 					: excluded_ancestor(config, parent->relid);
@@ -419,7 +428,7 @@ note_excluded(const StreamConfig *config, const CatalogTable *table, const char 
 		withheld_note_departure(config, id, streamed_as, name, column_names(table));
 		return;
 	}
-	if (!selection_rule_excludes(config, table))
+	if (!choice_excludes(config, table))
 		reason = has_left_excluded_table(config, table->relid)
 					 ? "it was a partition of an excluded table"
 					 : "it was excluded under an earlier name";
@@ -446,7 +455,7 @@ withholding_note_rules(const StreamConfig *config, Oid relid, const char *stream
 	}
 	if (config->options.exclude_columns != NIL)
 		note_columns(config, table);
-	if (selection_excludes(config, table))
+	if (withholding_excludes(config, table))
 	{
 		note_excluded(config, table, streamed_as, may_be_new);
 		is_news = withheld_note_layout(config, catalog_qualified_name(table), column_names(table));
@@ -454,22 +463,21 @@ withholding_note_rules(const StreamConfig *config, Oid relid, const char *stream
 	withheld_note_parent(config, id_of(relid),
 						 table->is_partition && streamed_as == NULL &&
 								 excluded_ancestor(config, relid) != NULL
-							 ? id_of(selection_parent(relid))
+							 ? id_of(catalog_parent(relid))
 							 : NULL);
 	return is_news || withheld_name_count(config) > names;
 }
 
 void
-withholding_note_outcome(const StreamConfig *config, Oid relid, bool is_streamed)
+withholding_note_outcome(const StreamConfig *config, Oid relid, bool is_streamed,
+						 const char *reason)
 {
 	const CatalogTable *table = !withheld_is_in_use(config) ? NULL : user_table(relid);
 	const char *name;
-	const char *reason;
 
-	if (table == NULL || selection_excludes(config, table))
+	if (table == NULL || withholding_excludes(config, table))
 		return;
 	name = catalog_qualified_name(table);
-	reason = is_streamed ? NULL : selection_held_back(config, table);
 	if (is_streamed)
 		withheld_note_sent(config, name, column_names(table));
 	else if (reason != NULL)

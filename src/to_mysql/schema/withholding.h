@@ -19,6 +19,9 @@ extern bool withholding_column(Draft *draft, const FormData_pg_attribute *attrib
 /* Refuses the draft if it would send a column that is withheld in one of its partitions. */
 extern void withholding_check_partition(Draft *draft, const CatalogTable *partition);
 
+/* Whether the rules exclude the table, now or under an earlier name. */
+extern bool withholding_excludes(const StreamConfig *config, const CatalogTable *table);
+
 /* What is on record for the table. */
 extern Withholding withholding_state(const StreamConfig *config, Oid relid);
 
@@ -28,13 +31,14 @@ extern const char *withholding_suspicion(const StreamConfig *config, const Catal
 /*
  * For the worker, in this order, on all the relations that a transaction has changed or dropped.
  * The first notes what the rules keep back, and returns whether other tables may resemble it.  The
- * second notes whether the table is sent or held back.  streamed_as is the name under which the
- * stream has had the table until now, or NULL.  Without may_be_new, a table that has no note is
- * taken to be as old as the stream.
+ * second notes whether the table is sent, or the reason why it is held back.  streamed_as is the
+ * name under which the stream has had the table until now, or NULL.  Without may_be_new, a table
+ * that has no note is taken to be as old as the stream.
  */
 extern bool withholding_note_rules(const StreamConfig *config, Oid relid, const char *streamed_as,
 								   bool may_be_new);
-extern void withholding_note_outcome(const StreamConfig *config, Oid relid, bool is_streamed);
+extern void withholding_note_outcome(const StreamConfig *config, Oid relid, bool is_streamed,
+									 const char *reason);
 
 /* Notes what the rules match now, so that it is followed until the stream starts. */
 extern void withholding_note_draft(const StreamConfig *config);

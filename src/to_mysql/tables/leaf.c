@@ -40,7 +40,7 @@ leaf_owner(Oid leaf)
 	Table *topmost = NULL;
 	Table *holder = NULL;
 
-	for (Oid relid = leaf; OidIsValid(relid); relid = selection_parent(relid))
+	for (Oid relid = leaf; OidIsValid(relid); relid = catalog_parent(relid))
 	{
 		Table *table = table_find(relid);
 
