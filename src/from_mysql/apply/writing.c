@@ -15,37 +15,39 @@
 /* Each open table takes memory, and a lock for each of its indexes. */
 #define MAX_OPEN_TABLES 200
 
-static uint64 attempt;
-static MemoryContext attempt_context; /* SPI's */
-static List *destinations;
-static Destination *current;
-static SavedUser saved_user;
-
-static struct
+/* The state of the current attempt at some changes. */
+typedef struct Writing
 {
+	uint64 attempt; /* its number */
+	MemoryContext context; /* SPI's */
+	List *destinations; /* that are open */
+	Destination *current; /* as whose owner the process acts; or NULL */
+	SavedUser saved_user;
 	Findings *findings;
 	bool in_source_order;
-	const SourceTable *refused;
-} checks;
+	const SourceTable *refused; /* an error now would be about this table, not about a row */
+} Writing;
+
+static Writing writing;
 
 void
 writing_begin(Findings *findings, bool in_source_order)
 {
-	attempt++;
-	destinations = NIL;
-	current = NULL;
-	checks.findings = findings;
-	checks.in_source_order = in_source_order;
-	checks.refused = NULL;
+	writing.attempt++;
+	writing.destinations = NIL;
+	writing.current = NULL;
+	writing.findings = findings;
+	writing.in_source_order = in_source_order;
+	writing.refused = NULL;
 	PushActiveSnapshot(GetTransactionSnapshot());
 	SPI_connect();
-	attempt_context = CurrentMemoryContext;
+	writing.context = CurrentMemoryContext;
 }
 
 const SourceTable *
 writing_refused_table(void)
 {
-	return checks.refused;
+	return writing.refused;
 }
 
 /* A table that is being copied is expected to lack rows, and to have some of a chunk already. */
@@ -55,10 +57,10 @@ note_divergence(Destination *destination, XLogRecPtr lsn)
 	if (destination->missing + destination->extra == 0 ||
 		destination->table->base.stage != TABLE_STREAMING)
 		return;
-	if (!checks.in_source_order)
+	if (!writing.in_source_order)
 		ereport(ERROR, errcode(ERRCODE_NO_DATA_FOUND),
 				errmsg("the target does not have the rows that MySQL had"));
-	findings_add_divergence(checks.findings, destination->table, lsn, destination->missing,
+	findings_add_divergence(writing.findings, destination->table, lsn, destination->missing,
 							destination->extra);
 	destination->missing = destination->extra = 0;
 }
@@ -67,7 +69,7 @@ note_divergence(Destination *destination, XLogRecPtr lsn)
 static void
 raise_outdated(const SourceTable *table)
 {
-	checks.refused = table;
+	writing.refused = table;
 	ereport(ERROR, errcode(ERRCODE_OPERATOR_INTERVENTION),
 			errmsg("target table %s has gained a trigger or a column",
 				   definition_target(table->definition)),
@@ -77,53 +79,55 @@ raise_outdated(const SourceTable *table)
 static void
 flush(void)
 {
-	sql_flush(current);
-	if (current->direct != NULL)
-		direct_flush(current->direct);
+	Assert(writing.current != NULL);
+	sql_flush(writing.current);
+	if (writing.current->direct != NULL)
+		direct_flush(writing.current->direct);
 	CommandCounterIncrement();
 }
 
 static void
 leave_table(void)
 {
-	if (current == NULL)
+	if (writing.current == NULL)
 		return;
 	flush();
-	owner_restore(saved_user);
-	current = NULL;
+	owner_restore(writing.saved_user);
+	writing.current = NULL;
 }
 
 Destination *
 writing_turn_to(SourceTable *table)
 {
-	if (current != NULL && current->table == table)
-		return current;
+	if (writing.current != NULL && writing.current->table == table)
+		return writing.current;
 	leave_table();
-	if (table->open_in != attempt)
+	if (table->open_in != writing.attempt)
 	{
-		MemoryContext caller = MemoryContextSwitchTo(attempt_context);
+		MemoryContext caller = MemoryContextSwitchTo(writing.context);
 
-		checks.refused = table;
+		writing.refused = table;
 		fitness_require(table);
 		table->destination = destination_open(table);
-		table->destination->written = &checks.findings->written;
-		checks.refused = NULL;
-		table->open_in = attempt;
-		destinations = lappend(destinations, table->destination);
+		table->destination->written = &writing.findings->written;
+		writing.refused = NULL;
+		table->open_in = writing.attempt;
+		writing.destinations = lappend(writing.destinations, table->destination);
 		MemoryContextSwitchTo(caller);
 	}
-	current = table->destination;
-	saved_user = owner_become(current->relation->rd_rel->relowner);
-	return current;
+	writing.current = table->destination;
+	writing.saved_user = owner_become(writing.current->relation->rd_rel->relowner);
+	return writing.current;
 }
 
 static void
 write_row(Write write, const Row *row)
 {
-	if (current->direct != NULL && (write != WRITE_DELETE || current->table->batching.nkeys > 0))
-		direct_write(current->direct, write, row);
+	if (writing.current->direct != NULL &&
+		(write != WRITE_DELETE || writing.current->table->batching.nkeys > 0))
+		direct_write(writing.current->direct, write, row);
 	else
-		sql_write(current, write, row);
+		sql_write(writing.current, write, row);
 }
 
 /* Where the target lacks a row that is updated, the whole row is there to put it back. */
@@ -132,17 +136,17 @@ write_keyed(const Change *change)
 {
 	if (change->new == NULL)
 		write_row(WRITE_DELETE, change->old);
-	else if (change->old != NULL && current->direct != NULL)
-		direct_move(current->direct, change->old, change->new);
+	else if (change->old != NULL && writing.current->direct != NULL)
+		direct_move(writing.current->direct, change->old, change->new);
 	else if (change->old != NULL)
-		sql_move(current, change->old, change->new);
+		sql_move(writing.current, change->old, change->new);
 	else if (change->kind == CHANGE_COPY)
 		write_row(change->lenient ? WRITE_KEEP : WRITE_INSERT, change->new);
 	else if (change->lenient || change->kind == CHANGE_UPDATE)
 		write_row(WRITE_UPSERT, change->new);
 	else
-		write_row(current->refuses_duplicates && !checks.in_source_order ? WRITE_INSERT
-																		 : WRITE_REPLACE,
+		write_row(writing.current->refuses_duplicates && !writing.in_source_order ? WRITE_INSERT
+																				  : WRITE_REPLACE,
 				  change->new);
 }
 
@@ -152,10 +156,10 @@ writing_apply(const Op *op)
 	const Change *change = &op->change;
 
 	CHECK_FOR_INTERRUPTS();
-	if (list_length(destinations) > MAX_OPEN_TABLES)
+	if (list_length(writing.destinations) > MAX_OPEN_TABLES)
 	{
 		writing_end();
-		writing_begin(checks.findings, checks.in_source_order);
+		writing_begin(writing.findings, writing.in_source_order);
 	}
 	if (change->kind == CHANGE_STATEMENT)
 	{
@@ -164,9 +168,9 @@ writing_apply(const Op *op)
 		return;
 	}
 	writing_turn_to(table_of(change));
-	if ((current->has_triggers && !op->order_matters) ||
-		(current->has_own_columns && !op->moves_in_place))
-		raise_outdated(current->table);
+	if ((writing.current->has_triggers && !op->order_matters) ||
+		(writing.current->has_own_columns && !op->moves_in_place))
+		raise_outdated(writing.current->table);
 	if (change->table->nkeys > 0)
 		write_keyed(change);
 	else
@@ -179,7 +183,7 @@ writing_apply(const Op *op)
 	if (op->ordered)
 	{
 		flush();
-		note_divergence(current, change->lsn);
+		note_divergence(writing.current, change->lsn);
 	}
 }
 
@@ -192,9 +196,9 @@ require_same_partitions(const Destination *destination)
 	if (partitions->has_triggers > destination->has_triggers ||
 		partitions->has_deferrable_keys > destination->has_deferrable_keys)
 		raise_outdated(destination->table);
-	checks.refused = destination->table;
+	writing.refused = destination->table;
 	fitness_require_partitions(destination->table);
-	checks.refused = NULL;
+	writing.refused = NULL;
 }
 
 void
@@ -203,7 +207,7 @@ writing_end(void)
 	ListCell *cell;
 
 	leave_table();
-	foreach(cell, destinations)
+	foreach(cell, writing.destinations)
 	{
 		require_same_partitions(lfirst(cell));
 		note_divergence(lfirst(cell), InvalidXLogRecPtr);

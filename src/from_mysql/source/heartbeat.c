@@ -42,12 +42,17 @@ typedef struct Mark
 	TimestampTz moved_at;
 } Mark;
 
-static Connection *connection;
-static BeatJob job;
-static TimestampTz due;
-static bool is_failing;
-static Mark received;
-static Mark flushed;
+typedef struct Heartbeat
+{
+	Connection *connection; /* NULL before the first beat, and after a failure */
+	BeatJob job; /* that the connection is running */
+	TimestampTz due;
+	bool is_failing;
+	Mark received;
+	Mark flushed;
+} Heartbeat;
+
+static Heartbeat beat;
 
 static void
 update_mark(Mark *mark, XLogRecPtr lsn, TimestampTz now)
@@ -69,11 +74,12 @@ submit(BeatJob next)
 {
 	const char *table = quoted_name(stream_config->options.heartbeat_table);
 
+	Assert(beat.job == JOB_NONE && beat.connection != NULL);
 	if (!replica_watch_allows_writes())
 		return;
-	job = next;
+	beat.job = next;
 	connection_submit_query(
-		connection,
+		beat.connection,
 		next == JOB_CREATE
 			? psprintf("CREATE TABLE IF NOT EXISTS %s (server_id INT UNSIGNED NOT NULL PRIMARY KEY,"
 					   " update_timestamp DATETIME(6), " PLACE_COLUMNS(
@@ -83,16 +89,16 @@ submit(BeatJob next)
 					   " received_next_event_position, received_timestamp, flushed_binlog_filename,"
 					   " flushed_next_event_position, flushed_timestamp)"
 					   " VALUES (%u, UTC_TIMESTAMP(6), %s, %s)",
-					   table, source_replica_id(stream_config), mark_values(&received),
-					   mark_values(&flushed)));
+					   table, source_replica_id(stream_config), mark_values(&beat.received),
+					   mark_values(&beat.flushed)));
 }
 
 static void
 note_failure(const Failure *failure)
 {
-	const char *reason = connection_explain(connection, failure).reason;
+	const char *reason = connection_explain(beat.connection, failure).reason;
 
-	if (!is_failing)
+	if (!beat.is_failing)
 	{
 		ereport(
 			WARNING,
@@ -101,18 +107,18 @@ note_failure(const Failure *failure)
 					"heartbeat_interval to 0."));
 		stream_event("heartbeat_failed", stream_config->options.heartbeat_table, "error", reason);
 	}
-	is_failing = true;
-	connection_close(connection);
-	connection = NULL;
+	beat.is_failing = true;
+	connection_close(beat.connection);
+	beat.connection = NULL;
 }
 
 static void
 finish_job(void)
 {
-	const Failure *failure = connection_failure(connection);
-	BeatJob finished = job;
+	const Failure *failure = connection_failure(beat.connection);
+	BeatJob finished = beat.job;
 
-	job = JOB_NONE;
+	beat.job = JOB_NONE;
 	if (failure != NULL && finished == JOB_WRITE && failure->code == ERROR_NO_SUCH_TABLE)
 		submit(JOB_CREATE);
 	else if (failure != NULL)
@@ -120,7 +126,7 @@ finish_job(void)
 	else if (finished != JOB_WRITE)
 		submit(JOB_WRITE);
 	else
-		is_failing = false;
+		beat.is_failing = false;
 }
 
 void
@@ -129,14 +135,14 @@ beat_step(void)
 	TimestampTz now = GetCurrentTimestamp();
 	MemoryContext caller;
 
-	update_mark(&received, stream_status.received_lsn, now);
-	update_mark(&flushed, stream_status.applied_lsn, now);
-	if (job != JOB_NONE && !connection_busy(connection))
+	update_mark(&beat.received, stream_status.received_lsn, now);
+	update_mark(&beat.flushed, stream_status.applied_lsn, now);
+	if (beat.job != JOB_NONE && !connection_busy(beat.connection))
 		finish_job();
-	if (stream_config->options.heartbeat_interval == 0 || job != JOB_NONE || now < due)
+	if (stream_config->options.heartbeat_interval == 0 || beat.job != JOB_NONE || now < beat.due)
 		return;
-	due = now + stream_config->options.heartbeat_interval;
-	if (connection != NULL)
+	beat.due = now + stream_config->options.heartbeat_interval;
+	if (beat.connection != NULL)
 	{
 		submit(JOB_WRITE);
 		return;
@@ -144,17 +150,17 @@ beat_step(void)
 	if (!replica_watch_allows_writes())
 		return;
 	caller = MemoryContextSwitchTo(TopMemoryContext);
-	connection = connection_start(source_url(), 0, 0);
+	beat.connection = connection_start(source_url(), 0, 0);
 	MemoryContextSwitchTo(caller);
-	job = JOB_CONNECT;
+	beat.job = JOB_CONNECT;
 }
 
 long
 beat_timeout(void)
 {
-	if (stream_config->options.heartbeat_interval == 0 || job != JOB_NONE)
+	if (stream_config->options.heartbeat_interval == 0 || beat.job != JOB_NONE)
 		return INT_MAX;
-	return TimestampDifferenceMilliseconds(GetCurrentTimestamp(), due);
+	return TimestampDifferenceMilliseconds(GetCurrentTimestamp(), beat.due);
 }
 
 static void *
