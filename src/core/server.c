@@ -34,13 +34,13 @@
 /* The reason that a history file gives for a timeline that no point-in-time recovery began. */
 #define PROMOTION_REASON "no recovery target specified"
 
-typedef struct Place
+typedef struct ServerPlace
 {
 	char *files;
 	char *host;
 	char *path; /* the host and the directory, hashed: a path may be in any encoding */
 	char *mount; /* the kernel's run and the device; NULL where the system does not tell */
-} Place;
+} ServerPlace;
 
 /* NULL if the file cannot be read. */
 static char *
@@ -65,7 +65,7 @@ hash_text(const char *text)
 	return hash_bytes_extended((const unsigned char *) text, (int) strlen(text), 0);
 }
 
-static Place
+static ServerPlace
 find_place(void)
 {
 	const char *boot = last_line_of(BOOT_ID_FILE);
@@ -76,11 +76,11 @@ find_place(void)
 	if (stat(XLOG_CONTROL_FILE, &control) != 0 || getcwd(directory, sizeof(directory)) == NULL ||
 		gethostname(host, sizeof(host) - 1) != 0)
 		ereport(ERROR, errcode_for_file_access(), errmsg("could not identify this server: %m"));
-	return (Place){.files = psprintf(UINT64_FORMAT, (uint64) control.st_ino),
-				   .host = pstrdup(pg_is_ascii(host) ? host : "?"),
-				   .path = psprintf(UINT64_FORMAT, hash_text(psprintf("%s:%s", host, directory))),
-				   .mount =
-					   boot ? psprintf("%s " UINT64_FORMAT, boot, (uint64) control.st_dev) : NULL};
+	return (ServerPlace){
+		.files = psprintf(UINT64_FORMAT, (uint64) control.st_ino),
+		.host = pstrdup(pg_is_ascii(host) ? host : "?"),
+		.path = psprintf(UINT64_FORMAT, hash_text(psprintf("%s:%s", host, directory))),
+		.mount = boot ? psprintf("%s " UINT64_FORMAT, boot, (uint64) control.st_dev) : NULL};
 }
 
 /* Of TimeLineHistoryEntry, the current one first. */
@@ -166,7 +166,7 @@ server_promoted_at(JsonbContainer *other)
 char *
 server_describe(void)
 {
-	Place place = find_place();
+	ServerPlace place = find_place();
 	Timeline timeline = server_timeline();
 	StringInfoData json;
 
@@ -212,7 +212,7 @@ Kinship
 server_kinship(JsonbContainer *other)
 {
 	Kinship kinship = RecoveryInProgress() ? KIN_STRANGER : server_kinship_of_files(other);
-	Place place = find_place();
+	ServerPlace place = find_place();
 
 	if (kinship == KIN_SELF && !has_value(other, "path", place.path) &&
 		!has_value(other, "mount", place.mount))
@@ -229,7 +229,7 @@ server_is_this_run(JsonbContainer *other)
 uint64
 server_hash(void)
 {
-	Place place = find_place();
+	ServerPlace place = find_place();
 
 	return hash_text(psprintf(UINT64_FORMAT " %u %s %s", GetSystemIdentifier(), MyDatabaseId,
 							  place.files, place.path));

@@ -28,7 +28,7 @@
 #define RESTRICT_ORDINARY_OWNERS 0x2000
 #define RESTRICT_ALL_USERS 0x4000
 
-typedef struct Guard
+typedef struct UserCodeGuard
 {
 	int permanent; /* the restrictions that hold in any security context */
 	bool is_installed;
@@ -36,9 +36,9 @@ typedef struct Guard
 	fmgr_hook_type next_hook;
 	volatile sig_atomic_t depth;
 	volatile sig_atomic_t returns;
-} Guard;
+} UserCodeGuard;
 
-static Guard guard; /* the hooks take no argument of ours */
+static UserCodeGuard guard; /* the hooks take no argument of ours */
 
 static int
 restrictions(void)
@@ -117,8 +117,8 @@ install_hooks(void)
 {
 	if (guard.is_installed)
 		return;
-	guard =
-		(Guard){.is_installed = true, .next_needs_hook = needs_fmgr_hook, .next_hook = fmgr_hook};
+	guard = (UserCodeGuard){
+		.is_installed = true, .next_needs_hook = needs_fmgr_hook, .next_hook = fmgr_hook};
 	needs_fmgr_hook = needs_hook;
 	fmgr_hook = check_call;
 }

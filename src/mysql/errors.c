@@ -13,17 +13,17 @@
 /* The errors up to this number are about files, and quote no row. */
 #define LAST_FILE_ERROR 1030
 
-typedef enum Flavor
+typedef enum ErrorFlavor
 {
 	BOTH,
 	ONLY_MYSQL,
 	ONLY_MARIADB
-} Flavor;
+} ErrorFlavor;
 
 static const struct
 {
 	unsigned int code;
-	Flavor flavor;
+	ErrorFlavor flavor;
 	Cause cause;
 } known_errors[] = {
 	{1042, BOTH, CAUSE_NETWORK}, /* the server cannot resolve our address */
@@ -164,7 +164,7 @@ quoted_cause(const char *message)
 Cause
 error_cause(unsigned int code, const char *message, bool mariadb)
 {
-	Flavor other = mariadb ? ONLY_MYSQL : ONLY_MARIADB;
+	ErrorFlavor other = mariadb ? ONLY_MYSQL : ONLY_MARIADB;
 
 	for (size_t i = 0; i < sizeof(known_errors) / sizeof(known_errors[0]); i++)
 		if (known_errors[i].code == code && known_errors[i].flavor != other)

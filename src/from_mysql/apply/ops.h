@@ -14,14 +14,14 @@
 #define NULL_MARK 'N'
 
 /* The mark of a CHANGE_STATEMENT.  The numbers are stored with prepared transactions. */
-typedef enum Mark
+typedef enum ChangeMark
 {
 	MARK_CASCADE = 0, /* along its reference, with the parent's old and new values as its rows */
 	MARK_ORDER = 1, /* a cascade may reach the table, so its changes must keep their order */
 	MARK_PASSED_OVER = 2, /* a change of a table that was not being copied yet */
 	MARK_DOUBT = 3, /* the table's rows can no longer be known */
 	MARK_RECORD = 4 /* the one value of the new row is a record for rejected_rows */
-} Mark;
+} ChangeMark;
 
 typedef struct Op
 {

@@ -100,7 +100,7 @@ spool_add(ChangeSpool *spool, const Change *change)
 }
 
 void
-spool_add_mark(ChangeSpool *spool, SourceTable *table, Mark mark)
+spool_add_mark(ChangeSpool *spool, SourceTable *table, ChangeMark mark)
 {
 	spool_add(spool, &(Change){.table = &table->batching, .kind = CHANGE_STATEMENT, .mark = mark});
 }

@@ -13,7 +13,7 @@ typedef void (*SpoolVisitor)(Change *change, void *argument);
 extern ChangeSpool *spool_create(void);
 extern void spool_reset(ChangeSpool *spool);
 extern void spool_add(ChangeSpool *spool, const Change *change);
-extern void spool_add_mark(ChangeSpool *spool, SourceTable *table, Mark mark);
+extern void spool_add_mark(ChangeSpool *spool, SourceTable *table, ChangeMark mark);
 extern void spool_add_record(ChangeSpool *spool, SourceTable *table, const char *record);
 
 extern void spool_set_savepoint(ChangeSpool *spool, const char *name);

@@ -37,14 +37,14 @@ enum
 	OPAQUE = 15
 };
 
-typedef struct Printer
+typedef struct JsonPrinter
 {
 	ByteBuffer *text;
 	size_t limit;
 	int depth;
-} Printer;
+} JsonPrinter;
 
-static bool print_value(Printer *printer, int type, ByteCursor *value);
+static bool print_value(JsonPrinter *printer, int type, ByteCursor *value);
 
 static void
 add(ByteBuffer *text, const char *word)
@@ -212,7 +212,7 @@ from_offset(ByteCursor container, uint64_t offset)
 
 /* A value that fits stands in the place of its offset. */
 static bool
-print_member(Printer *printer, ByteCursor container, ByteCursor *entries, int width)
+print_member(JsonPrinter *printer, ByteCursor container, ByteCursor *entries, int width)
 {
 	int type = (int) take_le(entries, 1);
 	ByteCursor value = take_part(entries, width);
@@ -223,7 +223,7 @@ print_member(Printer *printer, ByteCursor container, ByteCursor *entries, int wi
 }
 
 static bool
-print_container(Printer *printer, ByteCursor *value, bool object, int width)
+print_container(JsonPrinter *printer, ByteCursor *value, bool object, int width)
 {
 	ByteCursor header = *value;
 	uint64_t count = take_le(&header, width);
@@ -288,7 +288,7 @@ print_scalar(ByteBuffer *text, int type, ByteCursor *value)
 }
 
 static bool
-print_value(Printer *printer, int type, ByteCursor *value)
+print_value(JsonPrinter *printer, int type, ByteCursor *value)
 {
 	bool printed = type < LITERAL
 					   ? print_container(printer, value, type < SMALL_ARRAY, type % 2 == 0 ? 2 : 4)
@@ -301,7 +301,7 @@ print_value(Printer *printer, int type, ByteCursor *value)
 bool
 binlog_json_text(ByteSpan document, ByteBuffer *text)
 {
-	Printer printer = {text, text->length + MAX_GROWTH * (document.length + 8), 0};
+	JsonPrinter printer = {text, text->length + MAX_GROWTH * (document.length + 8), 0};
 	ByteCursor value = cursor_over(document.data, document.length);
 
 	/* What a lax sql_mode leaves in a column that is NOT NULL. */
