@@ -17,8 +17,8 @@
  *
  * Now suppose that the update of c has locked a gap which batch 1 needs.  Batch 1 waits for that
  * lock, and batch 2 waits for its turn.  The target sees only one of these waits, so it finds no
- * deadlock.  When the head has been silent for too long, batch 2 is doomed and rolled back.  Batch
- *1 then commits, and batch 2 runs whole.
+ * deadlock.  When the head has been silent for too long, batch 2 is doomed and rolled back.
+ * Batch 1 then commits, and batch 2 runs whole.
  *
  * The order is safe because only the head commits.  An early part is safe whatever becomes of the
  * batches before it, because it shares no row with them.  It may still share a lock with them, or
