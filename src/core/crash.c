@@ -24,6 +24,7 @@
 
 #include "core/backoff.h"
 #include "core/crash.h"
+#include "core/text.h"
 
 #define MARKER_PREFIX "cdc_bridge.running." /* followed by kind.pid.scope */
 #define RECORD_PREFIX "cdc_bridge.crashed." /* followed by the scope */
@@ -143,7 +144,7 @@ count_marker(const char *name, TimestampTz now)
 static const char *
 after_prefix(const char *name, const char *prefix)
 {
-	return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
+	return starts_with(name, prefix) ? name + strlen(prefix) : NULL;
 }
 
 void

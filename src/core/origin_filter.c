@@ -21,6 +21,7 @@
 
 #include "core/origin_filter.h"
 #include "core/query.h"
+#include "core/text.h"
 
 #define ORIGIN_PREFIX "cdc_bridge_"
 
@@ -112,10 +113,9 @@ origin_filter_matches(RepOriginId origin, const EchoFilter *filter)
 	char *link;
 
 	if (origin == InvalidRepOriginId || origin == DoNotReplicateId ||
-		!replorigin_by_oid(origin, true, &name) ||
-		strncmp(name, ORIGIN_PREFIX, strlen(ORIGIN_PREFIX)) != 0)
+		!replorigin_by_oid(origin, true, &name) || !starts_with(name, ORIGIN_PREFIX))
 		return false;
-	if (strncmp(name, filter->prefix, strlen(filter->prefix)) == 0)
+	if (starts_with(name, filter->prefix))
 		return true;
 	link = psprintf("%s_%s", name, filter->stream_id);
 	return list_member(filter->links, makeString(link)) ||

@@ -8,6 +8,7 @@
 #include "mb/pg_wchar.h"
 
 #include "core/problem.h"
+#include "core/text.h"
 
 #define MAX_LISTED 20
 
@@ -24,7 +25,7 @@ static pg_attribute_printf(5, 0) void add_problem(List **problems, int sqlstate,
 	problem->object = pstrdup(object);
 	problem->message = pnstrdup(
 		message, pg_encoding_verifymbstr(GetDatabaseEncoding(), message, (int) strlen(message)));
-	problem->hint = hint ? pstrdup(hint) : NULL;
+	problem->hint = copy_or_null(hint);
 	*problems = lappend(*problems, problem);
 }
 

@@ -20,7 +20,6 @@
 #include "access/timeline.h"
 #include "access/xlog.h"
 #include "access/xlog_internal.h"
-#include "common/hashfn.h"
 #include "common/string.h"
 #include "miscadmin.h"
 #include "postmaster/postmaster.h"
@@ -28,6 +27,7 @@
 #include "utils/timestamp.h"
 
 #include "core/server.h"
+#include "core/text.h"
 
 #define BOOT_ID_FILE "/proc/sys/kernel/random/boot_id"
 
@@ -57,12 +57,6 @@ last_line_of(const char *path)
 	if (last != NULL)
 		pg_strip_crlf(last);
 	return last;
-}
-
-static uint64
-hash_text(const char *text)
-{
-	return hash_bytes_extended((const unsigned char *) text, (int) strlen(text), 0);
 }
 
 static ServerPlace

@@ -129,3 +129,9 @@ text_from_utf8(const char *utf8, int length)
 		length -= done;
 	}
 }
+
+char *
+string_from_utf8(const char *utf8)
+{
+	return text_from_utf8(utf8, (int) strlen(utf8));
+}

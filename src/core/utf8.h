@@ -15,5 +15,6 @@ extern const char *text_to_utf8(const char *text, int length, int *utf8_length);
 
 /* To the database's encoding, with '?' for what it lacks and for invalid bytes.  Never throws. */
 extern char *text_from_utf8(const char *utf8, int length);
+extern char *string_from_utf8(const char *utf8);
 
 #endif

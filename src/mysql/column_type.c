@@ -7,6 +7,7 @@
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
 
+#include "core/text.h"
 #include "mysql/binlog/lexer.h"
 #include "mysql/column_type.h"
 
@@ -247,23 +248,12 @@ contains_characters(const ColumnType *outer, int64 characters)
 }
 
 static bool
-has_label(const ColumnType *type, const char *label)
-{
-	ListCell *cell;
-
-	foreach(cell, type->labels)
-		if (strcmp(lfirst(cell), label) == 0)
-			return true;
-	return false;
-}
-
-static bool
 contains_labels(const ColumnType *outer, const ColumnType *inner)
 {
 	ListCell *cell;
 
 	foreach(cell, inner->labels)
-		if (outer->kind == COLUMN_ENUM ? !has_label(outer, lfirst(cell))
+		if (outer->kind == COLUMN_ENUM ? !lists_text(outer->labels, lfirst(cell))
 									   : !contains_characters(outer, (int64) strlen(lfirst(cell))))
 			return false;
 	return true;

@@ -15,6 +15,7 @@
 #include "utils/memutils.h"
 #include "utils/wait_event.h"
 
+#include "core/text.h"
 #include "mysql/connection.h"
 #include "mysql/errors.h"
 #include "mysql/explain.h"
@@ -127,12 +128,6 @@ prepare_process(void)
 	before_shmem_exit(cut_all, 0);
 	on_proc_exit(end_threads, 0);
 	return true;
-}
-
-static char *
-copy_or_null(const char *text)
-{
-	return text != NULL ? pstrdup(text) : NULL;
 }
 
 Connection *

@@ -71,21 +71,16 @@ static const Advice advice[] = {
 		 "(MySQL) or innodb_force_primary_key (MariaDB)."},
 };
 
-static char *
-local_text(const char *utf8)
-{
-	return text_from_utf8(utf8, (int) strlen(utf8));
-}
-
 char *
 explain_account(const ServerInfo *server)
 {
-	char *user = local_text(server->account);
+	char *user = string_from_utf8(server->account);
 	char *at = strrchr(user, '@');
 
 	if (at != NULL)
 		*at = '\0';
-	return local_text(psprintf("%s@%s", quoted_string(user), quoted_string(at ? at + 1 : "%")));
+	return string_from_utf8(
+		psprintf("%s@%s", quoted_string(user), quoted_string(at ? at + 1 : "%")));
 }
 
 /* Before a login has succeeded, only the refusal names the account. */
@@ -122,14 +117,14 @@ hint_for(Cause cause, const MysqlUrl *url, const ServerInfo *server, const char 
 	{
 		case CAUSE_NETWORK:
 			return psprintf("Check that MySQL is running and can be reached at %s.",
-							local_text(url->socket != NULL
-										   ? url->socket
-										   : psprintf("%s, port %d", url->host, url->port)));
+							string_from_utf8(url->socket != NULL
+												 ? url->socket
+												 : psprintf("%s, port %d", url->host, url->port)));
 		case CAUSE_TLS:
 			return tls_hint(url, words);
 		case CAUSE_PRIVILEGE:
 			return psprintf("Run on MySQL: GRANT ALL ON %s.* TO %s;",
-							local_text(quoted_name(local_text(url->database))),
+							string_from_utf8(quoted_name(string_from_utf8(url->database))),
 							account_name(server, words));
 		default:
 			return advice[cause].hint;
@@ -171,7 +166,7 @@ Explanation
 explain_failure(const Failure *failure, const MysqlUrl *url, const ServerInfo *server)
 {
 	Cause cause = cause_of(failure, server);
-	char *words = local_text(failure->message);
+	char *words = string_from_utf8(failure->message);
 	Explanation told = {.sqlstate = sqlstate_for(failure, cause),
 						.reason = words,
 						.hint = hint_for(cause, url, server, words)};

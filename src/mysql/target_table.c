@@ -6,6 +6,7 @@
 
 #include "common/hashfn.h"
 
+#include "core/text.h"
 #include "mysql/inspect.h"
 
 static uint64
@@ -44,12 +45,6 @@ inspect_digest(const TargetTable *table)
 			digest = digest_text(digest, lfirst(name));
 	}
 	return digest;
-}
-
-static char *
-copy_or_null(const char *text)
-{
-	return text != NULL ? pstrdup(text) : NULL;
 }
 
 TargetColumn

@@ -72,12 +72,6 @@ rows_raise(const BinlogError *error, XLogRecPtr start, Oid table)
 				: errhint("%s", remedy));
 }
 
-static char *
-local_name(const char *utf8, size_t length)
-{
-	return text_from_utf8(utf8, (int) length);
-}
-
 static bool
 feed_from(Feed *feed, const Field *field, const char *name, const BinlogTable *map, List *names)
 {
@@ -144,8 +138,8 @@ static Reading *
 plan_reading(const BinlogTable *map)
 {
 	Reading *reading = palloc0(sizeof(Reading));
-	const char *database = local_name(map->database, strlen(map->database));
-	const char *name = local_name(map->name, strlen(map->name));
+	const char *database = string_from_utf8(map->database);
+	const char *name = string_from_utf8(map->name);
 	List *links = registry_links_to(database, name);
 	List *names = NIL;
 	ListCell *cell;
@@ -158,7 +152,8 @@ plan_reading(const BinlogTable *map)
 	if (reading->table != NULL && reading->table->base.stage == TABLE_OUTSIDE)
 		reading->table = NULL;
 	for (int i = 0; map->has_names && map->unreadable.cause == 0 && i < map->ncolumns; i++)
-		names = lappend(names, local_name(map->columns[i].name.data, map->columns[i].name.length));
+		names = lappend(
+			names, text_from_utf8(map->columns[i].name.data, (int) map->columns[i].name.length));
 	if (reading->table != NULL && table_is_active(&reading->table->base))
 		plan_table(reading, map, names);
 	foreach(cell, links)

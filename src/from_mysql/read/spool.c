@@ -13,6 +13,7 @@
 
 #include "core/query.h"
 #include "core/scratch_file.h"
+#include "core/text.h"
 #include "engine/stream.h"
 #include "from_mysql/read/spool.h"
 #include "mysql/inspect.h"
@@ -127,7 +128,7 @@ add_range(ChangeSpool *spool, List *ranges, int64 from, const char *name)
 	MemoryContext caller = MemoryContextSwitchTo(spool->context);
 	ChangeRange *range = palloc(sizeof(ChangeRange));
 
-	*range = (ChangeRange){from, spool->count, name != NULL ? pstrdup(name) : NULL};
+	*range = (ChangeRange){from, spool->count, copy_or_null(name)};
 	ranges = lappend(ranges, range);
 	MemoryContextSwitchTo(caller);
 	return ranges;

@@ -9,6 +9,7 @@
 
 #include "core/origin_filter.h"
 #include "core/problem.h"
+#include "core/text.h"
 #include "from_mysql/source/server.h"
 #include "from_mysql/tables/introspection.h"
 #include "mysql/binlog/clauses.h"
@@ -101,7 +102,7 @@ read_statement(const Scope *scope, Connection *connection, Definition *definitio
 	Lexer lexer = show_create_first_item(statement);
 
 	/* A proxy may have dropped the session's settings, and no operand would be found. */
-	if (*statement != '\0' && strncmp(statement, STATEMENT_START, strlen(STATEMENT_START)) != 0)
+	if (*statement != '\0' && !starts_with(statement, STATEMENT_START))
 		ereport(
 			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("MySQL shows the definition of table %s without backticks", definition->name),
@@ -271,7 +272,7 @@ require_readable(Connection *connection, const char *database, const char *name)
 	const char *quoted = inspect_quoted_table(database, name);
 	const Failure *failure = open_table(connection, quoted);
 
-	quoted = text_from_utf8(quoted, (int) strlen(quoted));
+	quoted = string_from_utf8(quoted);
 	if (failure == NULL || failure->code == ERROR_NO_SUCH_TABLE ||
 		failure->code == ERROR_NO_SUCH_DATABASE)
 		return;
@@ -314,10 +315,9 @@ introspection_includes(const Scope *scope, const Introspected *table)
 {
 	const char *comment = table->inspected->comment;
 	size_t prefix = strlen(ORIGIN_COMMENT_PREFIX);
-	bool is_marked = strncmp(comment, ORIGIN_COMMENT_PREFIX, prefix) == 0;
 
 	return table->definition->database == NULL && scope_includes(scope, table->definition->name) &&
-		   !(is_marked && scope->config->options.copy &&
+		   !(starts_with(comment, ORIGIN_COMMENT_PREFIX) && scope->config->options.copy &&
 			 origin_is_own_stream(pnstrdup(comment + prefix, strcspn(comment + prefix, ":"))));
 }
 
