@@ -27,19 +27,19 @@
 
 PG_FUNCTION_INFO_V1(cdc_bridge_cutover);
 
-typedef struct Run
+typedef struct CutoverRun
 {
 	const Stream *stream;
 	const StreamConfig *config;
 	const CutoverMethods *methods;
 	XLogRecPtr called_at;
 	bool sealed;
-} Run;
+} CutoverRun;
 
 static const char *const outcome_names[] = {"planned", "done", "manual", "not_carried_over"};
 
 static void
-refuse_writes(const Run *run, const char *evidence)
+refuse_writes(const CutoverRun *run, const char *evidence)
 {
 	const char *name = run->stream->name;
 
@@ -57,16 +57,16 @@ refuse_writes(const Run *run, const char *evidence)
 
 /* In this order, a transaction that commits between the two looks is seen by the second. */
 static void
-require_quiet(const Run *run, Cutover *cutover)
+require_quiet(const CutoverRun *run, Cutover *cutover)
 {
 	refuse_writes(run, run->methods->find_writer(run->config));
 	refuse_writes(run, run->methods->find_change(cutover, run->called_at));
 }
 
-static Run
+static CutoverRun
 begin_run(FunctionCallInfo fcinfo)
 {
-	Run run = {.stream = stream_find(fcinfo), .called_at = wal_flush_inserted()};
+	CutoverRun run = {.stream = stream_find(fcinfo), .called_at = wal_flush_inserted()};
 
 	stream_refuse_draft(run.stream);
 	if (!identity_owns_stream(run.stream->name))
@@ -84,7 +84,7 @@ begin_run(FunctionCallInfo fcinfo)
 
 /* Returns with the worker ended, and the lock that keeps it so. */
 static void
-drain(Run *run, FunctionCallInfo fcinfo)
+drain(CutoverRun *run, FunctionCallInfo fcinfo)
 {
 	TimestampTz quiet_until = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), QUIET_MS);
 	const Stream *locked;
@@ -103,7 +103,7 @@ drain(Run *run, FunctionCallInfo fcinfo)
 }
 
 static void
-end_stream(const Run *run)
+end_stream(const CutoverRun *run)
 {
 	const char *name = run->stream->name;
 	StreamConfig ended = *run->config;
@@ -153,7 +153,7 @@ list_held_back(Cutover *cutover, bool refuses_suspected)
 }
 
 static Cutover *
-carry_out(Run *run, FunctionCallInfo fcinfo)
+carry_out(CutoverRun *run, FunctionCallInfo fcinfo)
 {
 	Cutover *cutover;
 
@@ -172,7 +172,7 @@ carry_out(Run *run, FunctionCallInfo fcinfo)
 }
 
 static Cutover *
-rehearse(const Run *run)
+rehearse(const CutoverRun *run)
 {
 	Cutover *cutover;
 
@@ -188,7 +188,7 @@ cdc_bridge_cutover(PG_FUNCTION_ARGS)
 {
 	const ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	bool dry_run;
-	Run run;
+	CutoverRun run;
 	Cutover *cutover;
 	ListCell *cell;
 

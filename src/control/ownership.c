@@ -2,9 +2,32 @@
  * ownership.c
  *		The SQL functions that move a stream to another server: take_over, and those for pg_upgrade.
  *
- * A slot does not survive pg_upgrade before 17, and from 17 on only if nothing at all was written
- * after the stream stopped.  So the stream is drained, gives up its slot and gets a new one.  What
- * is written in between is in no slot; fingerprints find those tables, and they are copied again.
+ * Standbys, clones and restored backups all hold the same streams, and only one server may run
+ * each.  A stream's row in cdc_bridge.owners describes the server that last owned it.  A server
+ * compares that description with itself, and finds that it is in one of these states:
+ *
+ * self       It is that server.  Its worker runs.
+ * successor  It was a standby of that server, and has been promoted.  Its worker waits until the
+ *            owner has been silent at the target for checkin_interval, and then takes the stream.
+ *            Where this server is the target, there is no one to wait for.
+ * stranger   It is a copy, or it has learnt that it was replaced.  It starts no worker.
+ * seizing    take_over has made it self, and the target does not know yet.  Its worker takes the
+ *            stream at once, even from an owner that is alive.
+ *
+ * The functions here change only this server's row.  The worker settles the matter at the target:
+ * it raises the epoch there, after which the former owner's commits fail.
+ *
+ * For example, server A owns a stream in epoch 7, and B is started from a snapshot of A's disk.  B
+ * finds that the row describes other files than its own, so it is a stranger.  The user calls
+ * take_over on B.  The row now describes B, with a new claim and seizing set.  B's worker writes
+ * that claim and epoch 8 to the target and ends A's sessions, and B is self.  A's next worker finds
+ * a claim that is not its own, and A becomes a stranger.  If the target holds changes that A made
+ * after the snapshot, B's stream fails and asks for a resync.
+ *
+ * An upgrade is a move too.  A slot does not survive pg_upgrade before 17, and from 17 on only if
+ * nothing at all was written after the stream stopped.  So prepare_upgrade drains the stream, takes
+ * a fingerprint of each table and drops the slot.  finish_upgrade makes a new slot.  A write in
+ * between is in neither slot, but it changes a fingerprint, and that table is copied again.
  */
 #include "postgres.h"
 

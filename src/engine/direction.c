@@ -17,6 +17,7 @@ direction_register(const Direction *direction)
 {
 	MemoryContext caller;
 
+	Assert(direction->url && direction->rules && direction->source && direction->sink);
 	if (direction_lookup(direction->name) != NULL)
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
 				errmsg("direction \"%s\" is registered twice", direction->name));

@@ -21,10 +21,14 @@ typedef struct QueuedReport
 	char json[FLEXIBLE_ARRAY_MEMBER];
 } QueuedReport;
 
-static StatusChannel *my_channel;
-static shm_mq_handle *my_queue;
-static dlist_head queued_reports = DLIST_STATIC_INIT(queued_reports);
-static Size queued_bytes;
+/* Set by status_attach, in a worker only. */
+static struct
+{
+	StatusChannel *channel;
+	shm_mq_handle *queue;
+	dlist_head queued_reports; /* of QueuedReport: those that the queue has not yet taken */
+	Size queued_bytes;
+} worker;
 
 void
 status_channel_init(StatusChannel *channel)
@@ -77,8 +81,10 @@ flush_at_exit(int code, Datum arg)
 void
 status_attach(StatusChannel *channel, shm_mq_handle *queue)
 {
-	my_channel = channel;
-	my_queue = queue;
+	Assert(worker.channel == NULL);
+	dlist_init(&worker.queued_reports);
+	worker.channel = channel;
+	worker.queue = queue;
 	before_shmem_exit(flush_at_exit, 0);
 }
 
@@ -86,7 +92,8 @@ status_attach(StatusChannel *channel, shm_mq_handle *queue)
 void
 status_publish(const WorkerStatus *status)
 {
-	const PublishedStatus *last = &my_channel->copies[pg_atomic_read_u32(&my_channel->version) % 2];
+	const PublishedStatus *last =
+		&worker.channel->copies[pg_atomic_read_u32(&worker.channel->version) % 2];
 	PublishedStatus next = {.status = *status, .progress_at = last->progress_at};
 
 	/* A worker's first commit may be an empty one, which passes whatever held up the last. */
@@ -101,7 +108,7 @@ status_publish(const WorkerStatus *status)
 		next.status.applied_lsn = last->status.applied_lsn;
 	if (status->current_lsn == InvalidXLogRecPtr)
 		next.status.current_lsn = last->status.current_lsn;
-	status_channel_write(my_channel, &next);
+	status_channel_write(worker.channel, &next);
 }
 
 void
@@ -111,10 +118,11 @@ status_report(const char *json)
 	QueuedReport *report =
 		MemoryContextAlloc(TopMemoryContext, offsetof(QueuedReport, json) + size + 1);
 
+	Assert(worker.queue != NULL);
 	report->size = size;
 	memcpy(report->json, json, size + 1);
-	dlist_push_tail(&queued_reports, &report->node);
-	queued_bytes += size;
+	dlist_push_tail(&worker.queued_reports, &report->node);
+	worker.queued_bytes += size;
 	status_flush_reports();
 }
 
@@ -139,40 +147,40 @@ status_event_report(const char *kind, const char *table_name, const char *key, c
 Size
 status_flush_reports(void)
 {
-	while (!dlist_is_empty(&queued_reports))
+	while (!dlist_is_empty(&worker.queued_reports))
 	{
-		QueuedReport *report = dlist_head_element(QueuedReport, node, &queued_reports);
+		QueuedReport *report = dlist_head_element(QueuedReport, node, &worker.queued_reports);
 
 		/* A supervisor that has detached is ending this worker too. */
-		if (shm_mq_send(my_queue, report->size, report->json, true, true) == SHM_MQ_WOULD_BLOCK)
+		if (shm_mq_send(worker.queue, report->size, report->json, true, true) == SHM_MQ_WOULD_BLOCK)
 			break;
 		dlist_delete(&report->node);
-		queued_bytes -= report->size;
+		worker.queued_bytes -= report->size;
 		pfree(report);
 	}
-	return queued_bytes;
+	return worker.queued_bytes;
 }
 
 int64
 status_recorded_batch(void)
 {
-	return (int64) pg_atomic_read_u64(&my_channel->recorded_batch);
+	return (int64) pg_atomic_read_u64(&worker.channel->recorded_batch);
 }
 
 int64
 status_recorded_receipt(void)
 {
-	return (int64) pg_atomic_read_u64(&my_channel->recorded_receipt);
+	return (int64) pg_atomic_read_u64(&worker.channel->recorded_receipt);
 }
 
 uint64
 status_sync_request(XLogRecPtr *lsn)
 {
-	uint64 ticket = pg_atomic_read_u64(&my_channel->sync_ticket);
+	uint64 ticket = pg_atomic_read_u64(&worker.channel->sync_ticket);
 
 	pg_read_barrier();
-	*lsn = pg_atomic_read_u64(&my_channel->sync_lsn);
-	return ticket > pg_atomic_read_u64(&my_channel->released_ticket) ? ticket : 0;
+	*lsn = pg_atomic_read_u64(&worker.channel->sync_lsn);
+	return ticket > pg_atomic_read_u64(&worker.channel->released_ticket) ? ticket : 0;
 }
 
 TimestampTz
@@ -180,53 +188,53 @@ status_source_behind_since(void)
 {
 	PublishedStatus last;
 
-	status_channel_read(my_channel, &last);
+	status_channel_read(worker.channel, &last);
 	return last.status.source_behind_since;
 }
 
 XLogRecPtr
 status_beat_lsn(void)
 {
-	return pg_atomic_read_u64(&my_channel->beat_lsn);
+	return pg_atomic_read_u64(&worker.channel->beat_lsn);
 }
 
 /* Code that the SQL functions share with the worker calls this too. */
 void
 status_blame_table(Oid relid)
 {
-	if (my_channel != NULL)
-		my_channel->blamed_table = relid;
+	if (worker.channel != NULL)
+		worker.channel->blamed_table = relid;
 }
 
 void
 status_end_quietly(void)
 {
-	my_channel->restart_at_once = true;
+	worker.channel->restart_at_once = true;
 	proc_exit(0);
 }
 
 void
 status_restart_isolating(XLogRecPtr commit_lsn)
 {
-	my_channel->isolated_lsn = commit_lsn;
+	worker.channel->isolated_lsn = commit_lsn;
 	status_end_quietly();
 }
 
 XLogRecPtr
 status_isolated_lsn(void)
 {
-	return my_channel->isolated_lsn;
+	return worker.channel->isolated_lsn;
 }
 
 uint32
 status_take_caller(void)
 {
-	return pg_atomic_exchange_u32(&my_channel->caller, DSM_HANDLE_INVALID);
+	return pg_atomic_exchange_u32(&worker.channel->caller, DSM_HANDLE_INVALID);
 }
 
 void
 status_wake_on_commit(bool on)
 {
-	if (pg_atomic_read_u32(&my_channel->wake_on_commit) != (uint32) on)
-		pg_atomic_exchange_u32(&my_channel->wake_on_commit, on);
+	if (pg_atomic_read_u32(&worker.channel->wake_on_commit) != (uint32) on)
+		pg_atomic_exchange_u32(&worker.channel->wake_on_commit, on);
 }

@@ -7,7 +7,7 @@
  * needs a transaction, and a worker that is frozen in any of these calls holds up no reader.
  *
  * Errors need no call: the worker throws, and the process ends.  SQLSTATE classes 08, 40, 53 and 57
- * and 55P03 and 55006 are retried with backoff; all others fail it.  Row values and MySQL's own
+ * and 55P03 and 55006 are retried with backoff; all others fail it.  Row values and a server's own
  * words belong in the error's detail, which pg_monitor does not see, never in its message or hint.
  */
 #ifndef CDC_ENGINE_STATUS_H
@@ -43,7 +43,7 @@ typedef struct WorkerStatus
 	XLogRecPtr current_lsn;
 	TimestampTz oldest_unapplied; /* that change's commit time; 0 when the worker knows of none */
 	TimestampTz source_behind_since; /* since when a replica that is the source lags; else 0 */
-	int64 lag_bytes; /* of binlog; the views measure WAL by themselves */
+	int64 lag_bytes; /* of the source's log; the views measure WAL by themselves */
 	bool has_work; /* changes, a copy or DDL are outstanding */
 	uint64 commits; /* rises with each commit at the target: real progress */
 	uint64 effort; /* rises while a large transaction, a long read or an index build gets on */

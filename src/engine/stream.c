@@ -14,19 +14,16 @@ WorkerStatus stream_status;
 StreamParts stream_parts;
 void (*stream_publish_hook)(void);
 
-static char waits[WAIT_CAUSES][STATUS_TEXT_SIZE];
-
 void
 stream_set_waiting(WaitCause cause, const char *words)
 {
-	strlcpy(waits[cause], words ? words : "", STATUS_TEXT_SIZE);
+	strlcpy(stream_parts.waits[cause], words ? words : "", STATUS_TEXT_SIZE);
 }
 
 static void
 report_activity(void)
 {
-	static char reported[2 * STATUS_TEXT_SIZE];
-	char activity[sizeof(reported)];
+	char activity[sizeof(stream_parts.activity)];
 	const char *doing = "idle";
 
 	if (stream_status.waiting_on[0])
@@ -38,9 +35,9 @@ report_activity(void)
 	else if (stream_status.has_work)
 		doing = "applying changes";
 	snprintf(activity, sizeof(activity), "stream %s: %s", stream_config->name, doing);
-	if (strcmp(activity, reported) == 0)
+	if (strcmp(activity, stream_parts.activity) == 0)
 		return;
-	strlcpy(reported, activity, sizeof(reported));
+	strlcpy(stream_parts.activity, activity, sizeof(stream_parts.activity));
 	pgstat_report_activity(stream_status.has_work ? STATE_RUNNING : STATE_IDLE, activity);
 }
 
@@ -49,9 +46,9 @@ stream_publish(void)
 {
 	int cause = 0;
 
-	while (cause < WAIT_CAUSES - 1 && waits[cause][0] == '\0')
+	while (cause < WAIT_CAUSES - 1 && stream_parts.waits[cause][0] == '\0')
 		cause++;
-	strlcpy(stream_status.waiting_on, waits[cause], STATUS_TEXT_SIZE);
+	strlcpy(stream_status.waiting_on, stream_parts.waits[cause], STATUS_TEXT_SIZE);
 	status_publish(&stream_status);
 	report_activity();
 	if (stream_publish_hook != NULL)

@@ -13,17 +13,6 @@ extern const StreamConfig *stream_config;
 /* Each part of the worker keeps its own fields current; stream_publish makes them visible. */
 extern WorkerStatus stream_status;
 
-/* The state of the engine's parts in this process.  Each is set when that part is started. */
-typedef struct StreamParts
-{
-	struct Batcher *batcher;
-	struct Pipeline *pipeline;
-	struct Syncpoints *syncpoints;
-	struct Tables *tables;
-} StreamParts;
-
-extern StreamParts stream_parts;
-
 /* What the worker waits for, most pressing first.  waiting_on shows the first that is set. */
 typedef enum WaitCause
 {
@@ -36,6 +25,21 @@ typedef enum WaitCause
 	WAIT_FOR_REPLICA,
 	WAIT_CAUSES
 } WaitCause;
+
+/* The state of the engine's parts in this process.  Each is set when that part is started. */
+typedef struct StreamParts
+{
+	struct Batcher *batcher;
+	struct Pipeline *pipeline;
+	struct Syncpoints *syncpoints;
+	struct Tables *tables;
+
+	/* Kept by stream.c. */
+	char waits[WAIT_CAUSES][STATUS_TEXT_SIZE];
+	char activity[2 * STATUS_TEXT_SIZE]; /* as pg_stat_activity shows it */
+} StreamParts;
+
+extern StreamParts stream_parts;
 
 /* words is NULL once the wait is over. */
 extern void stream_set_waiting(WaitCause cause, const char *words);

@@ -19,11 +19,11 @@
 /* The least time between two reports, unless someone waits for one. */
 #define REPORT_MS 500
 
-typedef struct TableEntry
+typedef struct TableById
 {
 	Oid id;
 	StreamTable *table; /* the latest with that id */
-} TableEntry;
+} TableById;
 
 typedef struct Tables
 {
@@ -44,7 +44,7 @@ typedef struct Tables
 void
 tables_start(TableDescriber describe, bool are_stored_in_batches)
 {
-	HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(TableEntry)};
+	HASHCTL control = {.keysize = sizeof(Oid), .entrysize = sizeof(TableById)};
 	uint64 version = stream_parts.tables != NULL ? stream_parts.tables->version + 1 : 1;
 
 	if (stream_parts.tables != NULL)
@@ -78,7 +78,7 @@ set_membership(List **list, StreamTable *table, bool *is_member, bool member)
 void *
 tables_find(Oid id)
 {
-	const TableEntry *entry = hash_search(stream_parts.tables->by_id, &id, HASH_FIND, NULL);
+	const TableById *entry = hash_search(stream_parts.tables->by_id, &id, HASH_FIND, NULL);
 
 	return entry != NULL && !entry->table->is_gone ? entry->table : NULL;
 }
@@ -139,7 +139,7 @@ tables_add(Oid id, Size size)
 
 	Assert(size >= sizeof(StreamTable) && tables_find(id) == NULL);
 	*table = (StreamTable){.id = id, .context = context, .stage = TABLE_PENDING};
-	((TableEntry *) hash_search(tables->by_id, &id, HASH_ENTER, NULL))->table = table;
+	((TableById *) hash_search(tables->by_id, &id, HASH_ENTER, NULL))->table = table;
 	set_membership(&tables->all, table, &is_member, true);
 	return table;
 }
@@ -256,7 +256,7 @@ take_report(StreamTable *table)
 static void
 release(Tables *tables, StreamTable *table)
 {
-	const TableEntry *entry = hash_search(tables->by_id, &table->id, HASH_FIND, NULL);
+	const TableById *entry = hash_search(tables->by_id, &table->id, HASH_FIND, NULL);
 
 	if (entry != NULL && entry->table == table)
 		hash_search(tables->by_id, &table->id, HASH_REMOVE, NULL);

@@ -15,8 +15,6 @@
 
 #define MAX_URL_BYTES 8192
 
-static CURLM *multi;
-
 void
 webhook_check_url(const char *url)
 {
@@ -93,12 +91,12 @@ configure(CURL *handle, const WebhookRequest *request, const char *body)
 }
 
 void
-webhook_start(WebhookCall *call, const WebhookRequest *request)
+webhook_start(WebhookClient *client, WebhookCall *call, const WebhookRequest *request)
 {
 	const char *body = as_utf8(request->body);
 
-	if (multi == NULL && curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK)
-		multi = curl_multi_init();
+	if (client->multi == NULL && curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK)
+		client->multi = curl_multi_init();
 	*call = (WebhookCall){.handle = curl_easy_init()};
 	add_header(call, "Content-Type: application/json");
 	add_header(call, "Expect:");
@@ -106,16 +104,16 @@ webhook_start(WebhookCall *call, const WebhookRequest *request)
 	if (request->secret != NULL)
 		add_header(call, psprintf("X-Cdc-Bridge-Signature: sha256=%s",
 								  signature_of(as_utf8(request->secret), body)));
-	if (multi == NULL || call->handle == NULL || !configure(call->handle, request, body) ||
+	if (client->multi == NULL || call->handle == NULL || !configure(call->handle, request, body) ||
 		curl_easy_setopt(call->handle, CURLOPT_HTTPHEADER, call->headers) ||
 		curl_easy_setopt(call->handle, CURLOPT_PRIVATE, call) ||
-		curl_multi_add_handle(multi, call->handle))
+		curl_multi_add_handle(client->multi, call->handle))
 		ereport(ERROR, errcode(ERRCODE_EXTERNAL_ROUTINE_EXCEPTION),
 				errmsg("libcurl could not set up a request"));
 }
 
 static void
-finish(CURL *handle, CURLcode code)
+finish(WebhookClient *client, CURL *handle, CURLcode code)
 {
 	WebhookCall *call;
 	long status = 0;
@@ -134,14 +132,14 @@ finish(CURL *handle, CURLcode code)
 				sizeof(call->error));
 	call->retry_after = retry_after;
 	call->finished = true;
-	curl_multi_remove_handle(multi, handle);
+	curl_multi_remove_handle(client->multi, handle);
 	curl_easy_cleanup(handle);
 	curl_slist_free_all(call->headers);
 }
 
 /* libcurl looks up names in threads, which must not take the process's signals. */
 static bool
-perform(void)
+perform(WebhookClient *client)
 {
 	sigset_t all;
 	sigset_t before;
@@ -150,21 +148,21 @@ perform(void)
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &before);
-	curl_multi_perform(multi, &count);
+	curl_multi_perform(client->multi, &count);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	for (const CURLMsg *done; (done = curl_multi_info_read(multi, &count)) != NULL;)
+	for (const CURLMsg *done; (done = curl_multi_info_read(client->multi, &count)) != NULL;)
 	{
-		finish(done->easy_handle, done->data.result);
+		finish(client, done->easy_handle, done->data.result);
 		any_finished = true;
 	}
 	return any_finished;
 }
 
 void
-webhooks_advance(int timeout_ms)
+webhooks_advance(WebhookClient *client, int timeout_ms)
 {
-	if (multi == NULL)
+	if (client->multi == NULL)
 		pg_usleep(timeout_ms * 1000L);
-	else if (!perform())
-		curl_multi_poll(multi, NULL, 0, timeout_ms, NULL);
+	else if (!perform(client))
+		curl_multi_poll(client->multi, NULL, 0, timeout_ms, NULL);
 }

@@ -28,6 +28,12 @@ typedef struct WebhookCall
 	struct curl_slist *headers;
 } WebhookCall;
 
+/* All zeroes to begin with. */
+typedef struct WebhookClient
+{
+	void *multi;
+} WebhookClient;
+
 /* Throws, without quoting it, unless this is an http or https URL. */
 extern void webhook_check_url(const char *url);
 
@@ -35,9 +41,9 @@ extern void webhook_check_url(const char *url);
  * Inside a transaction, which the server's HMAC needs.  The request is copied.  The call must stay
  * where it is until it has finished.
  */
-extern void webhook_start(WebhookCall *call, const WebhookRequest *request);
+extern void webhook_start(WebhookClient *client, WebhookCall *call, const WebhookRequest *request);
 
 /* Moves all calls on.  Waits for their sockets, unless one finishes, or until a signal comes. */
-extern void webhooks_advance(int timeout_ms);
+extern void webhooks_advance(WebhookClient *client, int timeout_ms);
 
 #endif

@@ -39,8 +39,13 @@ typedef struct PendingDrop
 } PendingDrop;
 
 static object_access_hook_type next_access_hook;
-static List *pending_drops; /* in TopTransactionContext */
-static bool changes_streams; /* of the current transaction */
+
+/* What the hooks know of the session's current transaction. */
+static struct
+{
+	List *pending_drops; /* in TopTransactionContext */
+	bool changes_streams;
+} transaction;
 
 /* slot_name is NULL for all the database's processes.  Returns whether they ended in time. */
 static bool
@@ -64,7 +69,7 @@ void
 runtime_lock_stream(const char *slot_name)
 {
 	prerequisites_require_preloaded();
-	changes_streams = true;
+	transaction.changes_streams = true;
 	shared_lock_stream(slot_name);
 }
 
@@ -123,7 +128,7 @@ runtime_drop_at_commit(const char *slot_name, const Direction *direction,
 	drop->slot_name = pstrdup(slot_name);
 	drop->slot = direction != NULL ? direction->slot : NULL;
 	drop->config = config ? copy_identity(config) : NULL;
-	pending_drops = lappend(pending_drops, drop);
+	transaction.pending_drops = lappend(transaction.pending_drops, drop);
 	MemoryContextSwitchTo(previous);
 }
 
@@ -169,22 +174,23 @@ on_transaction_event(XactEvent event, void *arg)
 	switch (event)
 	{
 		case XACT_EVENT_PRE_COMMIT:
-			foreach(cell, pending_drops)
+			foreach(cell, transaction.pending_drops)
 				finish_drop(lfirst(cell));
 			break;
 		case XACT_EVENT_PRE_PREPARE:
-			if (changes_streams)
+			if (transaction.changes_streams)
 				ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 						errmsg("cannot prepare a transaction that has changed a stream"));
 			break;
 		case XACT_EVENT_COMMIT:
 			if (TransactionIdIsValid(GetTopTransactionIdIfAny()))
-				shared_note_commit(XactLastCommitEnd, !changes_streams && !shared_is_supervisor &&
+				shared_note_commit(XactLastCommitEnd, !transaction.changes_streams &&
+														  !shared_is_supervisor &&
 														  MyBackendType != B_AUTOVAC_WORKER);
-			pending_drops = NIL;
+			transaction.pending_drops = NIL;
 			break;
 		default:
-			pending_drops = NIL;
+			transaction.pending_drops = NIL;
 			break;
 	}
 }
@@ -193,9 +199,9 @@ on_transaction_event(XactEvent event, void *arg)
 static void
 on_release(ResourceReleasePhase phase, bool is_commit, bool is_top_level, void *arg)
 {
-	if (changes_streams && is_top_level && phase == RESOURCE_RELEASE_AFTER_LOCKS)
+	if (transaction.changes_streams && is_top_level && phase == RESOURCE_RELEASE_AFTER_LOCKS)
 	{
-		changes_streams = false;
+		transaction.changes_streams = false;
 		shared_wake_supervisor();
 	}
 }
@@ -218,7 +224,7 @@ on_object_access(ObjectAccessType access, Oid class_id, Oid object_id, int sub_i
 	/* A supervisor may be waiting for ALTER EXTENSION ... UPDATE, or may have retired over it. */
 	if (access == OAT_POST_ALTER && class_id == ExtensionRelationId &&
 		object_id == get_extension_oid("cdc_bridge", true))
-		changes_streams = true;
+		transaction.changes_streams = true;
 	if (access != OAT_DROP)
 		return;
 
@@ -232,7 +238,7 @@ on_object_access(ObjectAccessType access, Oid class_id, Oid object_id, int sub_i
 	{
 		ListCell *cell;
 
-		changes_streams = true;
+		transaction.changes_streams = true;
 		foreach(cell, direction_list())
 			drop_slots_at_commit(lfirst(cell));
 		origin_drop_all(MyDatabaseId, NULL);

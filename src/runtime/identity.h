@@ -1,6 +1,6 @@
 /*
  * identity.h
- *		Whether a stream is this server's, by this server's own record.  Never asks MySQL.
+ *		Whether a stream is this server's, by this server's own record.  Asks no other.
  *
  * All of these run inside a transaction.
  */

@@ -48,9 +48,6 @@ typedef struct Launch
 
 PGDLLEXPORT void cdc_bridge_launcher_main(Datum arg);
 
-static Launch *launches;
-static List *unvisited; /* of database OIDs */
-
 void
 launcher_register(void)
 {
@@ -194,7 +191,7 @@ tend(DatabaseEntry *entry, Launch *launch, TimestampTz now)
 }
 
 static bool
-is_visiting(TimestampTz now)
+is_visiting(const Launch *launches, TimestampTz now)
 {
 	for (int i = 0; i < max_worker_processes; i++)
 		if (launches[i].handle != NULL &&
@@ -203,8 +200,9 @@ is_visiting(TimestampTz now)
 	return false;
 }
 
-static void
-visit_next_database(void)
+/* Takes and returns the OIDs of the databases that are still to be visited. */
+static List *
+visit_next_database(List *unvisited)
 {
 	bool rescan;
 
@@ -223,6 +221,7 @@ visit_next_database(void)
 		unvisited = list_databases(InvalidOid);
 		SetLatch(MyLatch);
 	}
+	return unvisited;
 }
 
 /* The postmaster itself starts the launcher again, with no pause. */
@@ -244,6 +243,9 @@ pause_after_crash(void)
 void
 cdc_bridge_launcher_main(Datum arg)
 {
+	Launch *launches;
+	List *unvisited = NIL;
+
 	background_handle_signals();
 	BackgroundWorkerInitializeConnection(NULL, NULL, 0);
 	MemoryContextSwitchTo(TopMemoryContext);
@@ -266,8 +268,8 @@ cdc_bridge_launcher_main(Datum arg)
 		background_process_interrupts();
 		for (int i = 0; i < shared->ndatabases; i++)
 			busy |= tend(&shared->databases[i], &launches[i], now);
-		if (!is_visiting(now))
-			visit_next_database();
+		if (!is_visiting(launches, now))
+			unvisited = visit_next_database(unvisited);
 		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
 				  busy ? BUSY_NAP_MS : IDLE_NAP_MS, PG_WAIT_EXTENSION);
 	}

@@ -32,54 +32,67 @@
 #define LONGEST_RETRY_MS 60000
 #define LONGEST_RETRY_AFTER 3600
 
-typedef struct Delivery
+typedef struct WebhookDelivery
 {
 	char subscription[40];
 	int64 event;
 	int retry_count;
 	WebhookCall call;
-} Delivery;
+} WebhookDelivery;
 
 PGDLLEXPORT void cdc_bridge_notifier_main(Datum arg);
 
-static BackgroundWorkerHandle *handle; /* in the supervisor */
-static List *deliveries; /* in the notifier's TopMemoryContext */
+/* The notifier's own state. */
+typedef struct WebhookSender
+{
+	WebhookClient client;
+	List *deliveries; /* of WebhookDelivery, in TopMemoryContext */
+} WebhookSender;
+
+/* What the supervisor knows of it. */
+struct Notifier
+{
+	BackgroundWorkerHandle *handle; /* NULL while there is none */
+	bool has_webhooks;
+};
 
 static bool
-is_under_way(const char *subscription)
+is_under_way(WebhookSender *sender, const char *subscription)
 {
 	ListCell *cell;
 
-	foreach(cell, deliveries)
-		if (strcmp(((Delivery *) lfirst(cell))->subscription, subscription) == 0)
+	foreach(cell, sender->deliveries)
+		if (strcmp(((WebhookDelivery *) lfirst(cell))->subscription, subscription) == 0)
 			return true;
 	return false;
 }
 
 static void
-start_delivery(JsonbContainer *row)
+start_delivery(WebhookSender *sender, JsonbContainer *row)
 {
-	Delivery *delivery = MemoryContextAllocZero(TopMemoryContext, sizeof(Delivery));
+	WebhookDelivery *delivery = MemoryContextAllocZero(TopMemoryContext, sizeof(WebhookDelivery));
 	MemoryContext previous;
 
 	strlcpy(delivery->subscription, json_get_string(row, "subscription"),
 			sizeof(delivery->subscription));
 	delivery->event = json_get_int(row, "id");
 	delivery->retry_count = (int) json_get_int(row, "retry_count");
-	webhook_start(&delivery->call, &(WebhookRequest){.url = json_get_string(row, "url"),
-													 .secret = json_get_string(row, "secret"),
-													 .ca_file = json_get_string(row, "ca_file"),
-													 .timeout_ms = json_get_int(row, "timeout_ms"),
-													 .key = json_get_string(row, "key"),
-													 .body = json_get_string(row, "body")});
+	webhook_start(&sender->client, &delivery->call,
+				  &(WebhookRequest){.url = json_get_string(row, "url"),
+									.secret = json_get_string(row, "secret"),
+									.ca_file = json_get_string(row, "ca_file"),
+									.timeout_ms = json_get_int(row, "timeout_ms"),
+									.key = json_get_string(row, "key"),
+									.body = json_get_string(row, "body")});
 	previous = MemoryContextSwitchTo(TopMemoryContext);
-	deliveries = lappend(deliveries, delivery);
+	sender->deliveries = lappend(sender->deliveries, delivery);
 	MemoryContextSwitchTo(previous);
 }
 
 static void
-start_due(void *unused)
+start_due(void *arg)
 {
+	WebhookSender *sender = arg;
 	List *rows;
 	ListCell *cell;
 
@@ -92,12 +105,12 @@ start_due(void *unused)
 		" cdc_bridge.event_json(name, id, stream, kind, created_at, detail)::text AS body"
 		" FROM cdc_bridge.due_webhooks JOIN cdc_bridge.webhooks USING (subscription)");
 	foreach(cell, rows)
-		if (!is_under_way(json_get_string(lfirst(cell), "subscription")))
-			start_delivery(lfirst(cell));
+		if (!is_under_way(sender, json_get_string(lfirst(cell), "subscription")))
+			start_delivery(sender, lfirst(cell));
 }
 
 static void
-record_failure(const Delivery *delivery)
+record_failure(const WebhookDelivery *delivery)
 {
 	int64 delay = backoff_delay(delivery->retry_count + 1, FIRST_RETRY_MS, LONGEST_RETRY_MS,
 								pg_prng_double(&pg_global_prng_state));
@@ -119,7 +132,7 @@ record_failure(const Delivery *delivery)
 static void
 record_outcome(void *arg)
 {
-	const Delivery *delivery = arg;
+	const WebhookDelivery *delivery = arg;
 
 	if (!catalog_is_installed())
 		return;
@@ -135,14 +148,14 @@ record_outcome(void *arg)
 
 /* An outcome that cannot be recorded just now is kept, so that the event is not sent again. */
 static bool
-record_finished(void)
+record_finished(WebhookSender *sender)
 {
 	bool any = false;
 	ListCell *cell;
 
-	foreach(cell, deliveries)
+	foreach(cell, sender->deliveries)
 	{
-		Delivery *delivery = lfirst(cell);
+		WebhookDelivery *delivery = lfirst(cell);
 		const ErrorData *caught;
 
 		if (!delivery->call.finished)
@@ -151,7 +164,7 @@ record_finished(void)
 		transact_warn(caught, "write", "cdc_bridge.subscription_states");
 		if (caught != NULL)
 			continue;
-		deliveries = foreach_delete_current(deliveries, cell);
+		sender->deliveries = foreach_delete_current(sender->deliveries, cell);
 		pfree(delivery);
 		any = true;
 	}
@@ -163,6 +176,7 @@ cdc_bridge_notifier_main(Datum arg)
 {
 	MemoryContext round_context =
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge notifier", ALLOCSET_DEFAULT_SIZES);
+	WebhookSender *sender = MemoryContextAllocZero(TopMemoryContext, sizeof(WebhookSender));
 	TimestampTz looked_at = 0;
 	TimestampTz busy_at = GetCurrentTimestamp();
 
@@ -177,21 +191,21 @@ cdc_bridge_notifier_main(Datum arg)
 		TimestampTz now = GetCurrentTimestamp();
 
 		background_process_interrupts();
-		if (record_finished() || now < looked_at ||
+		if (record_finished(sender) || now < looked_at ||
 			TimestampDifferenceExceeds(looked_at, now, LOOK_MS))
 		{
-			transact_warn(transact(start_due, NULL), "read", "cdc_bridge.due_webhooks");
+			transact_warn(transact(start_due, sender), "read", "cdc_bridge.due_webhooks");
 			looked_at = now;
-			pgstat_report_activity(STATE_IDLE,
-								   psprintf("webhooks under way: %d", list_length(deliveries)));
+			pgstat_report_activity(
+				STATE_IDLE, psprintf("webhooks under way: %d", list_length(sender->deliveries)));
 			pgstat_report_stat(false);
 		}
-		if (deliveries != NIL)
+		if (sender->deliveries != NIL)
 			busy_at = now;
 		else if (TimestampDifferenceExceeds(busy_at, now, IDLE_MS))
 			proc_exit(0);
 		MemoryContextReset(round_context);
-		webhooks_advance(LOOK_MS);
+		webhooks_advance(&sender->client, LOOK_MS);
 	}
 	proc_exit(1);
 }
@@ -199,8 +213,19 @@ cdc_bridge_notifier_main(Datum arg)
 static void
 end_notifier(int code, Datum arg)
 {
-	if (handle != NULL)
-		background_terminate(handle);
+	const Notifier *notifier = (Notifier *) DatumGetPointer(arg);
+
+	if (notifier->handle != NULL)
+		background_terminate(notifier->handle);
+}
+
+Notifier *
+notifier_create(void)
+{
+	Notifier *notifier = MemoryContextAllocZero(TopMemoryContext, sizeof(Notifier));
+
+	before_shmem_exit(end_notifier, PointerGetDatum(notifier));
+	return notifier;
 }
 
 static void
@@ -213,9 +238,8 @@ report_obstacle(const char *message)
 }
 
 static void
-start_notifier(void)
+start_notifier(Notifier *notifier)
 {
-	static bool ends_with_us;
 	const char *scope = crash_scope("notifier", MyDatabaseId);
 	MemoryContext previous;
 	BackgroundWorker worker;
@@ -226,40 +250,39 @@ start_notifier(void)
 		report_obstacle(crash_message(&crash));
 		return;
 	}
-	if (!ends_with_us)
-		before_shmem_exit(end_notifier, 0);
-	ends_with_us = true;
 	background_describe(&worker, "notifier", "cdc_bridge_notifier_main");
 	background_set_scope(&worker, scope);
 	worker.bgw_main_arg = ObjectIdGetDatum(MyDatabaseId);
 	previous = MemoryContextSwitchTo(TopMemoryContext);
-	RegisterDynamicBackgroundWorker(&worker, &handle);
+	RegisterDynamicBackgroundWorker(&worker, &notifier->handle);
 	MemoryContextSwitchTo(previous);
-	if (handle == NULL)
+	if (notifier->handle == NULL)
 		report_obstacle("max_worker_processes leaves no process free for the notifier");
 }
 
 static void
-start_if_due(void *has_webhooks)
+start_if_due(void *arg)
 {
-	*(bool *) has_webhooks =
+	Notifier *notifier = arg;
+
+	notifier->has_webhooks =
 		catalog_is_installed() && catalog_row("SELECT FROM cdc_bridge.webhooks LIMIT 1") != NULL;
-	if (*(bool *) has_webhooks && catalog_row("SELECT FROM cdc_bridge.due_webhooks LIMIT 1"))
-		start_notifier();
+	if (notifier->has_webhooks && catalog_row("SELECT FROM cdc_bridge.due_webhooks LIMIT 1"))
+		start_notifier(notifier);
 }
 
 bool
-notifier_tend(void)
+notifier_tend(Notifier *notifier)
 {
-	bool has_webhooks = true;
 	pid_t pid;
 
-	if (handle != NULL && GetBackgroundWorkerPid(handle, &pid) == BGWH_STOPPED)
+	notifier->has_webhooks = true;
+	if (notifier->handle != NULL && GetBackgroundWorkerPid(notifier->handle, &pid) == BGWH_STOPPED)
 	{
-		pfree(handle);
-		handle = NULL;
+		pfree(notifier->handle);
+		notifier->handle = NULL;
 	}
-	if (handle == NULL)
-		transact_warn(transact(start_if_due, &has_webhooks), "read", "cdc_bridge.due_webhooks");
-	return has_webhooks;
+	if (notifier->handle == NULL)
+		transact_warn(transact(start_if_due, notifier), "read", "cdc_bridge.due_webhooks");
+	return notifier->has_webhooks;
 }

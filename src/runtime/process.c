@@ -45,6 +45,7 @@ claim_entry(Supervised *stream)
 void
 process_release_entry(Supervised *stream)
 {
+	Assert(stream->worker.handle == NULL);
 	if (stream->entry == NULL)
 		return;
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
@@ -127,6 +128,7 @@ process_start(Supervised *stream, TimestampTz now)
 {
 	const ErrorData *caught;
 
+	Assert(stream->worker.handle == NULL && stream->recording.reports == NIL);
 	if (pauses_after_crash(stream))
 		return;
 	if (stream->methods != NULL)
@@ -223,6 +225,7 @@ process_finish(Supervised *stream)
 	WorkerProcess *process = &stream->worker;
 	bool was_told;
 
+	Assert(process->handle != NULL && stream->entry != NULL);
 	LWLockAcquire(shared->lock, LW_SHARED);
 	was_told = stream->entry->launch == 0;
 	LWLockRelease(shared->lock);

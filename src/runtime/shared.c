@@ -109,6 +109,7 @@ shared_claim_database(Oid database)
 {
 	DatabaseEntry *entry = shared_find_database(database);
 
+	Assert(LWLockHeldByMeInMode(shared->lock, LW_EXCLUSIVE));
 	if (entry != NULL)
 		return entry;
 	entry = shared_find_database(InvalidOid);
@@ -139,6 +140,7 @@ is_entry_of(const StreamEntry *entry, Oid database, const char *slot_name)
 StreamEntry *
 shared_find_stream(const char *slot_name)
 {
+	Assert(LWLockHeldByMe(shared->lock));
 	for (int i = 0; i < shared->nstreams; i++)
 		if (is_entry_of(&shared->streams[i], MyDatabaseId, slot_name))
 			return &shared->streams[i];
@@ -148,6 +150,7 @@ shared_find_stream(const char *slot_name)
 StreamEntry *
 shared_claim_stream(const char *slot_name)
 {
+	Assert(LWLockHeldByMeInMode(shared->lock, LW_EXCLUSIVE));
 	for (int i = 0; i < max_streams(); i++)
 	{
 		StreamEntry *entry = &shared->streams[i];

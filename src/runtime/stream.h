@@ -72,7 +72,10 @@ typedef struct Supervised
 	TimestampTz start_at;
 	TimestampTz beat_at;
 	TimestampTz tidy_at;
+
+	/* Kept by enforce_retention. */
 	bool warned_of_wal;
+	XLogRecPtr restart_point; /* the latest that it has offered the slot */
 
 	StreamEntry *entry; /* while it runs or retries */
 	WorkerProcess worker;

@@ -32,25 +32,37 @@
 
 PGDLLEXPORT void cdc_bridge_supervisor_main(Datum arg);
 
-static DatabaseEntry *my_entry;
-static List *streams; /* in TopMemoryContext */
-static enum
+typedef enum VersionMatch
 {
 	VERSION_UNKNOWN,
 	VERSION_SAME,
 	VERSION_OTHER
-} version;
+} VersionMatch;
+
+typedef struct Supervisor
+{
+	DatabaseEntry *entry;
+	List *streams; /* of Supervised, in TopMemoryContext */
+	VersionMatch version; /* of the extension and the library */
+	bool knows_identity;
+
+	/* What the latest transaction to look has found. */
+	bool versions_differ;
+	List *definitions; /* rows, in the round's memory context */
+} Supervisor;
 
 static void
 detach(int code, Datum arg)
 {
+	DatabaseEntry *entry = (DatabaseEntry *) DatumGetPointer(arg);
+
 	shared_stop_workers(MyDatabaseId, NULL);
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
 	for (int i = 0; i < shared->nstreams; i++)
 		if (shared->streams[i].database == MyDatabaseId)
 			shared->streams[i].supervised = false;
-	my_entry->pid = 0;
-	pg_atomic_write_u64(&my_entry->alive_at, 0);
+	entry->pid = 0;
+	pg_atomic_write_u64(&entry->alive_at, 0);
 	SetLatch(shared->launcher_latch);
 	LWLockRelease(shared->lock);
 	shared_announce_news();
@@ -58,7 +70,7 @@ detach(int code, Datum arg)
 
 /* Exits if the database has a supervisor already. */
 static void
-attach(void)
+attach(Supervisor *supervisor)
 {
 	DatabaseEntry *entry;
 
@@ -66,23 +78,23 @@ attach(void)
 	entry = shared_find_database(MyDatabaseId);
 	if (entry != NULL && entry->pid == 0)
 	{
-		my_entry = entry;
+		supervisor->entry = entry;
 		entry->pid = MyProcPid;
 		entry->latch = MyLatch;
 	}
 	LWLockRelease(shared->lock);
-	if (my_entry == NULL)
+	if (supervisor->entry == NULL)
 		proc_exit(0);
-	on_shmem_exit(detach, 0);
+	on_shmem_exit(detach, PointerGetDatum(entry));
 	shared_is_supervisor = true;
 }
 
 static Supervised *
-find_stream(const char *slot_name)
+find_stream(Supervisor *supervisor, const char *slot_name)
 {
 	ListCell *cell;
 
-	foreach(cell, streams)
+	foreach(cell, supervisor->streams)
 	{
 		Supervised *stream = lfirst(cell);
 
@@ -120,7 +132,7 @@ restore_state(Supervised *stream, JsonbContainer *row)
 
 /* The stream has no definition yet, but its revision is that of its failure, if it has one. */
 static Supervised *
-add_stream(const char *name, const char *slot_name)
+add_stream(Supervisor *supervisor, const char *name, const char *slot_name)
 {
 	JsonbContainer *row = catalog_row(
 		"SELECT epoch, received_lsn - '0/0' AS received, applied_lsn - '0/0' AS applied,"
@@ -143,26 +155,26 @@ add_stream(const char *name, const char *slot_name)
 		stream->revision = json_get_int(row, "revision");
 	}
 	previous = MemoryContextSwitchTo(TopMemoryContext);
-	streams = lappend(streams, stream);
+	supervisor->streams = lappend(supervisor->streams, stream);
 	MemoryContextSwitchTo(previous);
 	return stream;
 }
 
-typedef struct StreamRow
+typedef struct OptionsReading
 {
 	Supervised *stream;
 	JsonbContainer *row;
-} StreamRow;
+} OptionsReading;
 
 static void
 read_options(void *arg)
 {
-	const StreamRow *definition = arg;
-	Supervised *stream = definition->stream;
+	const OptionsReading *reading = arg;
+	Supervised *stream = reading->stream;
 	StreamOptions options = {0};
 
-	stream->methods = catalog_direction(json_get_string(definition->row, "direction"))->supervisor;
-	catalog_read_options(definition->row, &options);
+	stream->methods = catalog_direction(json_get_string(reading->row, "direction"))->supervisor;
+	catalog_read_options(reading->row, &options);
 	options.exclude_columns = NIL;
 	options.target_schema = NULL;
 	if (options.heartbeat_table != NULL)
@@ -176,7 +188,7 @@ static void
 apply_definition(Supervised *stream, JsonbContainer *row)
 {
 	int64 revision = json_get_int(row, "revision");
-	StreamRow definition = {stream, row};
+	OptionsReading reading = {stream, row};
 	const ErrorData *caught;
 
 	stream->wanted = json_get_bool(row, "wanted");
@@ -189,7 +201,7 @@ apply_definition(Supervised *stream, JsonbContainer *row)
 	stream->revision = revision;
 
 	/* Options that cannot be read fail their own stream only, and leave its WAL bounded. */
-	caught = transact(read_options, &definition);
+	caught = transact(read_options, &reading);
 	if (caught != NULL)
 	{
 		StreamError error = stream_error_from(caught);
@@ -202,70 +214,71 @@ apply_definition(Supervised *stream, JsonbContainer *row)
 static void
 query_definitions(void *arg)
 {
-	List **rows = arg;
+	Supervisor *supervisor = arg;
 	ListCell *cell;
 
+	supervisor->definitions = NIL;
 	if (catalog_is_installed())
-		*rows = catalog_query(
+		supervisor->definitions = catalog_query(
 			"SELECT name, slot_name, revision, wanted = 'running' AS wanted,"
 			" direction, options::text, default_max_retained_wal,"
 			" kinship = 'stranger' AS is_anothers"
 			" FROM cdc_bridge.streams LEFT JOIN cdc_bridge.ownerships ON stream = name"
 			" WHERE wanted IN ('running', 'stopped')");
-	foreach(cell, *rows)
+	foreach(cell, supervisor->definitions)
 	{
 		const char *slot_name = json_get_string(lfirst(cell), "slot_name");
 
-		if (find_stream(slot_name) == NULL)
-			add_stream(json_get_string(lfirst(cell), "name"), slot_name);
+		if (find_stream(supervisor, slot_name) == NULL)
+			add_stream(supervisor, json_get_string(lfirst(cell), "name"), slot_name);
 	}
 }
 
 static void
 settle_identity(void *arg)
 {
+	const Supervisor *supervisor = arg;
+
 	if (!catalog_is_installed())
 		return;
-	if (version == VERSION_SAME)
+	if (supervisor->version == VERSION_SAME)
 		table_guard_unpublish();
 	identity_settle();
 }
 
 /* No worker starts before this has worked once. */
 static bool
-know_identity(void)
+know_identity(Supervisor *supervisor)
 {
-	static bool known;
-
-	if (!known)
+	if (!supervisor->knows_identity)
 	{
-		const ErrorData *caught = transact(settle_identity, NULL);
+		const ErrorData *caught = transact(settle_identity, supervisor);
 
 		transact_warn(caught, "update table", "cdc_bridge.owners");
-		known = caught == NULL;
+		supervisor->knows_identity = caught == NULL;
 	}
-	return known;
+	return supervisor->knows_identity;
 }
 
 static bool
-read_definitions(void)
+read_definitions(Supervisor *supervisor)
 {
-	List *rows = NIL;
 	List *present = NIL;
-	const ErrorData *caught = transact(query_definitions, &rows);
+	const ErrorData *caught = transact(query_definitions, supervisor);
 	ListCell *cell;
 
 	transact_warn(caught, "read table", "cdc_bridge.streams");
 	if (caught != NULL)
 		return false;
-	foreach(cell, rows)
+	foreach(cell, supervisor->definitions)
 	{
-		Supervised *stream = find_stream(json_get_string(lfirst(cell), "slot_name"));
+		Supervised *stream = find_stream(supervisor, json_get_string(lfirst(cell), "slot_name"));
 
+		Assert(stream != NULL);
 		apply_definition(stream, lfirst(cell));
 		present = lappend(present, stream);
 	}
-	foreach(cell, streams)
+	foreach(cell, supervisor->streams)
 		((Supervised *) lfirst(cell))->dropped = !list_member_ptr(present, lfirst(cell));
 	return true;
 }
@@ -295,7 +308,7 @@ drop_if_orphan(void *arg)
 
 /* Returns whether none is left for later. */
 static bool
-remove_orphans(void)
+remove_orphans(Supervisor *supervisor)
 {
 	bool done = true;
 	ListCell *direction;
@@ -309,7 +322,7 @@ remove_orphans(void)
 		{
 			const ErrorData *caught;
 
-			if (find_stream(lfirst(cell)) != NULL)
+			if (find_stream(supervisor, lfirst(cell)) != NULL)
 				continue;
 			caught = transact(drop_if_orphan, &(OrphanSlot){methods, lfirst(cell)});
 			transact_warn(caught, "drop replication slot", lfirst(cell));
@@ -321,37 +334,37 @@ remove_orphans(void)
 
 /* Returns the time.  The views and the launcher notice when this is not called. */
 static TimestampTz
-show_life(void)
+show_life(Supervisor *supervisor)
 {
 	TimestampTz now = GetCurrentTimestamp();
 
-	pg_atomic_write_u64(&my_entry->alive_at, now);
+	pg_atomic_write_u64(&supervisor->entry->alive_at, now);
 	return now;
 }
 
 /* Returns when the first of them is due again. */
 static TimestampTz
-supervise_streams(TimestampTz due)
+supervise_streams(Supervisor *supervisor, TimestampTz due)
 {
 	ListCell *cell;
 
-	foreach(cell, streams)
+	foreach(cell, supervisor->streams)
 	{
 		Supervised *stream = lfirst(cell);
 		TimestampTz stream_due;
 
-		if (version == VERSION_OTHER)
+		if (supervisor->version == VERSION_OTHER)
 		{
 			if (stream->methods != NULL)
 				stream->methods->enforce_retention(stream);
 			continue;
 		}
-		stream_due = stream_supervise(stream, my_entry, show_life());
+		stream_due = stream_supervise(stream, supervisor->entry, show_life(supervisor));
 		if (stream_due != 0)
 			due = Min(due, stream_due);
 		else
 		{
-			streams = foreach_delete_current(streams, cell);
+			supervisor->streams = foreach_delete_current(supervisor->streams, cell);
 			MemoryContextDelete(stream->context);
 		}
 	}
@@ -359,34 +372,35 @@ supervise_streams(TimestampTz due)
 }
 
 static bool
-take_change_notice(void)
+take_change_notice(Supervisor *supervisor)
 {
 	bool changed;
 
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-	changed = my_entry->changed;
-	my_entry->changed = false;
+	changed = supervisor->entry->changed;
+	supervisor->entry->changed = false;
 	LWLockRelease(shared->lock);
 	return changed;
 }
 
 /* If a notice has come meanwhile, the launcher starts the next supervisor at once. */
 static void
-retire(void)
+retire(Supervisor *supervisor)
 {
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-	my_entry->retired = true;
+	supervisor->entry->retired = true;
 	LWLockRelease(shared->lock);
 	proc_exit(0);
 }
 
 static void
-compare_versions(void *differ)
+compare_versions(void *arg)
 {
+	Supervisor *supervisor = arg;
 	const char *installed = catalog_other_version();
 
-	*(bool *) differ = installed != NULL;
-	if (installed != NULL && version == VERSION_UNKNOWN)
+	supervisor->versions_differ = installed != NULL;
+	if (installed != NULL && supervisor->version == VERSION_UNKNOWN)
 	{
 		const char *hint = catalog_version_hint(installed);
 
@@ -397,20 +411,20 @@ compare_versions(void *differ)
 
 /* Exits if the answer has changed, since all that this process has read may have too. */
 static bool
-know_version(void)
+know_version(Supervisor *supervisor)
 {
-	bool differ = false;
-	const ErrorData *caught = transact(compare_versions, &differ);
+	const ErrorData *caught = transact(compare_versions, supervisor);
+	VersionMatch found = supervisor->versions_differ ? VERSION_OTHER : VERSION_SAME;
 
 	transact_warn(caught, "read table", "pg_extension");
 	if (caught != NULL)
 		return false;
-	if (version == (differ ? VERSION_SAME : VERSION_OTHER))
+	if (supervisor->version != VERSION_UNKNOWN && supervisor->version != found)
 	{
 		shared_wake_supervisor();
-		retire();
+		retire(supervisor);
 	}
-	version = differ ? VERSION_OTHER : VERSION_SAME;
+	supervisor->version = found;
 	return true;
 }
 
@@ -419,6 +433,8 @@ cdc_bridge_supervisor_main(Datum arg)
 {
 	MemoryContext round_context =
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge supervisor", ALLOCSET_DEFAULT_SIZES);
+	Supervisor *supervisor = MemoryContextAllocZero(TopMemoryContext, sizeof(Supervisor));
+	Notifier *notifier;
 	TimestampTz next_tick = 0;
 	bool settled = false;
 	bool has_webhooks = false;
@@ -426,29 +442,32 @@ cdc_bridge_supervisor_main(Datum arg)
 	background_handle_signals();
 	background_connect(DatumGetObjectId(arg));
 	SetConfigOption("lock_timeout", "50ms", PGC_SUSET, PGC_S_OVERRIDE);
-	attach();
+	attach(supervisor);
+	notifier = notifier_create();
 	MemoryContextSwitchTo(round_context);
 	for (;;)
 	{
-		TimestampTz now = show_life();
+		TimestampTz now = show_life(supervisor);
 		TimestampTz due;
 
 		ResetLatch(MyLatch);
 		background_process_interrupts();
-		if (take_change_notice() || now >= next_tick || now + SUPERVISOR_TICK < next_tick)
+		if (take_change_notice(supervisor) || now >= next_tick || now + SUPERVISOR_TICK < next_tick)
 		{
 			if (shared_database_is_claimed(MyDatabaseId))
 				proc_exit(0);
-			settled = know_version() && know_identity() && read_definitions() &&
-					  (version == VERSION_OTHER || remove_orphans());
-			has_webhooks = version == VERSION_SAME && notifier_tend();
+			settled = know_version(supervisor) && know_identity(supervisor) &&
+					  read_definitions(supervisor) &&
+					  (supervisor->version == VERSION_OTHER || remove_orphans(supervisor));
+			has_webhooks = supervisor->version == VERSION_SAME && notifier_tend(notifier);
 			next_tick = now + SUPERVISOR_TICK;
 		}
-		due = supervise_streams(next_tick);
-		if (settled && streams == NIL && !has_webhooks)
-			retire();
-		pgstat_report_activity(STATE_IDLE, psprintf("supervising %d stream%s", list_length(streams),
-													list_length(streams) == 1 ? "" : "s"));
+		due = supervise_streams(supervisor, next_tick);
+		if (settled && supervisor->streams == NIL && !has_webhooks)
+			retire(supervisor);
+		pgstat_report_activity(STATE_IDLE,
+							   psprintf("supervising %d stream%s", list_length(supervisor->streams),
+										list_length(supervisor->streams) == 1 ? "" : "s"));
 		pgstat_report_stat(false);
 		MemoryContextReset(round_context);
 		WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,

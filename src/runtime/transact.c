@@ -17,6 +17,7 @@ transact(void (*work)(void *), void *arg)
 	MemoryContext context = CurrentMemoryContext;
 	ErrorData *volatile error = NULL;
 
+	Assert(!IsTransactionState());
 	SetCurrentStatementStartTimestamp();
 	PG_TRY();
 	{

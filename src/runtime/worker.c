@@ -23,49 +23,51 @@
 
 PGDLLEXPORT void cdc_bridge_worker_main(Datum arg);
 
-static StreamEntry *my_entry;
-
 /* This runs after the slot is released, so whoever sees no pid may drop it. */
 static void
 detach(int code, Datum arg)
 {
+	StreamEntry *entry = (StreamEntry *) DatumGetPointer(arg);
 	const DatabaseEntry *database;
 
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-	my_entry->worker_pid = 0;
-	my_entry->worker_latch = NULL;
-	database = shared_find_database(my_entry->database);
+	entry->worker_pid = 0;
+	entry->worker_latch = NULL;
+	database = shared_find_database(entry->database);
 	if (database != NULL && database->pid != 0)
 		SetLatch(database->latch);
 	LWLockRelease(shared->lock);
 }
 
 /* Exits if the worker was told to stop before it got here. */
-static void
+static StreamEntry *
 attach(const WorkerArguments *arguments)
 {
 	StreamEntry *entry = &shared->streams[arguments->entry];
 	dsm_segment *segment = dsm_attach(arguments->queue);
+	bool is_wanted;
 
 	LWLockAcquire(shared->lock, LW_EXCLUSIVE);
-	if (segment != NULL && entry->launch == arguments->launch)
+	is_wanted = segment != NULL && entry->launch == arguments->launch;
+	if (is_wanted)
 	{
-		my_entry = entry;
+		Assert(entry->worker_pid == 0);
 		entry->worker_pid = MyProcPid;
 		entry->worker_latch = MyLatch;
 	}
 	LWLockRelease(shared->lock);
-	if (my_entry == NULL)
+	if (!is_wanted)
 		proc_exit(0);
-	on_shmem_exit(detach, 0);
+	on_shmem_exit(detach, PointerGetDatum(entry));
 
 	shm_mq_set_sender(dsm_segment_address(segment), MyProc);
 	status_attach(&entry->channel, shm_mq_attach(dsm_segment_address(segment), segment, NULL));
+	return entry;
 }
 
 /* NULL if the definition is no longer the one that this worker was started for. */
 static StreamConfig *
-load_config(void)
+load_config(const StreamEntry *entry)
 {
 	StreamConfig *config = NULL;
 	JsonbContainer *row;
@@ -79,7 +81,7 @@ load_config(void)
 	if (catalog_is_installed() && catalog_other_version() == NULL &&
 		(row = catalog_row("SELECT name FROM cdc_bridge.streams"
 						   " WHERE slot_name = $1 AND revision = $2::bigint AND wanted = 'running'",
-						   NameStr(my_entry->slot_name), catalog_int(my_entry->revision))) != NULL)
+						   NameStr(entry->slot_name), catalog_int(entry->revision))) != NULL)
 		config = catalog_load_config(json_get_string(row, "name"));
 	CommitTransactionCommand();
 	MemoryContextSwitchTo(TopMemoryContext);
@@ -87,12 +89,12 @@ load_config(void)
 }
 
 static void
-run(void)
+run(const StreamEntry *entry)
 {
 	StreamConfig *config;
 
-	background_connect(my_entry->database);
-	config = load_config();
+	background_connect(entry->database);
+	config = load_config(entry);
 	if (config == NULL)
 	{
 		shared_wake_supervisor();
@@ -110,20 +112,21 @@ void
 cdc_bridge_worker_main(Datum arg)
 {
 	WorkerArguments arguments;
+	StreamEntry *entry;
 
 	memcpy(&arguments, MyBgworkerEntry->bgw_extra, sizeof(arguments));
 	background_handle_signals();
 	MemoryContextSwitchTo(TopMemoryContext);
-	attach(&arguments);
+	entry = attach(&arguments);
 	PG_TRY();
 	{
-		run();
+		run(entry);
 	}
 	PG_CATCH();
 	{
 		MemoryContextSwitchTo(TopMemoryContext);
-		my_entry->error = stream_error_from(CopyErrorData());
-		my_entry->error.relid = my_entry->channel.blamed_table;
+		entry->error = stream_error_from(CopyErrorData());
+		entry->error.relid = entry->channel.blamed_table;
 		PG_RE_THROW();
 	}
 	PG_END_TRY();

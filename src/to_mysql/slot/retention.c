@@ -61,15 +61,14 @@ give_up_slot(Supervised *stream, int64 retained)
  * every 15 seconds, and under load that is a lot of WAL.
  */
 static void
-offer_restart_point(void)
+offer_restart_point(Supervised *stream)
 {
-	static XLogRecPtr offered;
 	XLogRecPtr end = GetXLogWriteRecPtr();
 
-	if (offered == InvalidXLogRecPtr)
-		offered = end;
-	else if (end > offered + RESTART_POINT_DISTANCE && XLogLogicalInfoActive())
-		offered = LogStandbySnapshot();
+	if (stream->restart_point == InvalidXLogRecPtr)
+		stream->restart_point = end;
+	else if (end > stream->restart_point + RESTART_POINT_DISTANCE && XLogLogicalInfoActive())
+		stream->restart_point = LogStandbySnapshot();
 }
 
 bool
@@ -79,7 +78,7 @@ retention_enforce(Supervised *stream)
 	XLogRecPtr restart_lsn = InvalidXLogRecPtr;
 	int64 retained = 0;
 
-	offer_restart_point();
+	offer_restart_point(stream);
 	slot_inspect(stream->slot_name, &restart_lsn);
 	if (restart_lsn != InvalidXLogRecPtr)
 		retained = (int64) (GetXLogWriteRecPtr() - restart_lsn);
