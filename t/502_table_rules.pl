@@ -62,4 +62,23 @@ $bridge->call('alter_stream', undef, { heartbeat_interval => '100ms' });
 ok($bridge->wait_until('SELECT count(*) = 0 FROM cdc_bridge.table_rules WHERE removed'),
 	'its rule goes once the stream has passed the drop');
 
+$bridge->reset->sql('CREATE TABLE item (id int PRIMARY KEY, note text); CREATE TABLE spare (id int PRIMARY KEY)');
+$bridge->create_stream(tables => ['item'])->sync;
+$mysql->sql(q{CREATE TABLE spare (id int PRIMARY KEY); SET GLOBAL binlog_row_metadata = 'FULL'});
+my $back = $bridge->with(stream => 'back');
+$back->create_stream(direction => 'from_mysql', tables => ['item'])->sync;
+for my $case (
+	[ q{add_table(%s, 'absent')},            qr/42P01: table "absent" does not exist/ ],
+	[ q{remove_table(%s, 'spare')},          qr/42P01: table \S*spare is not in stream/ ],
+	[ q{resync(%s, 'spare')},                qr/42P01: table \S*spare is not in stream/ ],
+	[ q{verify(%s, 'spare')},                qr/42P01: table \S*spare is not in stream/ ],
+	[ q{set_column(%s, 'item', 'not', 'x')}, qr/42703: table \S*item has no column "not"\nHINT: +Did you mean 'note'/ ],
+	[ q{set_column(%s, 'item', 'note', '')}, qr/42602: a name at the target must have/ ],
+	[ q{set_column(%s, 'item', 'note', 'id')}, qr/ERROR.*would have the same name/ ])
+{
+	my ($call, $refusal) = @{$case};
+	like($bridge->error('SELECT cdc_bridge.' . sprintf $call, "'$_'"), $refusal, "stream $_ refuses $call") for qw(s back);
+}
+is($bridge->value('SELECT count(*) FROM cdc_bridge.column_rules'), 0, 'a refused rule is not stored');
+
 done_testing();

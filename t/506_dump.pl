@@ -82,6 +82,16 @@ is( $restored->sql(
 		  WHERE (stream, table_id, column_id) = ('back', 'things', 'w')}),
 	'stuff|words',
 	'the rules of a stream from MySQL are restored too');
+is( $restored->sql(
+		q{INSERT INTO cdc_bridge.dumped_streams
+		  SELECT 'old', to_jsonb(s) || '{"name": "old", "table_rules": [], "column_rules": [],
+		      "binlog_table_rules": [{"stream": "old", "table_name": "things", "added": true, "removed": false, "target": "stuff", "resync": 0}],
+		      "binlog_column_rules": [{"stream": "old", "table_name": "things", "column_name": "w", "target_name": "words"}]}'
+		  FROM cdc_bridge.streams s WHERE name = 'back';
+		  SELECT table_id, target, column_id, target_name
+		  FROM cdc_bridge.table_rules JOIN cdc_bridge.column_rules USING (stream, table_id) WHERE stream = 'old'}),
+	'things|stuff|w|words',
+	'also in the form that a dump of 0.1.0 has');
 
 $_->reset for $restored->with(mysql => 0), $bridge;
 $bridge->sql(
