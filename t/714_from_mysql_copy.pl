@@ -113,7 +113,7 @@ if (!$mysql->is_mariadb)
 	$committer->do('CREATE TABLE t (id int PRIMARY KEY)', { mariadb_async => 1 });
 	wait_for_held_commit();
 	$bridge->create_stream(options => { heartbeat_interval => 0 });
-	$bridge->wait_until('SELECT state IS NOT NULL FROM cdc_bridge.binlog_streams');
+	$bridge->wait_until('SELECT state IS NOT NULL FROM cdc_bridge.checkpoints');
 	$mysql->sql($release);
 	$committer->mariadb_async_result;
 	$bridge->is_equal('a table is found whose CREATE TABLE was only in the binlog when the stream began');

@@ -1,10 +1,10 @@
 
 -- What the worker of a stream from MySQL calls to store its position and to keep its target tables.
 
-CREATE OR REPLACE FUNCTION binlog_commit(name text, ending jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION store_checkpoint(name text, ending jsonb) RETURNS void
 SET search_path = pg_catalog, pg_temp LANGUAGE plpgsql AS $$
 BEGIN
-    UPDATE cdc_bridge.binlog_streams SET state = ending->'state'
+    UPDATE cdc_bridge.checkpoints SET state = ending->'state'
     WHERE stream = name AND epoch = (ending->>'epoch')::bigint;
     IF NOT FOUND THEN
         RAISE 'the stream has been dropped, or has another worker' USING ERRCODE = 'object_in_use';
@@ -27,7 +27,7 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION binlog_commit IS 'Internal: stores a stream''s position in the transaction that applies its rows.';
+COMMENT ON FUNCTION store_checkpoint IS 'Internal: stores a stream''s position in the transaction that applies its rows.';
 
 CREATE OR REPLACE FUNCTION table_columns(relid regclass)
 RETURNS TABLE (name text, type text, key_position integer, number smallint)

@@ -38,7 +38,7 @@ SELECT s.name, s.direction, s.slot_name, s.wanted,
        coalesce(l.current_lsn, t.current_lsn) AS current_lsn,
        CASE WHEN s.wanted IN ('running', 'stopped') AND w.is_anothers IS NOT TRUE
             THEN coalesce(l.lag, clock_timestamp() - t.behind_since, '0') END AS lag,
-       l.lag_bytes AS binlog_lag_bytes,
+       l.lag_bytes AS reported_lag_bytes,
        greatest(l.last_progress_at, t.last_progress_at) AS last_progress_at,
        coalesce(e.retry_count, 0) AS retry_count,
        coalesce(t.rejected_count, 0) AS rejected_count,
@@ -76,9 +76,9 @@ COMMENT ON VIEW stream_facts IS 'Internal: what stream_status and table_status a
 
 CREATE OR REPLACE VIEW stream_status AS
 SELECT f.name, f.direction, f.state, f.waiting_on, f.slot_name, f.received_lsn, f.applied_lsn,
-       (SELECT state->>'position' FROM binlog_streams WHERE stream = f.name) AS applied_position,
+       (SELECT state->>'position' FROM checkpoints WHERE stream = f.name) AS applied_position,
        f.lag,
-       CASE WHEN f.direction <> 'to_mysql' THEN f.binlog_lag_bytes
+       CASE WHEN f.direction <> 'to_mysql' THEN f.reported_lag_bytes
             WHEN f.wanted IN ('running', 'stopped')
                  AND coalesce(f.current_lsn, r.confirmed_flush_lsn) IS NOT NULL
             THEN greatest(w.lsn - coalesce(f.current_lsn, r.confirmed_flush_lsn), 0)::bigint

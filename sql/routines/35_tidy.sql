@@ -25,7 +25,7 @@ BEGIN
     USING cdc_bridge.streams s JOIN pg_replication_slots r USING (slot_name)
     WHERE k.stream = $1 AND s.name = $1 AND k.source_position < r.confirmed_flush_lsn;
 
-    DELETE FROM cdc_bridge.skipped_transactions k USING cdc_bridge.binlog_streams b
+    DELETE FROM cdc_bridge.skipped_transactions k USING cdc_bridge.checkpoints b
     WHERE k.stream = $1 AND b.stream = $1 AND k.source_position < passed;
 END
 $$;

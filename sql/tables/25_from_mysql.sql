@@ -1,16 +1,16 @@
 
--- The state of streams from MySQL, which the worker commits with the rows.
+-- The state of streams into this database, which the worker commits with the rows.
 
-CREATE TABLE binlog_streams (
+CREATE TABLE checkpoints (
     stream text PRIMARY KEY REFERENCES streams ON DELETE CASCADE,
     epoch bigint NOT NULL DEFAULT 0,
     state jsonb
 ) WITH (fillfactor = 10);
-COMMENT ON TABLE binlog_streams IS 'How far each stream from MySQL has applied the binlog.';
-COMMENT ON COLUMN binlog_streams.epoch IS 'Rises with each worker, so that an earlier one can commit nothing.';
+COMMENT ON TABLE checkpoints IS 'How far each stream into this database has applied its source''s log.';
+COMMENT ON COLUMN checkpoints.epoch IS 'Rises with each worker, so that an earlier one can commit nothing.';
 
 CREATE TABLE binlog_tables (
-    stream text REFERENCES binlog_streams ON DELETE CASCADE,
+    stream text REFERENCES checkpoints ON DELETE CASCADE,
     id bigint,
     shape jsonb NOT NULL,
     progress jsonb NOT NULL,
@@ -19,7 +19,7 @@ CREATE TABLE binlog_tables (
 COMMENT ON TABLE binlog_tables IS 'Each table from MySQL as it is at that position, and how far it is copied.';
 
 CREATE TABLE binlog_prepared (
-    stream text REFERENCES binlog_streams ON DELETE CASCADE,
+    stream text REFERENCES checkpoints ON DELETE CASCADE,
     xid text,
     part bigint,
     lsn pg_lsn NOT NULL,

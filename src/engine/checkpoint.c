@@ -15,7 +15,7 @@ int64
 checkpoint_claim(const char *stream_name, const Source *source, Checkpoint *checkpoint)
 {
 	JsonbContainer *row = catalog_row(
-		"INSERT INTO cdc_bridge.binlog_streams AS b (stream, epoch)"
+		"INSERT INTO cdc_bridge.checkpoints AS b (stream, epoch)"
 		" SELECT name, 1 FROM cdc_bridge.streams WHERE name = $1 FOR KEY SHARE"
 		" ON CONFLICT (stream) DO UPDATE SET epoch = b.epoch + 1 RETURNING epoch, state",
 		stream_name);
@@ -61,5 +61,5 @@ checkpoint_open_ending(StringInfo ending, const Source *source, const Checkpoint
 void
 checkpoint_store(const char *stream_name, const char *ending)
 {
-	catalog_query("SELECT cdc_bridge.binlog_commit($1, $2::jsonb)", stream_name, ending);
+	catalog_query("SELECT cdc_bridge.store_checkpoint($1, $2::jsonb)", stream_name, ending);
 }

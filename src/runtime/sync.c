@@ -45,7 +45,7 @@ query_state(void *arg)
 		"SELECT f.slot_name, s.revision, f.state, f.waiting_on, f.last_error, f.hint,"
 		" f.is_anothers, f.owner,"
 		" t.error_code, t.error, t.error_detail,"
-		" f.direction, pg_size_pretty(f.binlog_lag_bytes) AS reported_lag,"
+		" f.direction, pg_size_pretty(f.reported_lag_bytes) AS reported_lag,"
 		" pg_size_pretty(greatest($2::pg_lsn - f.current_lsn, 0)) AS local_lag,"
 		" pg_backend_pid() = ANY (pg_blocking_pids(CASE WHEN $3::boolean THEN f.pid END))"
 		" AS blocked"

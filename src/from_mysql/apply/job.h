@@ -18,7 +18,7 @@ typedef struct Job
 	OpCursor early; /* for STEP_ISOLATE, the changes as they came */
 	OpCursor late;
 	const char *records; /* a "rejected" report, or empty */
-	const char *ending; /* for binlog_commit; empty if the job does not commit */
+	const char *ending; /* for store_checkpoint; empty if the job does not commit */
 } Job;
 
 typedef struct JobResult

@@ -44,7 +44,7 @@ read_position(const StreamConfig *config)
 	return catalog_first(catalog_query_with(
 		CATALOG_LATEST,
 		"SELECT regexp_replace(state->>'position', ':[0-9]+$', '') AS file, state->'lsn' AS lsn,"
-		" state->>'identity' AS identity FROM cdc_bridge.binlog_streams WHERE stream = $1",
+		" state->>'identity' AS identity FROM cdc_bridge.checkpoints WHERE stream = $1",
 		config->name));
 }
 
@@ -298,7 +298,7 @@ static void
 release(Cutover *cutover)
 {
 	connection_close(((Handover *) cutover)->connection);
-	catalog_query("DELETE FROM cdc_bridge.binlog_streams WHERE stream = $1", cutover->config->name);
+	catalog_query("DELETE FROM cdc_bridge.checkpoints WHERE stream = $1", cutover->config->name);
 }
 
 const CutoverMethods from_mysql_cutover = {.check_source = check_source,
