@@ -97,8 +97,39 @@ like(errors('127.0.0.1', option_file($_), 'bridge'), $refused, "an option file v
 like(errors('localhost', "ssl-mode=VERIFY_CA&" . option_file('ssl-mode=DISABLED')),
 	$refused, 'an option file does not weaken the URL');
 like(errors('127.0.0.1', option_file($_), 'bridge'), qr/cannot obey/, "an option file with $_ is refused")
-  for 'ssl-crl=revoked.pem', 'tls-version=TLSv1.3', 'ssl-mode=strict', '!include tls.cnf';
-is(errors('127.0.0.1', 'ssl-mode=DISABLED&' . option_file("$untrusted\nssl-crl=revoked.pem"), 'bridge'),
+  for 'ssl-fips-mode=ON', 'ssl-mode=strict';
+
+is(errors('127.0.0.1', option_file("ssl\ntls-version=TLSv1.2\nssl-cipher=ECDHE-ECDSA-AES128-GCM-SHA256")),
+	q{}, 'tls-version and ssl-cipher are taken');
+like(errors('127.0.0.1', option_file("ssl\ntls-version=TLSv1.1"), 'bridge'), qr/SSL|TLS/, '... and an old version fails');
+
+for my $name (qw(authority stranger))
+{
+	mkdir "$dir/$name";
+	append_to_file("$dir/$name/ca.pem", slurp_file("$dir/$name.pem"));
+	system_or_bail(qw(openssl rehash), "$dir/$name");
+}
+is(errors('127.0.0.1', option_file("ssl-capath=$dir/authority")), q{}, 'ssl-capath names the authorities');
+like(errors('127.0.0.1', option_file("ssl-capath=$dir/stranger"), 'bridge'), $refused, '... and is checked');
+
+append_to_file("$dir/issued",  q{});
+append_to_file("$dir/ca.conf", "[ca]\ndefault_ca = own\n[own]\ndatabase = $dir/issued\ndefault_md = sha256\n");
+my @ca = (qw(openssl ca -config), "$dir/ca.conf", '-cert', "$dir/authority.pem", '-keyfile', "$dir/authority.key");
+system_or_bail(@ca, qw(-gencrl -crldays 2 -out), "$dir/none.crl");
+system_or_bail(@ca, '-revoke',                   "$dir/server.pem");
+system_or_bail(@ca, qw(-gencrl -crldays 2 -out), "$dir/server.crl");
+is(errors('localhost', option_file("$trusted\nssl-crl=$dir/none.crl")), q{}, 'ssl-crl lets a good certificate pass');
+like(errors('localhost', option_file("$trusted\nssl-crl=$dir/server.crl")), $refused, '... and not a revoked one');
+
+mkdir "$dir/conf.d";
+append_to_file("$dir/conf.d/tls.cnf",  "[client]\n$untrusted\n");
+append_to_file("$dir/conf.d/tls.old",  "[client]\n$trusted\n");
+append_to_file("$dir/conf.d/loop.txt", "!include $dir/conf.d/loop.txt\n");
+like(errors('127.0.0.1', option_file($_), 'bridge'), $refused, (split)[0] . ' is followed')
+  for "!include $dir/conf.d/tls.cnf", "!includedir $dir/conf.d";
+like(errors('127.0.0.1', option_file("!include $dir/conf.d/$_")), qr/cannot read option file/, "including $_ fails")
+  for qw(loop.txt missing);
+is(errors('127.0.0.1', 'ssl-mode=DISABLED&' . option_file("$untrusted\nssl-fips-mode=ON"), 'bridge'),
 	q{}, 'DISABLED in the URL wins over an option file');
 like(
 	$bridge->error(qq{SELECT cdc_bridge.subscribe('w', webhook => 'http://127.0.0.1:@{[ $mysql->port ]}/', ca_file => '$dir/authority.pem')}),

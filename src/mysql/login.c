@@ -3,7 +3,6 @@
  *		Connects, logs in and pins the session.  All that differs between libmysqlclient and MariaDB
  *		Connector/C is here.
  */
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -88,8 +87,12 @@ set_library_options(MYSQL *mysql, TlsMode mode)
 
 /* Neither library turns to the system's store by itself in both verifying modes. */
 static bool
-set_authorities(MYSQL *mysql, const char *file)
+set_authorities(MYSQL *mysql, const Login *login)
 {
+	const char *file = login->url.tls_ca;
+
+	if (file == NULL && login->tls[TLS_CAPATH] != NULL)
+		return true;
 	if (file == NULL)
 		file = getenv("SSL_CERT_FILE");
 	if (file == NULL || *file == '\0')
@@ -100,11 +103,21 @@ set_authorities(MYSQL *mysql, const char *file)
 }
 
 static bool
-set_tls_files(MYSQL *mysql, const MysqlUrl *url, TlsMode mode)
+set_tls_options(MYSQL *mysql, const Login *login, TlsMode mode)
 {
+	static const enum mysql_option codes[TLS_OPTIONS] = {[TLS_CAPATH] = MYSQL_OPT_SSL_CAPATH,
+														 [TLS_CIPHER] = MYSQL_OPT_SSL_CIPHER,
+														 [TLS_CRL] = MYSQL_OPT_SSL_CRL,
+														 [TLS_CRLPATH] = MYSQL_OPT_SSL_CRLPATH,
+														 [TLS_VERSION] = MYSQL_OPT_TLS_VERSION};
+	const MysqlUrl *url = &login->url;
+
 	if (mode == TLS_DISABLED)
 		return true;
-	return (mode < TLS_VERIFY_CA || set_authorities(mysql, url->tls_ca)) &&
+	for (int i = 0; i < TLS_OPTIONS; i++)
+		if (login->tls[i] != NULL && mysql_options(mysql, codes[i], login->tls[i]) != 0)
+			return false;
+	return (mode < TLS_VERIFY_CA || set_authorities(mysql, login)) &&
 		   (url->tls_cert == NULL ||
 			mysql_options(mysql, MYSQL_OPT_SSL_CERT, url->tls_cert) == 0) &&
 		   (url->tls_key == NULL || mysql_options(mysql, MYSQL_OPT_SSL_KEY, url->tls_key) == 0);
@@ -112,8 +125,9 @@ set_tls_files(MYSQL *mysql, const MysqlUrl *url, TlsMode mode)
 
 /* Neither library reconnects or reads an option file unless it is asked to. */
 static bool
-set_options(MYSQL *mysql, const MysqlUrl *url, TlsMode mode)
+set_options(MYSQL *mysql, const Login *login, TlsMode mode)
 {
+	const MysqlUrl *url = &login->url;
 	const unsigned int timeout = CONNECT_TIMEOUT_SECONDS;
 	const unsigned int protocol = url->socket != NULL ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
 	const unsigned long max_packet = 1024UL * 1024 * 1024;
@@ -123,17 +137,19 @@ set_options(MYSQL *mysql, const MysqlUrl *url, TlsMode mode)
 		   mysql_options(mysql, MYSQL_OPT_MAX_ALLOWED_PACKET, &max_packet) == 0 &&
 		   mysql_options(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4") == 0 &&
 		   mysql_options4(mysql, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "cdc_bridge") == 0 &&
-		   set_tls_files(mysql, url, mode) && set_library_options(mysql, mode);
+		   set_tls_options(mysql, login, mode) && set_library_options(mysql, mode);
 }
 
 /* The mode is never TLS_PREFERRED. */
 static bool
-connect_in_mode(Session *session, const MysqlUrl *url, TlsMode mode)
+connect_in_mode(Session *session, const Login *login, TlsMode mode)
 {
+	const MysqlUrl *url = &login->url;
+
 	session->mysql = mysql_init(NULL);
 	if (session->mysql == NULL)
 		return session_fail(session, FAILURE_CONNECTION, ERROR_OUT_OF_MEMORY, "out of memory");
-	if (!session_serve_files(session) || !set_options(session->mysql, url, mode))
+	if (!session_serve_files(session) || !set_options(session->mysql, login, mode))
 		return session_fail(session, FAILURE_OTHER, 0, "the client library refused an option");
 
 	/* A null password would be looked up in the environment. */
@@ -147,13 +163,15 @@ connect_in_mode(Session *session, const MysqlUrl *url, TlsMode mode)
 	return true;
 }
 
-/* An authority is named in order to be checked, and a certificate in order to be shown. */
+/* An authority or a revocation is named in order to be checked, and a certificate in order to be
+ * shown. */
 static TlsMode
-mode_for_files(const MysqlUrl *url)
+mode_for_files(const Login *login)
 {
+	const MysqlUrl *url = &login->url;
 	TlsMode least = TLS_DISABLED;
 
-	if (url->tls_ca != NULL)
+	if (url->tls_ca || login->tls[TLS_CAPATH] || login->tls[TLS_CRL] || login->tls[TLS_CRLPATH])
 		least = TLS_VERIFY_CA;
 	else if (url->tls_cert != NULL || url->tls_key != NULL)
 		least = TLS_REQUIRED;
@@ -165,41 +183,33 @@ mode_for_files(const MysqlUrl *url)
  * encrypting, and hands caching_sha2_password the bare password.
  */
 static bool
-connect_as_asked(Session *session, const MysqlUrl *url)
+connect_as_asked(Session *session, const Login *login)
 {
-	TlsMode mode = mode_for_files(url);
+	TlsMode mode = mode_for_files(login);
 
 	if (mode != TLS_PREFERRED)
-		return connect_in_mode(session, url, mode);
-	if (connect_in_mode(session, url, TLS_REQUIRED))
+		return connect_in_mode(session, login, mode);
+	if (connect_in_mode(session, login, TLS_REQUIRED))
 		return true;
 	if (session->failure.code != ERROR_TLS || strstr(session->failure.message, "required") == NULL)
 		return false;
 	mysql_close(session->mysql);
 	session->broken = false;
 	session_forget_job(session);
-	return connect_in_mode(session, url, TLS_DISABLED);
+	return connect_in_mode(session, login, TLS_DISABLED);
 }
 
 bool
 session_login(Session *session, const MysqlUrl *url)
 {
-	MysqlUrl whole = *url;
-	char *options = NULL;
-	const char *unsupported = NULL;
+	Login login = {.url = *url};
 	bool connected;
 
-	if (url->option_file != NULL && (options = option_file_apply(&whole, &unsupported)) == NULL)
-		return session_fail(session, FAILURE_OTHER, ERROR_OPTION_FILE,
-							"cannot read option file \"%s\": %s", url->option_file,
-							strerror(errno));
-	if (unsupported != NULL)
-		connected =
-			session_fail(session, FAILURE_OTHER, ERROR_OPTION_FILE,
-						 "cannot obey \"%s\" in option file \"%s\"", unsupported, url->option_file);
+	if (url->option_file != NULL && !option_file_apply(&login))
+		connected = session_fail(session, FAILURE_OTHER, ERROR_OPTION_FILE, "%s", login.error);
 	else
-		connected = connect_as_asked(session, &whole);
-	free(options);
+		connected = connect_as_asked(session, &login);
+	option_file_release(&login);
 	return connected;
 }
 
@@ -252,8 +262,7 @@ learn_server(Session *session)
 
 /* None of these needs a privilege. */
 #define COMMON_SETTINGS                                                                            \
-	"sql_mode = 'STRICT_ALL_TABLES,NO_BACKSLASH_ESCAPES,NO_AUTO_VALUE_ON_ZERO,"                    \
-	"NO_ENGINE_SUBSTITUTION', time_zone = '+00:00', foreign_key_checks = 0, unique_checks = 1, "   \
+	"time_zone = '+00:00', foreign_key_checks = 0, unique_checks = 1, "                            \
 	"sql_notes = 1, sql_safe_updates = 0, sql_auto_is_null = 0, completion_type = 'NO_CHAIN', "    \
 	"sql_select_limit = 18446744073709551615, max_join_size = 18446744073709551615, "              \
 	"group_concat_max_len = 16777216, lc_messages = 'en_US', wait_timeout = 31536000, "            \
@@ -262,8 +271,10 @@ learn_server(Session *session)
 
 /* Past their optimizers' limits, both servers scan the table for a long list of keys. */
 #define MYSQL_SETTINGS                                                                             \
-	"range_optimizer_max_mem_size = 0, max_execution_time = 0, information_schema_stats_expiry = 0"
+	"sql_mode = '" SQL_MODE                                                                        \
+	"', range_optimizer_max_mem_size = 0, max_execution_time = 0, information_schema_stats_expiry = 0"
 #define MARIADB_SETTINGS                                                                            \
+	"sql_mode = '" SQL_MODE_VERBATIM "', "                                                          \
 	"in_predicate_conversion_threshold = 0, max_statement_time = 0, idle_transaction_timeout = 0, " \
 	"idle_readonly_transaction_timeout = 0, idle_write_transaction_timeout = 0, "                   \
 	"max_error_count = 64"                                                                          \

@@ -1,14 +1,17 @@
 /*
  * option_file.c
- *		Reads the [client] group of an option file.
+ *		Reads the [client] group of an option file, and of the files that it includes.
  *
  * The libraries could read it, but they would also obey local-infile, plugin-dir, init-command and
  * enable-cleartext-plugin, let the file weaken TLS, and pass over a file that is missing.
  */
 #include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -132,10 +135,22 @@ read_tls_mode(const char *name, const char *value, TlsMode *mode)
 
 /* Returns false for an option that cannot be obeyed. */
 static bool
-apply_tls_option(MysqlUrl *url, const MysqlUrl *given, const char *name, char *value)
+apply_tls_option(Login *login, const MysqlUrl *given, const char *name, char *value)
 {
+	static const char *const names[TLS_OPTIONS] = {[TLS_CAPATH] = "ssl-capath",
+												   [TLS_CIPHER] = "ssl-cipher",
+												   [TLS_CRL] = "ssl-crl",
+												   [TLS_CRLPATH] = "ssl-crlpath",
+												   [TLS_VERSION] = "tls-version"};
+	MysqlUrl *url = &login->url;
 	TlsMode mode;
 
+	for (int i = 0; i < TLS_OPTIONS; i++)
+		if (strcasecmp(name, names[i]) == 0)
+		{
+			login->tls[i] = *value != '\0' ? value : NULL;
+			return true;
+		}
 	if (strcasecmp(name, "ssl-ca") == 0)
 		url->tls_ca = given->tls_ca != NULL ? given->tls_ca : value;
 	else if (strcasecmp(name, "ssl-cert") == 0)
@@ -154,8 +169,9 @@ apply_tls_option(MysqlUrl *url, const MysqlUrl *given, const char *name, char *v
  * option that cannot be obeyed, or NULL.
  */
 static const char *
-apply_line(MysqlUrl *url, const MysqlUrl *given, char *line)
+apply_line(Login *login, const MysqlUrl *given, char *line)
 {
+	MysqlUrl *url = &login->url;
 	char *name = trim(strsep(&line, "="));
 	char *value = line != NULL ? unquote(trim(line)) : name + strlen(name);
 
@@ -167,7 +183,7 @@ apply_line(MysqlUrl *url, const MysqlUrl *given, char *line)
 		name += strlen("enable-");
 
 	if (has_prefix(name, "ssl") || has_prefix(name, "tls"))
-		return apply_tls_option(url, given, name, value) ? NULL : name;
+		return apply_tls_option(login, given, name, value) ? NULL : name;
 	if (line != NULL && strcasecmp(name, "user") == 0 && given->user == NULL)
 		url->user = value;
 	else if (line != NULL && strcasecmp(name, "password") == 0 && given->password == NULL)
@@ -175,33 +191,93 @@ apply_line(MysqlUrl *url, const MysqlUrl *given, char *line)
 	return NULL;
 }
 
-char *
-option_file_apply(MysqlUrl *url, const char **unsupported)
+static bool
+fail_to_read(Login *login, const char *path, const char *why)
 {
-	const MysqlUrl given = *url;
-	char *text = read_file(url->option_file);
-	char *rest = text;
-	bool in_group = false;
+	(void) snprintf(login->error, sizeof(login->error), "cannot read option file \"%.300s\": %s",
+					path, why);
+	return false;
+}
 
-	if (text == NULL)
-		return NULL;
+static bool apply_file(Login *login, const MysqlUrl *given, const char *path);
+
+static int
+is_option_file(const struct dirent *entry)
+{
+	const char *extension = strrchr(entry->d_name, '.');
+
+	return extension != NULL && strcmp(extension, ".cnf") == 0;
+}
+
+static bool
+apply_directory(Login *login, const MysqlUrl *given, const char *directory)
+{
+	struct dirent **entries;
+	int count = scandir(directory, &entries, is_option_file, alphasort);
+	bool is_applied = true;
+
+	if (count < 0)
+		return fail_to_read(login, directory, strerror(errno));
+	for (int i = 0; i < count; i++)
+	{
+		char path[PATH_MAX + NAME_MAX + 2];
+
+		(void) snprintf(path, sizeof(path), "%s/%s", directory, entries[i]->d_name);
+		is_applied = is_applied && apply_file(login, given, path);
+		free(entries[i]);
+	}
+	free(entries);
+	return is_applied;
+}
+
+/* The limit on their number also ends files that include each other. */
+static bool
+apply_file(Login *login, const MysqlUrl *given, const char *path)
+{
+	bool is_applied = true;
+	bool in_group = false;
+	char *rest;
+
+	if (login->nfiles == MAX_OPTION_FILES)
+		return fail_to_read(login, path, "too many files are included");
+	if ((rest = login->texts[login->nfiles++] = read_file(path)) == NULL)
+		return fail_to_read(login, path, strerror(errno));
 	if (strncmp(rest, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
 		rest += strlen(BYTE_ORDER_MARK);
-	while (rest != NULL)
+	while (rest != NULL && is_applied)
 	{
 		char *line = strsep(&rest, "\n");
-		const char *refused = NULL;
+		const char *refused;
 
 		cut_comment(line);
 		line = trim(line);
 		if (*line == '[')
 			in_group = strcasecmp(line, "[client]") == 0;
+		else if (has_prefix(line, "!includedir"))
+			is_applied = apply_directory(login, given, trim(line + strlen("!includedir")));
 		else if (has_prefix(line, "!include"))
-			refused = "!include";
-		else if (in_group)
-			refused = apply_line(url, &given, line);
-		if (refused != NULL && !url_forbids_tls(&given))
-			*unsupported = refused;
+			is_applied = apply_file(login, given, trim(line + strlen("!include")));
+		else if (in_group && (refused = apply_line(login, given, line)) && !url_forbids_tls(given))
+		{
+			(void) snprintf(login->error, sizeof(login->error),
+							"cannot obey \"%.100s\" in option file \"%.300s\"", refused, path);
+			is_applied = false;
+		}
 	}
-	return text;
+	return is_applied;
+}
+
+bool
+option_file_apply(Login *login)
+{
+	const MysqlUrl given = login->url;
+
+	return apply_file(login, &given, given.option_file);
+}
+
+void
+option_file_release(Login *login)
+{
+	while (login->nfiles > 0)
+		free(login->texts[--login->nfiles]);
 }

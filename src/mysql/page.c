@@ -48,7 +48,7 @@ session_read_page(Session *session, const char *sql)
 {
 	session->page.size = 0;
 	session->page.is_last = false;
-	if (session->scanned == NULL && (mysql_real_query(session->mysql, sql, strlen(sql)) != 0 ||
+	if (session->scanned == NULL && (session_send(session, sql, strlen(sql)) != 0 ||
 									 (session->scanned = mysql_use_result(session->mysql)) == NULL))
 	{
 		session_fail_as_told(session);

@@ -2,7 +2,7 @@
  * quote.c
  *		Quotes names and values for MySQL.
  *
- * The session runs with NO_BACKSLASH_ESCAPES, so doubling the quote is all the escaping there is.
+ * Doubling the quote is all the escaping there is here; session_send sees to backslashes.
  * That holds for binary strings too: a quote is never part of a longer UTF-8 character.
  */
 #include "postgres.h"

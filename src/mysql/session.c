@@ -101,12 +101,76 @@ microseconds(void)
 	return (int64_t) now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
-/* Returns as mysql_real_query does. */
+/* Just past the next such byte, or the end. */
+static const char *
+past(const char *at, const char *end, char byte)
+{
+	const char *found = memchr(at, byte, end - at);
+
+	return found != NULL ? found + 1 : end;
+}
+
+/* Doubles the backslashes in the text's strings, and returns the new length. */
+static size_t
+escape_backslashes(const char *at, const char *end, char *out)
+{
+	const char *start = out;
+
+	while (at < end)
+	{
+		char sign = *out++ = *at++;
+		const char *closed = sign == '\'' || sign == '"' || sign == '`' ? past(at, end, sign) : at;
+
+		while (at < closed)
+		{
+			const char *next = past(at, closed, '\\');
+
+			memcpy(out, at, next - at);
+			out += next - at;
+			at = next;
+			if (next[-1] == '\\' && sign != '`')
+				*out++ = '\\';
+		}
+	}
+	return out - start;
+}
+
+/*
+ * All our SQL is written as for NO_BACKSLASH_ESCAPES.  But MySQL stores the expressions of a table
+ * with backslash escapes, and parses them in the mode of whichever session opens the table.  In
+ * that mode it would misread a default such as ('it''s'), or fail.  So there the session takes
+ * escapes, and gets them here.  Only a text that would be too long with them is sent in the other
+ * mode.
+ */
+int
+session_send(Session *session, const char *text, size_t length)
+{
+	bool has_backslash =
+		session->ready && !session->server.mariadb && memchr(text, '\\', length) != NULL;
+	char *escaped = has_backslash ? malloc(2 * length) : NULL;
+	size_t escaped_length = escaped != NULL ? escape_backslashes(text, text + length, escaped) : 0;
+	bool is_escaped = escaped != NULL && escaped_length <= packet_limit(session);
+	bool is_verbatim = has_backslash && !is_escaped;
+	int status = 0;
+
+	if (is_verbatim != session->is_verbatim)
+		status = mysql_query(session->mysql, is_verbatim ? "SET sql_mode = '" SQL_MODE_VERBATIM "'"
+														 : "SET sql_mode = '" SQL_MODE "'");
+	if (status == 0)
+	{
+		session->is_verbatim = is_verbatim;
+		status = mysql_real_query(session->mysql, is_escaped ? escaped : text,
+								  is_escaped ? escaped_length : length);
+	}
+	free(escaped);
+	return status;
+}
+
 static int
 send_text(Session *session, const char *text, size_t length)
 {
 	int64_t start = microseconds();
-	int status = mysql_real_query(session->mysql, text, length);
+	int status = session_send(session, text, length);
 	int64_t taken = microseconds() - start;
 
 	if (session->round_trip == 0 || taken < session->round_trip)

@@ -13,6 +13,9 @@
 #include "mysql/script.h"
 #include "mysql/url.h"
 
+#define SQL_MODE "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION"
+#define SQL_MODE_VERBATIM SQL_MODE ",NO_BACKSLASH_ESCAPES"
+
 typedef struct Session
 {
 	MYSQL *mysql;
@@ -20,6 +23,7 @@ typedef struct Session
 	bool ready; /* logged in and pinned */
 	bool broken; /* nothing more can be sent, and failure says why */
 	bool multi_statements; /* the server takes several statements in a packet */
+	bool is_verbatim; /* a MySQL session is in SQL_MODE_VERBATIM; see session_send */
 	int64_t round_trip; /* in microseconds: the quickest answer so far */
 	char *joined; /* room for a packet made of several scripts */
 	const char *file; /* what is still to be sent of the running statement's */
@@ -45,7 +49,8 @@ extern bool session_pin(Session *session, const char *database, int flags);
 /* page.c */
 extern void session_read_page(Session *session, const char *sql);
 
-/* session.c */
+/* session.c.  session_send returns as mysql_real_query does. */
+extern int session_send(Session *session, const char *text, size_t length);
 extern void session_run_scripts(Session *session, const Script *scripts, int count);
 extern bool session_run_query(Session *session, const char *sql);
 extern void session_forget_job(Session *session);
