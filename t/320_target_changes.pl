@@ -1,4 +1,4 @@
-# A target table that someone alters or replaces is noticed before the next commit to it.
+# A target table that someone alters or replaces is noticed, and copied afresh only if its rows suffer.
 use strict;
 use warnings;
 
@@ -25,6 +25,13 @@ my %cases = (
 	no_key    => [ 0, 'ALTER TABLE % DROP PRIMARY KEY' ],
 	indexed   => [ 0, 'CREATE INDEX mine ON % (n)' ],
 	flushed   => [ 0, 'FLUSH TABLES %' ],
+	optimized => [ 0, 'ALTER TABLE % FORCE' ],
+	commented => [ 0, q{ALTER TABLE % COMMENT 'ours, too'} ],
+	truncated => [ 1, 'TRUNCATE %', 'INSERT INTO % VALUES (3)' ],
+	deleted   => [ 1, 'DELETE FROM %', 'INSERT INTO % VALUES (3)' ],
+	and_back  => [ 1, 'ALTER TABLE % MODIFY seen DATETIME; ALTER TABLE % MODIFY seen DATETIME(6), ADD own INT', 'INSERT INTO % VALUES (3)' ],
+	put_back  => [ 1, 'ALTER TABLE % DROP body; ALTER TABLE % ADD body LONGTEXT' ],
+	outdated  => [ 1, "$CLONE; INSERT INTO %_new SELECT * FROM % LIMIT 1; CREATE INDEX mine ON %_new (n); $SWAP", 'INSERT INTO % VALUES (3)' ],
 	recreated => [ 1, "$CLONE; $SWAP" ],
 	restored  => [ 1, "$CLONE; INSERT INTO %_new SELECT * FROM % LIMIT 1; $SWAP" ],
 	by_hand   => [ 1, 'DROP TABLE %; CREATE TABLE % (id INT PRIMARY KEY, seen DATETIME(6), n INT, body LONGTEXT)' ],
@@ -128,6 +135,12 @@ restart();
 change_under_worker('running_flushed', 'ALTER TABLE % DROP PRIMARY KEY');
 $bridge->is_equal('a server that prepares no statements is watched too', only => ['running_flushed']);
 
+$bridge->sql('ALTER TABLE running_commented ADD later int');
+$bridge->is_equal('a table with a comment of the user still follows the source', only => ['running_commented']);
+like(
+	$mysql->sql(q{SELECT table_comment FROM information_schema.tables WHERE table_name = 'running_commented'}),
+	qr/ ours, too\z/, '... and keeps that comment');
+
 my $copies = copies('%');
 $bridge->sql(
 	'DELETE FROM running_indexed; TRUNCATE running_widened; CREATE INDEX ON stopped_indexed (seen);
@@ -147,5 +160,9 @@ for my $there ('FLUSH TABLES', 'ALTER TABLE busy ADD INDEX (id), ALGORITHM = COP
 	$bridge->sql('UPDATE busy SET n = n + 1');
 	$bridge->is_equal("$there, amid batches on several connections");
 }
+
+$mysql->sql('DELETE FROM busy');
+poll_until('a table that is not written is looked at too', sub { copies('busy') == 1 });
+$bridge->is_equal('... and is copied again');
 
 done_testing();

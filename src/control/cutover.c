@@ -79,6 +79,11 @@ begin_run(FunctionCallInfo fcinfo)
 	if (run.methods->check_source != NULL)
 		run.methods->check_source(run.config);
 	run.sealed = run.methods->is_sealed(run.config);
+
+	/* The next worker judges the change, and wait_for_sync waits for that. */
+	if (!run.sealed && run.methods->target_was_changed != NULL &&
+		run.methods->target_was_changed(run.config))
+		runtime_stop_worker(run.stream->slot_name);
 	return run;
 }
 

@@ -46,6 +46,12 @@ typedef struct CutoverMethods
 	/* Whether an earlier cutover has sealed the target. */
 	bool (*is_sealed)(const StreamConfig *config);
 
+	/*
+	 * Whether someone has changed the target in a way that the worker has yet to notice.  A worker
+	 * that starts does notice it.  May be NULL.
+	 */
+	bool (*target_was_changed)(const StreamConfig *config);
+
 	/* Words for an unfinished transaction that writes to a streamed table; or NULL. */
 	const char *(*find_writer)(const StreamConfig *config);
 

@@ -67,7 +67,8 @@ typedef struct Sink
 
 	/*
 	 * Reports what was committed at the target for the user to read here, such as rejected rows.
-	 * Returns whether all of that is recorded by now.  May be NULL.
+	 * Returns false while wait_for_sync must wait: for that, or for a check of the sink's own.
+	 * May be NULL.
 	 */
 	bool (*forward_records)(void);
 } Sink;

@@ -14,13 +14,15 @@
 #include "utils/formatting.h"
 #include "utils/hsearch.h"
 
+#include "core/origin_filter.h"
+#include "mysql/binlog/lexer.h"
 #include "mysql/inspect.h"
 #include "mysql/quote.h"
 
 #define MAX_NAME_BYTES (64 * MAX_MULTIBYTE_CHAR_LEN)
 
 #define ER_WARN_I_S_SKIPPED_TABLE "1684"
-#define JSON_CHECK "json_valid(`"
+#define PROBES_PER_QUERY 25
 #define SKIP_RETRIES 500
 #define SKIP_PAUSE_US 10000
 
@@ -134,7 +136,8 @@ read_tables(Inspection *inspection)
 	const ResultSet *result =
 		select_rows(inspection,
 					"SELECT TABLE_NAME, ENGINE, TABLE_COMMENT, TABLE_TYPE = 'SEQUENCE', "
-					"TABLE_TYPE = 'SYSTEM VERSIONED', TABLE_ROWS, CREATE_TIME "
+					"TABLE_TYPE = 'SYSTEM VERSIONED', TABLE_ROWS, CREATE_TIME, "
+					"CREATE_TIME >= NOW() - INTERVAL 1 SECOND "
 					"FROM information_schema.TABLES",
 					"TABLE_SCHEMA", "TABLE_NAME", "");
 	const ResultSet *engines;
@@ -158,6 +161,12 @@ read_tables(Inspection *inspection)
 			result_cell(result, row, 5) ? strtoi64(result_cell(result, row, 5), NULL, 10) : 0;
 		table->created = result_cell(result, row, 6) ? result_cell(result, row, 6) : "";
 		table->comment = result_cell(result, row, 2) ? result_cell(result, row, 2) : "";
+		table->is_new = is_true(result_cell(result, row, 7));
+		if (strncmp(table->comment, ORIGIN_COMMENT_PREFIX, strlen(ORIGIN_COMMENT_PREFIX)) == 0)
+		{
+			table->remark = table->comment;
+			strsep(&table->remark, " ");
+		}
 		entry = hash_search(inspection->by_name, inspect_table_key(inspection->server, table->name),
 							HASH_ENTER, NULL);
 		entry->table = table;
@@ -215,20 +224,15 @@ read_trigger(TargetTable *table, char **cells)
 static void
 read_check(TargetTable *table, char **cells)
 {
-	char *name;
-	char *end;
+	Lexer lexer = lex_string(cells[1] ? cells[1] : "", true, palloc);
 	TargetColumn *column;
 
-	if (cells[1] == NULL || strncmp(cells[1], JSON_CHECK, strlen(JSON_CHECK)) != 0)
+	if (!lex_accept(&lexer, "JSON_VALID (") || lexer.token.kind != TOKEN_NAME)
 	{
 		table->has_column_attributes = true;
 		return;
 	}
-	name = end = cells[1] + strlen(JSON_CHECK);
-	for (const char *at = name; *at != '\0' && (*at != '`' || *++at == '`'); at++)
-		*end++ = *at;
-	*end = '\0';
-	column = unconstify(TargetColumn *, target_column(table, name));
+	column = unconstify(TargetColumn *, target_column(table, lex_name(&lexer)));
 	if (column != NULL && strcmp(column->type, "longtext") == 0)
 		column->type = pstrdup("json");
 }
@@ -402,6 +406,43 @@ inspect_has_rows(Connection *connection, const char *database, const char *name)
 	const char *sql = psprintf("SELECT 1 FROM %s LIMIT 1", inspect_quoted_table(database, name));
 
 	return connection_query(connection, sql)->nrows > 0;
+}
+
+/* Looks at count names, from the first on.  If the query fails, it looks at each of them alone. */
+static List *
+find_empty(Connection *connection, const char *database, List *names, int first, int count)
+{
+	const ResultSet *result;
+	List *empty = NIL;
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	appendStringInfoString(&sql, connection_server(connection)->mariadb
+									 ? "SET STATEMENT lock_wait_timeout = 0 FOR SELECT"
+									 : "SELECT /*+ SET_VAR(lock_wait_timeout = 1) */");
+	for (int i = 0; i < count; i++)
+		appendStringInfo(&sql, "%s EXISTS(SELECT 1 FROM %s)", i > 0 ? "," : "",
+						 inspect_quoted_table(database, list_nth(names, first + i)));
+	result = connection_try_query(connection, sql.data);
+	if (result == NULL && connection_failure(connection)->kind == FAILURE_CONNECTION)
+		connection_raise(connection, connection_failure(connection), "look at the target's tables");
+	for (int i = 0; i < count; i++)
+		if (result == NULL && count > 1)
+			empty = list_concat(empty, find_empty(connection, database, names, first + i, 1));
+		else if (result != NULL && !is_true(result_cell(result, 0, i)))
+			empty = lappend(empty, list_nth(names, first + i));
+	return empty;
+}
+
+List *
+inspect_find_empty(Connection *connection, const char *database, List *names)
+{
+	List *empty = NIL;
+
+	for (int first = 0; first < list_length(names); first += PROBES_PER_QUERY)
+		empty = list_concat(empty, find_empty(connection, database, names, first,
+											  Min(PROBES_PER_QUERY, list_length(names) - first)));
+	return empty;
 }
 
 bool

@@ -44,7 +44,9 @@ typedef struct TargetTable
 	bool is_versioned;
 	int64 rows; /* an estimate */
 	char *created; /* to the second; ALTER TABLE sets it anew.  Empty if the server does not say */
+	bool is_new; /* that second may not be over yet */
 	char *comment;
+	char *remark; /* the rest of a comment that begins with the bridge's mark; or NULL */
 	List *columns; /* of TargetColumn */
 	List *indexes; /* of TargetIndex */
 	List *related_tables; /* of char *: the other ends of foreign keys, from and to this table */
@@ -80,6 +82,10 @@ extern List *inspect_named_tables(Connection *connection, const char *database, 
 extern uint64 inspect_digest(const TargetTable *table);
 
 extern bool inspect_has_rows(Connection *connection, const char *database, const char *name);
+
+/* Those of the names whose tables have no row.  It passes over tables that are locked or missing.
+ */
+extern List *inspect_find_empty(Connection *connection, const char *database, List *names);
 
 /* Both compare names as MySQL does; the second returns NULL if there is none. */
 extern bool inspect_same_column(const char *a, const char *b);

@@ -12,7 +12,7 @@
 #include "to_mysql/tables/min_rows.h"
 #include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/table_store.h"
-#include "to_mysql/tables/target_record.h"
+#include "to_mysql/tables/target_changes.h"
 #include "to_mysql/target/rejected.h"
 #include "to_mysql/target/sessions.h"
 
@@ -29,7 +29,7 @@ mysql_sink_start(const Watermark *watermark)
 {
 	state.data_lsn = watermark->data_lsn;
 	session_idle_hook = pipeline_pump;
-	apply_connections_start(target_record_holds);
+	apply_connections_start(&target_changes_hooks);
 	target_syncpoints_start();
 }
 
@@ -66,6 +66,8 @@ finished(const Batch *batch)
 {
 	const Delivery *delivery = batch->payload;
 
+	if (batch->records == NIL && delivery->isolated_records == NIL)
+		min_rows_note_applied(batch);
 	state.has_uncommitted_records |= batch->records != NIL || delivery->isolated_records != NIL;
 	if (batch->continues || !state.has_uncommitted_records)
 		return;
@@ -77,7 +79,13 @@ static void
 step(void)
 {
 	placement_step();
-	target_records_step();
+	target_changes_step();
+}
+
+static bool
+forward_records(void)
+{
+	return rejected_forward() && target_changes_are_judged();
 }
 
 const Sink mysql_sink = {.linger_ms = 20,
@@ -92,4 +100,4 @@ const Sink mysql_sink = {.linger_ms = 20,
 						 .sleep = connection_sleep,
 						 .write_syncpoints = target_syncpoints_write,
 						 .step = step,
-						 .forward_records = rejected_forward};
+						 .forward_records = forward_records};

@@ -19,7 +19,7 @@
 #include "to_mysql/schema/withholding.h"
 #include "to_mysql/tables/table_store.h"
 #include "to_mysql/tables/table_target.h"
-#include "to_mysql/tables/target_record.h"
+#include "to_mysql/tables/target_changes.h"
 #include "to_mysql/target/owner.h"
 #include "to_mysql/target/sessions.h"
 #include "to_mysql/to_mysql.h"
@@ -102,7 +102,7 @@ start(void)
 	table_store_load(fresh);
 	tables_locate();
 	follow_start(fresh);
-	target_records_start();
+	target_changes_start();
 	reader_start(watermark.checkpoint.lsn, &transaction_callbacks);
 }
 

@@ -35,6 +35,7 @@ typedef struct ApplyConnection
 typedef struct ApplyConnections
 {
 	ApplyConnection connections[ORDER_MAX_CONNECTIONS];
+	const GuardHooks *hooks;
 	Failure last_conflict;
 } ApplyConnections;
 
@@ -48,12 +49,13 @@ prepare_sessions(void)
 }
 
 void
-apply_connections_start(GuardTest is_same_table)
+apply_connections_start(const GuardHooks *hooks)
 {
 	pool = MemoryContextAllocZero(TopMemoryContext, sizeof(ApplyConnections));
+	pool->hooks = hooks;
 	prepare_sessions();
 	for (int i = 0; i < stream_config->options.workers; i++)
-		pool->connections[i].guard = guard_create(i, is_same_table);
+		pool->connections[i].guard = guard_create(i, hooks);
 }
 
 int
@@ -99,7 +101,7 @@ apply_connections_submit(const Step *step, const Batch *batch)
 	apply->step = *step;
 	apply->has_conflicted =
 		step->kind == STEP_ISOLATE &&
-		!isolate_batch(apply->connection, undo, batch, &delivery->isolated_records);
+		!isolate_batch(apply->connection, pool->hooks, undo, batch, &delivery->isolated_records);
 	if (apply->has_conflicted)
 		pool->last_conflict = *connection_failure(apply->connection);
 	else if (step->kind == STEP_ROLLBACK)

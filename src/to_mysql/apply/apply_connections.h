@@ -22,7 +22,7 @@ typedef struct Delivery
 	Writer record_statements;
 } Delivery;
 
-extern void apply_connections_start(GuardTest is_same_table);
+extern void apply_connections_start(const GuardHooks *hooks);
 
 /* Methods of the Sink. */
 extern int apply_connections_choose(const Batch *batch);

@@ -15,6 +15,9 @@
  * it fails, nothing after it in the job has run, and the table is armed anew.  Often the comparison
  * then finds nothing: FLUSH TABLES and our own index builds also have statements parsed again.
  *
+ * DELETE changes no definition, and on MariaDB neither does TRUNCATE.  So a table that must have
+ * rows is also asked for one, before the step's own inserts can hide that it was empty.
+ *
  * Only the first step can wait for another session, perhaps for one that waits for another batch.
  * So it runs as a job, while the other batches go on.  The comparison is waited for.
  *
@@ -42,7 +45,7 @@ StaticAssertDecl(ORDER_MAX_CONNECTIONS <= 32, "armed_on has a bit for each conne
 struct Guard
 {
 	uint32 connection_bit;
-	GuardTest is_same_table;
+	const GuardHooks *hooks;
 	Bitmapset *prepared; /* the numbers of the statements that its session has */
 
 	/* Of the step under way. */
@@ -62,12 +65,12 @@ static struct
 } statements;
 
 Guard *
-guard_create(int connection_number, GuardTest is_same_table)
+guard_create(int connection_number, const GuardHooks *hooks)
 {
 	Guard *guard = MemoryContextAllocZero(TopMemoryContext, sizeof(Guard));
 
 	guard->connection_bit = (uint32) 1 << connection_number;
-	guard->is_same_table = is_same_table;
+	guard->hooks = hooks;
 	guard->context =
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge guard", ALLOCSET_DEFAULT_SIZES);
 	return guard;
@@ -145,10 +148,21 @@ take_room(Guard *guard, Connection *connection, int number)
 }
 
 static char *
-lock_statement(const BoundTable *target, const char *expression)
+lock_statement(const char *sql_table, const char *expression)
 {
-	return psprintf("DO (SELECT %s FROM %s WHERE FALSE FOR UPDATE)", expression,
-					target->binding->sql_name);
+	return psprintf("DO (SELECT %s FROM %s WHERE FALSE FOR UPDATE)", expression, sql_table);
+}
+
+char *
+guard_preparation(const char *statement_name, const char *sql_table)
+{
+	const char *statement = lock_statement(sql_table, "'' COLLATE `binary`");
+	StringInfoData sql;
+
+	initStringInfo(&sql);
+	appendStringInfo(&sql, "PREPARE %s FROM ", statement_name);
+	append_utf8_literal(&sql, statement, (int) strlen(statement));
+	return sql.data;
 }
 
 static char *
@@ -167,11 +181,11 @@ write_preparations(Guard *guard, const Connection *connection)
 	foreach(cell, guard->preparing)
 	{
 		const BoundTable *target = lfirst(cell);
-		const char *statement = lock_statement(target, "'' COLLATE `binary`");
 
-		appendStringInfo(&writer->sql, "PREPARE " STATEMENT_NAME " FROM ", target->guard_number);
-		append_utf8_literal(&writer->sql, statement, (int) strlen(statement));
-		writer_end(writer, ANY_ROWS);
+		writer_add(writer,
+				   guard_preparation(psprintf(STATEMENT_NAME, target->guard_number),
+									 target->binding->sql_name),
+				   false);
 	}
 	writer_add(writer, own_collation_statement(connection), false);
 }
@@ -190,7 +204,7 @@ start_arming(Guard *guard, Connection *connection)
 		BoundTable *target = lfirst(cell);
 
 		target->armed_on &= ~guard->connection_bit;
-		writer_add(&guard->writer, lock_statement(target, "1"), false);
+		writer_add(&guard->writer, lock_statement(target->binding->sql_name, "1"), false);
 		if (take_room(guard, connection, statement_number(target)))
 			guard->preparing = lappend(guard->preparing, target);
 	}
@@ -211,8 +225,21 @@ write_executions(Guard *guard)
 	writer_reset(&guard->writer);
 	for (int i = list_length(guard->armed) - 1; i >= 0; i--)
 	{
-		appendStringInfo(&guard->writer.sql, "EXECUTE " STATEMENT_NAME,
-						 ((const BoundTable *) list_nth(guard->armed, i))->guard_number);
+		const BoundTable *target = list_nth(guard->armed, i);
+
+		appendStringInfo(&guard->writer.sql, "EXECUTE " STATEMENT_NAME, target->guard_number);
+		writer_end(&guard->writer, ANY_ROWS);
+		if (!guard->hooks->promises_rows(target))
+			continue;
+
+		/*
+		 * Only an error keeps the server from the statements that follow, and an unsigned 0 - 1 is
+		 * one.  Any other statement than a SELECT would lock the row that it reads.
+		 */
+		appendStringInfo(
+			&guard->writer.sql,
+			"SELECT CAST(EXISTS(SELECT 1 FROM %s) AS UNSIGNED) - 1 INTO @cdc_bridge_probe",
+			target->binding->sql_name);
 		writer_end(&guard->writer, ANY_ROWS);
 	}
 }
@@ -304,7 +331,7 @@ compare_tables(const Guard *guard, Connection *connection, bool are_locked)
 
 		if (now == NULL || inspect_digest(now) != target->binding->target_digest ||
 			has_new_relative(target->binding, now) ||
-			(are_locked && !guard->is_same_table(connection, target, now)))
+			(are_locked && !guard->hooks->is_same_table(connection, target, now)))
 			guard_refuse(target->binding->target_name);
 	}
 }

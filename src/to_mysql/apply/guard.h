@@ -9,16 +9,29 @@
 #include "engine/commit_order.h"
 #include "to_mysql/apply/run.h"
 
-/*
- * A further test of a table whose definition is as it was bound.  The connection holds the table's
- * metadata lock, and is the only one that the test may use.
- */
-typedef bool (*GuardTest)(Connection *connection, const BoundTable *target, const TargetTable *now);
+/* What the stream knows of a table.  A hook may use no connection but the one that it is given. */
+typedef struct GuardHooks
+{
+	/* A further test of a table whose definition is as it was bound.  Its metadata lock is held. */
+	bool (*is_same_table)(Connection *connection, const BoundTable *target, const TargetTable *now);
+
+	/* Whether the table must have a row. */
+	bool (*promises_rows)(const BoundTable *target);
+
+	/* A change has missed its row, or found its key taken.  May throw. */
+	void (*note_misfit)(Connection *connection, const BoundTable *target);
+} GuardHooks;
 
 /* There is one for each apply connection. */
 typedef struct Guard Guard;
 
-extern Guard *guard_create(int connection_number, GuardTest is_same_table);
+extern Guard *guard_create(int connection_number, const GuardHooks *hooks);
+
+/*
+ * The PREPARE of a statement that fails once the table has changed.  The session's collation must
+ * be binary for the PREPARE, and not for the EXECUTE.
+ */
+extern char *guard_preparation(const char *statement_name, const char *sql_table);
 
 /*
  * Takes up the tables that the step writes.  Returns true if it has started a job on the

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "common/string.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
@@ -17,9 +18,12 @@
 #include "to_mysql/target/rejected.h"
 #include "to_mysql/values/encode.h"
 
+#define ERROR_DUPLICATE_KEY 1062
+
 typedef struct Isolation
 {
 	Connection *connection;
+	const GuardHooks *hooks;
 	const Batch *batch;
 	const Change **changes;
 	List **records;
@@ -100,6 +104,9 @@ reject(Isolation *isolation, const Change *change, const Row *row)
 	const Failure *failure = &isolation->failure;
 	bool about_row = row != NULL && failure->kind != FAILURE_OTHER;
 
+	if (failure->kind == FAILURE_ROW_COUNT ||
+		(failure->code == ERROR_DUPLICATE_KEY && pg_str_endswith(failure->message, "PRIMARY'")))
+		isolation->hooks->note_misfit(isolation->connection, (const BoundTable *) change->table);
 	if (about_row && stream_config->options.skip_rejected)
 	{
 		char *record =
@@ -183,11 +190,15 @@ try_changes(void *argument, int first, int count)
 }
 
 bool
-isolate_batch(Connection *connection, const char *undo, const Batch *batch, List **records)
+isolate_batch(Connection *connection, const GuardHooks *hooks, const char *undo, const Batch *batch,
+			  List **records)
 {
 	const Change **changes = MemoryContextAlloc(batch->context, batch->nchanges * sizeof(Change *));
-	Isolation isolation = {
-		.connection = connection, .batch = batch, .changes = changes, .records = records};
+	Isolation isolation = {.connection = connection,
+						   .hooks = hooks,
+						   .batch = batch,
+						   .changes = changes,
+						   .records = records};
 	MemoryContext caller;
 	int count = 0;
 	bool done;

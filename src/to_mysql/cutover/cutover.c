@@ -14,6 +14,7 @@
 #include "to_mysql/cutover/cutover.h"
 #include "to_mysql/cutover/plan.h"
 #include "to_mysql/schema/wide_rows.h"
+#include "to_mysql/tables/target_record.h"
 #include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/target/owner.h"
 
@@ -34,6 +35,62 @@ is_sealed(const StreamConfig *config)
 		connection_raise(connection, failure, "connect to MySQL");
 	connection_close(connection);
 	return sealed != NULL && sealed->nrows > 0;
+}
+
+/* The stream's first start may not have made its bookkeeping yet, or even the database. */
+static const ResultSet *
+read_records(Connection *connection, const StreamConfig *config)
+{
+	const ResultSet *rows;
+
+	if (connection_wait(connection) != NULL)
+		return NULL;
+	rows = connection_try_query(connection,
+								psprintf("SELECT progress, summary FROM " TABLE_TABLE
+										 " JOIN " DEFINITION_TABLE " USING (stream_id, relid)"
+										 " WHERE stream_id = '%s' AND JSON_VALID(progress)"
+										 " AND JSON_VALID(summary)",
+										 config->id));
+	if (rows == NULL && connection_failure(connection)->code != ERROR_NO_SUCH_TABLE)
+		connection_raise(connection, connection_failure(connection), "read the tables' records");
+	return rows;
+}
+
+static bool
+target_was_changed(const StreamConfig *config)
+{
+	const MysqlUrl *url = url_parse(config->url);
+	Connection *connection = connection_start(url, 0, 0);
+	const ResultSet *rows;
+	List *names = NIL;
+	List *summaries = NIL;
+	List *promised = NIL;
+	bool was_changed = false;
+	ListCell *cell;
+
+	utf8_prepare();
+	rows = read_records(connection, config);
+	for (int row = 0; rows != NULL && row < rows->nrows; row++)
+	{
+		JsonbContainer *progress = json_parse(result_cell(rows, row, 0));
+		char *name = json_get_string(progress, "target");
+
+		if (name == NULL || json_get_bool(progress, "in_shadow"))
+			continue;
+		names = lappend(names, name);
+		summaries = lappend(summaries, result_cell(rows, row, 1));
+		if (json_get_int(progress, "min_rows") > 0)
+			promised = lappend(promised, name);
+	}
+	foreach(cell, names != NIL ? inspect_named_tables(connection, url->database, names) : NIL)
+	{
+		const char *summary = list_nth(summaries, foreach_current_index(cell));
+
+		was_changed |= lfirst(cell) != NULL && !target_summary_matches(summary, lfirst(cell));
+	}
+	was_changed = was_changed || inspect_find_empty(connection, url->database, promised) != NIL;
+	connection_close(connection);
+	return was_changed;
 }
 
 /* MySQL goes on with the ALTER TABLE of a cutover that was cancelled. */
@@ -185,7 +242,13 @@ run_phase(const Plan *plan, Phase phase)
 static void
 prepare(Cutover *cutover)
 {
-	run_phase((Plan *) cutover, PHASE_OPEN);
+	const Plan *plan = (Plan *) cutover;
+
+	/* If the stream goes on after all, it must not take these changes for someone else's. */
+	connection_query(
+		plan->connection,
+		psprintf("DELETE FROM " DEFINITION_TABLE " WHERE stream_id = '%s'", cutover->config->id));
+	run_phase(plan, PHASE_OPEN);
 }
 
 /* Raising the batch number also fences a commit of the last worker that is still under way. */
@@ -210,6 +273,7 @@ release(Cutover *cutover)
 }
 
 const CutoverMethods to_mysql_cutover = {.is_sealed = is_sealed,
+										 .target_was_changed = target_was_changed,
 										 .find_writer = writes_find_writer,
 										 .plan = make_plan,
 										 .find_change = writes_find_change,

@@ -217,7 +217,9 @@ plan_table(void *argument)
 	plan_defaults(plan, table);
 	plan_references(plan, table);
 	if (table->is_ours)
-		plan_step(plan, table, PHASE_RELEASE, object, "COMMENT = ''");
+		plan_step(plan, table, PHASE_RELEASE, object,
+				  psprintf("COMMENT = %s",
+						   quoted_string(table->target->remark ? table->target->remark : "")));
 	else
 		plan_omit(plan, object,
 				  "its target table is not the bridge's and is not altered; run the statements "

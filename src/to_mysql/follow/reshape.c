@@ -20,6 +20,7 @@
 #include "to_mysql/schema/ddl.h"
 #include "to_mysql/schema/wide_rows.h"
 #include "to_mysql/tables/admit.h"
+#include "to_mysql/tables/own_parts.h"
 #include "to_mysql/tables/partitions.h"
 #include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/table_target.h"
@@ -272,10 +273,11 @@ alter_kept_table(Table *table, const Shape *shape, ReshapeCause cause)
 	if (target == NULL || !permission_to_alter(table, target, cause) ||
 		strcmp(target->comment, table_comment(table->shape)) != 0)
 		return;
+	target_read_attributes(target);
 	statement =
 		ddl_alter_table(table->shape, shape, target, target_server(), NULL, table_comment(shape));
 	if (statement != NULL)
-		(void) try_alter(shape, statement);
+		(void) try_alter(shape, own_parts_follow(table, shape, target, statement));
 }
 
 static void
@@ -285,13 +287,15 @@ adopt_for_copy(Table *table, const Shape *shape, ReshapeCause cause)
 	adopt(table, shape);
 }
 
-static char *
+static const char *
 statement_for_user(Table *table, const Shape *shape, const char *const *defaults)
 {
 	const TargetTable *target = table_inspect(table);
 
 	target_read_attributes(target);
-	return ddl_alter_by_hand(table->shape, shape, target, target_server(), defaults);
+	return own_parts_follow(
+		table, shape, target,
+		ddl_alter_by_hand(table->shape, shape, target, target_server(), defaults));
 }
 
 static void
@@ -311,9 +315,18 @@ require_copy(Table *table, const Shape *shape, const char *why, ReshapeCause cau
 	adopt_for_copy(table, shape, cause);
 }
 
+/* Under on_ddl = stop, it is for the user to add the source's columns. */
+static void
+refuse_clash(Table *table, const Shape *shape)
+{
+	if (table->shape != NULL && !stream_config->options.stop_on_ddl)
+		own_parts_refuse_clash(table, shape);
+}
+
 void
 reshape_by_copy(Table *table, const Shape *shape, const char *why)
 {
+	refuse_clash(table, shape);
 	require_copy(table, shape, why, RESHAPE_DDL);
 }
 
@@ -340,9 +353,11 @@ run_alter(Table *table, const Plan *plan, bool columns_are_done)
 		return NULL;
 	if (strcmp(target->comment, table_comment(table->shape)) != 0)
 		return "its layout at the target is not the one on record";
+	target_read_attributes(target);
 	if (!columns_are_done && !alter_lightly(table, plan, target))
-		statement = ddl_alter_table(table->shape, plan->shape, target, target_server(),
-									plan->defaults, comment);
+		statement = own_parts_follow(table, plan->shape, target,
+									 ddl_alter_table(table->shape, plan->shape, target,
+													 target_server(), plan->defaults, comment));
 	if (statement == NULL)
 		statement = ddl_set_comment(target, comment);
 
@@ -453,8 +468,10 @@ reshape_table(Table *table, const Shape *shape, ReshapeCause cause)
 		table->shape_verified = true;
 		admit_announce_large_objects(table);
 		note_columns(table);
+		return;
 	}
-	else if (table->shape == NULL || table->base.stage == TABLE_PENDING)
+	refuse_clash(table, shape);
+	if (table->shape == NULL || table->base.stage == TABLE_PENDING)
 		adopt_for_copy(table, shape, cause);
 	else if ((why = follow_directly(table, shape, cause)) != NULL)
 		require_copy(table, shape, why, cause);

@@ -15,18 +15,6 @@
 #include "to_mysql/schema/type_map.h"
 #include "to_mysql/schema/type_marks.h"
 
-const char *
-ddl_fragment(const char *fragment)
-{
-	int length;
-	const char *utf8 = text_to_utf8(fragment, (int) strlen(fragment), &length);
-
-	if (utf8 == NULL)
-		ereport(ERROR, errcode(ERRCODE_UNTRANSLATABLE_CHARACTER),
-				errmsg("\"%s\" has no UTF-8 form", fragment));
-	return utf8;
-}
-
 static void
 append_column(StringInfo sql, const ShapeColumn *column, bool not_null)
 {
@@ -185,6 +173,13 @@ alter_statement(const TargetTable *target, const StringInfoData *clauses, const 
 	return psprintf("ALTER TABLE %s %s%s", quoted_name(target->name), clauses->data, ending);
 }
 
+static char *
+comment_option(const TargetTable *target, const char *mark)
+{
+	return psprintf("COMMENT = %s",
+					quoted_string(target->remark ? psprintf("%s %s", mark, target->remark) : mark));
+}
+
 static void
 drop_index(StringInfo clauses, const TargetIndex *index)
 {
@@ -227,14 +222,15 @@ drop_indexes_in_the_way(StringInfo clauses, const Shape *old, const Shape *new,
 	}
 }
 
-/* Changes only what has changed at the source, and no type that is wide enough already. */
+/* Changes only what has changed at the source, and by hand no type that is wide enough already. */
 static void
-change_by_hand(StringInfo clauses, const ShapeColumn *before, const ShapeColumn *after,
-			   const TargetColumn *actual, bool nullable, const ServerInfo *server)
+change_in_part(StringInfo clauses, const ShapeColumn *before, const ShapeColumn *after,
+			   const TargetColumn *actual, bool nullable, const ServerInfo *server, bool by_hand)
 {
 	const ColumnType *type = column_type_parse(after->target_type);
 	const ColumnType *actual_type = column_type_parse(actual->type);
 	bool same_type = strcmp(before->target_type, after->target_type) == 0;
+	const char *definition;
 
 	if (same_type && before->target_not_null == after->target_not_null)
 	{
@@ -243,22 +239,24 @@ change_by_hand(StringInfo clauses, const ShapeColumn *before, const ShapeColumn 
 						 quoted_name(after->target_name));
 		return;
 	}
-	if (same_type || (actual_type != NULL && column_type_contains(actual_type, type)))
+	if (same_type || (by_hand && actual_type != NULL && column_type_contains(actual_type, type)))
 		type = NULL;
 	if (before->target_not_null == after->target_not_null)
 		nullable = actual->nullable;
 	begin_clause(clauses, "CHANGE COLUMN");
-	appendStringInfo(
-		clauses, "%s %s %s", quoted_name(actual->name), quoted_name(after->target_name),
-		ddl_fragment(column_redefinition(
-			actual, type, type != NULL && actual->collation == NULL ? server->collation : NULL,
-			nullable)));
+	definition = column_redefinition(
+		actual, type, type != NULL && actual->collation == NULL ? server->collation : NULL,
+		nullable);
+	appendStringInfo(clauses, "%s %s %s", quoted_name(actual->name),
+					 quoted_name(after->target_name),
+					 by_hand ? ddl_fragment(definition) : printed_sql(definition, NULL, NULL));
 }
 
-/* by_hand is the server if the user is to run the statement, and otherwise NULL. */
+/* by_hand says that the user is to run the statement. */
 static void
 change_column(StringInfo clauses, const Shape *old, const ShapeColumn *before,
-			  const ShapeColumn *after, const TargetTable *target, const ServerInfo *by_hand)
+			  const ShapeColumn *after, const TargetTable *target, const ServerInfo *server,
+			  bool by_hand)
 {
 	const TargetColumn *actual = target_column(target, before->target_name);
 	bool keeps_nulls;
@@ -271,10 +269,11 @@ change_column(StringInfo clauses, const Shape *old, const ShapeColumn *before,
 	/* NULLs that once stood in for unfit values stay, and so the column stays nullable. */
 	keeps_nulls = before->target_not_null ? actual != NULL && actual->nullable
 										  : may_hold_substitutes(old, before);
-	if (by_hand != NULL && actual != NULL)
+	if (actual != NULL && (by_hand || actual->default_value || actual->other_attributes ||
+						   actual->on_update || actual->auto_increment))
 	{
-		change_by_hand(clauses, before, after, actual, !after->target_not_null || keeps_nulls,
-					   by_hand);
+		change_in_part(clauses, before, after, actual, !after->target_not_null || keeps_nulls,
+					   server, by_hand);
 		return;
 	}
 	begin_clause(clauses, "CHANGE COLUMN");
@@ -312,7 +311,7 @@ alter_columns(StringInfo clauses, const Shape *old, const Shape *new, const Targ
 		const ShapeColumn *before = shape_column(old, new->columns[i].attnum);
 
 		if (before != NULL)
-			change_column(clauses, old, before, &new->columns[i], target, by_hand ? server : NULL);
+			change_column(clauses, old, before, &new->columns[i], target, server, by_hand);
 		else
 			add_column(clauses, &new->columns[i], defaults != NULL ? defaults[i] : NULL, server);
 	}
@@ -327,8 +326,8 @@ ddl_alter_table(const Shape *old, const Shape *new, const TargetTable *target,
 	initStringInfo(&clauses);
 	drop_indexes_in_the_way(&clauses, old, new, target);
 	alter_columns(&clauses, old, new, target, server, defaults, false);
-	return alter_statement(target, &clauses,
-						   comment != NULL ? psprintf(", COMMENT=%s", quoted_string(comment)) : "");
+	return alter_statement(
+		target, &clauses, comment != NULL ? psprintf(", %s", comment_option(target, comment)) : "");
 }
 
 char *
@@ -373,8 +372,8 @@ ddl_alter_lightly(const Shape *old, const Shape *new, const TargetTable *target,
 char *
 ddl_set_comment(const TargetTable *target, const char *comment)
 {
-	return psprintf("ALTER TABLE %s COMMENT = %s", quoted_name(target->name),
-					quoted_string(comment));
+	return psprintf("ALTER TABLE %s %s", quoted_name(target->name),
+					comment_option(target, comment));
 }
 
 static bool

@@ -7,6 +7,7 @@
 
 #include "core/origin_filter.h"
 #include "mysql/inspect.h"
+#include "to_mysql/schema/printed_sql.h"
 #include "to_mysql/schema/shape.h"
 
 /* How the comment of each table that the bridge created begins. */
@@ -27,6 +28,7 @@ extern const char *ddl_needs_copy(const Shape *old, const Shape *new);
  * One atomic ALTER TABLE that takes the columns from old to new, matched by attnum, and drops the
  * bridge's indexes that would be in its way.  defaults has an entry for each column of new: a
  * literal that fills an added column, or NULL.  comment may be NULL.  NULL if no column changes.
+ * A column keeps the attributes that target has for it.
  */
 extern char *ddl_alter_table(const Shape *old, const Shape *new, const TargetTable *target,
 							 const ServerInfo *server, const char *const *defaults,
@@ -48,10 +50,8 @@ extern char *ddl_alter_by_hand(const Shape *old, const Shape *new, const TargetT
 extern char *ddl_alter_lightly(const Shape *old, const Shape *new, const TargetTable *target,
 							   const ServerInfo *server, const char *const *defaults);
 
+/* Here and in ddl_alter_table, the target's remark stays after the comment. */
 extern char *ddl_set_comment(const TargetTable *target, const char *comment);
-
-/* A piece of SQL that a shape holds, such as a leaf's predicate, in UTF-8. */
-extern const char *ddl_fragment(const char *fragment);
 
 /* Whether a column of this type takes a literal DEFAULT on every server. */
 extern bool ddl_takes_default(const ShapeColumn *column);

@@ -4,21 +4,41 @@
  *
  * The bound commits with the batches, so a table that is empty in spite of it has been emptied by
  * someone else.  It is stored coarsely, so that few batches have to write it.
+ *
+ * Under on_error = skip, nobody knows whether a batch's new rows will arrive until it has
+ *committed. Then the bound falls with each row that a batch may remove, and rises only to 1,
+ *afterwards.
  */
 #include "postgres.h"
 
 #include "utils/timestamp.h"
 
 #include "engine/pipeline.h"
+#include "engine/stream.h"
 #include "to_mysql/tables/min_rows.h"
 
 #define RAISE_INTERVAL_MS 10000 /* between two rises of a table's stored bound */
+
+static bool
+ends_with_row(const BatchPart *part)
+{
+	return part->last->new != NULL && !part->last->new->partial;
+}
+
+static void
+count_removals(Table *table, const BatchPart *part)
+{
+	for (const Change *change = part->first; change; change = change->next_in_part)
+		if (change->kind == CHANGE_STATEMENT)
+			table->min_rows = 0;
+		else if (change->old != NULL)
+			table->min_rows = Max(table->min_rows - 1, 0);
+}
 
 static void
 count_part(Table *table, const BatchPart *part)
 {
 	int64 added = part->counts[CHANGE_COPY] - part->counts[CHANGE_DELETE];
-	const Change *last = part->last;
 
 	/* While a table is being copied, a chunk may bring an inserted row once more. */
 	if (table->base.stage == TABLE_STREAMING)
@@ -28,7 +48,7 @@ count_part(Table *table, const BatchPart *part)
 		 change = change->next_in_part)
 		if (change->kind == CHANGE_STATEMENT)
 			table->min_rows = 0;
-	if (last->new != NULL && !last->new->partial)
+	if (ends_with_row(part))
 		table->min_rows = Max(table->min_rows, 1);
 }
 
@@ -65,8 +85,26 @@ min_rows_count(const Batch *batch)
 
 		if (table == NULL || (BatchTable *) table->bound != part->table)
 			continue;
-		count_part(table, part);
+		(stream_config->options.skip_rejected ? count_removals : count_part)(table, part);
 		store_min_rows(table, batch->number);
+	}
+}
+
+void
+min_rows_note_applied(const Batch *batch)
+{
+	ListCell *cell;
+
+	if (!stream_config->options.skip_rejected || batch_is_piece(batch) || !batcher_is_idle())
+		return;
+	foreach(cell, batch->parts)
+	{
+		const BatchPart *part = lfirst(cell);
+		Table *table = table_find(part->table->id);
+
+		if (table != NULL && (BatchTable *) table->bound == part->table && table->min_rows == 0 &&
+			ends_with_row(part))
+			min_rows_note_found(table);
 	}
 }
 

@@ -11,7 +11,10 @@
 /* Call with each batch as it is sealed. */
 extern void min_rows_count(const Batch *batch);
 
-/* Before the first batch: the table has been seen to have a row. */
+/* Call with each batch that has been applied without skipping a change. */
+extern void min_rows_note_applied(const Batch *batch);
+
+/* With no batch under way: the table has been seen to have a row. */
 extern void min_rows_note_found(Table *table);
 
 /* For a table that is to be copied again.  The caller stores its state. */

@@ -15,6 +15,7 @@
 #include "to_mysql/schema/ddl.h"
 #include "to_mysql/schema/indexes.h"
 #include "to_mysql/schema/key_parts.h"
+#include "to_mysql/schema/printed_sql.h"
 #include "to_mysql/tables/own_indexes.h"
 #include "to_mysql/tables/table_target.h"
 #include "to_mysql/target/sessions.h"
@@ -27,37 +28,12 @@ successor_of(const Table *table, const char *name)
 	return shape_column(table->shape, table_replaced_attnum(table, name));
 }
 
-/*
- * Printed SQL, as our sessions take it: in UTF-8, and without backslash escapes.  With a table, its
- * names are those of columns, and NULL says that one of them is gone.
- */
-static char *
-carried_text(const Table *table, const char *text)
+const char *
+own_successor(const void *table, const char *name)
 {
-	Lexer lexer = lex_string(text, true, palloc);
-	StringInfoData sql;
+	const ShapeColumn *column = successor_of(table, name);
 
-	initStringInfo(&sql);
-	while (lexer.token.kind != TOKEN_END)
-	{
-		Token token = lexer.token;
-		const ShapeColumn *column;
-
-		appendBinaryStringInfo(&sql, token.previous_end, (int) (token.start - token.previous_end));
-		if (token.kind == TOKEN_STRING)
-			append_string(&sql, lex_name(&lexer));
-		else if (token.kind != TOKEN_NAME || table == NULL)
-		{
-			appendStringInfoString(&sql,
-								   ddl_fragment(pnstrdup(token.start, token.end - token.start)));
-			lex_advance(&lexer);
-		}
-		else if ((column = successor_of(table, lex_name(&lexer))) != NULL)
-			append_name(&sql, column->target_name);
-		else
-			return NULL;
-	}
-	return sql.data;
+	return column != NULL ? column->target_name : NULL;
 }
 
 /* NULL for a part that is lost. */
@@ -96,8 +72,9 @@ carried_parts(const Table *table, Lexer *lexer, bool is_fulltext)
 	lex_expect(lexer, "(");
 	do
 	{
-		const char *part = lex_sees(lexer, "(") ? carried_text(table, lex_rest_of_item(lexer))
-												: column_part(table, lexer, is_fulltext);
+		const char *part = lex_sees(lexer, "(")
+							   ? printed_sql(lex_rest_of_item(lexer), own_successor, table)
+							   : column_part(table, lexer, is_fulltext);
 
 		if (part != NULL)
 			appendStringInfo(&sql, "%s%s", sql.len > 0 ? "," : "(", part);
@@ -140,7 +117,7 @@ missing_index(const Table *table, const TargetTable *shadow, Lexer *lexer)
 		return NULL;
 	return psprintf("ALTER TABLE %s ADD %sKEY %s %s %s", quoted_name(shadow->name),
 					is_fulltext ? "FULLTEXT " : "", quoted_name(name), parts,
-					carried_text(NULL, lex_rest_of_item(lexer)));
+					printed_sql(lex_rest_of_item(lexer), NULL, NULL));
 }
 
 char *

@@ -4,7 +4,7 @@
  *
  * Where readers already have rows, the copy goes into a shadow table.  That replaces a table of the
  * bridge's by one RENAME, once it has the indexes that the user added there.  A table that the user
- * made, or added more than indexes to, must stay, so the shadow is poured into it.
+ * made, or added more to than a shadow can be given, must stay, so the shadow is poured into it.
  *
  * Secondary indexes are built once the rows are in, on a session of their own and as online DDL, so
  * that the stream goes on meanwhile.
@@ -21,6 +21,7 @@
 #include "to_mysql/schema/ddl.h"
 #include "to_mysql/schema/wide_rows.h"
 #include "to_mysql/tables/own_indexes.h"
+#include "to_mysql/tables/own_parts.h"
 #include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/pour.h"
 #include "to_mysql/tables/table_target.h"
@@ -70,7 +71,7 @@ meet_occupant(Table *table, const TargetTable *occupant)
 		bool is_copy = strcmp(occupant->comment, table_comment(table->shape)) == 0;
 
 		table->swappable =
-			!is_copy || binding_target_is_plain(table->shape, target_inspect_fully(occupant->name));
+			!is_copy || own_parts_allow_swap(table->shape, target_inspect_fully(occupant->name));
 		if (is_copy)
 			table_set_target(table, occupant->name);
 		return;
@@ -185,7 +186,7 @@ has_gained_additions(const Table *table, const TargetTable *live)
 		if (index->unique && strcmp(index->name, "PRIMARY") != 0)
 			return true;
 	}
-	return live->has_triggers || live->related_tables != NIL;
+	return live->has_triggers || live->related_tables != NIL || own_parts_tie_table(live);
 }
 
 /* Returns the tables that are no longer needed.  May leave the table pending instead. */
@@ -205,6 +206,8 @@ swap_in(Table *table)
 		table_require_copy(table, "its target table was added to during the copy");
 		return NIL;
 	}
+	if (occupant != NULL && table->target != NULL)
+		own_parts_carry(table, occupant);
 	if (keep)
 		aside = table_retirement_name(occupant);
 	target_query(

@@ -56,6 +56,9 @@ typedef struct Table
 	/* Kept by target_record.c. */
 	struct TargetRecord *record; /* NULL while the target has none */
 	bool record_due;
+	struct Witness *witness; /* or NULL */
+	int doubts; /* how often it was changed by someone else since its rows were known to be right */
+	bool was_ours; /* at that time */
 
 	/* Kept by min_rows.c. */
 	int64 min_rows; /* the target table has at least so many after the last sealed batch */

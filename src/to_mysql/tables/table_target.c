@@ -19,6 +19,7 @@
 #include "to_mysql/schema/ddl.h"
 #include "to_mysql/schema/large_objects.h"
 #include "to_mysql/tables/min_rows.h"
+#include "to_mysql/tables/own_parts.h"
 #include "to_mysql/tables/table_target.h"
 #include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/target/sessions.h"
@@ -240,8 +241,8 @@ consider_swap(Table *table, const TargetTable *target)
 {
 	MemoryContext caller;
 
-	table->swappable = target == NULL || (table_is_ours(table, target) &&
-										  binding_target_is_plain(table->shape, target));
+	table->swappable = target == NULL ||
+					   (table_is_ours(table, target) && own_parts_allow_swap(table->shape, target));
 	list_free_deep(table->replaced_columns);
 	table->replaced_columns = NIL;
 	caller = MemoryContextSwitchTo(table->base.context);
@@ -294,6 +295,7 @@ table_require_copy(Table *table, const char *why)
 	table->uncopied = NIL;
 	table->in_shadow = table->base.has_work = false;
 	table->base.rows_expected = 0;
+	table->doubts = 0;
 	min_rows_reset(table);
 	table_reset_leaf(table);
 	table_unbind(table);

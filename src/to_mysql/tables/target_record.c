@@ -1,24 +1,17 @@
 /*
  * target_record.c
- *		Remembers what each target table was like, to tell whether it still has its rows.
+ *		Remembers what each target table was like, so that a change by someone else shows.
  *
- * guard.c ends the worker when a table is no longer the one that was bound.  So a change under a
- * running stream and a change under a stopped one are judged in one place: when a worker starts.
- * A new binding makes later rows exact.  The question here is whether the earlier ones still are.
- *
- * The servers give a table no identity that an ordinary account can read, so these signs are used:
- *
- * - The table is empty, but the stream has put more rows into it than it has taken out.
- * - A streamed column is gone, or has a type that does not contain the one before.
- * - The table was created anew with the same definition.  It may be a restored backup or a copy
- *   that was renamed in.  OPTIMIZE TABLE looks the same, and also costs a fresh copy.
- * - The table has lost the comment that marked it as ours.
+ * The servers give a table no identity that an ordinary account can read.  But an ALTER TABLE or a
+ * replacement changes its creation time or its definition, so the record holds these two.  It also
+ * says whether the table is in doubt; target_changes.c explains that.
  *
  * Creation times are comparable only on one set of files.  A replica or a restored database has
  * others, which shows in the record's "home"; there the watermark vouches for all tables.
  *
  * DDL commits by itself, and so does the record.  It is deleted before our own DDL and written
- * again afterwards, so no crash makes our own change look like someone else's.
+ * again afterwards, so no crash makes our own change look like someone else's.  Of a table in
+ * doubt, a record remains that says only that.
  */
 #include "postgres.h"
 
@@ -30,33 +23,32 @@
 #include "mysql/column_type.h"
 #include "mysql/quote.h"
 #include "to_mysql/apply/guard.h"
-#include "to_mysql/tables/min_rows.h"
 #include "to_mysql/tables/table_target.h"
 #include "to_mysql/tables/target_record.h"
+#include "to_mysql/tables/witness.h"
 #include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/target/sessions.h"
 
 #define STATEMENT_BYTES (64 * 1024)
+#define MAX_WITNESSES 64
+#define WHERE_TABLE " WHERE stream_id = '%s' AND relid = %u"
 
 #define HOME_QUERY                                                                                 \
 	"SELECT CONCAT_WS('/', @@server_id, @@hostname, CREATE_TIME) FROM information_schema.TABLES"   \
 	" WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = '" STREAM_TABLE "'"
 
-/* All but is_ours are hashes. */
-typedef struct TargetRecord
+/* The lists hold OIDs, in TopMemoryContext. */
+typedef struct TargetRecords
 {
 	uint64 home;
-	uint64 created;
-	uint64 digest; /* inspect_digest */
-	uint64 definition; /* SHOW CREATE TABLE */
-	bool is_ours;
-} TargetRecord;
+	List *due; /* the tables with record_due */
+	List *in_doubt; /* those with doubts, and some that have lost them since */
+	List *witnessed; /* those with a witness */
+	uint64 sync_ticket; /* the last call of wait_for_sync for which the witnesses were asked */
+	StringInfo unstored; /* a statement with the records that are written, or NULL */
+} TargetRecords;
 
-static struct
-{
-	uint64 home;
-	List *due; /* the OIDs of the tables with record_due */
-} records;
+static TargetRecords records;
 
 static uint64
 hash_text(const char *text)
@@ -64,15 +56,43 @@ hash_text(const char *text)
 	return hash_bytes_extended((const unsigned char *) text, (int) strlen(text), 0);
 }
 
-void
-target_record_request(Table *table)
+static void
+add_to(List **relids, const Table *table)
 {
 	MemoryContext caller = MemoryContextSwitchTo(TopMemoryContext);
 
-	if (!table->record_due)
-		records.due = lappend_oid(records.due, table->base.id);
-	table->record_due = true;
+	*relids = lappend_oid(*relids, table->base.id);
 	MemoryContextSwitchTo(caller);
+}
+
+void
+target_record_request(Table *table)
+{
+	if (!table->record_due)
+		add_to(&records.due, table);
+	table->record_due = true;
+}
+
+void
+target_record_doubt(Table *table)
+{
+	if (table->doubts++ == 0)
+		add_to(&records.in_doubt, table);
+}
+
+List *
+target_records_in_doubt(void)
+{
+	ListCell *cell;
+
+	foreach(cell, records.in_doubt)
+	{
+		const Table *table = table_find(lfirst_oid(cell));
+
+		if (table == NULL || table->doubts == 0)
+			records.in_doubt = foreach_delete_current(records.in_doubt, cell);
+	}
+	return records.in_doubt;
 }
 
 static void
@@ -86,22 +106,32 @@ set_record(Table *table, TargetRecord record)
 static void
 delete_record(Oid relid)
 {
-	target_query(psprintf("DELETE FROM " DEFINITION_TABLE " WHERE stream_id = '%s' AND relid = %u",
-						  stream_config->id, relid));
+	target_query(psprintf("DELETE FROM " DEFINITION_TABLE WHERE_TABLE, stream_config->id, relid));
+}
+
+static void
+dismiss_witness(Table *table)
+{
+	if (table->witness == NULL)
+		return;
+	witness_dismiss(table->witness);
+	table->witness = NULL;
+	records.witnessed = list_delete_oid(records.witnessed, table->base.id);
 }
 
 void
 target_record_forget(Table *table)
 {
-	if (table->record == NULL)
-		return;
-	delete_record(table->base.id);
-	pfree(table->record);
+	dismiss_witness(table);
+	if (table->record != NULL || table->doubts > 0)
+		delete_record(table->base.id);
+	if (table->record != NULL)
+		pfree(table->record);
 	table->record = NULL;
 }
 
 static char *
-summary_json(const TargetRecord *record)
+summary_json(const Table *table, const TargetRecord *record)
 {
 	StringInfoData json;
 
@@ -110,10 +140,36 @@ summary_json(const TargetRecord *record)
 	json_put_int(&json, "home", (int64) record->home);
 	json_put_int(&json, "created", (int64) record->created);
 	json_put_int(&json, "digest", (int64) record->digest);
-	json_put_int(&json, "definition", (int64) record->definition);
-	json_put_bool(&json, "ours", record->is_ours);
+	json_put_bool(&json, "ours", table->was_ours);
+	json_put_bool(&json, "in_doubt", table->doubts > 0);
+	json_put_bool(&json, "refuted", record->is_refuted);
 	json_close(&json, '}');
 	return json.data;
+}
+
+static TargetRecord
+record_from_json(JsonbContainer *json)
+{
+	return (TargetRecord){.home = (uint64) json_get_int(json, "home"),
+						  .created = (uint64) json_get_int(json, "created"),
+						  .digest = (uint64) json_get_int(json, "digest"),
+						  .is_refuted = json_get_bool(json, "refuted")};
+}
+
+static char *
+summary_statement(const Table *table, TargetRecord record)
+{
+	return psprintf("REPLACE INTO " DEFINITION_TABLE " (stream_id, relid, summary, column_types)"
+					" VALUES ('%s', %u, %s, '{}')",
+					stream_config->id, table->base.id, quoted_string(summary_json(table, &record)));
+}
+
+void
+target_record_refute(Connection *connection, const Table *table)
+{
+	connection_query(connection, "ROLLBACK");
+	connection_query(connection, summary_statement(table, (TargetRecord){.is_refuted = true}));
+	connection_query(connection, "COMMIT");
 }
 
 static char *
@@ -141,31 +197,38 @@ column_types_json(const TargetTable *target)
 	return json.data;
 }
 
-static void
-flush_records(StringInfo sql)
+void
+target_records_flush(void)
 {
-	if (sql->len > 0)
-		target_query(sql->data);
-	resetStringInfo(sql);
+	if (records.unstored != NULL)
+		target_query(records.unstored->data);
+	records.unstored = NULL;
 }
 
-/* Adds to a statement that flush_records runs. */
-static void
-write_record(StringInfo sql, Table *table, const TargetTable *target)
+void
+target_record_write(Table *table, const TargetTable *now)
 {
+	const char *separator = ",";
+
 	set_record(table, (TargetRecord){.home = records.home,
-									 .created = hash_text(target->created),
-									 .digest = inspect_digest(target),
-									 .definition = hash_text(target_show_create(target->name)),
-									 .is_ours = table_is_ours(table, target)});
-	appendStringInfo(sql, "%s('%s', %u, %s, %s)",
-					 sql->len > 0 ? ","
-								  : "REPLACE INTO " DEFINITION_TABLE
-									" (stream_id, relid, summary, column_types) VALUES ",
-					 stream_config->id, table->base.id, quoted_string(summary_json(table->record)),
-					 quoted_string(column_types_json(target)));
-	if (sql->len > STATEMENT_BYTES)
-		flush_records(sql);
+									 .created = hash_text(now->created),
+									 .digest = inspect_digest(now)});
+	if (table->doubts == 0)
+		table->was_ours = table_is_ours(table, now);
+	if (table->witness == NULL && list_length(records.witnessed) < MAX_WITNESSES &&
+		(table->witness = witness_call(table->base.id, now)) != NULL)
+		add_to(&records.witnessed, table);
+	if (records.unstored == NULL)
+	{
+		records.unstored = makeStringInfo();
+		separator =
+			"REPLACE INTO " DEFINITION_TABLE " (stream_id, relid, summary, column_types) VALUES ";
+	}
+	appendStringInfo(records.unstored, "%s('%s', %u, %s, %s)", separator, stream_config->id,
+					 table->base.id, quoted_string(summary_json(table, table->record)),
+					 quoted_string(column_types_json(now)));
+	if (records.unstored->len > STATEMENT_BYTES)
+		target_records_flush();
 }
 
 /* A copy of one chunk is over before its record would be of use. */
@@ -177,19 +240,51 @@ is_settled(const Table *table)
 	return table->base.stage == TABLE_STREAMING && !table->base.has_work;
 }
 
+/* A witness is asked when it is no longer needed, and before that for each wait_for_sync. */
+static void
+ask_witnesses(void)
+{
+	XLogRecPtr wal_end;
+	uint64 ticket = status_sync_request(&wal_end);
+	ListCell *cell;
+
+	foreach(cell, list_copy(records.witnessed))
+	{
+		Table *table = table_find(lfirst_oid(cell));
+		bool is_needless = witness_is_needless(table->witness);
+
+		if (table->base.stage == TABLE_PENDING)
+			dismiss_witness(table);
+		else if ((is_needless || ticket != records.sync_ticket) &&
+				 witness_has_seen_change(table->witness))
+		{
+			const TargetTable *now = target_inspect(table_write_name(table));
+
+			dismiss_witness(table);
+			if (now == NULL)
+				continue;
+			if (!target_record_matches(table->record, now))
+				guard_refuse(now->name);
+			target_record_doubt(table);
+			target_record_write(table, now);
+		}
+		else if (is_needless)
+			dismiss_witness(table);
+	}
+	records.sync_ticket = ticket;
+}
+
 void
 target_records_step(void)
 {
-	StringInfoData sql;
 	ListCell *cell;
 
-	if (records.due == NIL)
-		return;
-	initStringInfo(&sql);
+	if (records.witnessed != NIL)
+		ask_witnesses();
 	foreach(cell, records.due)
 	{
 		Table *table = table_find(lfirst_oid(cell));
-		const TargetTable *target;
+		const TargetTable *now;
 
 		if (table != NULL && !is_settled(table))
 			continue;
@@ -197,40 +292,33 @@ target_records_step(void)
 		if (table == NULL)
 			continue;
 		table->record_due = false;
-		if ((target = target_inspect(table_write_name(table))) != NULL)
-			write_record(&sql, table, target);
+		if ((now = target_inspect(table_write_name(table))) == NULL)
+			continue;
+		if (table->record != NULL && !target_record_matches(table->record, now))
+			guard_refuse(now->name);
+		target_record_write(table, now);
 	}
-	flush_records(&sql);
+	target_records_flush();
 }
 
-/* InnoDB's estimate is 0 for a new table, so most tables need no query. */
-static bool
-is_empty(Connection *connection, const TargetTable *now)
-{
-	return now->rows == 0 && !inspect_has_rows(connection, target_database(), now->name);
-}
-
-static bool
-was_emptied(Connection *connection, const Table *table, const TargetTable *now)
-{
-	return min_rows_promises_rows(table) && is_empty(connection, now);
-}
-
-static bool
-is_as_recorded(const TargetRecord *record, const TargetTable *now)
+bool
+target_record_matches(const TargetRecord *record, const TargetTable *now)
 {
 	return record->created == hash_text(now->created) && record->digest == inspect_digest(now);
 }
 
 bool
-target_record_holds(Connection *connection, const BoundTable *target, const TargetTable *now)
+target_summary_matches(const char *summary, const TargetTable *now)
 {
-	const Table *table = table_find(target->batching.id);
+	TargetRecord record = record_from_json(json_parse(summary));
 
-	if (table == NULL || table->bound != target)
-		return true;
-	return (table->record == NULL || is_as_recorded(table->record, now)) &&
-		   !was_emptied(connection, table, now);
+	return target_record_matches(&record, now);
+}
+
+bool
+target_record_is_at_home(const TargetRecord *record)
+{
+	return record->home == records.home;
 }
 
 void
@@ -240,10 +328,21 @@ target_record_suspend(Table *table)
 	{
 		const TargetTable *now = target_inspect(table_write_name(table));
 
-		if (now != NULL && !is_as_recorded(table->record, now))
+		if (now != NULL && !target_record_matches(table->record, now))
 			guard_refuse(now->name);
+		if (table->witness != NULL && witness_has_seen_change(table->witness))
+			target_record_doubt(table);
 	}
-	target_record_forget(table);
+	if (table->doubts > 0)
+	{
+		target_query(summary_statement(table, (TargetRecord){0}));
+		dismiss_witness(table);
+		if (table->record != NULL)
+			pfree(table->record);
+		table->record = NULL;
+	}
+	else
+		target_record_forget(table);
 	target_record_request(table);
 }
 
@@ -271,13 +370,12 @@ keeps_values(JsonbContainer *before, const TargetColumn *column)
 	return from != NULL && to != NULL && column_type_contains(to, from);
 }
 
-/* The name of a streamed column that may have lost values since the record, or NULL. */
-static const char *
-find_damaged_column(const Table *table, const TargetTable *now)
+const char *
+target_record_find_damage(const Table *table, const TargetTable *now)
 {
-	const ResultSet *row = target_query(psprintf("SELECT column_types FROM " DEFINITION_TABLE
-												 " WHERE stream_id = '%s' AND relid = %u",
-												 stream_config->id, table->base.id));
+	const ResultSet *row =
+		target_query(psprintf("SELECT column_types FROM " DEFINITION_TABLE WHERE_TABLE,
+							  stream_config->id, table->base.id));
 	const char *json = result_cell(row, 0, 0);
 	ListCell *cell;
 
@@ -292,81 +390,16 @@ find_damaged_column(const Table *table, const TargetTable *now)
 	return NULL;
 }
 
-/* Why the table's rows cannot be trusted, as words that follow "because"; or NULL. */
-static const char *
-find_doubt(const Table *table, const TargetTable *now)
+void
+target_records_load(void)
 {
-	const TargetRecord *record = table->record;
-	const char *column;
-
-	if (record->is_ours && !table_is_ours(table, now))
-		return "its target table was replaced, or has lost its comment";
-	if (record->digest != inspect_digest(now))
-	{
-		column = find_damaged_column(table, now);
-		if (column == NULL || is_empty(session_get(SESSION_CONTROL), now))
-			return NULL;
-		return psprintf("column \"%s\" was narrowed or dropped at the target", column);
-	}
-	if (record->home == records.home && record->created != hash_text(now->created) &&
-		record->definition == hash_text(target_show_create(now->name)))
-		return "its target table was rebuilt or replaced";
-	return NULL;
-}
-
-/* Whether a fresh copy could delete rows that never came from the source, or are gone there. */
-static bool
-may_hold_other_rows(const Table *table, const TargetTable *now)
-{
-	if (!table_is_ours(table, now) && (table->record->is_ours || !stream_config->options.copy))
-		return true;
-	return stream_config->options.keep_dropped_partitions &&
-		   shape_leaf(table->shape, table->base.id) == NULL;
-}
-
-/* With its record gone, the table is taken as it stands when the user starts the stream again. */
-static void
-ask_user(Table *table, const char *doubt)
-{
-	target_record_forget(table);
-	status_blame_table(table->base.id);
-	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("the rows of table %s at the target may not be the source's, because %s",
-				   table->shape->name, doubt),
-			errhint("To replace them with the source's: %s  If you know them to be right: %s",
-					stream_call("resync", table->shape->name), stream_call("start_stream", NULL)));
-}
-
-/* The record stays until the copy begins, since the need for a copy is not yet committed. */
-static void
-judge_table(StringInfo sql, Table *table, const TargetTable *now)
-{
-	Connection *control = session_get(SESSION_CONTROL);
-	const char *doubt = table->record != NULL ? find_doubt(table, now) : NULL;
-
-	if (was_emptied(control, table, now))
-		table_require_copy(table, "its target table has lost its rows");
-	else if (doubt != NULL && may_hold_other_rows(table, now) && !is_empty(control, now))
-		ask_user(table, doubt);
-	else if (doubt != NULL)
-		table_require_copy(table, doubt);
-	else if (table->record == NULL || table->record->home != records.home ||
-			 !is_as_recorded(table->record, now))
-	{
-		if (table->min_rows == 0 && now->rows > 0 && target_has_rows(now->name))
-			min_rows_note_found(table);
-		write_record(sql, table, now);
-	}
-}
-
-static void
-load_records(void)
-{
+	const char *home = result_cell(target_query(HOME_QUERY), 0, 0);
 	const ResultSet *rows = target_query(
 		psprintf("SELECT relid, summary FROM " DEFINITION_TABLE
 				 " WHERE stream_id = '%s' AND JSON_VALID(summary) AND JSON_VALID(column_types)",
 				 stream_config->id));
 
+	records.home = hash_text(home != NULL ? home : "");
 	for (int row = 0; row < rows->nrows; row++)
 	{
 		JsonbContainer *json;
@@ -380,30 +413,9 @@ load_records(void)
 			continue;
 		}
 		json = json_parse(result_cell(rows, row, 1));
-		set_record(table, (TargetRecord){.home = (uint64) json_get_int(json, "home"),
-										 .created = (uint64) json_get_int(json, "created"),
-										 .digest = (uint64) json_get_int(json, "digest"),
-										 .definition = (uint64) json_get_int(json, "definition"),
-										 .is_ours = json_get_bool(json, "ours")});
+		set_record(table, record_from_json(json));
+		table->was_ours = json_get_bool(json, "ours");
+		if (json_get_bool(json, "in_doubt") && table->base.stage != TABLE_PENDING)
+			target_record_doubt(table);
 	}
-}
-
-void
-target_records_start(void)
-{
-	const char *home = result_cell(target_query(HOME_QUERY), 0, 0);
-	StringInfoData sql;
-	ListCell *cell;
-
-	records.home = hash_text(home != NULL ? home : "");
-	load_records();
-	initStringInfo(&sql);
-	foreach(cell, tables_all())
-	{
-		Table *table = lfirst(cell);
-
-		if (table->base.stage != TABLE_PENDING && table->inspected != NULL)
-			judge_table(&sql, table, table->inspected);
-	}
-	flush_records(&sql);
 }
