@@ -11,14 +11,13 @@
 #include "utils/builtins.h"
 
 #include "control/guard.h"
+#include "control/rules.h"
 #include "control/stream.h"
 #include "core/retry.h"
 #include "core/wal.h"
-#include "engine/direction.h"
 #include "engine/verify.h"
 #include "runtime/catalog.h"
 #include "runtime/runtime.h"
-#include "control/rules.h"
 
 #define MAX_SYNCPOINT_ATTEMPTS 20
 
@@ -52,7 +51,6 @@ cdc_bridge_request_syncpoint(PG_FUNCTION_ARGS)
 	Caller caller = caller_for(fcinfo);
 	XLogRecPtr wal_end = wal_flush_inserted();
 	Retry retry = {.max_attempts = MAX_SYNCPOINT_ATTEMPTS};
-	Jsonb *report;
 
 	while (call_ask(&caller, CALL_SYNCPOINT, &wal_end, sizeof(wal_end)) != CALL_DONE)
 		if (!retry_after_pause(&retry))
@@ -60,7 +58,9 @@ cdc_bridge_request_syncpoint(PG_FUNCTION_ARGS)
 					errmsg("stream \"%s\" wrote no syncpoint in %d attempts", caller.stream_name,
 						   retry.failures),
 					errhint("The view cdc_bridge.stream_status says why its worker keeps ending."));
-	report = json_to_jsonb(caller.reply.data);
+
+	Jsonb *report = json_to_jsonb(caller.reply.data);
+
 	call_hang_up(&caller);
 	PG_RETURN_JSONB_P(report);
 }

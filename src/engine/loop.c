@@ -34,6 +34,7 @@ typedef struct Loop
 	uint64 commits_seen;
 	TimestampTz last_commit;
 	bool has_reported_generation;
+	SyncpointReport syncpoint_report;
 	List *callees;
 
 	/* The call of wait_for_sync that is being served, if its ticket is above the released one. */
@@ -122,7 +123,7 @@ attend_between_transactions(Loop *loop)
 	loop->source->step();
 	loop->sink->step();
 	note_phase();
-	syncpoints_step();
+	syncpoints_step(&loop->syncpoint_report);
 	is_called = calls_serve(&loop->callees, serve_call);
 	keep_checkpoint_current(loop);
 	sink_is_busy = loop->sink->forward_records != NULL && !loop->sink->forward_records();
@@ -138,11 +139,11 @@ loop_run(const StreamConfig *config)
 	const Direction *direction = config->direction;
 	MemoryContext round =
 		AllocSetContextCreate(TopMemoryContext, "cdc_bridge round", ALLOCSET_DEFAULT_SIZES);
-	Loop loop = {.source = direction->source, .sink = direction->sink};
+	Loop loop = {
+		.source = direction->source, .sink = direction->sink, .syncpoint_report.total = -1};
 
 	stream_config = config;
 	stream_status.has_work = true;
-	syncpoints_start(loop.source, loop.sink);
 	MemoryContextSwitchTo(round);
 	direction->start();
 	for (;;)

@@ -31,7 +31,6 @@ typedef struct StreamParts
 {
 	struct Batcher *batcher;
 	struct Pipeline *pipeline;
-	struct Syncpoints *syncpoints;
 	struct Tables *tables;
 
 	/* Kept by stream.c. */

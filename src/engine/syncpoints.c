@@ -7,9 +7,9 @@
  */
 #include "postgres.h"
 
-#include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "engine/direction.h"
 #include "engine/pipeline.h"
 #include "engine/report.h"
 #include "engine/stream.h"
@@ -17,25 +17,10 @@
 
 #define REPORT_MS 1000
 
-typedef struct Syncpoints
-{
-	const Source *source;
-	const Sink *sink;
-	int64 reported_total; /* of those suppressed, and of the times that reading was capped */
-	TimestampTz reported_at;
-} Syncpoints;
-
 static const SyncpointRules *
 rules(void)
 {
 	return &stream_config->options.syncpoints;
-}
-
-void
-syncpoints_start(const Source *source, const Sink *sink)
-{
-	stream_parts.syncpoints = MemoryContextAlloc(TopMemoryContext, sizeof(Syncpoints));
-	*stream_parts.syncpoints = (Syncpoints){.source = source, .sink = sink, .reported_total = -1};
 }
 
 /* Moves on to the schedule.  Returns the report, or NULL if no syncpoint was due. */
@@ -43,7 +28,7 @@ static char *
 write_due(DueSyncpoints due, const Schedule *schedule)
 {
 	if (due.count > 0)
-		return stream_parts.syncpoints->sink->write_syncpoints(due, schedule);
+		return stream_config->direction->sink->write_syncpoints(due, schedule);
 	pipeline_position()->schedule = *schedule;
 	return NULL;
 }
@@ -79,32 +64,32 @@ syncpoints_before_transaction(TimestampTz commit_time)
 }
 
 static void
-report_counters(Syncpoints *syncpoints, TimestampTz now)
+report_counters(SyncpointReport *last, TimestampTz now)
 {
 	const Schedule *committed = &pipeline_committed()->schedule;
 	StringInfoData report;
 
-	if (committed->suppressed + committed->capped == syncpoints->reported_total ||
-		!(batcher_is_idle() || TimestampDifferenceExceeds(syncpoints->reported_at, now, REPORT_MS)))
+	if (committed->suppressed + committed->capped == last->total ||
+		!(batcher_is_idle() || TimestampDifferenceExceeds(last->at, now, REPORT_MS)))
 		return;
 	report_open_syncpoints(&report, committed);
 	json_close(&report, ']');
 	json_close(&report, '}');
 	status_report(report.data);
-	syncpoints->reported_total = committed->suppressed + committed->capped;
-	syncpoints->reported_at = now;
+	last->total = committed->suppressed + committed->capped;
+	last->at = now;
 }
 
 void
-syncpoints_step(void)
+syncpoints_step(SyncpointReport *last)
 {
-	TimestampTz caught_up_at = stream_parts.syncpoints->source->caught_up_at();
+	TimestampTz caught_up_at = stream_config->direction->source->caught_up_at();
 	TimestampTz now = GetCurrentTimestamp();
 	Schedule schedule = pipeline_position()->schedule;
 
 	if (caught_up_at != 0 && cap_admits(caught_up_at))
 		write_due(schedule_idle(&schedule, rules(), caught_up_at, lag_at(now, now)), &schedule);
-	report_counters(stream_parts.syncpoints, now);
+	report_counters(last, now);
 }
 
 void
@@ -113,7 +98,7 @@ syncpoints_serve(Callee *callee)
 	Schedule schedule = pipeline_position()->schedule;
 	const char *report;
 
-	if (pipeline_position()->lsn < call_goal(callee, stream_parts.syncpoints->source))
+	if (pipeline_position()->lsn < call_goal(callee, stream_config->direction->source))
 		return;
 	report = write_due((DueSyncpoints){.first = GetCurrentTimestamp(), .count = 1}, &schedule);
 	call_reply(callee, CALL_DONE, report, strlen(report) + 1);

@@ -8,16 +8,18 @@
 #define CDC_ENGINE_SYNCPOINTS_H
 
 #include "engine/call.h"
-#include "engine/sink.h"
-#include "engine/source.h"
 
-extern void syncpoints_start(const Source *source, const Sink *sink);
+typedef struct SyncpointReport
+{
+	int64 total; /* of those suppressed and the times that reading was capped; -1 at first */
+	TimestampTz at;
+} SyncpointReport;
 
 /* The source calls this before each transaction. */
 extern void syncpoints_before_transaction(TimestampTz commit_time);
 
 /* Takes the stream to the time of day if it has nothing left to read, and reports the counters. */
-extern void syncpoints_step(void);
+extern void syncpoints_step(SyncpointReport *last);
 
 /* Serves CALL_SYNCPOINT. */
 extern void syncpoints_serve(Callee *callee);

@@ -54,11 +54,10 @@ typedef struct VerifyRun
 } VerifyRun;
 
 void
-verify_count_rows(Verification *verification, int64 rows)
+verify_show_progress(const Verification *verification)
 {
 	TimestampTz now = GetCurrentTimestamp();
 
-	verification->rows_read += rows;
 	if (now < verification->run->next_notice)
 		return;
 	ereport(NOTICE, errmsg("verifying table %s: %lld rows read from source and target",

@@ -65,7 +65,7 @@ typedef struct VerifyMethods
 	/* Takes the changes that the snapshots may differ by, and calls verify_compare. */
 	bool (*compare)(Verification *verification, const CallData *changes);
 
-	/* Each adds all rows of its side to the comparison, and calls verify_count_rows at times. */
+	/* Each adds all rows of its side to the comparison, and counts them. */
 	bool (*read_source)(Verification *verification);
 	bool (*read_target)(Verification *verification);
 	char *(*describe_key)(const Verification *verification, const Row *row);
@@ -80,7 +80,14 @@ typedef struct VerifyMethods
 
 extern bool verify_compare(Verification *verification, bool keyed, double expected_rows);
 
-/* Counts rows, and now and then tells the user. */
-extern void verify_count_rows(Verification *verification, int64 rows);
+/* Tells the user, if that is due. */
+extern void verify_show_progress(const Verification *verification);
+
+static inline void
+verify_count_row(Verification *verification)
+{
+	if (++verification->rows_read % 64 == 0)
+		verify_show_progress(verification);
+}
 
 #endif

@@ -195,7 +195,7 @@ add_row(OpenChunk *chunk, const SourceScan *scan, const Row *row)
 					 .lsn = copy.snapshot->place.high,
 					 .ordinal = table->base.rows_copied + ++chunk->rows};
 
-	chunk->bytes += scan->row_bytes;
+	chunk->bytes += scan->rows.row_bytes;
 	table_note_values(table, row);
 	if (scan->maker.unfit != NULL)
 		binlog_add_record(row_admit_unfit(&scan->maker, table, change.lsn, change.ordinal, true));
@@ -243,7 +243,7 @@ copy_statement(SourceTable *table)
 		if (can_pause && count != limit && turn_is_over(2))
 			return ENDED_EARLY;
 	}
-	if (scan.has_failed)
+	if (scan.rows.has_failed)
 	{
 		note_failure(table);
 		return ENDED_EARLY;

@@ -1,6 +1,6 @@
 /*
  * scan.c
- *		Selects rows a page at a time, and writes the condition that resumes after one.
+ *		Selects rows, and writes the condition that resumes after one.
  *
  * Only MySQL compares keys, under its own collations.
  */
@@ -9,7 +9,6 @@
 #include "utils/builtins.h"
 
 #include "from_mysql/copy/scan.h"
-#include "from_mysql/source/source.h"
 #include "mysql/quote.h"
 
 /* The other kinds are not ordered as their text compares. */
@@ -43,9 +42,10 @@ scan_begin(SourceScan *scan, Connection *connection, const Definition *definitio
 	int length;
 
 	*scan = (SourceScan){.definition = definition,
-						 .connection = connection,
-						 .feeds = palloc(definition->nfields * sizeof(Feed)),
-						 .cells = palloc(definition->nfields * sizeof(ByteSpan))};
+						 .rows = {.connection = connection,
+								  .ncolumns = definition->nfields,
+								  .cells = palloc(definition->nfields * sizeof(ByteSpan))},
+						 .feeds = palloc(definition->nfields * sizeof(Feed))};
 	initStringInfo(&scan->maker.buffer);
 	initStringInfo(&sql);
 	for (int i = 0; i < definition->nfields; i++)
@@ -61,47 +61,22 @@ scan_begin(SourceScan *scan, Connection *connection, const Definition *definitio
 		appendStringInfo(&sql, "%s%s", i == 0 ? " ORDER BY " : ", ", key_name(definition, i));
 	if (limit > 0)
 		appendStringInfo(&sql, " LIMIT " INT64_FORMAT, limit);
-	scan->sql = sql.data;
-}
-
-static bool
-turn_page(SourceScan *scan)
-{
-	while (scan->page == NULL || scan->offset == scan->page->size)
-	{
-		if (scan->page != NULL && scan->page->is_last)
-			return false;
-		scan->page = connection_read_page(scan->connection, scan->sql);
-		scan->offset = 0;
-		scan->has_failed = scan->page == NULL;
-		if (scan->page == NULL)
-			return false;
-		if (scan->page->ncolumns != scan->definition->nfields)
-			ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
-					errmsg("MySQL sent other columns than were selected"));
-	}
-	return true;
+	scan->rows.sql = sql.data;
 }
 
 const Row *
 scan_next(SourceScan *scan)
 {
-	size_t start;
-
-	if (!turn_page(scan))
+	if (!result_cursor_next(&scan->rows))
 		return NULL;
-	start = scan->offset;
-	for (int i = 0; i < scan->definition->nfields; i++)
-		scan->cells[i] = source_take_cell(scan->page, &scan->offset);
-	scan->row_bytes = scan->offset - start;
-	return row_from_cells(&scan->maker, scan->feeds, scan->definition->nfields, scan->cells);
+	return row_from_cells(&scan->maker, scan->feeds, scan->definition->nfields, scan->rows.cells);
 }
 
 static char *
 key_literal(const SourceScan *scan, int key)
 {
 	const Field *field = scan->definition->fields[scan->definition->keys[key]];
-	ByteSpan cell = scan->cells[scan->definition->keys[key]];
+	ByteSpan cell = scan->rows.cells[scan->definition->keys[key]];
 	char *hex = palloc0(2 * cell.length + 1);
 
 	if (field->mapping.kind <= VALUE_DECIMAL)

@@ -6,21 +6,14 @@
 #define CDC_FROM_MYSQL_SCAN_H
 
 #include "from_mysql/read/values.h"
-#include "mysql/connection.h"
+#include "mysql/result_cursor.h"
 
 typedef struct SourceScan
 {
 	const Definition *definition;
-	Connection *connection;
-	const char *sql;
+	ResultCursor rows;
 	Feed *feeds;
 	RowMaker maker;
-	ByteSpan *cells; /* of the last row */
-	Size row_bytes;
-
-	const ResultPage *page;
-	size_t offset;
-	bool has_failed;
 } SourceScan;
 
 /* Whether scan_cursor can say where to go on. */
@@ -30,7 +23,7 @@ extern bool scan_can_resume(const Definition *definition);
 extern void scan_begin(SourceScan *scan, Connection *connection, const Definition *definition,
 					   const char *cursor, int64 limit);
 
-/* NULL at the end, or with has_failed if the connection has a failure. */
+/* NULL at the end, and if rows.has_failed. */
 extern const Row *scan_next(SourceScan *scan);
 
 /* A condition, in the database's encoding, for the rows after the one that scan_next just gave. */

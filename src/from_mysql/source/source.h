@@ -41,19 +41,4 @@ extern void source_poll(void);
 /* What the stream calls itself as a replica. */
 extern uint32 source_replica_id(const StreamConfig *config);
 
-/* Passes one cell of a page.  Its data is NULL for NULL, and else terminated. */
-static inline ByteSpan
-source_take_cell(const ResultPage *page, size_t *offset)
-{
-	ByteSpan cell = {0};
-	uint32 length;
-
-	memcpy(&length, page->cells + *offset, sizeof(length));
-	*offset += sizeof(length);
-	if (length != PAGE_NULL)
-		cell = (ByteSpan){page->cells + *offset, length};
-	*offset += cell.length + 1;
-	return cell;
-}
-
 #endif

@@ -24,6 +24,7 @@
 #include "engine/stream.h"
 #include "from_mysql/source/source.h"
 #include "from_mysql/source/visible.h"
+#include "mysql/result_cursor.h"
 
 #define MAX_UNCONFIRMED 256
 #define STRANGERS_MS 3000
@@ -122,42 +123,33 @@ visible_note_xa(const XaId *xid, bool commits)
 		visible_xa_commits();
 }
 
-static String *
-take_recovered(const ResultPage *page, size_t *offset)
+static uint32
+number_in(ByteSpan cell)
 {
-	XaId xid = {0};
-	uint32 numbers[3];
-	ByteSpan bytes;
-
-	for (size_t i = 0; i < lengthof(numbers); i++)
-	{
-		bytes = source_take_cell(page, offset);
-		numbers[i] = bytes.data != NULL ? (uint32) strtoi64(bytes.data, NULL, 10) : 0;
-	}
-	xid.format = numbers[0];
-	xid.gtrid_length = numbers[1];
-	xid.bqual_length = numbers[2];
-	bytes = source_take_cell(page, offset);
-	if (bytes.data != NULL)
-		memcpy(xid.data, bytes.data, Min(bytes.length, sizeof(xid.data)));
-	return makeString(xid_text(&xid));
+	return cell.data != NULL ? (uint32) strtoi64(cell.data, NULL, 10) : 0;
 }
 
-/* By pages, because the ids are bytes and not text. */
+/* By a cursor, because the ids are bytes and not text. */
 static List *
 recover(void)
 {
+	ByteSpan cells[4];
+	ResultCursor cursor = {source_control(), "XA RECOVER", lengthof(cells), .cells = cells};
 	List *xids = NIL;
-	const ResultPage *page;
 
-	do
+	while (result_cursor_next(&cursor))
 	{
-		if ((page = connection_read_page(source_control(), "XA RECOVER")) == NULL)
-			connection_raise(source_control(), connection_failure(source_control()),
-							 "list the prepared XA transactions");
-		for (size_t offset = 0; page->ncolumns == 4 && offset < page->size;)
-			xids = lappend(xids, take_recovered(page, &offset));
-	} while (!page->is_last);
+		XaId xid = {.format = number_in(cells[0]),
+					.gtrid_length = number_in(cells[1]),
+					.bqual_length = number_in(cells[2])};
+
+		if (cells[3].data != NULL)
+			memcpy(xid.data, cells[3].data, Min(cells[3].length, sizeof(xid.data)));
+		xids = lappend(xids, makeString(xid_text(&xid)));
+	}
+	if (cursor.has_failed)
+		connection_raise(source_control(), connection_failure(source_control()),
+						 "list the prepared XA transactions");
 	return xids;
 }
 

@@ -39,11 +39,13 @@ static struct
 bool
 copier_ask(Copier *copier, const StringInfoData *request)
 {
+	shm_mq_iovec part = {request->data, request->len};
+
 	if (copier->line == NULL)
 		copier->line = queue_pair_spawn("copier", "cdc_bridge_copier_main",
 										stream_config->slot_name, REPLY_QUEUE_BYTES);
 	if (copier->line != NULL)
-		queue_pair_ask(copier->line, &(shm_mq_iovec){request->data, request->len}, 1);
+		queue_pair_ask(copier->line, &part, 1);
 	copier->heard_at = GetCurrentTimestamp();
 	return copier->line != NULL;
 }

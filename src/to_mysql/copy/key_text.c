@@ -6,7 +6,6 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "fmgr.h"
 #include "utils/lsyscache.h"
 
@@ -37,7 +36,7 @@ key_text_write(const Datum *values, const Oid *types, int count, Oid index)
 }
 
 char *
-key_text_of_tuple(HeapTuple tuple, TupleDesc descriptor, List *attnums, Oid index)
+key_text_of_slot(TupleTableSlot *slot, List *attnums, Oid index)
 {
 	Datum values[INDEX_MAX_KEYS];
 	Oid types[INDEX_MAX_KEYS];
@@ -46,8 +45,8 @@ key_text_of_tuple(HeapTuple tuple, TupleDesc descriptor, List *attnums, Oid inde
 	{
 		bool is_null;
 
-		values[i] = heap_getattr(tuple, list_nth_int(attnums, i), descriptor, &is_null);
-		types[i] = TupleDescAttr(descriptor, list_nth_int(attnums, i) - 1)->atttypid;
+		values[i] = slot_getattr(slot, list_nth_int(attnums, i), &is_null);
+		types[i] = TupleDescAttr(slot->tts_tupleDescriptor, list_nth_int(attnums, i) - 1)->atttypid;
 		if (is_null)
 			elog(ERROR, "a key is null");
 	}

@@ -8,8 +8,11 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/relation.h"
 #include "miscadmin.h"
+#include "optimizer/plancat.h"
 #include "storage/bufmgr.h"
+#include "storage/lmgr.h"
 
 #include "to_mysql/copy/leaf_scan.h"
 #include "to_mysql/schema/catalog.h"
@@ -78,4 +81,23 @@ leaf_scan_end(LeafScan *scan)
 {
 	if (scan->range != NULL)
 		table_endscan(scan->range);
+}
+
+double
+leaf_estimate_rows(Oid relid)
+{
+	Relation relation;
+	BlockNumber pages;
+	double rows = 0;
+	double all_visible;
+
+	if (!ConditionalLockRelationOid(relid, AccessShareLock))
+		return 0;
+	if ((relation = try_relation_open(relid, NoLock)) != NULL)
+	{
+		estimate_rel_size(relation, NULL, &pages, &rows, &all_visible);
+		relation_close(relation, NoLock);
+	}
+	UnlockRelationOid(relid, AccessShareLock);
+	return rows;
 }

@@ -26,4 +26,7 @@ extern LeafScan leaf_scan_begin(Relation relation, Snapshot snapshot, ItemPointe
 extern bool leaf_scan_next(LeafScan *scan, TupleTableSlot *slot);
 extern void leaf_scan_end(LeafScan *scan);
 
+/* The planner's estimate; 0 if the leaf is locked or gone. */
+extern double leaf_estimate_rows(Oid relid);
+
 #endif

@@ -20,7 +20,6 @@
 #include "access/xact.h"
 #include "catalog/pg_am.h"
 #include "miscadmin.h"
-#include "optimizer/plancat.h"
 #include "pgstat.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
@@ -46,11 +45,10 @@ typedef struct ChunkScan
 	Chunk *chunk;
 	StringInfo body;
 	const char *text; /* the reply's */
+	List *attnums; /* of the key */
 	bool index_is_locked;
 	Relation table;
 	TupleTableSlot *slot;
-	HeapTupleData last; /* t_data is set by last_tuple */
-	int last_offset;
 } ChunkScan;
 
 static Size
@@ -79,9 +77,8 @@ take_tuple(ChunkScan *scan)
 
 	CHECK_FOR_INTERRUPTS();
 	enlargeStringInfo(out, size);
-	*(uint32 *) (out->data + out->len) = scan->last.t_len = tuple->t_len;
-	scan->last_offset = out->len + (int) TUPLE_PREFIX;
-	memcpy(out->data + scan->last_offset, tuple->t_data, tuple->t_len);
+	*(uint32 *) (out->data + out->len) = tuple->t_len;
+	memcpy(out->data + out->len + TUPLE_PREFIX, tuple->t_data, tuple->t_len);
 	out->len += size;
 
 	chunk->ntuples++;
@@ -92,13 +89,6 @@ take_tuple(ChunkScan *scan)
 		heap_freetuple(tuple);
 	return chunk->ntuples < scan->request->max_rows &&
 		   chunk->source_bytes < scan->request->max_bytes;
-}
-
-static HeapTuple
-last_tuple(ChunkScan *scan)
-{
-	scan->last.t_data = (HeapTupleHeader) (scan->body->data + scan->last_offset);
-	return &scan->last;
 }
 
 static void
@@ -157,7 +147,8 @@ choose_index(Relation table, List *attnums, Oid preferred)
 
 /*
  * Takes the rows that agree with the key in the index's first `equal` columns and, if `beyond`,
- * come after it in the next.  Returns whether there is room for more.
+ * come after it in the next.  Returns whether there is room for more; if a range has none, sets the
+ * cursor.
  */
 static bool
 scan_index(ChunkScan *scan, Relation index, const Datum *key, int equal, bool beyond)
@@ -184,13 +175,15 @@ scan_index(ChunkScan *scan, Relation index, const Datum *key, int equal, bool be
 	index_rescan(cursor, conditions, count, NULL, 0);
 	while (room && index_getnext_slot(cursor, ForwardScanDirection, scan->slot))
 		room = take_tuple(scan);
+	if (!room && equal < scan->request->nkeys)
+		scan->text = key_text_of_slot(scan->slot, scan->attnums, RelationGetRelid(index));
 	ExecClearTuple(scan->slot);
 	index_endscan(cursor);
 	return room;
 }
 
 static void
-scan_range(ChunkScan *scan, Relation index, List *attnums, JsonbContainer *cursor)
+scan_range(ChunkScan *scan, Relation index, JsonbContainer *cursor)
 {
 	bool room = true;
 
@@ -198,15 +191,12 @@ scan_range(ChunkScan *scan, Relation index, List *attnums, JsonbContainer *curso
 		room = scan_index(scan, index, NULL, 0, false);
 	else
 	{
-		const Datum *key = key_text_read(cursor, RelationGetDescr(scan->table), attnums);
+		const Datum *key = key_text_read(cursor, RelationGetDescr(scan->table), scan->attnums);
 
-		for (int equal = list_length(attnums) - 1; room && equal >= 0; equal--)
+		for (int equal = list_length(scan->attnums) - 1; room && equal >= 0; equal--)
 			room = scan_index(scan, index, key, equal, true);
 	}
 	scan->chunk->range_done = room;
-	if (!room)
-		scan->text = key_text_of_tuple(last_tuple(scan), RelationGetDescr(scan->table), attnums,
-									   RelationGetRelid(index));
 }
 
 /* Returns false if the index is locked. */
@@ -217,13 +207,13 @@ scan_by_key(ChunkScan *scan)
 	const char *key = scan->cursor;
 	JsonbContainer *cursor = key[0] != '\0' ? json_parse(key) : NULL;
 	Oid cursor_index = cursor ? (Oid) json_get_int(cursor, "index") : InvalidOid;
-	List *attnums = NIL;
 	Relation index;
 	Oid chosen;
 
 	for (int i = 0; i < request->nkeys; i++)
-		attnums = lappend_int(attnums, get_attnum(request->leaf, NameStr(request->keys[i])));
-	chosen = choose_index(scan->table, attnums, cursor_index);
+		scan->attnums =
+			lappend_int(scan->attnums, get_attnum(request->leaf, NameStr(request->keys[i])));
+	chosen = choose_index(scan->table, scan->attnums, cursor_index);
 	if (!ConditionalLockRelationOid(chosen, AccessShareLock))
 		return false;
 	index = index_open(chosen, NoLock);
@@ -231,43 +221,16 @@ scan_by_key(ChunkScan *scan)
 	/* Another index may sort differently, so then the leaf is read from its start again. */
 	scan->chunk->range_done = request->range_done;
 	if (!request->range_done)
-		scan_range(scan, index, attnums, chosen == cursor_index ? cursor : NULL);
+		scan_range(scan, index, chosen == cursor_index ? cursor : NULL);
 	for (int i = 0; i < request->nrereads; i++)
 	{
 		key += strlen(key) + 1;
 		scan_index(scan, index,
-				   key_text_read(json_parse(key), RelationGetDescr(scan->table), attnums),
+				   key_text_read(json_parse(key), RelationGetDescr(scan->table), scan->attnums),
 				   request->nkeys, false);
 	}
 	index_close(index, NoLock);
 	return true;
-}
-
-static double
-estimate_rows(const ChunkRequest *request)
-{
-	double total = 0;
-
-	for (int i = 0; i < request->nestimated; i++)
-	{
-		Oid relid = request->estimated[i];
-		Relation relation;
-
-		if (!ConditionalLockRelationOid(relid, AccessShareLock))
-			continue;
-		if ((relation = try_relation_open(relid, NoLock)) != NULL)
-		{
-			BlockNumber pages;
-			double rows;
-			double all_visible;
-
-			estimate_rel_size(relation, NULL, &pages, &rows, &all_visible);
-			total += rows;
-			relation_close(relation, NoLock);
-		}
-		UnlockRelationOid(relid, AccessShareLock);
-	}
-	return total;
 }
 
 /* Taken after the lock, because a rewrite hides its rows from older snapshots. */
@@ -324,7 +287,8 @@ scan_leaf(ChunkScan *scan)
 	/* The index's comparison function may be an ordinary role's. */
 	user_code_run_as(scan->table->rd_rel->relowner, scan_rows, scan);
 	relation_close(scan->table, AccessShareLock);
-	scan->chunk->estimate = estimate_rows(scan->request);
+	for (int i = 0; i < scan->request->nestimated; i++)
+		scan->chunk->estimate += leaf_estimate_rows(scan->request->estimated[i]);
 	return !scan->index_is_locked;
 }
 

@@ -15,17 +15,6 @@
 #include "to_mysql/copy/window.h"
 #include "to_mysql/tables/admit.h"
 
-/* In the file, the old row and the new follow. */
-typedef struct WindowEntry
-{
-	TransactionId xid;
-	ChangeKind kind;
-	XLogRecPtr lsn;
-	int64 ordinal;
-	Size old_size;
-	Size new_size;
-} WindowEntry;
-
 typedef struct Overlay
 {
 	CopyWindow *window;
@@ -34,6 +23,17 @@ typedef struct Overlay
 	NetRows *by_key; /* NULL if the rows go straight into the pipeline */
 	List *rows; /* of NetRow */
 } Overlay;
+
+ChangeNote
+change_note(const Change *change, TransactionId xid)
+{
+	return (ChangeNote){xid,
+						change->kind,
+						change->lsn,
+						change->ordinal,
+						change->old ? row_size(change->old) : 0,
+						change->new ? row_size(change->new) : 0};
+}
 
 void
 window_close(CopyWindow *window)
@@ -46,18 +46,13 @@ window_close(CopyWindow *window)
 void
 window_add(CopyWindow *window, const Change *change, TransactionId xid)
 {
-	WindowEntry entry = {.xid = xid,
-						 .kind = change->kind,
-						 .lsn = change->lsn,
-						 .ordinal = change->ordinal,
-						 .old_size = change->old ? row_size(change->old) : 0,
-						 .new_size = change->new ? row_size(change->new) : 0};
+	ChangeNote note = change_note(change, xid);
 
 	if (window->file == NULL)
 		window->file = scratch_file_create();
-	scratch_file_write(window->file, &entry, sizeof(entry));
-	scratch_file_write(window->file, change->old, entry.old_size);
-	scratch_file_write(window->file, change->new, entry.new_size);
+	scratch_file_write(window->file, &note, sizeof(note));
+	scratch_file_write(window->file, change->old, note.old_size);
+	scratch_file_write(window->file, change->new, note.new_size);
 	window->nchanges++;
 }
 
@@ -84,17 +79,17 @@ replay(const Overlay *overlay, const Chunk *chunk, void (*visit)(const Overlay *
 		scratch_file_rewind(file);
 	for (int64 i = 0; i < overlay->window->nchanges; i++)
 	{
-		WindowEntry entry;
+		ChangeNote note;
 		Row *old;
 		Row *new;
 
 		CHECK_FOR_INTERRUPTS();
-		scratch_file_read(file, &entry, sizeof(entry));
-		old = read_row(file, entry.old_size);
-		new = read_row(file, entry.new_size);
-		if (XidInMVCCSnapshot(entry.xid, &snapshot))
-			visit(overlay, &(Change){overlay->change.table, entry.kind, .old = old, .new = new,
-									 .lsn = entry.lsn, .ordinal = entry.ordinal});
+		scratch_file_read(file, &note, sizeof(note));
+		old = read_row(file, note.old_size);
+		new = read_row(file, note.new_size);
+		if (XidInMVCCSnapshot(note.xid, &snapshot))
+			visit(overlay, &(Change){overlay->change.table, note.kind, .old = old, .new = new,
+									 .lsn = note.lsn, .ordinal = note.ordinal});
 		if (old != NULL)
 			pfree(old);
 		if (new != NULL)

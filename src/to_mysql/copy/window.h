@@ -10,6 +10,19 @@
 #include "to_mysql/copy/chunk.h"
 #include "to_mysql/tables/table.h"
 
+/* What is kept of a change to hold against a snapshot.  The old row and the new follow it. */
+typedef struct ChangeNote
+{
+	TransactionId xid;
+	ChangeKind kind;
+	XLogRecPtr lsn;
+	int64 ordinal;
+	Size old_size;
+	Size new_size;
+} ChangeNote;
+
+extern ChangeNote change_note(const Change *change, TransactionId xid);
+
 typedef struct CopyWindow
 {
 	Oid relid; /* it is open for this table, */

@@ -62,7 +62,7 @@ digester_create(const Binding *binding, const ServerInfo *server)
 
 	digester->binding = binding;
 	digester->columns = palloc(binding->ncolumns * sizeof(DigestedColumn));
-	digester->cells = palloc(binding->ncolumns * sizeof(Cell));
+	digester->cells = palloc(binding->ncolumns * sizeof(ByteSpan));
 	initStringInfo(&digester->scratch);
 	for (int i = 0; i < binding->ncolumns; i++)
 	{
@@ -98,18 +98,18 @@ digester_select_list(const Digester *digester)
 }
 
 /* scratch has room, so earlier cells stay where they are. */
-static Cell
+static ByteSpan
 unquote(const char *text, uint32 length, StringInfo scratch)
 {
 	char *out = scratch->data + scratch->len;
 	uint32 written = 0;
 
 	if (memchr(text, '\'', length) == NULL)
-		return (Cell){text, length};
+		return (ByteSpan){text, length};
 	for (uint32 i = 0; i < length; i += text[i] == '\'' ? 2 : 1)
 		out[written++] = text[i];
 	scratch->len += (int) written;
-	return (Cell){out, written};
+	return (ByteSpan){out, written};
 }
 
 void
@@ -130,7 +130,8 @@ digester_read(Digester *digester, const Row *row)
 				unquote(start, (uint32) (literal + length - 1 - start), &digester->scratch);
 		}
 		else
-			digester->cells[i] = (Cell){length == 4 && literal[0] == 'N' ? NULL : literal, length};
+			digester->cells[i] =
+				(ByteSpan){length == 4 && literal[0] == 'N' ? NULL : literal, length};
 	}
 }
 
@@ -145,28 +146,28 @@ without_trailing_zeros(const char *text, uint32 length)
 }
 
 static uint64
-hash_cell(Cell cell, CellSpelling spelling, uint64 seed)
+hash_cell(ByteSpan cell, CellSpelling spelling, uint64 seed)
 {
 	static const char midnight[] = " 00:00:00";
 	const uint32 midnight_length = sizeof(midnight) - 1;
 	double number;
 
-	if (cell.text == NULL)
+	if (cell.data == NULL)
 		return hash_bytes_uint32_extended(0, ~seed);
 	if (spelling == SPELLING_NUMBER || spelling == SPELLING_TIME)
-		cell.length = without_trailing_zeros(cell.text, cell.length);
+		cell.length = without_trailing_zeros(cell.data, (uint32) cell.length);
 	if (spelling == SPELLING_TIME && cell.length > midnight_length &&
-		memcmp(cell.text + cell.length - midnight_length, midnight, midnight_length) == 0)
+		memcmp(cell.data + cell.length - midnight_length, midnight, midnight_length) == 0)
 		cell.length -= midnight_length;
 	if (spelling == SPELLING_FLOAT && cell.length > 0)
 	{
 		char text[128];
 
-		snprintf(text, sizeof(text), "%.*s", (int) cell.length, cell.text);
+		snprintf(text, sizeof(text), "%.*s", (int) cell.length, cell.data);
 		number = strtod(text, NULL) + 0.0;
-		cell = (Cell){(const char *) &number, sizeof(number)};
+		cell = (ByteSpan){(const char *) &number, sizeof(number)};
 	}
-	return hash_bytes_extended((const unsigned char *) cell.text, (int) cell.length, seed);
+	return hash_bytes_extended((const unsigned char *) cell.data, (int) cell.length, seed);
 }
 
 RowDigest
@@ -195,20 +196,20 @@ digester_write(const Digester *digester)
 	appendStringInfoSpaces(&out, header);
 	for (int i = 0; i < ncolumns; i++)
 	{
-		Cell cell = digester->cells[i];
+		ByteSpan cell = digester->cells[i];
 		CellSpelling spelling = digester->columns[i].spelling;
 
 		if (i > 0)
 			appendStringInfoChar(&out, ',');
-		if (cell.text == NULL)
+		if (cell.data == NULL)
 			appendStringInfoString(&out, "NULL");
 		else if (spelling == SPELLING_BINARY)
-			append_binary_literal(&out, cell.text, (int) cell.length);
+			append_binary_literal(&out, cell.data, (int) cell.length);
 		else if ((spelling == SPELLING_NUMBER || spelling == SPELLING_FLOAT) && cell.length > 0 &&
-				 strspn(cell.text, "0123456789+-.e") == cell.length)
-			appendBinaryStringInfo(&out, cell.text, (int) cell.length);
+				 strspn(cell.data, "0123456789+-.e") == cell.length)
+			appendBinaryStringInfo(&out, cell.data, (int) cell.length);
 		else
-			append_utf8_literal(&out, cell.text, (int) cell.length);
+			append_utf8_literal(&out, cell.data, (int) cell.length);
 		((Row *) out.data)->ends[i] = out.len - header;
 	}
 	((Row *) out.data)->ncolumns = (uint16) ncolumns;

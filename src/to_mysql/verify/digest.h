@@ -6,21 +6,15 @@
 #define CDC_DIGEST_H
 
 #include "engine/comparison.h"
+#include "mysql/binlog/bytes.h"
 #include "to_mysql/values/binding.h"
-
-/* A value as MySQL returns it: text is NULL for NULL. */
-typedef struct Cell
-{
-	const char *text;
-	uint32 length;
-} Cell;
 
 typedef struct Digester
 {
 	const Binding *binding;
 	struct DigestedColumn *columns;
 	List *documents; /* positions of the columns that only MySQL can spell: its own JSON */
-	Cell *cells;
+	ByteSpan *cells; /* as MySQL returns them */
 	StringInfoData scratch;
 } Digester;
 

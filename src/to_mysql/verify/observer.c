@@ -11,6 +11,7 @@
 
 #include "engine/pipeline.h"
 #include "engine/stream.h"
+#include "to_mysql/copy/window.h"
 #include "to_mysql/decode/reader.h"
 #include "to_mysql/follow/follow.h"
 #include "to_mysql/tables/table_target.h"
@@ -41,26 +42,30 @@ append_aligned(StringInfo out, const void *data, Size size)
 }
 
 void
-note_write(StringInfo out, TransactionId xid, XLogRecPtr lsn, const Row *old, const Row *new)
+note_write(StringInfo out, const Change *change, TransactionId xid)
 {
-	ChangeNote note = {xid, lsn, old ? row_size(old) : 0, new ? row_size(new) : 0};
+	ChangeNote note = change_note(change, xid);
 
 	append_aligned(out, &note, sizeof(note));
-	if (old != NULL)
-		append_aligned(out, old, note.old_size);
-	if (new != NULL)
-		append_aligned(out, new, note.new_size);
+	if (change->old != NULL)
+		append_aligned(out, change->old, note.old_size);
+	if (change->new != NULL)
+		append_aligned(out, change->new, note.new_size);
 }
 
 Size
-note_read(const char *notes, Size offset, const ChangeNote **note, const Row **old, const Row **new)
+note_read(const char *notes, Size offset, Change *change, TransactionId *xid)
 {
-	*note = (const ChangeNote *) (notes + offset);
-	offset += MAXALIGN(sizeof(ChangeNote));
-	*old = (*note)->old_size > 0 ? (const Row *) (notes + offset) : NULL;
-	offset += MAXALIGN((*note)->old_size);
-	*new = (*note)->new_size > 0 ? (const Row *) (notes + offset) : NULL;
-	return offset + MAXALIGN((*note)->new_size);
+	const ChangeNote *note = (const ChangeNote *) (notes + offset);
+	const char *old = notes + offset + MAXALIGN(sizeof(ChangeNote));
+	const char *new = old + MAXALIGN(note->old_size);
+
+	*xid = note->xid;
+	*change = (Change){.kind = note->kind,
+					   .old = note->old_size > 0 ? (const Row *) old : NULL,
+					   .new = note->new_size > 0 ? (const Row *) new : NULL,
+					   .lsn = note->lsn};
+	return new + MAXALIGN(note->new_size) - notes;
 }
 
 /* NULL once what was compared says nothing about the table any more. */
@@ -114,7 +119,7 @@ observers_note(const Change *change, TransactionId xid)
 		if (observer->notes.data != NULL && observer->notes.len > MAX_NOTE_BYTES)
 			end_notes(observer);
 		if (observer->notes.data != NULL)
-			note_write(&observer->notes, xid, change->lsn, change->old, change->new);
+			note_write(&observer->notes, change, xid);
 	}
 }
 
@@ -189,15 +194,15 @@ repair(Observer *base, const CallData *repairs)
 
 	for (Size offset = 0; table != NULL && offset < repairs->size;)
 	{
-		Change change = {.table = &table->bound->batching,
-						 .lenient = true,
-						 .lsn = pipeline_position()->lsn,
-						 .ordinal = -1 - (int64) offset};
-		const ChangeNote *note;
+		Change change;
+		TransactionId xid;
 		uint64 bit;
 
-		offset = note_read(repairs->data, offset, &note, &change.old, &change.new);
-		change.kind = change.new ? CHANGE_COPY : CHANGE_DELETE;
+		offset = note_read(repairs->data, offset, &change, &xid);
+		change.table = &table->bound->batching;
+		change.lenient = true;
+		change.lsn = pipeline_position()->lsn;
+		change.ordinal = -(int64) offset;
 		bit = bit_of(observer, change.new ? change.new : change.old);
 		if (observer->changed[bit / 8] & (1 << (bit % 8)))
 			is_complete = false;

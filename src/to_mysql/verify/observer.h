@@ -16,20 +16,9 @@ typedef struct WalDescription
 	char shape_json[FLEXIBLE_ARRAY_MEMBER];
 } WalDescription;
 
-/* A change that was observed, or a repair.  The old row and the new follow, each MAXALIGNed. */
-typedef struct ChangeNote
-{
-	TransactionId xid;
-	XLogRecPtr lsn;
-	Size old_size;
-	Size new_size;
-} ChangeNote;
-
-/* Either row may be NULL.  note_read gives the offset of the next. */
-extern void note_write(StringInfo out, TransactionId xid, XLogRecPtr lsn, const Row *old,
-					   const Row *new);
-extern Size note_read(const char *notes, Size offset, const ChangeNote **note, const Row **old,
-					  const Row **new);
+/* For changes and repairs, with each part MAXALIGNed.  note_read gives the offset of the next. */
+extern void note_write(StringInfo out, const Change *change, TransactionId xid);
+extern Size note_read(const char *notes, Size offset, Change *change, TransactionId *xid);
 
 extern const ObserverMethods wal_observer;
 

@@ -90,19 +90,18 @@ source_catch_up(WalVerifier *verifier, const CallData *notes)
 	verifier->superseded = net_rows_create(0);
 	for (Size offset = 0; offset < notes->size;)
 	{
-		const ChangeNote *note;
-		const Row *old;
-		const Row *new;
+		Change change;
+		TransactionId xid;
 
-		offset = note_read(notes->data, offset, &note, &old, &new);
-		if (note->lsn >= verifier->target_lsn || !XidInMVCCSnapshot(note->xid, verifier->snapshot))
+		offset = note_read(notes->data, offset, &change, &xid);
+		if (change.lsn >= verifier->target_lsn || !XidInMVCCSnapshot(xid, verifier->snapshot))
 			continue;
 		if (verifier->batching.nkeys > 0)
-			follow_keyed(verifier, current, &entries, old, new);
-		if (verifier->batching.nkeys == 0 && old != NULL)
-			verifier->removed = lappend(verifier->removed, unconstify(Row *, old));
-		if (verifier->batching.nkeys == 0 && new != NULL)
-			verifier->added = lappend(verifier->added, unconstify(Row *, new));
+			follow_keyed(verifier, current, &entries, change.old, change.new);
+		if (verifier->batching.nkeys == 0 && change.old != NULL)
+			verifier->removed = lappend(verifier->removed, unconstify(Row *, change.old));
+		if (verifier->batching.nkeys == 0 && change.new != NULL)
+			verifier->added = lappend(verifier->added, unconstify(Row *, change.new));
 	}
 	foreach(cell, entries)
 	{
@@ -175,12 +174,12 @@ read_stretch(Stretch *stretch, Relation relation)
 		take_tuple(stretch, &leaf, relation, ExecFetchSlotHeapTuple(slot, false, NULL), keep);
 		MemoryContextSwitchTo(keep);
 		MemoryContextReset(scratch);
+		verify_count_row(&stretch->verifier->base);
 		rows++;
 	}
 	ExecDropSingleTupleTableSlot(slot);
 	stretch->last = scan.last;
 	leaf_scan_end(&scan);
-	verify_count_rows(&stretch->verifier->base, rows);
 	return more;
 }
 
@@ -197,7 +196,7 @@ open_leaf(WalVerifier *verifier, Oid relid, uint64 *invalidations_seen)
 		if (now > give_up_at)
 			return NULL;
 		sleep_until(TimestampTzPlusMilliseconds(now, LOCK_RETRY_MS));
-		verify_count_rows(&verifier->base, 0);
+		verify_show_progress(&verifier->base);
 	}
 	if (*invalidations_seen != SharedInvalidMessageCounter)
 	{

@@ -4,85 +4,45 @@
  */
 #include "postgres.h"
 
+#include "mysql/result_cursor.h"
 #include "to_mysql/verify/verifier.h"
 
 #define SPELLING_BYTES (256 * 1024)
 #define SPELLING_DOCUMENTS 1000
 
-/* NULL if the connection is lost, which is how the worker makes way for DDL. */
-static const ResultPage *
-next_page(const WalVerifier *verifier, const char *sql)
+/* Whether all rows were read.  A lost connection is how the worker makes way for DDL. */
+static bool
+is_read(const ResultCursor *cursor)
 {
-	const ResultPage *page = connection_read_page(verifier->base.connection, sql);
-	const Failure *failure = connection_failure(verifier->base.connection);
+	const Failure *failure = connection_failure(cursor->connection);
 
-	if (page == NULL && failure->kind != FAILURE_CONNECTION)
-		connection_raise(verifier->base.connection, failure, "read a target table");
-	return page;
-}
-
-static Cell
-next_cell(const ResultPage *page, Size *offset)
-{
-	uint32 length;
-	const char *text = page->cells + *offset + sizeof(length);
-
-	memcpy(&length, page->cells + *offset, sizeof(length));
-	if (length == PAGE_NULL)
-	{
-		text = NULL;
-		length = 0;
-	}
-	*offset += sizeof(length) + length + 1;
-	return (Cell){text, length};
-}
-
-static void
-require_columns(const ResultPage *page, int ncolumns)
-{
-	if (page->ncolumns != ncolumns)
-		elog(ERROR, "MySQL returned %d columns instead of %d", page->ncolumns, ncolumns);
-}
-
-static void
-add_page(WalVerifier *verifier, const ResultPage *page)
-{
-	Digester *digester = verifier->digester;
-	int64 rows = 0;
-
-	require_columns(page, digester->binding->ncolumns);
-	for (Size offset = 0; offset < page->size; rows++)
-	{
-		Row *row = NULL;
-		RowDigest digest;
-
-		for (int i = 0; i < page->ncolumns; i++)
-			digester->cells[i] = next_cell(page, &offset);
-		digest = digest_cells(digester);
-		if (comparison_wants(verifier->base.comparison, digest))
-			row = digester_write(digester);
-		comparison_add(verifier->base.comparison, digest, AT_TARGET, row);
-		if (row != NULL)
-			pfree(row);
-	}
-	verify_count_rows(&verifier->base, rows);
+	if (cursor->has_failed && failure->kind != FAILURE_CONNECTION)
+		connection_raise(cursor->connection, failure, "read a target table");
+	return !cursor->has_failed;
 }
 
 bool
 target_read(Verification *verification)
 {
-	WalVerifier *verifier = (WalVerifier *) verification;
-	const char *sql = psprintf("SELECT %s FROM %s", digester_select_list(verifier->digester),
-							   verifier->digester->binding->sql_name);
-	const ResultPage *page;
+	Digester *digester = ((WalVerifier *) verification)->digester;
+	ResultCursor cursor = {.connection = verification->connection,
+						   .sql = psprintf("SELECT %s FROM %s", digester_select_list(digester),
+										   digester->binding->sql_name),
+						   .ncolumns = digester->binding->ncolumns,
+						   .cells = digester->cells};
 
-	while ((page = next_page(verifier, sql)) != NULL)
+	while (result_cursor_next(&cursor))
 	{
-		add_page(verifier, page);
-		if (page->is_last)
-			return true;
+		RowDigest digest = digest_cells(digester);
+		Row *row =
+			comparison_wants(verification->comparison, digest) ? digester_write(digester) : NULL;
+
+		comparison_add(verification->comparison, digest, AT_TARGET, row);
+		if (row != NULL)
+			pfree(row);
+		verify_count_row(verification);
 	}
-	return false;
+	return is_read(&cursor);
 }
 
 /* Asks for the documents of as many rows as suit one query; returns the row after them. */
@@ -114,21 +74,6 @@ ask_for_spellings(const Digester *digester, List *rows, int first, StringInfo sq
 	return next;
 }
 
-/* Copies the one row of a query, whose page the end of the result would overwrite. */
-static bool
-fetch_row(const WalVerifier *verifier, const char *sql, ResultPage *row)
-{
-	const ResultPage *page = next_page(verifier, sql);
-
-	if (page == NULL || page->size == 0)
-		return false;
-	*row = *page;
-	row->cells = memcpy(palloc(page->size), page->cells, page->size);
-	while (page != NULL && !page->is_last)
-		page = next_page(verifier, sql);
-	return page != NULL;
-}
-
 bool
 target_add_as_spelled(WalVerifier *verifier, List *rows, int weight)
 {
@@ -140,30 +85,32 @@ target_add_as_spelled(WalVerifier *verifier, List *rows, int weight)
 	for (int done = 0; done < list_length(rows);)
 	{
 		int end = ask_for_spellings(digester, rows, done, &sql);
-		ResultPage spellings = {0};
-		Size offset = 0;
+		int ncolumns = 1 + (end - done) * list_length(digester->documents);
+		ResultCursor cursor = {verifier->base.connection, sql.data, ncolumns,
+							   .cells = palloc(ncolumns * sizeof(ByteSpan))};
+		const ByteSpan *spelled = cursor.cells;
 
-		if (digester->documents != NIL)
+		if (digester->documents != NIL && !result_cursor_next(&cursor))
 		{
-			if (!fetch_row(verifier, sql.data, &spellings))
-				return false;
-			require_columns(&spellings, 1 + (end - done) * list_length(digester->documents));
-			next_cell(&spellings, &offset);
+			(void) is_read(&cursor);
+			return false;
 		}
 		for (; done < end; done++)
 		{
 			digester_read(digester, list_nth(rows, done));
 			foreach(cell, digester->documents)
 			{
-				Cell spelled = next_cell(&spellings, &offset);
+				spelled++;
 
 				/* An unfit value stays absent, and so equals nothing. */
 				if (digester->cells[lfirst_int(cell)].length > 0)
-					digester->cells[lfirst_int(cell)] = spelled;
+					digester->cells[lfirst_int(cell)] = *spelled;
 			}
 			comparison_add(verifier->base.comparison, digest_cells(digester), weight,
 						   list_nth(rows, done));
 		}
+		if (digester->documents != NIL && (result_cursor_next(&cursor) || !is_read(&cursor)))
+			return false;
 	}
 	return true;
 }

@@ -13,17 +13,15 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "catalog/pg_class.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/inval.h"
 #include "utils/snapmgr.h"
-#include "utils/syscache.h"
 
 #include "core/problem.h"
 #include "core/wal.h"
 #include "mysql/quote.h"
+#include "to_mysql/copy/leaf_scan.h"
 #include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/to_mysql.h"
 #include "to_mysql/values/encode.h"
@@ -63,25 +61,6 @@ bind_target(WalVerifier *verifier, const char *target_name)
 	verifier->digester = digester_create(binding, server);
 	verifier->batching =
 		(BatchTable){.id = binding->relid, .nkeys = binding->nkeys, .keys = binding->keys};
-}
-
-static double
-estimated_rows(const Shape *shape)
-{
-	double rows = 0;
-	ListCell *cell;
-
-	foreach(cell, shape->leaves)
-	{
-		HeapTuple tuple =
-			SearchSysCache1(RELOID, ObjectIdGetDatum(((ShapeLeaf *) lfirst(cell))->relid));
-
-		if (!HeapTupleIsValid(tuple))
-			continue;
-		rows += Max(((Form_pg_class) GETSTRUCT(tuple))->reltuples, 0);
-		ReleaseSysCache(tuple);
-	}
-	return rows;
 }
 
 static bool
@@ -131,10 +110,13 @@ static bool
 compare(Verification *verification, const CallData *changes)
 {
 	WalVerifier *verifier = (WalVerifier *) verification;
+	double rows = 0;
+	ListCell *cell;
 
+	foreach(cell, verifier->shape->leaves)
+		rows += leaf_estimate_rows(((ShapeLeaf *) lfirst(cell))->relid);
 	source_catch_up(verifier, changes);
-	return verify_compare(verification, verifier->batching.nkeys > 0,
-						  estimated_rows(verifier->shape));
+	return verify_compare(verification, verifier->batching.nkeys > 0, rows);
 }
 
 static char *
@@ -152,8 +134,10 @@ add_repair(const Verification *verification, const Difference *difference, Strin
 	/* A row with an unfit value cannot be written, by a fresh copy either. */
 	if (difference->row->partial)
 		return true;
-	note_write(repairs, InvalidTransactionId, InvalidXLogRecPtr, extra ? difference->row : NULL,
-			   extra ? NULL : difference->row);
+	note_write(repairs,
+			   extra ? &(Change){.kind = CHANGE_DELETE, .old = difference->row}
+					 : &(Change){.kind = CHANGE_COPY, .new = difference->row},
+			   InvalidTransactionId);
 
 	/* Removing one of a key's rows removes them all, so the right one may be needed again. */
 	return !extra || binding->nkeys == 0 || binding->key_is_unique;
