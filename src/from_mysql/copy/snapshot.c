@@ -268,6 +268,15 @@ snapshot_note_cascade(const SourceTable *table, XLogRecPtr end)
 		member->is_spoiled = true;
 }
 
+static void
+note_changed_key(const Row *row)
+{
+	if (row == NULL)
+		return;
+	appendBinaryStringInfo(&current->changed, (const char *) row, (int) row_size(row));
+	appendStringInfoSpaces(&current->changed, (int) (MAXALIGN(row_size(row)) - row_size(row)));
+}
+
 void
 snapshot_note_change(const Change *change, XLogRecPtr end)
 {
@@ -280,12 +289,8 @@ snapshot_note_change(const Change *change, XLogRecPtr end)
 		snapshot_note_cascade(table_of(change), end);
 	else if (current->changed.data != NULL)
 	{
-		ops_add(&current->changed,
-				&(Change){.table = change->table, .new = change->old ? change->old : change->new},
-				false);
-		ops_add(&current->changed,
-				&(Change){.table = change->table, .new = change->new ? change->new : change->old},
-				false);
+		note_changed_key(change->old);
+		note_changed_key(change->new);
 	}
 	else if (change->old != NULL)
 	{

@@ -35,7 +35,7 @@ typedef struct SourceSnapshot
 	SnapshotPlace place;
 	List *members;
 	bool holds_lock;
-	StringInfoData changed; /* of one that is observed: ops with each key that changed in between */
+	StringInfoData changed; /* if it is observed: the Rows that changed in between, MAXALIGNed */
 
 	/* Private. */
 	NetRows *deleted; /* keys that were given up between low and high */

@@ -40,7 +40,7 @@ typedef struct BinlogVerifier
 	SourceTable table; /* only its definition, target and keys */
 	Connection *reader; /* in MySQL's snapshot */
 	Snapshot snapshot;
-	OpCursor changed; /* rows whose keys the two snapshots need not agree on */
+	CallData changed; /* rows whose keys the two snapshots need not agree on */
 
 	/* While the table is compared. */
 	Destination *destination;
@@ -260,7 +260,6 @@ prepare(BinlogVerifier *verifier)
 	HASHCTL control = {
 		.keysize = sizeof(uint64), .entrysize = sizeof(uint64), .hcxt = CurrentMemoryContext};
 	int natts = RelationGetDescr(verifier->destination->relation)->natts;
-	Op op;
 
 	verifier->row_context =
 		AllocSetContextCreate(CurrentMemoryContext, "row", ALLOCSET_DEFAULT_SIZES);
@@ -277,8 +276,13 @@ prepare(BinlogVerifier *verifier)
 		getTypeOutputInfo(verifier->destination->conversions[i].type, &function, &varlena);
 		fmgr_info(function, &verifier->outputs[i]);
 	}
-	while (ops_next(&verifier->changed, &op))
-		count_source_row(verifier, op.change.new, 0);
+	for (Size offset = 0; offset < verifier->changed.size;)
+	{
+		const Row *row = (const Row *) ((const char *) verifier->changed.data + offset);
+
+		count_source_row(verifier, row, 0);
+		offset += MAXALIGN(row_size(row));
+	}
 }
 
 static void
@@ -309,7 +313,7 @@ compare(Verification *verification, const CallData *changes)
 	BinlogVerifier *verifier = (BinlogVerifier *) verification;
 
 	learn_collations(verifier->table.definition);
-	verifier->changed = (OpCursor){changes->data, (const char *) changes->data + changes->size};
+	verifier->changed = *changes;
 	catalog_peek(compare_in_subtransaction, verifier);
 	return verifier->is_compared;
 }
