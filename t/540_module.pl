@@ -63,7 +63,7 @@ $bridge->sync;
 write_journal('missed', 'i');
 is(entries(), 'a b c d e f g h i', 'and so does add_table');
 like($bridge->error("SELECT cdc_bridge.$_('s')"), qr/"from_journal" does not support $_/, "$_ is refused")
-  for qw(cutover);
+  for qw(cutover verify);
 
 write_journal('j');
 like($bridge->wait_for_failure, qr/no longer holds ${\ sha256_hex('i')}/, 'its errors fail the stream');

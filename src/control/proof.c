@@ -15,6 +15,7 @@
 #include "control/stream.h"
 #include "core/retry.h"
 #include "core/wal.h"
+#include "engine/direction.h"
 #include "engine/verify.h"
 #include "runtime/catalog.h"
 #include "runtime/runtime.h"
@@ -103,6 +104,7 @@ cdc_bridge_verify(PG_FUNCTION_ARGS)
 {
 	Caller caller = caller_for(fcinfo);
 	Oid only = PG_ARGISNULL(1) ? InvalidOid : *(Oid *) catalog_peek(find_table, fcinfo);
+	const Direction *direction = caller.load_config(caller.stream_name)->direction;
 	List *verdicts;
 	ListCell *cell;
 
@@ -111,6 +113,7 @@ cdc_bridge_verify(PG_FUNCTION_ARGS)
 		ereport(ERROR, errcode(ERRCODE_ACTIVE_SQL_TRANSACTION),
 				errmsg("cannot verify in a transaction that has written"),
 				errhint("Commit first, and call verify in a statement of its own."));
+	stream_require_methods(direction, direction->verify, "verify");
 	InitMaterializedSRF(fcinfo, 0);
 	runtime_wait_for_sync(caller.stream_name, PG_INT64_MAX);
 	verdicts = verify_stream(&caller, only, PG_GETARG_BOOL(2));

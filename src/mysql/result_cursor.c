@@ -18,7 +18,7 @@ result_cursor_next(ResultCursor *cursor)
 		cursor->page = connection_read_page(cursor->connection, cursor->sql);
 		cursor->offset = 0;
 		cursor->has_failed = cursor->page == NULL;
-		if (cursor->has_failed)
+		if (cursor->page == NULL)
 			return false;
 		if (cursor->page->ncolumns != cursor->ncolumns)
 			ereport(ERROR, errcode(ERRCODE_PROTOCOL_VIOLATION),
