@@ -1,5 +1,5 @@
 # A change does not overtake the chunk of the copy that holds its row, and later scans read
-# the columns as they are by then.
+# the columns as they are by then.  A table that is locked lets the others go first.
 use strict;
 use warnings;
 
@@ -14,7 +14,7 @@ $mysql->sql(
 	q{CREATE TABLE t (id int PRIMARY KEY);
 	  INSERT INTO t WITH RECURSIVE g (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM g WHERE n < 200) SELECT 100000 + n FROM g});
 
-# At this rate a turn of the copy ends with its eighth chunk, which waits for a lock here.
+# At this rate a turn of the copy ends with row 160, and the chunk of row 141 waits for a lock here.
 $bridge->sql(
 	q{CREATE SCHEMA shop;
 	  CREATE FUNCTION shop.slow(id int) RETURNS boolean
@@ -37,5 +37,20 @@ $bridge->create_stream->sync;
 $mysql->sql(q{ALTER TABLE t ADD b varchar(9), MODIFY a varchar(20); INSERT INTO t VALUES (1, 'é', 'é')});
 $bridge->sync;
 is($bridge->value(q{SELECT different FROM cdc_bridge.verify('s')}), 0, 'verify knows the character sets that an ALTER TABLE left unsaid');
+
+$bridge->reset;
+$mysql->sql("CREATE TABLE $_ (id int PRIMARY KEY); INSERT INTO $_ VALUES (1)") for qw(a b);
+$mysql->sql('INSERT INTO a SELECT id + (SELECT count(*) FROM a) FROM a') for 1 .. 14;
+$bridge->create_stream(options => { batch_rows => 20, copy_rate_limit => '1kB' });
+$bridge->wait_until(q{SELECT rows_copied > 0 FROM cdc_bridge.table_status WHERE table_name = 'a'});
+my $locker = $mysql->session;
+$locker->do('LOCK TABLES a WRITE');
+ok( $bridge->wait_until(
+		q{SELECT waiting_on ~ 'has locked table a$' AND t.state = 'streaming'
+		  FROM cdc_bridge.stream_status, cdc_bridge.table_status t WHERE table_name = 'b'}),
+	'the copy names a locked table, and copies the others meanwhile');
+$locker->disconnect;
+$bridge->call('alter_stream', undef, { copy_rate_limit => undef, batch_rows => undef });
+$bridge->is_equal('the locked table follows');
 
 done_testing();
