@@ -44,7 +44,7 @@ extern const void *queue_pair_poll(QueuePair *line);
 /* Whether the child has raised its effort since the last call. */
 extern bool queue_pair_has_got_on(QueuePair *line);
 
-/* For the child: sets up the process; waits for a request; answers.  All exit if the line closes.
+/* The child sets itself up, waits for a request, and answers.  It exits if the line closes.
  */
 extern QueuePair *queue_pair_join_parent(Datum main_argument);
 extern const void *queue_pair_await(QueuePair *line);

@@ -32,7 +32,7 @@ extern void copy_note_chunk(CopySchedule *schedule, const StreamTable *table, Si
 /* Puts a table that is locked at the source behind the others, and says so in waiting_on. */
 extern void copy_defer(CopySchedule *schedule, const StreamTable *table, const char *name);
 
-/* After a try that read nothing: delays the next, longer each time.  The stall check bounds this.
+/* After a try that read nothing: delays the next, longer each time, up to the stall check.
  */
 extern void copy_pause(CopySchedule *schedule);
 

@@ -14,8 +14,8 @@
  * in a turn  The worker reads rows under the snapshot, and then ends it.
  *
  * For example, one turn copies rows 1 to 100, and meanwhile the application updates rows 50 and
- *150. After the turn the stream applies both updates, and the second one inserts row 150.  The next
- * turn reads on from row 101 under a new snapshot, and leaves row 150 alone, since it is there.
+ * 150.  After the turn the stream applies both updates, and the second one inserts row 150.  The
+ * next turn reads on from row 101 under a new snapshot, and leaves row 150 alone, as it is there.
  *
  * A table without a key to resume at has one turn, however long.  Parents go before their children,
  * because a cascade can only be followed through rows that are here.

@@ -15,9 +15,8 @@
  *        does not see is exactly the source, and goes into the pipeline.
  *
  * For example, the worker asks for rows 1 to 3.  Transaction A updates row 1 and commits, the
- *copier takes its snapshot, and then B deletes row 2.  The stream applies A and B as it decodes
- *them.  The snapshot sees A but not B, so the worker adds rows 1 and 3, and drops the chunk's
- *row 2.
+ * copier takes its snapshot, and then B deletes row 2.  The stream applies A and B as it decodes
+ * them.  The snapshot sees A but not B, so the worker adds rows 1 and 3, and drops row 2.
  *
  * With a key, every change is applied as it comes, whether or not its row is copied yet, so key
  * ranges are never compared outside PostgreSQL's index.  The target then holds some of the source's
