@@ -130,11 +130,13 @@ check_change(const Stream *stream, const StreamConfig *before, const StreamConfi
 {
 	const RuleMethods *rules = stream->direction->rules;
 	bool joins = !rules->is_streamed(before, table) && rules->is_streamed(after, table);
-	List *problems =
-		rules->check_table ? rules->check_table(after, before, table, stream->is_draft) : NIL;
+	List *problems;
 	List *known = NIL;
 	ListCell *cell;
 
+	if (rules->check_table == NULL)
+		return;
+	problems = rules->check_table(after, before, table, stream->is_draft);
 	if (!joins && has_errors(problems))
 		known = rules->check_table(before, before, table, stream->is_draft);
 	foreach(cell, problems)

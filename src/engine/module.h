@@ -31,7 +31,7 @@
 	X(tables_remove) X(tables_start)
 /* clang-format on */
 
-#define ENGINE_MEMBER(name) __typeof__(name) *name;
+#define ENGINE_MEMBER(name) __typeof__(name) *(name);
 
 typedef struct Engine
 {

@@ -47,6 +47,7 @@ unread_lines(void)
 	bool is_found = journal.token[0] == '\0';
 	List *lines = NIL;
 	char line[1024];
+	char *rest;
 
 	if (file == NULL)
 		ereport(ERROR, errcode_for_file_access(), errmsg("could not open \"%s\": %m", path));
@@ -55,7 +56,7 @@ unread_lines(void)
 		if (is_found)
 			lines = lappend(lines, pstrdup(line));
 		else
-			is_found = strcmp(strtok(line, " \n"), journal.token) == 0;
+			is_found = strcmp(strtok_r(line, " \n", &rest), journal.token) == 0;
 	}
 	FreeFile(file);
 	if (!is_found)
