@@ -129,7 +129,8 @@ catalog_direction(const char *name)
 	if (direction == NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("no loaded library provides direction \"%s\"", name),
-				errhint("Add its module to shared_preload_libraries, and restart PostgreSQL."));
+				errhint("Add its module to shared_preload_libraries, restart PostgreSQL, and call "
+						"cdc_bridge.start_stream."));
 	return direction;
 }
 

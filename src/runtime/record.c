@@ -14,6 +14,11 @@
 /* The watermarks of quiet tables are rewritten no faster than this, to keep the WAL small. */
 #define TIME_PER_TABLE (USECS_PER_SEC / 4)
 
+/* A timestamptz as the server holds it. */
+#define MICROSECONDS(column)                                                                       \
+	"(extract(epoch FROM " column " - timestamptz '2000-01-01 00:00+00') * 1000000)::bigint"       \
+	" AS " column
+
 typedef struct Round
 {
 	Supervised *stream;
@@ -92,6 +97,42 @@ write_state(const Supervised *stream)
 				  catalog_int(stream->retry_count), catalog_int(error->code),
 				  text_or_null(error->message), text_or_null(error->detail),
 				  text_or_null(error->hint), catalog_int(error->relid));
+}
+
+void
+record_restore(Supervised *stream)
+{
+	JsonbContainer *row = catalog_row(
+		"SELECT epoch, received_lsn - '0/0' AS received, applied_lsn - '0/0' AS applied,"
+		" current_lsn - '0/0' AS current, started, revision, failed, error_code, error,"
+		" error_detail, hint, error_relid::bigint,"
+		" " MICROSECONDS("behind_since") ", " MICROSECONDS(
+			"last_progress_at") " FROM cdc_bridge.stream_states WHERE stream = $1",
+		stream->name);
+	WorkerStatus *status = &stream->progress.seen.status;
+	Assessment *assessment = &stream->progress.assessment;
+
+	if (row == NULL)
+		return;
+	stream->revision = json_get_int(row, "revision");
+	status->epoch = json_get_int(row, "epoch");
+	status->received_lsn = json_get_int(row, "received");
+	status->applied_lsn = json_get_int(row, "applied");
+	status->current_lsn = json_get_int(row, "current");
+	stream->progress.seen.progress_at = json_get_int(row, "last_progress_at");
+	assessment->behind_since = json_get_int(row, "behind_since");
+	if (assessment->behind_since != 0)
+		assessment->behind_lsn = status->current_lsn + 1;
+	stream->started = json_get_bool(row, "started");
+	stream->failed = json_get_bool(row, "failed");
+	if (stream->failed)
+	{
+		stream->error =
+			stream_error((int) json_get_int(row, "error_code"), json_get_string(row, "error"),
+						 json_get_string(row, "error_detail"), json_get_string(row, "hint"));
+		stream->error.relid = (Oid) json_get_int(row, "error_relid");
+	}
+	stream->recording.dirty = true;
 }
 
 /* The row lock keeps the stream from being dropped, or replaced by another of its name. */

@@ -128,5 +128,6 @@ extern void progress_publish(Supervised *stream);
 extern void record_event(Supervised *stream, const char *kind, const char *key, const char *value);
 extern void record_report(Supervised *stream, const char *json, Size size);
 extern void record_stream(Supervised *stream, TimestampTz now);
+extern void record_restore(Supervised *stream); /* inside a transaction; may throw */
 
 #endif

@@ -25,11 +25,6 @@
 #include "runtime/stream.h"
 #include "runtime/table_guard.h"
 
-/* A timestamptz as the server holds it. */
-#define MICROSECONDS(column)                                                                       \
-	"(extract(epoch FROM " column " - timestamptz '2000-01-01 00:00+00') * 1000000)::bigint"       \
-	" AS " column
-
 PGDLLEXPORT void cdc_bridge_supervisor_main(Datum arg);
 
 typedef enum VersionMatch
@@ -104,56 +99,20 @@ find_stream(Supervisor *supervisor, const char *slot_name)
 	return NULL;
 }
 
-static void
-restore_state(Supervised *stream, JsonbContainer *row)
-{
-	WorkerStatus *status = &stream->progress.seen.status;
-	Assessment *assessment = &stream->progress.assessment;
-
-	status->epoch = json_get_int(row, "epoch");
-	status->received_lsn = json_get_int(row, "received");
-	status->applied_lsn = json_get_int(row, "applied");
-	status->current_lsn = json_get_int(row, "current");
-	stream->progress.seen.progress_at = json_get_int(row, "last_progress_at");
-	assessment->behind_since = json_get_int(row, "behind_since");
-	if (assessment->behind_since != 0)
-		assessment->behind_lsn = status->current_lsn + 1;
-	stream->started = json_get_bool(row, "started");
-	stream->failed = json_get_bool(row, "failed");
-	if (stream->failed)
-	{
-		stream->error =
-			stream_error((int) json_get_int(row, "error_code"), json_get_string(row, "error"),
-						 json_get_string(row, "error_detail"), json_get_string(row, "hint"));
-		stream->error.relid = (Oid) json_get_int(row, "error_relid");
-	}
-	stream->recording.dirty = true;
-}
-
 /* The stream has no definition yet, but its revision is that of its failure, if it has one. */
 static Supervised *
 add_stream(Supervisor *supervisor, const char *name, const char *slot_name)
 {
-	JsonbContainer *row = catalog_row(
-		"SELECT epoch, received_lsn - '0/0' AS received, applied_lsn - '0/0' AS applied,"
-		" current_lsn - '0/0' AS current, started, revision, failed, error_code, error,"
-		" error_detail, hint, error_relid::bigint,"
-		" " MICROSECONDS("behind_since") ", " MICROSECONDS(
-			"last_progress_at") " FROM cdc_bridge.stream_states WHERE stream = $1",
-		name);
 	MemoryContext context =
-		AllocSetContextCreate(TopMemoryContext, "cdc_bridge stream", ALLOCSET_DEFAULT_SIZES);
+		AllocSetContextCreate(CurrentMemoryContext, "cdc_bridge stream", ALLOCSET_DEFAULT_SIZES);
 	Supervised *stream = MemoryContextAllocZero(context, sizeof(Supervised));
 	MemoryContext previous;
 
 	stream->context = context;
 	stream->name = MemoryContextStrdup(context, name);
 	stream->slot_name = MemoryContextStrdup(context, slot_name);
-	if (row != NULL)
-	{
-		restore_state(stream, row);
-		stream->revision = json_get_int(row, "revision");
-	}
+	record_restore(stream);
+	MemoryContextSetParent(context, TopMemoryContext);
 	previous = MemoryContextSwitchTo(TopMemoryContext);
 	supervisor->streams = lappend(supervisor->streams, stream);
 	MemoryContextSwitchTo(previous);
