@@ -17,7 +17,6 @@
 #include "to_mysql/schema/key_parts.h"
 #include "to_mysql/schema/printed_sql.h"
 #include "to_mysql/tables/own_indexes.h"
-#include "to_mysql/tables/table_target.h"
 #include "to_mysql/target/sessions.h"
 
 #define TEXT_PREFIX 191

@@ -15,7 +15,6 @@
 #include "to_mysql/schema/printed_sql.h"
 #include "to_mysql/tables/own_indexes.h"
 #include "to_mysql/tables/own_parts.h"
-#include "to_mysql/tables/table_target.h"
 #include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/target/sessions.h"
 #include "to_mysql/values/hint.h"

@@ -9,7 +9,10 @@
 
 #include "core/json.h"
 #include "engine/pipeline.h"
+#include "engine/stream.h"
+#include "to_mysql/schema/ddl.h"
 #include "to_mysql/tables/table.h"
+#include "to_mysql/target/bookkeeping.h"
 
 Table *
 table_create(Oid relid)
@@ -78,4 +81,31 @@ table_reset_leaf(Table *table)
 	table->leaf = (LeafProgress){0};
 	table_new_version(table);
 	table_changed(&table->base);
+}
+
+char *
+table_comment(const Shape *shape)
+{
+	return psprintf(TABLE_COMMENT_PREFIX "%s:%u:%016llx", stream_config->id, shape->relid,
+					(unsigned long long) shape_layout_hash(shape));
+}
+
+char *
+table_shadow_name(const Table *table)
+{
+	return psprintf(SHADOW_PREFIX "%s_%u", stream_config->id, table->base.id);
+}
+
+AttrNumber
+table_replaced_attnum(const Table *table, const char *name)
+{
+	ListCell *cell;
+
+	foreach(cell, table->replaced_columns)
+		if (inspect_same_column(lfirst(cell), name))
+			return (AttrNumber) (foreach_current_index(cell) + 1);
+	for (int i = 0; table->replaced_columns == NIL && i < table->shape->ncolumns; i++)
+		if (inspect_same_column(table->shape->columns[i].target_name, name))
+			return table->shape->columns[i].attnum;
+	return InvalidAttrNumber;
 }

@@ -91,4 +91,11 @@ extern void table_new_version(Table *table);
 /* Forgets how far the copy of the first uncopied leaf has got. */
 extern void table_reset_leaf(Table *table);
 
+/* The comment of the table that the bridge makes for this shape. */
+extern char *table_comment(const Shape *shape);
+extern char *table_shadow_name(const Table *table);
+
+/* Whose values a column of the table that the shadow replaces holds; 0 if the user added it. */
+extern AttrNumber table_replaced_attnum(const Table *table, const char *name);
+
 #endif

@@ -32,13 +32,6 @@ typedef struct Reader
 
 static List *readers; /* in TopMemoryContext */
 
-char *
-table_comment(const Shape *shape)
-{
-	return psprintf(TABLE_COMMENT_PREFIX "%s:%u:%016llx", stream_config->id, shape->relid,
-					(unsigned long long) shape_layout_hash(shape));
-}
-
 Oid
 table_made_for(const TargetTable *target)
 {
@@ -54,12 +47,6 @@ bool
 table_is_ours(const Table *table, const TargetTable *target)
 {
 	return table_made_for(target) == table->base.id;
-}
-
-char *
-table_shadow_name(const Table *table)
-{
-	return psprintf(SHADOW_PREFIX "%s_%u", stream_config->id, table->base.id);
 }
 
 char *
@@ -255,20 +242,6 @@ consider_swap(Table *table, const TargetTable *target)
 		table->replaced_columns = lappend(table->replaced_columns, pstrdup(column->target_name));
 	}
 	MemoryContextSwitchTo(caller);
-}
-
-AttrNumber
-table_replaced_attnum(const Table *table, const char *name)
-{
-	ListCell *cell;
-
-	foreach(cell, table->replaced_columns)
-		if (inspect_same_column(lfirst(cell), name))
-			return (AttrNumber) (foreach_current_index(cell) + 1);
-	for (int i = 0; table->replaced_columns == NIL && i < table->shape->ncolumns; i++)
-		if (inspect_same_column(table->shape->columns[i].target_name, name))
-			return table->shape->columns[i].attnum;
-	return InvalidAttrNumber;
 }
 
 void

@@ -7,15 +7,11 @@
 
 #include "to_mysql/tables/table.h"
 
-/* The comment of the table that the bridge makes for this shape. */
-extern char *table_comment(const Shape *shape);
-
 /* Whether the bridge made it for this table; and for which table of this stream, if any. */
 extern bool table_is_ours(const Table *table, const TargetTable *target);
 extern Oid table_made_for(const TargetTable *target);
 
-/* Its shadow; where its old table stands once that is swapped in; and where its rows go now. */
-extern char *table_shadow_name(const Table *table);
+/* Where its old table stands once its shadow is swapped in; and where its rows go now. */
 extern char *table_replaced_name(const Table *table);
 extern const char *table_write_name(const Table *table);
 
@@ -54,9 +50,6 @@ extern void table_require_copy(Table *table, const char *why);
  * and its new columns look like the user's until the replay reaches the shape that they came with.
  */
 extern void table_reconsider_swap(Table *table);
-
-/* Whose values a column of the table that the shadow replaces holds; 0 if the user added it. */
-extern AttrNumber table_replaced_attnum(const Table *table, const char *name);
 
 /*
  * Whether a shadow still has the column types of the table that it was made like, and is to be
