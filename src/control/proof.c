@@ -25,25 +25,11 @@
 PG_FUNCTION_INFO_V1(cdc_bridge_request_syncpoint);
 PG_FUNCTION_INFO_V1(cdc_bridge_verify);
 
-static void *
-read_config(void *name)
-{
-	return catalog_load_config(name);
-}
-
-static StreamConfig *
-peek_config(const char *name)
-{
-	return catalog_peek(read_config, pstrdup(name));
-}
-
 static Caller
 caller_for(FunctionCallInfo fcinfo)
 {
 	guard_primary(fcinfo);
-	return (Caller){.stream_name = stream_peek_name(fcinfo),
-					.post = runtime_post_call,
-					.load_config = peek_config};
+	return runtime_caller(stream_peek_name(fcinfo));
 }
 
 Datum

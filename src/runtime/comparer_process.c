@@ -12,30 +12,15 @@
 #include "utils/snapmgr.h"
 
 #include "core/background.h"
-#include "core/query.h"
 #include "engine/comparer.h"
-#include "runtime/catalog.h"
 #include "runtime/runtime.h"
 
 extern PGDLLEXPORT void cdc_bridge_comparer_main(Datum argument);
 
-static void *
-read_config(void *name)
-{
-	return catalog_load_config(name);
-}
-
-static StreamConfig *
-peek_config(const char *name)
-{
-	return catalog_peek(read_config, pstrdup(name));
-}
-
 static void
 compare(ComparerJob *job)
 {
-	Caller caller = {
-		.stream_name = job->stream_name, .post = runtime_post_call, .load_config = peek_config};
+	Caller caller = runtime_caller(job->stream_name);
 	List *results;
 
 	StartTransactionCommand();

@@ -7,6 +7,7 @@
 
 #include "datatype/timestamp.h"
 
+#include "engine/call.h"
 #include "engine/direction.h"
 
 /* Whether the library was preloaded.  All else here but runtime_check throws if it was not. */
@@ -48,7 +49,7 @@ extern void runtime_refuse_cut_over(const char *stream_name) __attribute__((nore
 /* wait_for_sync, for a stream that exists.  timeout is in microseconds, PG_INT64_MAX for none. */
 extern void runtime_wait_for_sync(const char *stream_name, int64 timeout);
 
-/* A CallPoster. */
-extern bool runtime_post_call(const char *stream_name, uint32 handle);
+/* For a conversation with the stream's worker. */
+extern Caller runtime_caller(const char *stream_name);
 
 #endif

@@ -269,8 +269,8 @@ runtime_wait_for_sync(const char *stream_name, int64 timeout)
 	MemoryContextDelete(scratch);
 }
 
-bool
-runtime_post_call(const char *stream_name, uint32 handle)
+static bool
+post_call(const char *stream_name, uint32 handle)
 {
 	Request request = {.stream_name = stream_name};
 	JsonbContainer *row = catalog_peek(query_state, &request);
@@ -287,4 +287,22 @@ runtime_post_call(const char *stream_name, uint32 handle)
 		shared_wake_worker(entry);
 	LWLockRelease(shared->lock);
 	return posted;
+}
+
+static void *
+read_config(void *name)
+{
+	return catalog_load_config(name);
+}
+
+static StreamConfig *
+peek_config(const char *name)
+{
+	return catalog_peek(read_config, pstrdup(name));
+}
+
+Caller
+runtime_caller(const char *stream_name)
+{
+	return (Caller){.stream_name = stream_name, .post = post_call, .load_config = peek_config};
 }
