@@ -27,16 +27,20 @@ $caller->do(q{SELECT * FROM cdc_bridge.verify('s')}, { pg_async => PG_ASYNC });
 poll_until(
 	'verify ends',
 	sub {
-		my ($reader) = $killer->selectrow_array(
-			q{SELECT id FROM information_schema.processlist WHERE state LIKE 'Waiting for table%'});
-		$killer->do("KILL $reader") if $reader && !$killed{$reader}++;
+		my ($reader, $sql) = $killer->selectrow_array(
+			q{SELECT id, info FROM information_schema.processlist WHERE state LIKE 'Waiting for table%'});
+		return $caller->pg_ready if !$reader || exists $killed{$reader};
+		$killer->do("KILL $reader");
+		$killed{$reader} = $sql // q{};
 		return $caller->pg_ready;
 	});
 like(
 	eval { $caller->pg_result; q{} } // $@,
 	qr/could not verify table public.t in 20 attempts/,
 	'verify gives up when it loses every connection');
-is(keys %killed, 20, 'each attempt took one connection');
+
+# The worker too may have waited for the lock, while it looked for changes at the target.
+is(scalar(grep { /^SELECT `id`/ } values %killed), 20, 'each attempt took one connection');
 cmp_ok(time - $began, '>', 4, 'and was followed by a pause');
 
 my $other = CdcBridge::MySQL->new->start;
