@@ -7,9 +7,25 @@
  * cannot hold a lock on it, and a long batch does not make a live one look silent.  Silence is
  * measured by the target's clock alone.
  *
+ * A server is in one of three states.  In each look at the row, may_take chooses between them.
+ *
+ * - Waiting: the row is of the server that this one was promoted from, and that one has checked in
+ *   within checkin_interval.  This server writes nothing, and looks again.
+ * - Owner: the row was missing, this server's own, or its predecessor's and silent; or the user
+ *   called take_over.  This server has raised the epoch, and checks in four times in each interval.
+ * - Deposed: the row is a stranger's, or its owner has long outlived this server's promotion.  The
+ *   worker ends, and the stream stands by.
+ *
  * Nothing rests on timing, though.  A taker raises the epoch here first, then ends every session
  * of the stream, and only then reads the watermark.  A session that opens later sees the epoch and
  * gives up, and each commit names its epoch.
+ *
+ * For example, primary A owns the stream in epoch 7, and freezes with batch 100 open at the target.
+ * Its standby B is promoted, and waits until A has been silent for an interval.  B then sets the
+ * epoch to 8, by an UPDATE that matches only if epoch and check-in time are still those that B saw.
+ * B ends A's sessions, which rolls batch 100 back, reads the watermark of batch 99, and goes on
+ *from there.  When A thaws, its sessions are gone, and its check-in for epoch 7 matches no row. A's
+ * next worker finds B's row, and is deposed.
  */
 #include "postgres.h"
 
@@ -45,16 +61,20 @@ typedef struct OwnerRow
 	TimestampTz asked_at; /* by this server's clock: no later than silence was measured */
 } OwnerRow;
 
-/* Of the row that owner_await_turn saw last. */
-static struct
+typedef struct Owner
 {
+	/* Of the row that owner_await_turn saw last. */
 	int64 epoch;
 	int64 checked_in_at;
 	Turn turn;
 	Retry takes; /* owner_take fails if the row has changed since */
-} seen = {.takes = {.max_attempts = MAX_TAKES}};
 
-static Connection *check_in_session; /* set once this worker has taken the stream */
+	Connection *check_in_session; /* set once this worker has taken the stream */
+	TimestampTz check_in_sent_at;
+	bool is_checking_in;
+} Owner;
+
+static Owner owner = {.takes = {.max_attempts = MAX_TAKES}};
 
 static int64
 number_at(const ResultSet *result, int column)
@@ -171,16 +191,16 @@ has_outlived_promotion(const OwnerRow *row, int64 interval)
 	return since_promotion - row->silence > HANDOVER_INTERVALS * interval;
 }
 
-/* Sets seen.turn if it returns true. */
+/* Sets owner.turn if it returns true. */
 static bool
 may_take(const OwnerRow *row)
 {
-	bool has_checked_in = seen.epoch != 0 && row->checked_in_at != seen.checked_in_at;
+	bool has_checked_in = owner.epoch != 0 && row->checked_in_at != owner.checked_in_at;
 	int64 interval = Max(row->interval, stream_config->options.checkin_interval);
 	bool silent = row->silence >= interval;
 	Kinship kinship;
 
-	seen.turn = row->epoch == 0 ? TURN_VACANT : TURN_OWN;
+	owner.turn = row->epoch == 0 ? TURN_VACANT : TURN_OWN;
 	if (row->epoch == 0 || stream_config->ownership.seizing || is_handed_over(row))
 		return true;
 	kinship = kinship_to(row, &stream_config->ownership);
@@ -196,7 +216,7 @@ may_take(const OwnerRow *row)
 	/* Nor may a resync lie in wait, to overwrite the target at the owner's next restart. */
 	if (has_checked_in && kinship == KIN_SUCCESSOR && !stream_config->generation_begun)
 		stand_down(row);
-	seen.turn = TURN_SUCCESSION;
+	owner.turn = TURN_SUCCESSION;
 	return silent;
 }
 
@@ -226,8 +246,8 @@ owner_await_turn(void)
 		OwnerRow row = look();
 		bool ready = may_take(&row);
 
-		seen.epoch = row.epoch;
-		seen.checked_in_at = row.checked_in_at;
+		owner.epoch = row.epoch;
+		owner.checked_in_at = row.checked_in_at;
 		if (ready)
 			break;
 		stream_status.phase = PHASE_STANDBY;
@@ -247,7 +267,7 @@ owner_await_turn(void)
 	stream_publish();
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(scratch);
-	return seen.turn;
+	return owner.turn;
 }
 
 static bool
@@ -256,19 +276,20 @@ raise_epoch(const char *server_json)
 	const char *values =
 		psprintf("epoch = " INT64_FORMAT ", claim = '%s', server = %s, read_lsn = " UINT64_FORMAT
 				 ", checked_in_at = NOW(6), checkin_interval = " INT64_FORMAT,
-				 seen.epoch + 1, stream_config->ownership.claim, quoted_string(server_json),
+				 owner.epoch + 1, stream_config->ownership.claim, quoted_string(server_json),
 				 stream_config->ownership.wal_at_start, stream_config->options.checkin_interval);
 	const char *sql;
 
-	if (seen.epoch == 0)
+	Assert((owner.epoch == 0) == (owner.turn == TURN_VACANT));
+	if (owner.epoch == 0)
 		sql = psprintf("INSERT IGNORE INTO " OWNER_TABLE " SET stream_id = '%s', %s",
 					   stream_config->id, values);
 	else
 		sql = psprintf("UPDATE " OWNER_TABLE
 					   " SET %s WHERE stream_id = '%s' AND epoch = " INT64_FORMAT,
-					   values, stream_config->id, seen.epoch);
-	if (seen.turn == TURN_SUCCESSION)
-		sql = psprintf("%s AND " CHECKED_IN " = " INT64_FORMAT, sql, seen.checked_in_at);
+					   values, stream_config->id, owner.epoch);
+	if (owner.turn == TURN_SUCCESSION)
+		sql = psprintf("%s AND " CHECKED_IN " = " INT64_FORMAT, sql, owner.checked_in_at);
 	return target_query(sql)->matched_rows == 1;
 }
 
@@ -288,19 +309,18 @@ finish_check_in(Connection *connection)
 static void
 check_in(void)
 {
-	Connection *connection = check_in_session;
-	static TimestampTz sent_at;
-	static bool pending;
+	Connection *connection = owner.check_in_session;
 	TimestampTz now = GetCurrentTimestamp();
 	char *sql;
 
 	if (connection_busy(connection))
 		return;
-	if (pending)
+	if (owner.is_checking_in)
 		finish_check_in(connection);
-	pending = false;
-	if (now >= sent_at &&
-		now - sent_at < stream_config->options.checkin_interval / CHECKINS_PER_INTERVAL)
+	owner.is_checking_in = false;
+	if (now >= owner.check_in_sent_at &&
+		now - owner.check_in_sent_at <
+			stream_config->options.checkin_interval / CHECKINS_PER_INTERVAL)
 		return;
 
 	sql = psprintf("UPDATE " OWNER_TABLE
@@ -309,8 +329,8 @@ check_in(void)
 				   stream_status.received_lsn, stream_config->id, stream_status.epoch);
 	connection_submit_query(connection, sql);
 	pfree(sql);
-	sent_at = now;
-	pending = true;
+	owner.check_in_sent_at = now;
+	owner.is_checking_in = true;
 }
 
 bool
@@ -322,17 +342,17 @@ owner_take(void)
 	bookkeeping_prepare();
 	if (!raise_epoch(server_json))
 	{
-		if (!retry_after_pause(&seen.takes))
+		if (!retry_after_pause(&owner.takes))
 			ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 					errmsg("could not record this server as the stream's owner at the target"),
 					errhint("See what else changes or guards table " OWNER_TABLE " there."));
 		return false;
 	}
-	stream_status.epoch = seen.epoch + 1;
+	stream_status.epoch = owner.epoch + 1;
 	report("owned", server_json, InvalidXLogRecPtr);
 
 	/* The rollback of an earlier worker's batch may outlast checkin_interval. */
-	check_in_session = session_start_unfenced();
+	owner.check_in_session = session_start_unfenced();
 	stream_publish_hook = check_in;
 	sessions_evict_predecessors();
 	return true;
@@ -341,7 +361,7 @@ owner_take(void)
 bool
 owner_has_taken(void)
 {
-	return check_in_session != NULL;
+	return owner.check_in_session != NULL;
 }
 
 void
