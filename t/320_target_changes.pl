@@ -161,6 +161,15 @@ for my $there ('FLUSH TABLES', 'ALTER TABLE busy ADD INDEX (id), ALGORITHM = COP
 	$bridge->is_equal("$there, amid batches on several connections");
 }
 
+my $locker = $mysql->session;
+$bridge->call('stop_stream');
+$mysql->sql('ALTER TABLE busy ADD own INT');
+$locker->do('LOCK TABLES busy WRITE');
+$bridge->call('start_stream');
+$bridge->wait_until(q{SELECT waiting_on LIKE 'a lock at the target, to compare%' FROM cdc_bridge.stream_status});
+$locker->do('UNLOCK TABLES');
+$bridge->is_equal('a comparison makes way for a lock, and is repeated');
+
 $mysql->sql('DELETE FROM busy');
 poll_until('a table that is not written is looked at too', sub { copies('busy') == 1 });
 $bridge->is_equal('... and is copied again');

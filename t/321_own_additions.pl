@@ -82,4 +82,11 @@ $holder->rollback;
 $bridge->is_equal('a column is added during a copy');
 is($mysql->sql('SELECT late FROM indexed'), 5, '... and is kept too');
 
+$mysql->sql('SET GLOBAL max_allowed_packet = 65536');
+$bridge->call($_) for qw(stop_stream start_stream);
+$bridge->sql(q{INSERT INTO indexed (id, body) VALUES (2, repeat('\', 40000)), (3, '\')});
+$bridge->sync;
+is($mysql->sql(q{SELECT LENGTH(body), ASCII(body) FROM indexed WHERE id > 1 ORDER BY id}),
+	"40000|92\n1|92", 'backslashes arrive also where a packet has no room to double them');
+
 done_testing();

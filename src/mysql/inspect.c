@@ -408,12 +408,11 @@ inspect_has_rows(Connection *connection, const char *database, const char *name)
 	return connection_query(connection, sql)->nrows > 0;
 }
 
-/* Looks at count names, from the first on.  If the query fails, it looks at each of them alone. */
-static List *
-find_empty(Connection *connection, const char *database, List *names, int first, int count)
+/* Whether each of count tables, from the first on, has a row.  NULL if one is locked or missing. */
+static const ResultSet *
+probe_tables(Connection *connection, const char *database, List *names, int first, int count)
 {
 	const ResultSet *result;
-	List *empty = NIL;
 	StringInfoData sql;
 
 	initStringInfo(&sql);
@@ -426,6 +425,22 @@ find_empty(Connection *connection, const char *database, List *names, int first,
 	result = connection_try_query(connection, sql.data);
 	if (result == NULL && connection_failure(connection)->kind == FAILURE_CONNECTION)
 		connection_raise(connection, connection_failure(connection), "look at the target's tables");
+	return result;
+}
+
+bool
+inspect_is_locked(Connection *connection, const char *database, char *name)
+{
+	return probe_tables(connection, database, list_make1(name), 0, 1) == NULL &&
+		   connection_failure(connection)->kind == FAILURE_CONFLICT;
+}
+
+static List *
+find_empty(Connection *connection, const char *database, List *names, int first, int count)
+{
+	const ResultSet *result = probe_tables(connection, database, names, first, count);
+	List *empty = NIL;
+
 	for (int i = 0; i < count; i++)
 		if (result == NULL && count > 1)
 			empty = list_concat(empty, find_empty(connection, database, names, first + i, 1));

@@ -87,6 +87,9 @@ extern bool inspect_has_rows(Connection *connection, const char *database, const
  */
 extern List *inspect_find_empty(Connection *connection, const char *database, List *names);
 
+/* Whether a reader of the table would have to wait, as it does behind DDL that waits itself. */
+extern bool inspect_is_locked(Connection *connection, const char *database, char *name);
+
 /* Both compare names as MySQL does; the second returns NULL if there is none. */
 extern bool inspect_same_column(const char *a, const char *b);
 extern const TargetColumn *target_column(const TargetTable *table, const char *name);

@@ -31,6 +31,7 @@
 #define LOOK_TABLES 100
 #define LOOK_INTERVAL_US (5 * USECS_PER_SEC)
 #define LOOK_REST_FACTOR 100
+#define LOCK_LOOK_MS 500
 #define RETRY_FIRST_MS 500
 #define RETRY_CAP_MS 60000
 
@@ -44,6 +45,7 @@ typedef struct TargetChanges
 	Comparer *comparer; /* or NULL */
 	Oid compared;
 	int doubts; /* of that table, when its comparison began */
+	TimestampTz next_lock_look;
 	int failures; /* of comparisons, in a row */
 	TimestampTz next_comparison;
 } TargetChanges;
@@ -306,17 +308,31 @@ try_again_later(const char *words)
 		GetCurrentTimestamp(), backoff_delay(++state.failures, RETRY_FIRST_MS, RETRY_CAP_MS, 1));
 }
 
+/* The comparison holds the table against the user's next DDL, and all readers queue behind that. */
+static bool
+must_make_way(const Table *table)
+{
+	TimestampTz now = GetCurrentTimestamp();
+
+	if (now < state.next_lock_look)
+		return false;
+	state.next_lock_look = TimestampTzPlusMilliseconds(now, LOCK_LOOK_MS);
+	return inspect_is_locked(session_get(SESSION_CONTROL), target_database(), table->target);
+}
+
 static void
 collect_comparison(void)
 {
 	const ComparerJob *job = comparer_poll(state.comparer);
 	Table *table = table_find(state.compared);
-	bool is_current = table != NULL && table->doubts == state.doubts;
+	bool is_current = table != NULL && table->doubts == state.doubts && table->target != NULL;
 
-	if (job == NULL && is_current)
+	if (job == NULL && is_current && !must_make_way(table))
 		return;
 	stream_set_waiting(WAIT_FOR_COMPARER, NULL);
-	if (is_current && !job->has_succeeded)
+	if (is_current && job == NULL)
+		try_again_later(psprintf("a lock at the target, to compare %s", table->shape->name));
+	else if (is_current && !job->has_succeeded)
 		try_again_later(psprintf("another comparison of %s: %s", table->shape->name, job->error));
 	else if (is_current && !table->base.is_busy)
 	{
@@ -327,18 +343,21 @@ collect_comparison(void)
 	state.comparer = NULL;
 }
 
+/* After a failure, another table has its turn. */
 static void
 start_comparison(void)
 {
-	ListCell *cell;
+	List *relids = target_records_in_doubt();
 
-	foreach(cell, target_records_in_doubt())
+	for (int i = 0; i < list_length(relids); i++)
 	{
-		const Table *table = table_find(lfirst_oid(cell));
+		const Table *table =
+			table_find(list_nth_oid(relids, (i + state.failures) % list_length(relids)));
 
 		if (table->base.is_busy)
 			continue;
 		state.compared = table->base.id;
+		Assert(table->doubts > 0 && state.comparer == NULL);
 		state.doubts = table->doubts;
 		if ((state.comparer = comparer_start(table->base.id)) == NULL)
 			try_again_later("a free process to compare a table: raise max_worker_processes");

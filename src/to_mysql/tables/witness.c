@@ -24,21 +24,28 @@ struct Witness
 	TimestampTz called_at;
 };
 
+/* Returns whether it succeeded.  Someone's lock on the table must not hold up the stream. */
+static bool
+run_briefly(const char *statement, const char *collation)
+{
+	bool has_succeeded;
+
+	target_query(psprintf("SET @cdc_bridge_wait = @@lock_wait_timeout, lock_wait_timeout = 1,"
+						  " collation_connection = %s",
+						  collation));
+	has_succeeded = connection_try_query(session_get(SESSION_CONTROL), statement) != NULL;
+	target_query(psprintf("SET lock_wait_timeout = @cdc_bridge_wait, collation_connection = %s",
+						  target_server()->collation));
+	return has_succeeded;
+}
+
 Witness *
 witness_call(Oid relid, const TargetTable *table)
 {
-	Connection *control = session_get(SESSION_CONTROL);
+	const char *name = psprintf(STATEMENT_NAME, relid);
 	Witness *witness;
-	bool is_prepared;
 
-	if (!table->is_new)
-		return NULL;
-	target_query("SET collation_connection = binary");
-	is_prepared =
-		connection_try_query(control, guard_preparation(psprintf(STATEMENT_NAME, relid),
-														quoted_name(table->name))) != NULL;
-	target_query(psprintf("SET collation_connection = %s", target_server()->collation));
-	if (!is_prepared)
+	if (!table->is_new || !run_briefly(guard_preparation(name, quoted_name(table->name)), "binary"))
 		return NULL;
 	witness = MemoryContextAlloc(TopMemoryContext, sizeof(Witness));
 	*witness = (Witness){relid, GetCurrentTimestamp()};
@@ -48,8 +55,8 @@ witness_call(Oid relid, const TargetTable *table)
 bool
 witness_has_seen_change(const Witness *witness)
 {
-	return connection_try_query(session_get(SESSION_CONTROL),
-								psprintf("EXECUTE " STATEMENT_NAME, witness->relid)) == NULL;
+	return !run_briefly(psprintf("EXECUTE " STATEMENT_NAME, witness->relid),
+						target_server()->collation);
 }
 
 bool
