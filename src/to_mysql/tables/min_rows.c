@@ -6,8 +6,8 @@
  * someone else.  It is stored coarsely, so that few batches have to write it.
  *
  * Under on_error = skip, nobody knows whether a batch's new rows will arrive until it has
- *committed. Then the bound falls with each row that a batch may remove, and rises only to 1,
- *afterwards.
+ * committed.  Then the bound falls with each row that a batch may remove, and rises only to 1,
+ * afterwards.
  */
 #include "postgres.h"
 

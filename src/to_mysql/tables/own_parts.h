@@ -7,12 +7,6 @@
 
 #include "to_mysql/tables/table.h"
 
-/* Whether a shadow can take the table's place with no loss.  The shape describes its columns. */
-extern bool own_parts_allow_swap(const Shape *shape, const TargetTable *live);
-
-/* Whether it has a check, a column attribute or a table option that a shadow would lack. */
-extern bool own_parts_tie_table(const TargetTable *live);
-
 /* Gives the shadow the defaults and the remark of the table that it is about to replace. */
 extern void own_parts_carry(const Table *table, const TargetTable *live);
 

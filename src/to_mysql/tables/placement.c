@@ -24,6 +24,7 @@
 #include "to_mysql/tables/own_parts.h"
 #include "to_mysql/tables/placement.h"
 #include "to_mysql/tables/pour.h"
+#include "to_mysql/tables/swappable.h"
 #include "to_mysql/tables/table_target.h"
 #include "to_mysql/tables/target_record.h"
 #include "to_mysql/target/sessions.h"
@@ -71,7 +72,7 @@ meet_occupant(Table *table, const TargetTable *occupant)
 		bool is_copy = strcmp(occupant->comment, table_comment(table->shape)) == 0;
 
 		table->swappable =
-			!is_copy || own_parts_allow_swap(table->shape, target_inspect_fully(occupant->name));
+			!is_copy || swappable_table(table->shape, target_inspect_fully(occupant->name));
 		if (is_copy)
 			table_set_target(table, occupant->name);
 		return;
@@ -186,7 +187,7 @@ has_gained_additions(const Table *table, const TargetTable *live)
 		if (index->unique && strcmp(index->name, "PRIMARY") != 0)
 			return true;
 	}
-	return live->has_triggers || live->related_tables != NIL || own_parts_tie_table(live);
+	return live->has_triggers || live->related_tables != NIL || swappable_would_lose_parts(live);
 }
 
 /* Returns the tables that are no longer needed.  May leave the table pending instead. */

@@ -19,7 +19,7 @@
 #include "to_mysql/schema/ddl.h"
 #include "to_mysql/schema/large_objects.h"
 #include "to_mysql/tables/min_rows.h"
-#include "to_mysql/tables/own_parts.h"
+#include "to_mysql/tables/swappable.h"
 #include "to_mysql/tables/table_target.h"
 #include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/target/sessions.h"
@@ -228,8 +228,8 @@ consider_swap(Table *table, const TargetTable *target)
 {
 	MemoryContext caller;
 
-	table->swappable = target == NULL ||
-					   (table_is_ours(table, target) && own_parts_allow_swap(table->shape, target));
+	table->swappable =
+		target == NULL || (table_is_ours(table, target) && swappable_table(table->shape, target));
 	list_free_deep(table->replaced_columns);
 	table->replaced_columns = NIL;
 	caller = MemoryContextSwitchTo(table->base.context);

@@ -252,24 +252,19 @@ ask_witnesses(void)
 	{
 		Table *table = table_find(lfirst_oid(cell));
 		bool is_needless = witness_is_needless(table->witness);
+		bool has_changed = table->base.stage != TABLE_PENDING &&
+						   (is_needless || ticket != records.sync_ticket) &&
+						   witness_has_seen_change(table->witness);
+		const TargetTable *now = has_changed ? target_inspect(table_write_name(table)) : NULL;
 
-		if (table->base.stage == TABLE_PENDING)
+		if (is_needless || has_changed)
 			dismiss_witness(table);
-		else if ((is_needless || ticket != records.sync_ticket) &&
-				 witness_has_seen_change(table->witness))
-		{
-			const TargetTable *now = target_inspect(table_write_name(table));
-
-			dismiss_witness(table);
-			if (now == NULL)
-				continue;
-			if (!target_record_matches(table->record, now))
-				guard_refuse(now->name);
-			target_record_doubt(table);
-			target_record_write(table, now);
-		}
-		else if (is_needless)
-			dismiss_witness(table);
+		if (now == NULL)
+			continue;
+		if (!target_record_matches(table->record, now))
+			guard_refuse(now->name);
+		target_record_doubt(table);
+		target_record_write(table, now);
 	}
 	records.sync_ticket = ticket;
 }

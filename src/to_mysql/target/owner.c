@@ -24,8 +24,8 @@
  * Its standby B is promoted, and waits until A has been silent for an interval.  B then sets the
  * epoch to 8, by an UPDATE that matches only if epoch and check-in time are still those that B saw.
  * B ends A's sessions, which rolls batch 100 back, reads the watermark of batch 99, and goes on
- *from there.  When A thaws, its sessions are gone, and its check-in for epoch 7 matches no row. A's
- * next worker finds B's row, and is deposed.
+ * from there.  When A thaws, its sessions are gone, and its check-in for epoch 7 matches no row.
+ * A's next worker finds B's row, and is deposed.
  */
 #include "postgres.h"
 
