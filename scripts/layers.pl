@@ -1,6 +1,6 @@
 #!/usr/bin/perl
 # Fails if files in src include each other in a circle, or include a folder that theirs must not know.
-# A .c file and its header count as one module.
+# A .c file and its header count as one module.  Also fails if two types have the same name.
 #
 # usage: scripts/layers.pl [FOLDER]
 use strict;
@@ -16,6 +16,7 @@ my @LAYERS = (
 	[ 'from_mysql'                               => 'to_mysql' ]);
 
 my %includes;    # for each module, the modules that it includes, and where
+my %types;       # for each name, the file that defines it
 my @complaints;
 
 sub is_in
@@ -24,13 +25,18 @@ sub is_in
 	return grep { index($module, "$_/") == 0 } split q{ }, $folders;
 }
 
-sub read_includes
+sub read_file
 {
 	my ($path) = @_;
 	my ($module) = $path =~ m{^\./(.*)\.[ch]$} or return;
 	open my $file, '<', $path or die "$path: $!\n";
 	my @lines = <$file>;
 	close $file or die "$path: $!\n";
+	for my $type (map { /^(?:\}|typedef [^{(]*)[ *](\w*[A-Z]\w*);/ } @lines)
+	{
+		push @complaints, "$path and $types{$type} both define $type" if $types{$type};
+		$types{$type} = $path;
+	}
 	for my $other (map { /^\s*#\s*include "(.*)\.h"/ } @lines)
 	{
 		next if $other eq $module || !-e "$other.h";
@@ -58,7 +64,7 @@ sub circle_from
 }
 
 chdir($ARGV[0] // 'src') or die "no source folder: $!\n";
-find({ wanted => sub { read_includes($_) }, no_chdir => 1 }, q{.});
+find({ wanted => sub { read_file($_) }, no_chdir => 1 }, q{.});
 
 # One wrong include can close many circles, so each module is shown in one at most.
 my %shown;

@@ -26,11 +26,11 @@
 #define SKIP_RETRIES 500
 #define SKIP_PAUSE_US 10000
 
-typedef struct TableEntry
+typedef struct InspectedEntry
 {
 	char name[MAX_NAME_BYTES + 1];
 	TargetTable *table;
-} TableEntry;
+} InspectedEntry;
 
 typedef struct Inspection
 {
@@ -62,7 +62,7 @@ inspect_table_key(const ServerInfo *server, const char *name)
 static TargetTable *
 find_table(const Inspection *inspection, const char *name)
 {
-	const TableEntry *entry = hash_search(
+	const InspectedEntry *entry = hash_search(
 		inspection->by_name, inspect_table_key(inspection->server, name), HASH_FIND, NULL);
 
 	return entry ? entry->table : NULL;
@@ -150,7 +150,7 @@ read_tables(Inspection *inspection)
 	for (int row = 0; row < result->nrows; row++)
 	{
 		TargetTable *table = palloc0(sizeof(TargetTable));
-		TableEntry *entry;
+		InspectedEntry *entry;
 
 		table->name = result_cell(result, row, 0);
 		table->engine = result_cell(result, row, 1);
@@ -333,7 +333,7 @@ static List *
 inspect(Connection *connection, const char *database, List *names, bool outgoing_only)
 {
 	HASHCTL control = {.keysize = MAX_NAME_BYTES + 1,
-					   .entrysize = sizeof(TableEntry),
+					   .entrysize = sizeof(InspectedEntry),
 					   .hcxt = CurrentMemoryContext};
 	Inspection inspection = {.connection = connection,
 							 .server = connection_server(connection),

@@ -24,14 +24,14 @@
 
 #define STRICT_MODES (UINT64_C(1) << 21 | UINT64_C(1) << 22)
 
-typedef struct Draft
+typedef struct Alteration
 {
 	const SourceTable *table;
 	Definition *definition;
 	bool is_strict;
 	List *touched; /* names of columns */
 	List *actions; /* for ALTER TABLE here */
-} Draft;
+} Alteration;
 
 static void
 rename_in(List *names, const char *old, const char *new)
@@ -100,7 +100,7 @@ alter_rename_columns(const SourceTable *table, const SqlStatement *statement)
 
 /* Two actions on one column may mean each other's names. */
 static bool
-touch(Draft *draft, const char *name)
+touch(Alteration *draft, const char *name)
 {
 	bool is_first = names_position(draft->touched, name) < 0;
 
@@ -109,7 +109,7 @@ touch(Draft *draft, const char *name)
 }
 
 static void
-add_index(Draft *draft, const char *name, bool unique, List *columns)
+add_index(Alteration *draft, const char *name, bool unique, List *columns)
 {
 	KeyDefinition *index = palloc(sizeof(KeyDefinition));
 
@@ -118,7 +118,7 @@ add_index(Draft *draft, const char *name, bool unique, List *columns)
 }
 
 static bool
-add_column(Draft *draft, const SqlColumn *column)
+add_column(Alteration *draft, const SqlColumn *column)
 {
 	Field *field = palloc0(sizeof(Field));
 	const char *value;
@@ -147,7 +147,7 @@ add_column(Draft *draft, const SqlColumn *column)
 }
 
 static bool
-drop_column(Draft *draft, const char *name)
+drop_column(Alteration *draft, const char *name)
 {
 	Definition *definition = draft->definition;
 	Field *field = definition_field(definition, name);
@@ -194,7 +194,7 @@ loosens_key(const Definition *definition, const SqlAction *action)
 }
 
 static bool
-change_column(Draft *draft, const SqlAction *action)
+change_column(Alteration *draft, const SqlAction *action)
 {
 	Field *field = definition_field(draft->definition, action->name);
 	const char *name = new_column_name(action);
@@ -249,7 +249,7 @@ part_names(const SqlKeyPart *parts, int count)
 }
 
 static bool
-add_key(Draft *draft, const SqlAction *action)
+add_key(Alteration *draft, const SqlAction *action)
 {
 	SqlKeyKind kind = action->key.kind;
 	List *columns = part_names(action->key.parts, action->key.nparts);
@@ -271,7 +271,7 @@ action_for(SqlReaction reaction)
 
 /* Matching children needs their columns' collation, which a statement may have changed unsaid. */
 static bool
-add_reference(Draft *draft, const SqlAction *action)
+add_reference(Alteration *draft, const SqlAction *action)
 {
 	Reference *reference = palloc(sizeof(Reference));
 	ListCell *cell;
@@ -298,7 +298,7 @@ add_reference(Draft *draft, const SqlAction *action)
 
 /* new_name is NULL to drop it. */
 static bool
-change_key(Draft *draft, const char *name, const char *new_name)
+change_key(Alteration *draft, const char *name, const char *new_name)
 {
 	Definition *definition = draft->definition;
 	ListCell *cell;
@@ -319,7 +319,7 @@ change_key(Draft *draft, const char *name, const char *new_name)
 
 /* The server makes up and changes names, so one that is not found could be any. */
 static bool
-drop_reference(Draft *draft, const char *name)
+drop_reference(Alteration *draft, const char *name)
 {
 	Definition *definition = draft->definition;
 	ListCell *cell;
@@ -334,7 +334,7 @@ drop_reference(Draft *draft, const char *name)
 }
 
 static bool
-take_action(Draft *draft, const SqlAction *action)
+take_action(Alteration *draft, const SqlAction *action)
 {
 	switch (action->kind)
 	{
@@ -392,9 +392,9 @@ alter_rename_target_columns(SourceTable *table, const SqlStatement *statement)
 bool
 alter_directly(SourceTable *table, const BinlogQuery *query, const SqlStatement *statement)
 {
-	Draft draft = {.table = table,
-				   .definition = definition_copy(table->definition),
-				   .is_strict = (query->sql_mode & STRICT_MODES) != 0};
+	Alteration draft = {.table = table,
+						.definition = definition_copy(table->definition),
+						.is_strict = (query->sql_mode & STRICT_MODES) != 0};
 	List *problems = NIL;
 	ListCell *cell;
 

@@ -21,7 +21,7 @@
 #include "from_mysql/source/source.h"
 #include "from_mysql/tables/lifecycle.h"
 
-typedef struct Inspection
+typedef struct ReplicaInspection
 {
 	const ReplicaStatus *status;
 	List *earlier; /* of ReplicaChannel, with only the filters that were last accepted */
@@ -30,7 +30,7 @@ typedef struct Inspection
 	bool is_losing_changes; /* a channel is applying what is not logged */
 	List *problems;
 	List *tolerated; /* the Problems of tables that are taken to be written at this server */
-} Inspection;
+} ReplicaInspection;
 
 static char *
 describe_channels(const ReplicaStatus *status, const char *server)
@@ -58,7 +58,7 @@ replica_gaps_accepted(const ReplicaStatus *status, const char *server)
 }
 
 static void
-recall_channels(Inspection *inspection, const char *server)
+recall_channels(ReplicaInspection *inspection, const char *server)
 {
 	JsonbContainer *json = json_parse(binlog_state()->channels);
 	ListCell *cell;
@@ -75,7 +75,7 @@ recall_channels(Inspection *inspection, const char *server)
 
 /* A NULL table stands for the database.  Returns whether the table is stale. */
 static bool
-check_filters(Inspection *inspection, const char *database, const char *table)
+check_filters(ReplicaInspection *inspection, const char *database, const char *table)
 {
 	const ReplicaStatus *status = inspection->status;
 	bool is_kept_out = replica_channels_into(status->channels, database, table) == NIL;
@@ -96,7 +96,7 @@ check_filters(Inspection *inspection, const char *database, const char *table)
 
 /* The same, for a server without log_slave_updates. */
 static bool
-check_logging(Inspection *inspection, const char *database, const char *table)
+check_logging(ReplicaInspection *inspection, const char *database, const char *table)
 {
 	const ReplicaStatus *status = inspection->status;
 	List *known = list_concat_copy(status->channels, inspection->earlier);
@@ -135,7 +135,7 @@ restart_tables(List *tables)
 }
 
 static List *
-find_stale_tables(Inspection *inspection)
+find_stale_tables(ReplicaInspection *inspection)
 {
 	List *stale = NIL;
 	ListCell *cell;
@@ -170,7 +170,7 @@ replica_gaps_check(const ReplicaStatus *status, const char *server)
 {
 	Position *position = binlog_state();
 	bool has_read_server = strcmp(position->server, server) == 0;
-	Inspection inspection = {.status = status, .is_new_server = !has_read_server};
+	ReplicaInspection inspection = {.status = status, .is_new_server = !has_read_server};
 	List *stale = NIL;
 
 	inspection.has_applied_unlogged = position->unlogged_mark != NULL &&

@@ -193,7 +193,7 @@ steps_due(const PlannedTable *table, Phase phase)
 
 	foreach(cell, table->steps)
 	{
-		Step *step = lfirst(cell);
+		CutoverStep *step = lfirst(cell);
 
 		if (step->phase == phase && step->after && step->after->item->outcome != CUTOVER_DONE)
 			give_up(step->item, psprintf("left out for want of %s", step->after->item->object));
@@ -214,11 +214,11 @@ run_steps(const Plan *plan, const PlannedTable *table, List *steps)
 	initStringInfo(&clauses);
 	foreach(cell, steps)
 		appendStringInfo(&clauses, "%s%s", clauses.len ? ", " : "",
-						 ((Step *) lfirst(cell))->clause);
+						 ((CutoverStep *) lfirst(cell))->clause);
 	together = list_length(steps) > 1 && alter(plan, table, clauses.data) == NULL;
 	foreach(cell, steps)
 	{
-		const Step *step = lfirst(cell);
+		const CutoverStep *step = lfirst(cell);
 		const char *refusal = together ? NULL : alter(plan, table, step->clause);
 
 		step->item->outcome = CUTOVER_DONE;

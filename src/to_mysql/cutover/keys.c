@@ -21,7 +21,7 @@ typedef struct SourceIndex
 	const char *name;
 	const char *object;
 	List *columns; /* of TargetColumn */
-	const Step *step; /* that gives the target this key, if one is needed */
+	const CutoverStep *step; /* that gives the target this key, if one is needed */
 	bool is_whole_key; /* the target will have a unique B-tree on just its columns */
 } SourceIndex;
 

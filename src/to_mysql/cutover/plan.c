@@ -44,10 +44,10 @@ plan_statement(const PlannedTable *table, const char *clauses)
 	return psprintf("ALTER TABLE %s %s", quoted_name(table->target->name), clauses);
 }
 
-Step *
+CutoverStep *
 plan_step(Plan *plan, PlannedTable *table, Phase phase, const char *object, const char *clause)
 {
-	Step *step = palloc0(sizeof(Step));
+	CutoverStep *step = palloc0(sizeof(CutoverStep));
 	const char *statement = plan_statement(table, clause);
 
 	step->phase = phase;

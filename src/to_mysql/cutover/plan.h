@@ -22,13 +22,13 @@ typedef enum Phase
 	PHASE_RELEASE
 } Phase;
 
-typedef struct Step
+typedef struct CutoverStep
 {
 	Phase phase;
 	const char *clause;
 	CutoverItem *item;
-	const struct Step *after; /* it is left out unless that one was done; or NULL */
-} Step;
+	const struct CutoverStep *after; /* it is left out unless that one was done; or NULL */
+} CutoverStep;
 
 typedef struct PlannedTable
 {
@@ -54,8 +54,8 @@ typedef struct Plan
 extern void plan_load(Plan *plan);
 extern PlannedTable *plan_find_table(const Plan *plan, Oid relid);
 extern char *plan_object(const PlannedTable *table, const char *kind, const char *name);
-extern Step *plan_step(Plan *plan, PlannedTable *table, Phase phase, const char *object,
-					   const char *clause);
+extern CutoverStep *plan_step(Plan *plan, PlannedTable *table, Phase phase, const char *object,
+							  const char *clause);
 extern void plan_in_place(Plan *plan, const char *object);
 extern void plan_omit(Plan *plan, const char *object, const char *reason);
 extern char *plan_statement(const PlannedTable *table, const char *clauses);

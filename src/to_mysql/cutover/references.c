@@ -39,14 +39,14 @@ static const char *const reference_query =
 	" array_position(i.indkey::int2[], other) place) p"
 	" WHERE k.conrelid = $1::oid AND k.contype = 'f' AND k.conparentid = 0 ORDER BY 1";
 
-typedef struct Reference
+typedef struct PlannedReference
 {
 	JsonbContainer *row;
 	const char *object;
 	const PlannedTable *parent;
 	List *columns; /* both of TargetColumn */
 	List *parent_columns;
-} Reference;
+} PlannedReference;
 
 /* NULL for one that InnoDB lacks. */
 static const char *
@@ -83,7 +83,7 @@ types_match(const TargetColumn *column, const TargetColumn *parent)
 }
 
 static const char *
-why_omitted(const Reference *reference)
+why_omitted(const PlannedReference *reference)
 {
 	ListCell *own;
 	ListCell *other;
@@ -134,7 +134,7 @@ require_privilege(Plan *plan)
 }
 
 static void
-plan_reference(Plan *plan, PlannedTable *table, const Reference *reference)
+plan_reference(Plan *plan, PlannedTable *table, const PlannedReference *reference)
 {
 	JsonbContainer *row = reference->row;
 	const char *name = json_get_string(row, "target_name");
@@ -170,11 +170,11 @@ plan_references(Plan *plan, PlannedTable *table)
 			catalog_query_with(CATALOG_LATEST, reference_query, catalog_int(table->shape->relid)))
 	{
 		JsonbContainer *row = lfirst(cell);
-		Reference reference = {.row = row,
-							   .object =
-								   plan_object(table, "foreign key", json_get_string(row, "name")),
-							   .parent = plan_find_table(plan, (Oid) json_get_int(row, "parent")),
-							   .columns = plan_columns(table, json_get_strings(row, "attnums"))};
+		PlannedReference reference = {
+			.row = row,
+			.object = plan_object(table, "foreign key", json_get_string(row, "name")),
+			.parent = plan_find_table(plan, (Oid) json_get_int(row, "parent")),
+			.columns = plan_columns(table, json_get_strings(row, "attnums"))};
 		const char *reason = "the table that it refers to is not in the stream";
 
 		if (reference.parent != NULL)

@@ -29,13 +29,13 @@
 #include "to_mysql/values/encode.h"
 
 /* What an ALTER TABLE is to do. */
-typedef struct Plan
+typedef struct AlterPlan
 {
 	Shape *shape;
 	const char **defaults; /* for each column: what the ALTER fills it with, or NULL */
 	StringInfoData fill; /* assignments for an UPDATE after it */
 	bool interim; /* some NOT NULL must wait for that UPDATE */
-} Plan;
+} AlterPlan;
 
 static char *
 json_of(const Shape *shape)
@@ -173,7 +173,7 @@ find_added_value(const Table *table, const Shape *new, const ShapeColumn *column
 
 /* Returns why the table needs a copy instead, or NULL.  by_us: the bridge runs the ALTER. */
 static const char *
-plan_added_columns(const Table *table, Plan *plan, bool by_us)
+plan_added_columns(const Table *table, AlterPlan *plan, bool by_us)
 {
 	plan->defaults = palloc0(plan->shape->ncolumns * sizeof(char *));
 	initStringInfo(&plan->fill);
@@ -331,7 +331,7 @@ reshape_by_copy(Table *table, const Shape *shape, const char *why)
 }
 
 static bool
-alter_lightly(const Table *table, const Plan *plan, const TargetTable *target)
+alter_lightly(const Table *table, const AlterPlan *plan, const TargetTable *target)
 {
 	const char *statement =
 		ddl_alter_lightly(table->shape, plan->shape, target, target_server(), plan->defaults);
@@ -342,7 +342,7 @@ alter_lightly(const Table *table, const Plan *plan, const TargetTable *target)
 
 /* Returns why the table needs a copy instead, or NULL. */
 static const char *
-run_alter(Table *table, const Plan *plan, bool columns_are_done)
+run_alter(Table *table, const AlterPlan *plan, bool columns_are_done)
 {
 	const TargetTable *target = table_inspect(table);
 	const char *comment = table_comment(plan->shape);
@@ -368,7 +368,7 @@ run_alter(Table *table, const Plan *plan, bool columns_are_done)
 
 /* Returns why the table needs a copy instead, or NULL. */
 static const char *
-alter_columns(Table *table, const Plan *plan, ReshapeCause cause)
+alter_columns(Table *table, const AlterPlan *plan, ReshapeCause cause)
 {
 	const TargetTable *target;
 	bool by_us;
@@ -402,7 +402,7 @@ follow_directly(Table *table, const Shape *new, ReshapeCause cause)
 	const Shape *old = table->shape;
 	const TargetTable *target = table_inspect(table);
 	bool relayout = shape_layout_hash(old) != shape_layout_hash(new);
-	Plan plan = {.shape = copy_with_columns(new)};
+	AlterPlan plan = {.shape = copy_with_columns(new)};
 	const char *why =
 		ddl_needs_copy(old, table_is_ours(table, target) ? new : as_the_user_sees_it(old, new));
 

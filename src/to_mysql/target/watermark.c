@@ -15,19 +15,19 @@
 #include "to_mysql/target/sessions.h"
 #include "to_mysql/target/watermark.h"
 
-typedef struct StreamRow
+typedef struct WatermarkRow
 {
 	Watermark watermark;
 	int64 generation; /* 0 until the first commit */
 	const char *claim; /* these two say whose WAL the positions are in */
 	Timeline timeline;
 	int64 batch;
-} StreamRow;
+} WatermarkRow;
 
 static int64 last_batch;
 static Timeline timeline;
 static bool follows_upgrade;
-static const StreamRow no_row = {.claim = ""};
+static const WatermarkRow no_row = {.claim = ""};
 
 static uint64
 number_at(const ResultSet *result, int column)
@@ -37,7 +37,7 @@ number_at(const ResultSet *result, int column)
 	return cell ? strtou64(cell, NULL, 10) : 0;
 }
 
-static StreamRow
+static WatermarkRow
 read_row(void)
 {
 	const ResultSet *result = target_query(psprintf(
@@ -48,7 +48,7 @@ read_row(void)
 
 	if (result->nrows == 0 || result_cell(result, 0, 13) == NULL)
 		return no_row;
-	return (StreamRow){
+	return (WatermarkRow){
 		.watermark = {.checkpoint.lsn = number_at(result, 0),
 					  .checkpoint.ordinal = (int64) number_at(result, 1),
 					  .data_lsn = number_at(result, 2),
@@ -72,7 +72,7 @@ fail_with_gap(const char *message)
 
 /* How far this server's WAL is the WAL that the row was written from; invalid if not at all. */
 static XLogRecPtr
-end_of_common_history(const StreamRow *row)
+end_of_common_history(const WatermarkRow *row)
 {
 	const Ownership *ownership = &stream_config->ownership;
 	XLogRecPtr common = server_common_wal(&row->timeline);
@@ -88,7 +88,7 @@ end_of_common_history(const StreamRow *row)
 
 /* Whether the row is as prepare_upgrade left it. */
 static bool
-is_drained_for_upgrade(const StreamRow *row)
+is_drained_for_upgrade(const WatermarkRow *row)
 {
 	const Ownership *ownership = &stream_config->ownership;
 
@@ -99,7 +99,7 @@ is_drained_for_upgrade(const StreamRow *row)
 }
 
 static Watermark
-continue_from(const StreamRow *row, XLogRecPtr slot_lsn)
+continue_from(const WatermarkRow *row, XLogRecPtr slot_lsn)
 {
 	Watermark watermark = row->watermark;
 	XLogRecPtr common = end_of_common_history(row);
@@ -130,7 +130,7 @@ continue_from(const StreamRow *row, XLogRecPtr slot_lsn)
 }
 
 static Watermark
-judge_row(const StreamRow *row, XLogRecPtr slot_lsn, bool *fresh)
+judge_row(const WatermarkRow *row, XLogRecPtr slot_lsn, bool *fresh)
 {
 	Schedule schedule = row->watermark.checkpoint.schedule;
 
@@ -153,7 +153,7 @@ take_stream(XLogRecPtr slot_lsn)
 	while (!owner_has_taken())
 	{
 		Turn turn = owner_await_turn();
-		StreamRow row = turn == TURN_SUCCESSION ? read_row() : no_row;
+		WatermarkRow row = turn == TURN_SUCCESSION ? read_row() : no_row;
 		bool fresh;
 
 		if (turn != TURN_OWN)
@@ -166,7 +166,7 @@ Watermark
 watermark_claim(XLogRecPtr slot_lsn, bool *fresh)
 {
 	Watermark watermark;
-	StreamRow row;
+	WatermarkRow row;
 
 	timeline = server_timeline();
 	take_stream(slot_lsn);

@@ -113,7 +113,7 @@ has_prefix(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static Charset
+static TargetCharset
 charset_of(const char *collation)
 {
 	if (collation == NULL || has_prefix(collation, "utf8mb4_"))

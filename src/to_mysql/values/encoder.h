@@ -9,14 +9,14 @@
 #include "to_mysql/values/bound_table.h"
 #include "to_mysql/values/source.h"
 
-typedef enum Charset
+typedef enum TargetCharset
 {
 	CHARSET_UTF8MB4,
 	CHARSET_UTF8MB3,
 	CHARSET_LATIN1,
 	CHARSET_ASCII,
 	CHARSET_OTHER
-} Charset;
+} TargetCharset;
 
 typedef enum Flavor
 {
@@ -37,7 +37,7 @@ struct ValueEncoder
 	PutValue put;
 	SourceType source;
 	const ColumnType *type;
-	Charset charset;
+	TargetCharset charset;
 	bool ignores_case; /* by its collation */
 	Flavor flavor;
 	int64 min; /* of a column of whole numbers */
@@ -65,7 +65,7 @@ extern PutValue document_choose(const ValueEncoder *encoder);
  * Converts to UTF-8, keeping a terminator if there is one.  Characters that UTF-8 or the character
  * set lacks become question marks, and then it returns what was wrong.
  */
-extern const char *string_convert(SourceText *text, Charset charset);
+extern const char *string_convert(SourceText *text, TargetCharset charset);
 
 #define OUT_OF_RANGE "a value of this size"
 

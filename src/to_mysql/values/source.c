@@ -35,13 +35,13 @@ typedef struct Elements
 	int next;
 } Elements;
 
-typedef struct Field
+typedef struct CompositeField
 {
 	const char *name;
 	Oid type;
 	Datum value;
 	bool is_null;
-} Field;
+} CompositeField;
 
 static const struct
 {
@@ -144,8 +144,8 @@ write_array(JsonWriter *writer, const SourceType *source, Datum value)
 static int
 compare_fields(const void *a, const void *b)
 {
-	const char *left = ((const Field *) a)->name;
-	const char *right = ((const Field *) b)->name;
+	const char *left = ((const CompositeField *) a)->name;
+	const char *right = ((const CompositeField *) b)->name;
 	int difference = (int) strlen(left) - (int) strlen(right);
 
 	return difference != 0 ? difference : strcmp(left, right);
@@ -158,13 +158,13 @@ write_composite(JsonWriter *writer, Datum value)
 	HeapTupleData tuple = {.t_len = HeapTupleHeaderGetDatumLength(header), .t_data = header};
 	TupleDesc descriptor =
 		lookup_rowtype_tupdesc(HeapTupleHeaderGetTypeId(header), HeapTupleHeaderGetTypMod(header));
-	Field *fields = palloc(descriptor->natts * sizeof(Field));
+	CompositeField *fields = palloc(descriptor->natts * sizeof(CompositeField));
 	int count = 0;
 
 	for (int i = 0; i < descriptor->natts; i++)
 	{
 		const FormData_pg_attribute *attribute = TupleDescAttr(descriptor, i);
-		Field *field = &fields[count];
+		CompositeField *field = &fields[count];
 
 		if (attribute->attisdropped)
 			continue;
@@ -173,7 +173,7 @@ write_composite(JsonWriter *writer, Datum value)
 		field->value = heap_getattr(&tuple, i + 1, descriptor, &field->is_null);
 		count++;
 	}
-	qsort(fields, count, sizeof(Field), compare_fields);
+	qsort(fields, count, sizeof(CompositeField), compare_fields);
 
 	appendStringInfoChar(&writer->out, '{');
 	for (int i = 0; i < count; i++)

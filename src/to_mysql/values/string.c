@@ -24,7 +24,7 @@ static const uint16 latin1_extras[] = {
 	0x2013, 0x2014, 0x02DC, 0x2122, 0x0161, 0x203A, 0x0153, 0x009D, 0x017E, 0x0178};
 
 static bool
-charset_has(Charset charset, pg_wchar character)
+charset_has(TargetCharset charset, pg_wchar character)
 {
 	if (character < 0x80 || charset == CHARSET_UTF8MB4)
 		return true;
@@ -61,7 +61,7 @@ replace_unconvertible(SourceText *text)
 
 /* Returns whether it replaced any. */
 static bool
-replace_lacking(SourceText *text, Charset charset)
+replace_lacking(SourceText *text, TargetCharset charset)
 {
 	StringInfoData kept = {.data = NULL};
 	int copied = 0;
@@ -90,7 +90,7 @@ replace_lacking(SourceText *text, Charset charset)
 }
 
 const char *
-string_convert(SourceText *text, Charset charset)
+string_convert(SourceText *text, TargetCharset charset)
 {
 	const char *fault = NULL;
 	int length;
