@@ -6,10 +6,10 @@
 
 #include "common/hmac.h"
 #include "common/sha2.h"
-#include "utils/builtins.h"
 #include "utils/resowner.h"
 
 #include "core/signature.h"
+#include "core/text.h"
 
 char *
 signature_of(const char *key, const char *text)
@@ -17,7 +17,6 @@ signature_of(const char *key, const char *text)
 	ResourceOwner caller = CurrentResourceOwner;
 	ResourceOwner owner = ResourceOwnerCreate(caller, "cdc_bridge signature");
 	uint8 digest[PG_SHA256_DIGEST_LENGTH];
-	char *hex = palloc0(2 * sizeof(digest) + 1);
 	pg_hmac_ctx *hmac;
 
 	/* The server's routines need an owner, and outside a transaction there is none. */
@@ -30,6 +29,5 @@ signature_of(const char *key, const char *text)
 	pg_hmac_free(hmac);
 	CurrentResourceOwner = caller;
 	ResourceOwnerDelete(owner);
-	hex_encode((const char *) digest, sizeof(digest), hex);
-	return hex;
+	return hex_text((const char *) digest, sizeof(digest));
 }

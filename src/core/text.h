@@ -7,6 +7,7 @@
 
 #include "common/hashfn.h"
 #include "nodes/pg_list.h"
+#include "utils/builtins.h"
 
 static inline bool
 starts_with(const char *text, const char *prefix)
@@ -14,10 +15,26 @@ starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* Either may be NULL. */
+static inline bool
+same_text(const char *a, const char *b)
+{
+	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
+}
+
 static inline char *
 copy_or_null(const char *text)
 {
 	return text != NULL ? pstrdup(text) : NULL;
+}
+
+static inline char *
+hex_text(const char *bytes, size_t length)
+{
+	char *hex = palloc(2 * length + 1);
+
+	hex[hex_encode(bytes, length, hex)] = '\0';
+	return hex;
 }
 
 /* The result is stored, so it must never change. */

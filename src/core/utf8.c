@@ -106,6 +106,14 @@ text_to_utf8(const char *text, int length, int *utf8_length)
 	return utf8;
 }
 
+const char *
+string_to_utf8(const char *text)
+{
+	int length;
+
+	return text_to_utf8(text, (int) strlen(text), &length);
+}
+
 char *
 text_from_utf8(const char *utf8, int length)
 {

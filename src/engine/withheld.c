@@ -34,6 +34,7 @@
 #include "utils/hsearch.h"
 
 #include "core/query.h"
+#include "core/text.h"
 #include "engine/withheld.h"
 #include "model/pattern.h"
 
@@ -73,12 +74,6 @@ static char *
 lowered(const char *name)
 {
 	return asc_tolower(name, strlen(name));
-}
-
-static bool
-same_text(const char *a, const char *b)
-{
-	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
 }
 
 static const char *
@@ -148,8 +143,7 @@ remember(const Withheld *withheld, const char *key, const Note *content)
 	const char *name = content->column != NULL ? lowered(content->column) : NULL;
 
 	if (name != NULL && content->pattern != NULL && is_withheld(content->state) &&
-		strncmp(key, "column ", strlen("column ")) == 0 &&
-		hash_search(withheld->names, name, HASH_FIND, NULL) == NULL)
+		starts_with(key, "column ") && hash_search(withheld->names, name, HASH_FIND, NULL) == NULL)
 		enter(withheld, withheld->names, name, content);
 	return enter(withheld, withheld->notes, key, content);
 }
@@ -388,7 +382,7 @@ notes_with_prefix(const StreamConfig *config, const char *prefix)
 
 	hash_seq_init(&scan, config->withheld->notes);
 	while ((note = hash_seq_search(&scan)) != NULL)
-		if (note->state != WITHHOLDING_NONE && strncmp(note->key, prefix, strlen(prefix)) == 0)
+		if (note->state != WITHHOLDING_NONE && starts_with(note->key, prefix))
 			notes = lappend(notes, note);
 	return notes;
 }

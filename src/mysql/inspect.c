@@ -15,6 +15,7 @@
 #include "utils/hsearch.h"
 
 #include "core/origin_filter.h"
+#include "core/text.h"
 #include "mysql/binlog/lexer.h"
 #include "mysql/inspect.h"
 #include "mysql/quote.h"
@@ -66,12 +67,6 @@ find_table(const Inspection *inspection, const char *name)
 		inspection->by_name, inspect_table_key(inspection->server, name), HASH_FIND, NULL);
 
 	return entry ? entry->table : NULL;
-}
-
-static bool
-is_true(const char *cell)
-{
-	return cell != NULL && strcmp(cell, "1") == 0;
 }
 
 static bool
@@ -155,13 +150,13 @@ read_tables(Inspection *inspection)
 		table->name = result_cell(result, row, 0);
 		table->engine = result_cell(result, row, 1);
 		table->transactional = result_lists(engines, table->engine);
-		table->is_sequence = is_true(result_cell(result, row, 3));
-		table->is_versioned = is_true(result_cell(result, row, 4));
+		table->is_sequence = same_text(result_cell(result, row, 3), "1");
+		table->is_versioned = same_text(result_cell(result, row, 4), "1");
 		table->rows =
 			result_cell(result, row, 5) ? strtoi64(result_cell(result, row, 5), NULL, 10) : 0;
 		table->created = result_cell(result, row, 6) ? result_cell(result, row, 6) : "";
 		table->comment = result_cell(result, row, 2) ? result_cell(result, row, 2) : "";
-		table->is_new = is_true(result_cell(result, row, 7));
+		table->is_new = same_text(result_cell(result, row, 7), "1");
 		if (strncmp(table->comment, ORIGIN_COMMENT_PREFIX, strlen(ORIGIN_COMMENT_PREFIX)) == 0)
 		{
 			table->remark = table->comment;
@@ -187,11 +182,12 @@ read_column(TargetTable *table, char **cells)
 	if (pg_str_endswith(column->type, "*/") && strstr(column->type, " /*") != NULL)
 		*strstr(column->type, " /*") = '\0';
 	column->collation = cells[3];
-	column->nullable = is_true(cells[4]);
+	column->nullable = same_text(cells[4], "1");
 	column->auto_increment = strstr(extra, "auto_increment") != NULL;
-	column->has_default = is_true(cells[5]) || column->auto_increment;
+	column->has_default = same_text(cells[5], "1") || column->auto_increment;
 	column->generated = strstr(extra, "VIRTUAL GENERATED") || strstr(extra, "STORED GENERATED");
-	table->has_column_attributes |= column->has_default || *extra != '\0' || is_true(cells[7]);
+	table->has_column_attributes |=
+		column->has_default || *extra != '\0' || same_text(cells[7], "1");
 	table->columns = lappend(table->columns, column);
 }
 
@@ -204,9 +200,9 @@ read_index_part(TargetTable *table, char **cells)
 	{
 		index = palloc0(sizeof(TargetIndex));
 		index->name = cells[1];
-		index->unique = is_true(cells[2]);
+		index->unique = same_text(cells[2], "1");
 		index->whole_columns = true;
-		index->is_plain = is_true(cells[5]);
+		index->is_plain = same_text(cells[5], "1");
 		table->indexes = lappend(table->indexes, index);
 	}
 	if (cells[3] != NULL)
@@ -444,7 +440,7 @@ find_empty(Connection *connection, const char *database, List *names, int first,
 	for (int i = 0; i < count; i++)
 		if (result == NULL && count > 1)
 			empty = list_concat(empty, find_empty(connection, database, names, first + i, 1));
-		else if (result != NULL && !is_true(result_cell(result, 0, i)))
+		else if (result != NULL && !same_text(result_cell(result, 0, i), "1"))
 			empty = lappend(empty, list_nth(names, first + i));
 	return empty;
 }

@@ -94,6 +94,10 @@ extern bool inspect_is_locked(Connection *connection, const char *database, char
 extern bool inspect_same_column(const char *a, const char *b);
 extern const TargetColumn *target_column(const TargetTable *table, const char *name);
 
+/* Both go by the exact name; the second returns NULL if there is none. */
+extern void target_tables_sort(List *tables);
+extern TargetTable *target_tables_find(const List *sorted, const char *name);
+
 /* With all its strings. */
 extern TargetColumn target_column_copy(const TargetColumn *column);
 

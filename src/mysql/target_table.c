@@ -6,6 +6,7 @@
 
 #include "common/hashfn.h"
 
+#include "core/sorted_list.h"
 #include "core/text.h"
 #include "mysql/inspect.h"
 
@@ -59,4 +60,28 @@ target_column_copy(const TargetColumn *column)
 	copy.on_update = copy_or_null(column->on_update);
 	copy.other_attributes = copy_or_null(column->other_attributes);
 	return copy;
+}
+
+static int
+compare_name(const void *name, const void *cell)
+{
+	return strcmp(name, ((TargetTable *) lfirst((const ListCell *) cell))->name);
+}
+
+static int
+compare_tables(const ListCell *a, const ListCell *b)
+{
+	return compare_name(((TargetTable *) lfirst(a))->name, b);
+}
+
+void
+target_tables_sort(List *tables)
+{
+	list_sort(tables, compare_tables);
+}
+
+TargetTable *
+target_tables_find(const List *sorted, const char *name)
+{
+	return name != NULL ? sorted_list_find(sorted, name, compare_name) : NULL;
 }

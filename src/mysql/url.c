@@ -267,8 +267,7 @@ is_loopback(const char *host)
 MysqlUrl *
 url_parse(const char *text)
 {
-	int length;
-	const char *utf8 = text_to_utf8(text, (int) strlen(text), &length);
+	const char *utf8 = string_to_utf8(text);
 
 	if (utf8 == NULL)
 		refuse("Percent-encode the UTF-8 bytes of such characters.",

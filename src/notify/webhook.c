@@ -39,8 +39,7 @@ webhook_check_url(const char *url)
 static const char *
 as_utf8(const char *text)
 {
-	int length;
-	const char *utf8 = text_to_utf8(text, (int) strlen(text), &length);
+	const char *utf8 = string_to_utf8(text);
 	char *ascii;
 
 	if (utf8 != NULL)

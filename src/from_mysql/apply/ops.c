@@ -7,6 +7,7 @@
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 
+#include "core/text.h"
 #include "from_mysql/apply/ops.h"
 
 #define MAX_DESCRIBED_BYTES 1000
@@ -125,15 +126,12 @@ static const char *
 describe_value(const Field *field, const char *value, uint32 length)
 {
 	int shown = (int) Min(length, MAX_DESCRIBED_BYTES);
-	char *hex;
 
 	if (value == NULL)
 		return NULL;
 	if (field->mapping.kind != VALUE_BYTES)
 		return pnstrdup(value, pg_mbcliplen(value, (int) length, shown));
-	hex = palloc0(2 * shown + 1);
-	hex_encode(value, shown, hex);
-	return psprintf("\\x%s", hex);
+	return psprintf("\\x%s", hex_text(value, shown));
 }
 
 char *

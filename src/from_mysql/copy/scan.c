@@ -39,7 +39,6 @@ scan_begin(SourceScan *scan, Connection *connection, const Definition *definitio
 		   const char *cursor, int64 limit)
 {
 	StringInfoData sql;
-	int length;
 
 	*scan = (SourceScan){.definition = definition,
 						 .rows = {.connection = connection,
@@ -56,7 +55,7 @@ scan_begin(SourceScan *scan, Connection *connection, const Definition *definitio
 	}
 	appendStringInfo(&sql, " FROM %s", quoted_name(definition->name));
 	if (cursor != NULL)
-		appendStringInfo(&sql, " WHERE %s", text_to_utf8(cursor, (int) strlen(cursor), &length));
+		appendStringInfo(&sql, " WHERE %s", string_to_utf8(cursor));
 	for (int i = 0; scan_can_resume(definition) && i < definition->nkeys; i++)
 		appendStringInfo(&sql, "%s%s", i == 0 ? " ORDER BY " : ", ", key_name(definition, i));
 	if (limit > 0)
@@ -104,5 +103,5 @@ scan_cursor(const SourceScan *scan)
 										 : psprintf("%1$s > %2$s OR (%1$s = %2$s AND (%3$s))", name,
 													value, condition);
 	}
-	return text_from_utf8(condition, (int) strlen(condition));
+	return string_from_utf8(condition);
 }

@@ -155,8 +155,8 @@ plan(const StreamConfig *config, bool dry_run)
 static const char *
 words_if_streamed(const Scope *scope, const char *database, const char *table)
 {
-	database = text_from_utf8(database, (int) strlen(database));
-	table = text_from_utf8(table, (int) strlen(table));
+	database = string_from_utf8(database);
+	table = string_from_utf8(table);
 	if ((registry_is_database(database) && scope_includes(scope, table)) ||
 		registry_links_to(database, table) != NIL)
 		return psprintf("Table %s has been changed since the stream ended.", table);

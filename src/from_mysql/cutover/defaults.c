@@ -10,6 +10,7 @@
 #include "common/shortest_dec.h"
 #include "utils/builtins.h"
 
+#include "core/text.h"
 #include "from_mysql/cutover/defaults.h"
 #include "mysql/binlog/lexer.h"
 #include "mysql/quote.h"
@@ -30,13 +31,8 @@ is_spelled_by(const char *text, const char *hex)
 {
 	int length;
 	const char *utf8 = text_to_utf8(text, (int) strlen(text), &length);
-	char *digits;
 
-	if (utf8 == NULL)
-		return false;
-	digits = palloc0(2 * (Size) length + 1);
-	hex_encode(utf8, length, digits);
-	return pg_strcasecmp(digits, hex) == 0;
+	return utf8 != NULL && pg_strcasecmp(hex_text(utf8, length), hex) == 0;
 }
 
 static const char *

@@ -18,6 +18,7 @@
 #include "from_mysql/source/source.h"
 #include "from_mysql/tables/existing.h"
 #include "from_mysql/tables/fitness.h"
+#include "from_mysql/tables/introspection.h"
 #include "from_mysql/tables/target.h"
 #include "from_mysql/tables/target_type.h"
 #include "from_mysql/tables/withholding.h"
@@ -233,26 +234,11 @@ change_column(Alteration *draft, const SqlAction *action)
 	return true;
 }
 
-/* NIL if one is an expression or a prefix. */
-static List *
-part_names(const SqlKeyPart *parts, int count)
-{
-	List *names = NIL;
-
-	for (int i = 0; i < count; i++)
-	{
-		if (parts[i].column == NULL || parts[i].prefix != 0)
-			return NIL;
-		names = lappend(names, pstrdup(parts[i].column));
-	}
-	return names;
-}
-
 static bool
 add_key(Alteration *draft, const SqlAction *action)
 {
 	SqlKeyKind kind = action->key.kind;
-	List *columns = part_names(action->key.parts, action->key.nparts);
+	List *columns = key_part_names(action->key.parts, action->key.nparts);
 
 	if (kind == SQL_PRIMARY_KEY || (kind == SQL_UNIQUE_KEY && draft->definition->key == NIL))
 		return false;
@@ -261,29 +247,13 @@ add_key(Alteration *draft, const SqlAction *action)
 	return true;
 }
 
-static ReferenceAction
-action_for(SqlReaction reaction)
-{
-	return reaction == SQL_CASCADE    ? ACTION_CASCADE
-		   : reaction == SQL_SET_NULL ? ACTION_SET_NULL
-									  : ACTION_NONE;
-}
-
 /* Matching children needs their columns' collation, which a statement may have changed unsaid. */
 static bool
 add_reference(Alteration *draft, const SqlAction *action)
 {
-	Reference *reference = palloc(sizeof(Reference));
+	Reference *reference = reference_from_action(action);
 	ListCell *cell;
 
-	*reference =
-		(Reference){.name = pstrdup(action->name ? action->name : ""),
-					.parent_database = pstrdup(action->table.database),
-					.parent = pstrdup(action->table.name),
-					.columns = part_names(action->key.parts, action->key.nparts),
-					.parent_columns = part_names(action->key.referenced, action->key.nreferenced),
-					.on_delete = action_for(action->key.on_delete),
-					.on_update = action_for(action->key.on_update)};
 	foreach(cell, reference->columns)
 	{
 		const Field *field = definition_field(draft->definition, lfirst(cell));

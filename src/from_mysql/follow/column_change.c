@@ -6,6 +6,7 @@
 
 #include "common/string.h"
 
+#include "core/text.h"
 #include "from_mysql/follow/column_change.h"
 #include "mysql/column_type.h"
 
@@ -35,17 +36,6 @@ is_number_within(const char *text, int scale)
 }
 
 static bool
-is_label(const ColumnType *type, const char *text)
-{
-	ListCell *cell;
-
-	foreach(cell, type->labels)
-		if (strcmp(lfirst(cell), text) == 0)
-			return true;
-	return false;
-}
-
-static bool
 is_stored_as_written(const ColumnType *type, const SqlColumn *column, const char *text)
 {
 	bool is_string = column->default_kind != SQL_DEFAULT_NUMBER;
@@ -62,7 +52,7 @@ is_stored_as_written(const ColumnType *type, const SqlColumn *column, const char
 				   strlen(text) == column->default_value.length;
 		case COLUMN_ENUM:
 			return column->default_kind == SQL_DEFAULT_STRING && pg_is_ascii(text) &&
-				   is_label(type, text);
+				   lists_text(type->labels, text);
 		default:
 			return false;
 	}

@@ -243,9 +243,8 @@ typedef struct Storing
 static void
 store_part(Storing *storing)
 {
-	char *hex = palloc(2 * (Size) storing->ops.len + 1);
+	char *hex = hex_text(storing->ops.data, storing->ops.len);
 
-	hex[hex_encode(storing->ops.data, storing->ops.len, hex)] = '\0';
 	catalog_query("INSERT INTO cdc_bridge.binlog_prepared VALUES ($1, $2, $3::bigint, $4::pg_lsn,"
 				  " decode($5, 'hex'))",
 				  stream_config->name, storing->xid, catalog_int(storing->parts++),

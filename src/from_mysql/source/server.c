@@ -216,7 +216,7 @@ void
 binlog_check_server(Connection *connection, const StreamConfig *config, const MysqlUrl *url,
 					int timeout_ms, List **problems)
 {
-	const char *database = text_from_utf8(url->database, (int) strlen(url->database));
+	const char *database = string_from_utf8(url->database);
 
 	if (strcmp(single_value(connection, "SELECT @@log_bin"), "1") != 0)
 		problem_error(problems, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "log_bin",

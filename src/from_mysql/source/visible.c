@@ -21,6 +21,7 @@
 #include "utils/timestamp.h"
 
 #include "core/query.h"
+#include "core/text.h"
 #include "engine/stream.h"
 #include "from_mysql/source/source.h"
 #include "from_mysql/source/visible.h"
@@ -74,10 +75,9 @@ visible_up_to_start(void)
 char *
 xid_text(const XaId *xid)
 {
-	char hex[2 * sizeof(xid->data) + 1] = "";
-
-	hex_encode(xid->data, Min(xid->gtrid_length + xid->bqual_length, sizeof(xid->data)), hex);
-	return psprintf("%u:%u:%s", xid->format, xid->gtrid_length, hex);
+	return psprintf(
+		"%u:%u:%s", xid->format, xid->gtrid_length,
+		hex_text(xid->data, Min(xid->gtrid_length + xid->bqual_length, sizeof(xid->data))));
 }
 
 static List *

@@ -10,12 +10,13 @@
 
 #include "miscadmin.h"
 
+#include "core/text.h"
 #include "from_mysql/tables/cursor.h"
 
 static const char *
 after_words(const char *at, const char *words)
 {
-	return at != NULL && strncmp(at, words, strlen(words)) == 0 ? at + strlen(words) : NULL;
+	return at != NULL && starts_with(at, words) ? at + strlen(words) : NULL;
 }
 
 /* Our sessions have NO_BACKSLASH_ESCAPES, so only a doubled quote stands within quotes. */

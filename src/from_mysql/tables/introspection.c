@@ -21,13 +21,17 @@
 
 #define STATEMENT_START "CREATE TABLE `"
 
-static List *
-column_names(const SqlKeyPart *parts, int count)
+List *
+key_part_names(const SqlKeyPart *parts, int count)
 {
 	List *names = NIL;
 
 	for (int i = 0; i < count; i++)
+	{
+		if (parts[i].column == NULL || parts[i].prefix != 0)
+			return NIL;
 		names = lappend(names, pstrdup(parts[i].column));
+	}
 	return names;
 }
 
@@ -39,26 +43,32 @@ reference_action(SqlReaction reaction)
 									  : ACTION_NONE;
 }
 
+Reference *
+reference_from_action(const SqlAction *action)
+{
+	Reference *reference = palloc(sizeof(Reference));
+
+	*reference = (Reference){.name = pstrdup(action->name != NULL ? action->name : ""),
+							 .parent_database = pstrdup(action->table.database),
+							 .parent = pstrdup(action->table.name),
+							 .columns = key_part_names(action->key.parts, action->key.nparts),
+							 .parent_columns =
+								 key_part_names(action->key.referenced, action->key.nreferenced),
+							 .on_delete = reference_action(action->key.on_delete),
+							 .on_update = reference_action(action->key.on_update)};
+	return reference;
+}
+
 /* Takes what follows CONSTRAINT, if that is a foreign key. */
 static void
 take_reference(Lexer *lexer, Definition *definition, const char *database)
 {
 	SqlAction action = {.name = lex_name(lexer)};
-	Reference *reference;
 
 	if (!lex_accept(lexer, "FOREIGN KEY"))
 		return;
 	sql_take_foreign_key(lexer, &action, database);
-	reference = palloc(sizeof(Reference));
-	*reference =
-		(Reference){.name = pstrdup(action.name),
-					.parent_database = pstrdup(action.table.database),
-					.parent = pstrdup(action.table.name),
-					.columns = column_names(action.key.parts, action.key.nparts),
-					.parent_columns = column_names(action.key.referenced, action.key.nreferenced),
-					.on_delete = reference_action(action.key.on_delete),
-					.on_update = reference_action(action.key.on_update)};
-	definition->references = lappend(definition->references, reference);
+	definition->references = lappend(definition->references, reference_from_action(&action));
 }
 
 /* Takes a column or an index, and notes the columns that it is generated from. */
@@ -86,10 +96,7 @@ take_operands(Lexer *lexer, Definition *definition)
 static const char *
 in_utf8(const Scope *scope, const char *database)
 {
-	int length;
-
-	return database != NULL ? text_to_utf8(database, (int) strlen(database), &length)
-							: scope->url->database;
+	return database != NULL ? string_to_utf8(database) : scope->url->database;
 }
 
 /* A table that has just been dropped has no statement, and the binlog will say so. */

@@ -6,6 +6,7 @@
 #define CDC_FROM_MYSQL_TABLES_INTROSPECTION_H
 
 #include "from_mysql/tables/scope.h"
+#include "mysql/binlog/syntax.h"
 #include "mysql/inspect.h"
 
 typedef struct Introspected
@@ -32,6 +33,10 @@ extern bool introspection_confirms_absence(const Scope *scope, Connection *conne
  * seen. */
 extern Introspected *introspect_parent(const Scope *scope, Connection *connection,
 									   const Reference *reference);
+
+/* Of char *; NIL if a part is a prefix or an expression. */
+extern List *key_part_names(const SqlKeyPart *parts, int count);
+extern Reference *reference_from_action(const SqlAction *action);
 
 extern bool introspection_includes(const Scope *scope, const Introspected *table);
 

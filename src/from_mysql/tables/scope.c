@@ -14,6 +14,7 @@
 #include "utils/memutils.h"
 
 #include "core/problem.h"
+#include "core/text.h"
 #include "engine/withheld.h"
 #include "from_mysql/tables/scope.h"
 #include "model/pattern.h"
@@ -49,7 +50,7 @@ scope_load(const StreamConfig *config)
 
 	scope->config = config;
 	scope->url = url_parse(config->url);
-	scope->database = text_from_utf8(scope->url->database, (int) strlen(scope->url->database));
+	scope->database = string_from_utf8(scope->url->database);
 	scope->rules = palloc(sizeof(ScopeRules));
 	scope->rules->context =
 		AllocSetContextCreate(CurrentMemoryContext, "cdc_bridge rules", ALLOCSET_SMALL_SIZES);
@@ -124,7 +125,7 @@ is_work_table(const char *table)
 	static const char *const suffixes[] = {"_ghc", "_ghk", "_chkpnt"};
 
 	for (size_t i = 0; i < lengthof(prefixes); i++)
-		if (strncmp(table, prefixes[i], strlen(prefixes[i])) == 0)
+		if (starts_with(table, prefixes[i]))
 			return true;
 	for (size_t i = 0; table[0] == '_' && i < lengthof(suffixes); i++)
 		if (pg_str_endswith(table, suffixes[i]))
@@ -165,8 +166,7 @@ scope_selects(const Scope *scope, const char *table)
 {
 	const StreamConfig *config = scope->config;
 
-	if (strncmp(table, OWN_PREFIX, strlen(OWN_PREFIX)) == 0 ||
-		strcmp(table, config->options.heartbeat_table) == 0)
+	if (starts_with(table, OWN_PREFIX) || strcmp(table, config->options.heartbeat_table) == 0)
 		return false;
 	if (table_rule(scope, table)->added)
 		return true;

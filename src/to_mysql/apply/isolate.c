@@ -79,7 +79,7 @@ failure_words(const Failure *failure)
 {
 	if (failure->kind == FAILURE_ROW_COUNT)
 		return "the target does not have the row that the source changed";
-	return text_from_utf8(failure->message, (int) strlen(failure->message));
+	return string_from_utf8(failure->message);
 }
 
 static char *

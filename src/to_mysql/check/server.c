@@ -108,12 +108,12 @@ static void
 refuse_privileges(Connection *connection, const MysqlUrl *url, const char *missing, List **problems)
 {
 	const char *account = explain_account(connection_server(connection));
-	const char *database = text_from_utf8(url->database, (int) strlen(url->database));
+	const char *database = string_from_utf8(url->database);
 	const char *quoted = quoted_name(database);
 
 	problem_error(problems, ERRCODE_INSUFFICIENT_PRIVILEGE, "privileges",
 				  psprintf("On the target, run GRANT %s ON %s.* TO %s;", missing,
-						   text_from_utf8(quoted, (int) strlen(quoted)), account),
+						   string_from_utf8(quoted), account),
 				  "MySQL user %s lacks privileges on database \"%s\": %s", account, database,
 				  missing);
 }

@@ -175,7 +175,7 @@ alter(const Plan *plan, const PlannedTable *table, const char *clauses)
 		cause == CAUSE_PRIVILEGE)
 		connection_raise(plan->connection, failure,
 						 psprintf("alter table \"%s\"", table->target->name));
-	return text_from_utf8(failure->message, (int) strlen(failure->message));
+	return string_from_utf8(failure->message);
 }
 
 static void

@@ -9,6 +9,7 @@
 
 #include "core/query.h"
 #include "core/sorted_list.h"
+#include "core/text.h"
 #include "mysql/quote.h"
 #include "to_mysql/cutover/plan.h"
 #include "to_mysql/schema/ddl.h"
@@ -54,7 +55,7 @@ plan_step(Plan *plan, PlannedTable *table, Phase phase, const char *object, cons
 	step->clause = clause;
 	step->item =
 		cutover_add_item(&plan->cutover, object, table->is_ours ? CUTOVER_PLANNED : CUTOVER_MANUAL,
-						 text_from_utf8(statement, (int) strlen(statement)));
+						 string_from_utf8(statement));
 	if (table->is_ours)
 		table->steps = lappend(table->steps, step);
 	return step;
@@ -148,29 +149,16 @@ read_foreign_keys(const Plan *plan, PlannedTable *table)
 		psprintf(
 			"SELECT CONSTRAINT_NAME FROM information_schema.KEY_COLUMN_USAGE"
 			" WHERE TABLE_SCHEMA = %s AND TABLE_NAME = %s AND REFERENCED_TABLE_NAME IS NOT NULL",
-			quoted_string(text_from_utf8(plan->database, (int) strlen(plan->database))),
-			quoted_string(table->target->name)));
+			quoted_string(string_from_utf8(plan->database)), quoted_string(table->target->name)));
 	for (int row = 0; row < names->nrows; row++)
 		table->foreign_keys = lappend(table->foreign_keys, result_cell(names, row, 0));
-}
-
-static int
-compare_names(const ListCell *a, const ListCell *b)
-{
-	return strcmp(((TargetTable *) lfirst(a))->name, ((TargetTable *) lfirst(b))->name);
-}
-
-static int
-compare_name(const void *name, const void *cell)
-{
-	return strcmp(name, ((TargetTable *) lfirst((const ListCell *) cell))->name);
 }
 
 /* targets is sorted.  A server that folds names lists the table under another spelling. */
 static TargetTable *
 find_target(const Plan *plan, List *targets, const char *name)
 {
-	TargetTable *target = sorted_list_find(targets, name, compare_name);
+	TargetTable *target = target_tables_find(targets, name);
 
 	return target ? target : inspect_table(plan->connection, plan->database, name);
 }
@@ -194,7 +182,7 @@ load_table(const Plan *plan, List *targets, const char *shape, JsonbContainer *p
 				errhint("See cdc_bridge.table_status. A table that was dropped at the target "
 						"needs cdc_bridge.resync."));
 	mark = psprintf(TABLE_COMMENT_PREFIX "%s:%u:", config->id, table->shape->relid);
-	table->is_ours = strncmp(table->target->comment, mark, strlen(mark)) == 0;
+	table->is_ours = starts_with(table->target->comment, mark);
 	foreach(cell, table->target->indexes)
 		table->index_names = lappend(table->index_names, ((TargetIndex *) lfirst(cell))->name);
 	read_foreign_keys(plan, table);
@@ -244,7 +232,7 @@ plan_load(Plan *plan)
 	List *targets = inspect_tables(plan->connection, plan->database);
 	ListCell *cell;
 
-	list_sort(targets, compare_names);
+	target_tables_sort(targets);
 	for (int row = 0; row < rows->nrows; row++)
 	{
 		const char *shape = result_cell(rows, row, 0);

@@ -59,7 +59,7 @@ permission_ask_as(Table *table, const char *request, const char *statement, cons
 				   LSN_FORMAT_ARGS(pipeline_position()->lsn),
 				   why_copy ? " so that it needs a fresh copy, because " : "",
 				   why_copy ? why_copy : "", obstacle),
-			statement ? errhint("Run this on MySQL: %s; then here: %s",
-								text_from_utf8(statement, (int) strlen(statement)), next)
-					  : errhint("Copy the table again: %s", next));
+			statement
+				? errhint("Run this on MySQL: %s; then here: %s", string_from_utf8(statement), next)
+				: errhint("Copy the table again: %s", next));
 }

@@ -8,6 +8,7 @@
 
 #include "catalog/pg_type.h"
 
+#include "core/text.h"
 #include "mysql/quote.h"
 #include "mysql/show_create.h"
 #include "to_mysql/schema/ddl.h"
@@ -54,12 +55,6 @@ ddl_create_table(const Shape *shape, const ServerInfo *server, const char *name,
 	if (comment != NULL)
 		appendStringInfo(&sql, " COMMENT=%s", quoted_string(comment));
 	return sql.data;
-}
-
-static bool
-strings_differ(const char *a, const char *b)
-{
-	return a == NULL || b == NULL ? a != b : strcmp(a, b) != 0;
 }
 
 static bool
@@ -141,7 +136,7 @@ ddl_needs_copy(const Shape *old, const Shape *new)
 
 	if (!same_key(old, new))
 		return "its key changed";
-	if (strings_differ(old->row_filter, new->row_filter))
+	if (!same_text(old->row_filter, new->row_filter))
 		return "its row filter changed";
 	for (int i = 0; i < new->ncolumns &&reason == NULL; i++)
 	{

@@ -10,6 +10,7 @@
 
 #include "common/hashfn.h"
 
+#include "core/text.h"
 #include "mysql/column_type.h"
 #include "mysql/quote.h"
 #include "to_mysql/schema/draft.h"
@@ -33,7 +34,7 @@ name_ending(const char *name)
 	size_t length = strlen(name);
 	const char *ending = name + length - Min(length, ENDING_LENGTH);
 
-	if (strncmp(ending, MARK, strlen(MARK)) != 0 ||
+	if (!starts_with(ending, MARK) ||
 		strspn(ending + strlen(MARK), "0123456789abcdef") != HASH_DIGITS)
 		return NULL;
 	return ending;

@@ -286,7 +286,7 @@ add_leaf(Draft *draft, const CatalogTable *table, const char *predicate)
 	leaf->filenode = table->filenode;
 	leaf->attachment = catalog_attachment(table->relid, draft->table->relid);
 	if (predicate != NULL)
-		leaf->predicate = text_from_utf8(predicate, (int) strlen(predicate));
+		leaf->predicate = string_from_utf8(predicate);
 	draft->shape->leaves = lappend(draft->shape->leaves, leaf);
 	draft->logs_whole_rows |= table->identity == REPLICA_IDENTITY_FULL;
 }

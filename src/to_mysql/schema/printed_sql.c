@@ -11,8 +11,7 @@
 const char *
 ddl_fragment(const char *fragment)
 {
-	int length;
-	const char *utf8 = text_to_utf8(fragment, (int) strlen(fragment), &length);
+	const char *utf8 = string_to_utf8(fragment);
 
 	if (utf8 == NULL)
 		ereport(ERROR, errcode(ERRCODE_UNTRANSLATABLE_CHARACTER),

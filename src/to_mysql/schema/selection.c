@@ -12,22 +12,17 @@
 #include "commands/extension.h"
 #include "miscadmin.h"
 
+#include "core/text.h"
 #include "to_mysql/schema/selection.h"
 #include "to_mysql/schema/table_choice.h"
-
-static bool
-has_prefix(const char *name, const char *prefix)
-{
-	return strncmp(name, prefix, strlen(prefix)) == 0;
-}
 
 /* pg_repack's copy and log of a table, and pg-osc's. */
 static bool
 is_work_table(const CatalogTable *table)
 {
 	if (strcmp(table->schema, "repack") == 0)
-		return has_prefix(table->name, "table_") || has_prefix(table->name, "log_");
-	return has_prefix(table->name, "pgosc_st_") || has_prefix(table->name, "pgosc_at_");
+		return starts_with(table->name, "table_") || starts_with(table->name, "log_");
+	return starts_with(table->name, "pgosc_st_") || starts_with(table->name, "pgosc_at_");
 }
 
 const char *

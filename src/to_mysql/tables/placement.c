@@ -15,6 +15,7 @@
 #include "utils/timestamp.h"
 
 #include "core/problem.h"
+#include "core/text.h"
 #include "engine/copy.h"
 #include "engine/pipeline.h"
 #include "mysql/quote.h"
@@ -41,8 +42,7 @@ static struct
 static bool
 made_by_a_bridge(const TargetTable *target)
 {
-	return target->comment != NULL &&
-		   strncmp(target->comment, TABLE_COMMENT_PREFIX, strlen(TABLE_COMMENT_PREFIX)) == 0;
+	return target->comment != NULL && starts_with(target->comment, TABLE_COMMENT_PREFIX);
 }
 
 static void
@@ -311,7 +311,7 @@ refuse_own_index(const Table *table, const Failure *failure)
 		errmsg(
 			"an index that was added to table \"%s\" at the target does not fit the fresh copy of %s",
 			table->target, table->shape->name),
-		errdetail("%s", text_from_utf8(failure->message, (int) strlen(failure->message))),
+		errdetail("%s", string_from_utf8(failure->message)),
 		errhint("Change or drop that index at the target, then: %s",
 				stream_call("start_stream", NULL)));
 }

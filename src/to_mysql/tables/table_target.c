@@ -13,6 +13,7 @@
 #include "utils/memutils.h"
 
 #include "core/problem.h"
+#include "core/text.h"
 #include "engine/copy.h"
 #include "engine/pipeline.h"
 #include "mysql/quote.h"
@@ -275,29 +276,6 @@ table_require_copy(Table *table, const char *why)
 	table_set_phase(table, TABLE_PENDING);
 }
 
-static int
-compare_targets(const ListCell *a, const ListCell *b)
-{
-	return strcmp(((TargetTable *) lfirst(a))->name, ((TargetTable *) lfirst(b))->name);
-}
-
-static int
-compare_name_to_target(const void *name, const void *cell)
-{
-	return strcmp(name, ((TargetTable *) lfirst((const ListCell *) cell))->name);
-}
-
-static TargetTable *
-find_by_name(List *sorted, const char *name)
-{
-	const ListCell *cell = NULL;
-
-	if (name != NULL && sorted != NIL)
-		cell = bsearch(name, list_head(sorted), list_length(sorted), sizeof(ListCell),
-					   compare_name_to_target);
-	return cell ? lfirst(cell) : NULL;
-}
-
 /* Notices the RENAME that a crash has kept from being recorded. */
 static void
 adopt_if_renamed(List *targets, const TargetTable *target)
@@ -305,9 +283,9 @@ adopt_if_renamed(List *targets, const TargetTable *target)
 	Table *table = table_find(table_made_for(target));
 	const TargetTable *recorded;
 
-	if (table == NULL || strncmp(target->name, "_cdc_bridge_", strlen("_cdc_bridge_")) == 0)
+	if (table == NULL || starts_with(target->name, "_cdc_bridge_"))
 		return;
-	recorded = find_by_name(targets, table->target);
+	recorded = target_tables_find(targets, table->target);
 	if (table->target != NULL &&
 		(recorded == NULL || (table_made_for(recorded) && !table_is_ours(table, recorded))))
 		table_set_target(table, target->name);
@@ -318,9 +296,9 @@ static void
 settle_missing_shadow(List *targets, Table *table)
 {
 	const char *name = table->target ? table->target : table->shape->target_name;
-	const TargetTable *live = find_by_name(targets, name);
+	const TargetTable *live = target_tables_find(targets, name);
 	const char *replaced = table_replaced_name(table);
-	bool swapped = table->target == NULL || find_by_name(targets, replaced) != NULL;
+	bool swapped = table->target == NULL || target_tables_find(targets, replaced) != NULL;
 
 	if (table->base.stage == TABLE_COPIED && table->swappable && swapped && live != NULL &&
 		table_is_ours(table, live))
@@ -351,8 +329,8 @@ table_shadow_is_alike(const Shape *shape, const TargetTable *live, const TargetT
 static void
 check_shadow(List *targets, Table *table)
 {
-	const TargetTable *shadow = find_by_name(targets, table_shadow_name(table));
-	const TargetTable *live = find_by_name(targets, table->target);
+	const TargetTable *shadow = target_tables_find(targets, table_shadow_name(table));
+	const TargetTable *live = target_tables_find(targets, table->target);
 
 	if (shadow == NULL)
 		settle_missing_shadow(targets, table);
@@ -388,7 +366,7 @@ tables_locate(void)
 	ListCell *cell;
 
 	MemoryContextSwitchTo(caller);
-	list_sort(targets, compare_targets);
+	target_tables_sort(targets);
 	foreach(cell, targets)
 		adopt_if_renamed(targets, lfirst(cell));
 	foreach(cell, tables_all())
@@ -398,7 +376,7 @@ tables_locate(void)
 		if (table->in_shadow)
 			check_shadow(targets, table);
 		if (table->base.stage != TABLE_PENDING)
-			table->inspected = find_by_name(targets, table_write_name(table));
+			table->inspected = target_tables_find(targets, table_write_name(table));
 		if (table->inspected != NULL && table_is_ours(table, table->inspected) &&
 			(table->base.stage == TABLE_COPIED || !stream_config->options.stop_on_ddl))
 			table->base.has_work = ddl_sync_indexes(table->shape, table->inspected) != NULL;

@@ -19,6 +19,7 @@
 #include "utils/memutils.h"
 
 #include "core/json.h"
+#include "core/text.h"
 #include "engine/pipeline.h"
 #include "mysql/column_type.h"
 #include "mysql/quote.h"
@@ -49,12 +50,6 @@ typedef struct TargetRecords
 } TargetRecords;
 
 static TargetRecords records;
-
-static uint64
-hash_text(const char *text)
-{
-	return hash_bytes_extended((const unsigned char *) text, (int) strlen(text), 0);
-}
 
 static void
 add_to(List **relids, const Table *table)
@@ -344,8 +339,7 @@ target_record_suspend(Table *table)
 static bool
 keeps_characters(const char *collation_before, const char *collation)
 {
-	return collation_before == NULL || collation == NULL ||
-		   strncmp(collation, "utf8mb4_", strlen("utf8mb4_")) == 0 ||
+	return collation_before == NULL || collation == NULL || starts_with(collation, "utf8mb4_") ||
 		   strncmp(collation, collation_before, strcspn(collation, "_") + 1) == 0;
 }
 

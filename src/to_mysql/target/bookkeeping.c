@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "core/text.h"
 #include "mysql/quote.h"
 #include "to_mysql/target/bookkeeping.h"
 #include "to_mysql/target/sessions.h"
@@ -144,8 +145,7 @@ bookkeeping_is_scratch(const char *stream_id, const char *name)
 	const char *shadow = psprintf(SHADOW_PREFIX "%s_", stream_id);
 	const char *replaced = psprintf(REPLACED_PREFIX "%s_", stream_id);
 
-	return strncmp(name, shadow, strlen(shadow)) == 0 ||
-		   strncmp(name, replaced, strlen(replaced)) == 0;
+	return starts_with(name, shadow) || starts_with(name, replaced);
 }
 
 /* Stops at the first failure, which stays the connection's. */

@@ -382,7 +382,7 @@ owner_forget(const StreamConfig *config)
 		ereport(
 			WARNING, errcode(ERRCODE_CONNECTION_FAILURE),
 			errmsg("could not remove the bookkeeping of stream \"%s\" from MySQL", config->name),
-			errdetail("%s", text_from_utf8(failure->message, (int) strlen(failure->message))),
+			errdetail("%s", string_from_utf8(failure->message)),
 			errhint("It does no harm.  To remove it, delete the rows with stream_id '%s' from "
 					"the tables named _cdc_bridge_*.",
 					config->id));

@@ -199,7 +199,7 @@ while_waiting(Connection *connection)
 static char *
 database_name(void)
 {
-	return quoted_name(text_from_utf8(url->database, (int) strlen(url->database)));
+	return quoted_name(string_from_utf8(url->database));
 }
 
 static bool

@@ -7,6 +7,7 @@
 #include "common/string.h"
 
 #include "core/problem.h"
+#include "core/text.h"
 #include "mysql/quote.h"
 #include "to_mysql/schema/ddl.h"
 #include "to_mysql/schema/type_map.h"
@@ -107,22 +108,16 @@ in_target_primary_key(const Match *match, int position)
 	return false;
 }
 
-static bool
-has_prefix(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static TargetCharset
 charset_of(const char *collation)
 {
-	if (collation == NULL || has_prefix(collation, "utf8mb4_"))
+	if (collation == NULL || starts_with(collation, "utf8mb4_"))
 		return CHARSET_UTF8MB4;
-	if (has_prefix(collation, "utf8mb3_") || has_prefix(collation, "utf8_"))
+	if (starts_with(collation, "utf8mb3_") || starts_with(collation, "utf8_"))
 		return CHARSET_UTF8MB3;
-	if (has_prefix(collation, "latin1_"))
+	if (starts_with(collation, "latin1_"))
 		return CHARSET_LATIN1;
-	return has_prefix(collation, "ascii_") ? CHARSET_ASCII : CHARSET_OTHER;
+	return starts_with(collation, "ascii_") ? CHARSET_ASCII : CHARSET_OTHER;
 }
 
 /* Whether the column takes for equal two values that it holds and that differ at the source. */
@@ -394,7 +389,7 @@ new_binding(const char *stream_name, const Shape *shape, const TargetTable *targ
 		binding->keys[i] = shape->keys[i];
 	binding->has_plain_literals = true;
 	binding->made_by_bridge =
-		target->comment != NULL && has_prefix(target->comment, TABLE_COMMENT_PREFIX);
+		target->comment != NULL && starts_with(target->comment, TABLE_COMMENT_PREFIX);
 	return binding;
 }
 

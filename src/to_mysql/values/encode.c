@@ -9,6 +9,7 @@
 #include "utils/guc.h"
 
 #include "compat.h"
+#include "core/text.h"
 #include "mysql/quote.h"
 #include "to_mysql/values/encode.h"
 #include "to_mysql/values/encoder.h"
@@ -161,11 +162,7 @@ encode_row(const Binding *binding, const Datum *values, const ValueState *states
 static char *
 hex_literal(const bytea *bytes)
 {
-	Size length = VARSIZE_ANY_EXHDR(bytes);
-	char *digits = palloc0(2 * length + 1);
-
-	hex_encode(VARDATA_ANY(bytes), length, digits);
-	return psprintf("x'%s'", digits);
+	return psprintf("x'%s'", hex_text(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes)));
 }
 
 char *

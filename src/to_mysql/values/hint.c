@@ -11,6 +11,7 @@
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 
+#include "core/text.h"
 #include "mysql/quote.h"
 #include "mysql/show_create.h"
 #include "to_mysql/schema/key_parts.h"
@@ -23,16 +24,10 @@
 #define MAX_CHARACTER_BYTES 4
 #define SHORT_KEY_CHARACTERS 255
 
-static char *
-from_sql(const char *utf8)
-{
-	return text_from_utf8(utf8, (int) strlen(utf8));
-}
-
 char *
 hint_name(const char *name)
 {
-	return from_sql(quoted_name(name));
+	return string_from_utf8(quoted_name(name));
 }
 
 char *
@@ -84,17 +79,6 @@ hint_exact_collation(const Binding *binding, int column)
 	return modify(binding, column, type_in_utf8mb4(encoder), encoder->nullable);
 }
 
-static bool
-index_has_column(const TargetIndex *index, const TargetColumn *column)
-{
-	ListCell *cell;
-
-	foreach(cell, index->columns)
-		if (strcmp(lfirst(cell), column->name) == 0)
-			return true;
-	return false;
-}
-
 /* "ALTER TABLE t ", with clauses that drop the indexes which allow the column no NULL. */
 static char *
 alter_for_null(const TargetTable *target, const TargetColumn *column)
@@ -109,7 +93,8 @@ alter_for_null(const TargetTable *target, const TargetColumn *column)
 		const TargetIndex *index = lfirst(cell);
 		bool is_spatial = !index->is_plain && column->collation == NULL;
 
-		if ((is_spatial || strcmp(index->name, "PRIMARY") == 0) && index_has_column(index, column))
+		if ((is_spatial || strcmp(index->name, "PRIMARY") == 0) &&
+			lists_text(index->columns, column->name))
 			appendStringInfo(&sql, "DROP INDEX %s, ", hint_name(index->name));
 	}
 	return sql.data;
