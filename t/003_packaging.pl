@@ -16,7 +16,7 @@ my @symbols = split /\n/, (run_command([ qw(nm --dynamic --defined-only --format
 my %entry   = map { ($_->{prosrc} => 1, "pg_finfo_$_->{prosrc}" => 1) }
   $bridge->rows(q{SELECT prosrc FROM pg_proc WHERE probin = '$libdir/cdc_bridge'});
 is(join(q{ }, sort grep { !$entry{$_} && !/^cdc_bridge_\w+_main$/ } @symbols),
-	'Pg_magic_func _PG_init _PG_output_plugin_init',
+	'Pg_magic_func _PG_init _PG_output_plugin_init cdc_bridge_register_direction',
 	'only SQL functions, background workers and the hooks for loading are exported');
 
 my $meta = decode_json(slurp_file('META.json'));

@@ -69,7 +69,8 @@ static const char *const event_kinds[] = {"started",          "stopped",
 										  "heartbeat_failed", "wal_warning",
 										  "cut_over",         "standby",
 										  "took_over",        "transaction_skipped",
-										  "withheld",         "large_objects_found"};
+										  "withheld",         "large_objects_found",
+										  "diverged"};
 
 static char *
 checked_name(char *name, const char *what)

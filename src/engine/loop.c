@@ -126,7 +126,7 @@ attend_between_transactions(Loop *loop)
 	syncpoints_step(&loop->syncpoint_report);
 	is_called = calls_serve(&loop->callees, serve_call);
 	keep_checkpoint_current(loop);
-	sink_is_busy = loop->sink->forward_records != NULL && !loop->sink->forward_records();
+	sink_is_busy = loop->sink->settle != NULL && !loop->sink->settle();
 	report_generation(loop);
 	is_called |= serve_sync(loop, sink_is_busy);
 	tables_report(false);

@@ -70,7 +70,7 @@ typedef struct Sink
 	 * Returns false while wait_for_sync must wait: for that, or for a check of the sink's own.
 	 * May be NULL.
 	 */
-	bool (*forward_records)(void);
+	bool (*settle)(void);
 } Sink;
 
 #endif

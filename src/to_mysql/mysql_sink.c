@@ -83,7 +83,7 @@ step(void)
 }
 
 static bool
-forward_records(void)
+settle(void)
 {
 	return rejected_forward() && target_changes_are_judged();
 }
@@ -100,4 +100,4 @@ const Sink mysql_sink = {.linger_ms = 20,
 						 .sleep = connection_sleep,
 						 .write_syncpoints = target_syncpoints_write,
 						 .step = step,
-						 .forward_records = forward_records};
+						 .settle = settle};
