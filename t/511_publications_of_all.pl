@@ -81,7 +81,15 @@ $bridge->mysql->sql(
 $inbound->create_stream(direction => 'from_mysql', options => { target_schema => 'public', replace_existing => 'true' });
 $inbound->sync;
 ok($bare->wait_until(q{SELECT array_agg(id) = '{7}' FROM t}), 'a subscriber follows a fresh copy from MySQL');
+is($inbound->error(q{SELECT cdc_bridge.drop_stream('inbound')}), q{}, 'and that stream can be dropped');
+is( $bridge->sql(
+		q{SELECT relname FROM pg_class WHERE relnamespace = 'cdc_bridge'::regnamespace AND relkind = 'r'
+		    AND relreplident <> 'f' AND oid NOT IN (SELECT indrelid FROM pg_index WHERE indisprimary)}),
+	q{},
+	'each of our tables has the replica identity that UPDATE and DELETE need under such a publication');
 
+$inbound->create_stream(direction => 'from_mysql', options => { target_schema => 'public', replace_existing => 'true' });
+$inbound->sync;
 $bridge->sql($unmark);
 $bridge->pg->restart;
 ok($bridge->wait_until(q{SELECT array_agg(tablename) = '{t}' FROM pg_publication_tables}),

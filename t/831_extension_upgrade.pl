@@ -98,7 +98,7 @@ $out->pg->start;
 like($out->error(q{SELECT cdc_bridge.wait_for_sync('s')}), qr/ALTER EXTENSION cdc_bridge UPDATE/, 'the new library asks for the update');
 ok($out->wait_until(q{SELECT hint ~ 'ALTER EXTENSION cdc_bridge UPDATE' FROM cdc_bridge.stream_status WHERE name = 's'}),
 	'and so does the status of a stream');
-$out->sql('ALTER EXTENSION cdc_bridge UPDATE');
+$out->sql('CREATE PUBLICATION everything FOR ALL TABLES; ALTER EXTENSION cdc_bridge UPDATE; DROP PUBLICATION everything');
 
 $_->sync for $out, $in;
 is($out->sql('SELECT name, state FROM board ORDER BY 1'),

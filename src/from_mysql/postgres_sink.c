@@ -10,6 +10,7 @@
 #include "core/query.h"
 #include "engine/report.h"
 #include "engine/stream.h"
+#include "engine/tables.h"
 #include "from_mysql/apply/applier_pool.h"
 #include "from_mysql/apply/binlog_batches.h"
 #include "from_mysql/postgres_sink.h"
@@ -34,7 +35,7 @@ write_syncpoints(DueSyncpoints due, const Schedule *schedule)
 		json_put_string(&json, "scheduled_at", catalog_time(due.first + i * interval));
 		json_put_lsn(&json, "source_lsn", pipeline_position()->lsn);
 		json_put_lsn(&json, "target_position", GetXLogInsertRecPtr());
-		json_put_bool(&json, "copy_complete", stream_status.phase == PHASE_STREAMING);
+		json_put_bool(&json, "copy_complete", tables_are_copied());
 		json_put_string(&json, "created_at", catalog_time(GetCurrentTimestamp()));
 		json_close(&json, '}');
 	}

@@ -107,7 +107,11 @@ take_labels(Lexer *lexer, ColumnType *type, StringInfo spelling)
 		appendStringInfoString(spelling, type->labels == NIL ? "('" : ",'");
 		type->labels = lappend(type->labels, unescape_label(unconstify(char *, lex_name(lexer))));
 		for (const char *c = llast(type->labels); *c != '\0'; c++)
-			appendStringInfo(spelling, *c == '\'' ? "'%c" : "%c", *c);
+		{
+			if (*c == '\'' || *c == '\\')
+				appendStringInfoChar(spelling, *c);
+			appendStringInfoChar(spelling, *c);
+		}
 		appendStringInfoChar(spelling, '\'');
 	}
 	appendStringInfoChar(spelling, ')');

@@ -54,7 +54,7 @@ look_for_doubts(Change *change, void *argument)
 	{
 		change->mark = MARK_DOUBT;
 		if (table_is_active(&table_of(change)->base))
-			passage->doubted = list_append_unique_ptr(passage->doubted, change->table);
+			passage->doubted = list_append_unique_ptr(passage->doubted, table_of(change));
 		cascade_visit(change, doubt, passage);
 	}
 	else if (change->kind != CHANGE_STATEMENT)

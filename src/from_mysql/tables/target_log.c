@@ -19,6 +19,7 @@
 #include "catalog/partition.h"
 #include "catalog/pg_class.h"
 #include "commands/extension.h"
+#include "storage/lmgr.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -167,6 +168,22 @@ write_notes(List *notes)
 	XactReadOnly = was_read_only;
 }
 
+/* The locks wait out a DROP EXTENSION, which must not make the application's commit fail. */
+static bool
+lock_tables(void)
+{
+	static const char *const names[] = {"streams", "binlog_tables", "target_log"};
+
+	for (size_t i = 0; i < lengthof(names) && log_exists(); i++)
+	{
+		Oid relid = get_relname_relid(names[i], get_namespace_oid("cdc_bridge", true));
+
+		if (OidIsValid(relid))
+			LockRelationOid(relid, AccessShareLock);
+	}
+	return log_exists();
+}
+
 static void
 on_transaction_event(XactEvent event, void *argument)
 {
@@ -174,7 +191,7 @@ on_transaction_event(XactEvent event, void *argument)
 
 	target_log.notes = NIL;
 	if (notes != NIL && (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) &&
-		log_exists())
+		lock_tables())
 		write_notes(notes);
 }
 

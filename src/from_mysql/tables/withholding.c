@@ -228,6 +228,14 @@ suspect_key(const Definition *definition)
 	return NULL;
 }
 
+/* A table that awaits its first copy has been judged when it joined. */
+static bool
+was_accepted(const SourceTable *table)
+{
+	return table != NULL && table->base.stage == TABLE_PENDING &&
+		   withheld_table(stream_config, table->definition->name) == WITHHOLDING_NONE;
+}
+
 void
 binlog_judge_table(Definition *definition, const SourceTable *table)
 {
@@ -241,8 +249,9 @@ binlog_judge_table(Definition *definition, const SourceTable *table)
 	if (table != NULL)
 		suspect_successors(definition, table->definition);
 	binlog_judge_columns(definition, table);
-	if (was_sent(predecessor(definition, table)) || withheld_is_first_start(stream_config) ||
-		scope_names(source_scope, name) || withheld_was_sent(stream_config, name, columns))
+	if (was_sent(predecessor(definition, table)) || was_accepted(table) ||
+		withheld_is_first_start(stream_config) || scope_names(source_scope, name) ||
+		withheld_was_sent(stream_config, name, columns))
 	{
 		withheld_note_table(stream_config, name, name, WITHHOLDING_NONE, NULL);
 		withheld_note_sent(stream_config, name, columns);

@@ -13,6 +13,7 @@
 
 #include "engine/pipeline.h"
 #include "engine/report.h"
+#include "engine/tables.h"
 #include "mysql/quote.h"
 #include "to_mysql/apply/syncpoints.h"
 #include "to_mysql/target/bookkeeping.h"
@@ -48,7 +49,7 @@ target_syncpoints_add(Writer *ending)
 						 "%s('%s', %s, '%X/%X', %d, UTC_TIMESTAMP(6), " INT64_FORMAT ")",
 						 i > 0 ? "," : "", stream_config->id,
 						 datetime_literal(due.first + i * rules()->interval), LSN_FORMAT_ARGS(lsn),
-						 stream_status.phase == PHASE_STREAMING, watermark_last_batch() + 1);
+						 tables_are_copied(), watermark_last_batch() + 1);
 	writer_end(ending, ANY_ROWS);
 	due.count = 0;
 }

@@ -287,8 +287,7 @@ is_unchanged_leaf(Oid relid, const Table *table)
 		   !withholding_excludes(stream_config, now);
 }
 
-/* Returns whether other tables may resemble what is withheld of this one. */
-static bool
+static WithholdingNews
 note_rules(Oid relid)
 {
 	const Table *table = table_find(relid);
@@ -305,6 +304,7 @@ take_invalidated(void)
 	List *tables = NIL;
 	HASH_SEQ_STATUS scan;
 	const Oid *entry;
+	bool has_new_layout = false;
 	ListCell *cell;
 
 	hash_seq_init(&scan, follower.invalidated);
@@ -317,15 +317,20 @@ take_invalidated(void)
 	{
 		Oid changed = lfirst_oid(cell);
 		char kind = get_rel_relkind(changed);
+		WithholdingNews news;
 
 		leaf_sweep(changed);
-		follower.all_invalidated |= note_rules(changed);
+		news = note_rules(changed);
+		follower.all_invalidated |= news == NEWS_COLUMN_NAME;
+		has_new_layout |= news == NEWS_LAYOUT;
 		if (kind == RELKIND_INDEX || kind == RELKIND_PARTITIONED_INDEX)
 			changed = IndexGetRelation(changed, true);
 		for (Oid relid = changed; OidIsValid(relid); relid = catalog_parent(relid))
 			if (!is_unchanged_leaf(changed, table_find(relid)))
 				tables = lappend_oid(tables, relid);
 	}
+	foreach(cell, has_new_layout ? tables_all() : NIL)
+		withholding_note_outcome(stream_config, ((Table *) lfirst(cell))->base.id, true, NULL);
 	if (follower.all_invalidated)
 	{
 		follower.all_invalidated = false;

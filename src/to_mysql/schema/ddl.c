@@ -20,7 +20,7 @@ static void
 append_column(StringInfo sql, const ShapeColumn *column, bool not_null)
 {
 	appendStringInfo(sql, "%s ", quoted_name(column->target_name));
-	appendStringInfoString(sql, ddl_fragment(column->target_type));
+	appendStringInfoString(sql, printed_sql(column->target_type, NULL, NULL));
 	appendStringInfoString(sql, not_null ? " NOT NULL" : " NULL");
 }
 

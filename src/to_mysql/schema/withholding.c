@@ -439,7 +439,7 @@ note_excluded(const StreamConfig *config, const CatalogTable *table, const char 
 	withheld_note_table(config, id, name, state, reason);
 }
 
-bool
+WithholdingNews
 withholding_note_rules(const StreamConfig *config, Oid relid, const char *streamed_as,
 					   bool may_be_new)
 {
@@ -451,7 +451,7 @@ withholding_note_rules(const StreamConfig *config, Oid relid, const char *stream
 	{
 		withheld_note_table(config, id_of(relid), "", WITHHOLDING_NONE, NULL);
 		withheld_note_parent(config, id_of(relid), NULL);
-		return false;
+		return NEWS_NONE;
 	}
 	if (config->options.exclude_columns != NIL)
 		note_columns(config, table);
@@ -465,7 +465,9 @@ withholding_note_rules(const StreamConfig *config, Oid relid, const char *stream
 								 excluded_ancestor(config, relid) != NULL
 							 ? id_of(catalog_parent(relid))
 							 : NULL);
-	return is_news || withheld_name_count(config) > names;
+	if (withheld_name_count(config) > names)
+		return NEWS_COLUMN_NAME;
+	return is_news ? NEWS_LAYOUT : NEWS_NONE;
 }
 
 void

@@ -12,6 +12,13 @@
 #include "engine/withheld.h"
 #include "to_mysql/schema/draft.h"
 
+typedef enum WithholdingNews
+{
+	NEWS_NONE,
+	NEWS_LAYOUT, /* the columns of an excluded table */
+	NEWS_COLUMN_NAME
+} WithholdingNews;
+
 /* Whether the column is kept back; if so, adds that to the draft's shape.  previous may be NULL. */
 extern bool withholding_column(Draft *draft, const FormData_pg_attribute *attribute,
 							   const Shape *previous);
@@ -30,13 +37,13 @@ extern const char *withholding_suspicion(const StreamConfig *config, const Catal
 
 /*
  * For the worker, in this order, on all the relations that a transaction has changed or dropped.
- * The first notes what the rules keep back, and returns whether other tables may resemble it.  The
+ * The first notes what the rules keep back, and returns how other tables may resemble it.  The
  * second notes whether the table is sent, or the reason why it is held back.  streamed_as is the
  * name under which the stream has had the table until now, or NULL.  Without may_be_new, a table
  * that has no note is taken to be as old as the stream.
  */
-extern bool withholding_note_rules(const StreamConfig *config, Oid relid, const char *streamed_as,
-								   bool may_be_new);
+extern WithholdingNews withholding_note_rules(const StreamConfig *config, Oid relid,
+											  const char *streamed_as, bool may_be_new);
 extern void withholding_note_outcome(const StreamConfig *config, Oid relid, bool is_streamed,
 									 const char *reason);
 

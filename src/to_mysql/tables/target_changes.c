@@ -259,18 +259,31 @@ may_be_intended(const Table *table, const TargetTable *now, const int64 *counts)
 	return !table_is_ours(table, now) || may_hold_other_rows(table, now);
 }
 
-/* A comment of the user's has taken the place of our mark.  It stays, after the mark. */
 static void
+try_again_later(const char *words)
+{
+	stream_set_waiting(WAIT_FOR_COMPARER, words);
+	state.next_comparison = TimestampTzPlusMilliseconds(
+		GetCurrentTimestamp(), backoff_delay(++state.failures, RETRY_FIRST_MS, RETRY_CAP_MS, 1));
+}
+
+/*
+ * A comment of the user's has taken the place of our mark.  It stays, after the mark.  Returns
+ * false if the table is in use for too long.
+ */
+static bool
 restore_mark(Table *table, const TargetTable *now)
 {
 	TargetTable marked = {.name = now->name, .remark = now->comment};
+	FailureKind failure;
 
 	batcher_drain();
 	table_dismiss_readers(table);
 	target_record_suspend(table);
-	(void) connection_try_query(session_get(SESSION_CONTROL),
-								ddl_set_comment(&marked, table_comment(table->shape)));
+	failure = target_run_briefly(ddl_set_comment(&marked, table_comment(table->shape)),
+								 target_server()->collation);
 	table_unbind(table);
+	return failure != FAILURE_CONFLICT;
 }
 
 static void
@@ -294,18 +307,12 @@ judge_rows(Table *table, const int64 *counts)
 							  " different rows",
 							  counts[DIFFERENCE_MISSING], counts[DIFFERENCE_EXTRA],
 							  counts[DIFFERENCE_CHANGED]));
-	if (table->was_ours && !table_is_ours(table, now) && now->comment[0] != '\0')
-		restore_mark(table, now);
-	table->doubts = 0;
+	if (table->was_ours && !table_is_ours(table, now) && now->comment[0] != '\0' &&
+		!restore_mark(table, now))
+		try_again_later(psprintf("a lock at the target, to mark %s", table->shape->name));
+	else
+		table->doubts = 0;
 	target_record_request(table);
-}
-
-static void
-try_again_later(const char *words)
-{
-	stream_set_waiting(WAIT_FOR_COMPARER, words);
-	state.next_comparison = TimestampTzPlusMilliseconds(
-		GetCurrentTimestamp(), backoff_delay(++state.failures, RETRY_FIRST_MS, RETRY_CAP_MS, 1));
 }
 
 /* The comparison holds the table against the user's next DDL, and all readers queue behind that. */
@@ -325,7 +332,8 @@ collect_comparison(void)
 {
 	const ComparerJob *job = comparer_poll(state.comparer);
 	Table *table = table_find(state.compared);
-	bool is_current = table != NULL && table->doubts == state.doubts && table->target != NULL;
+	bool is_current = table != NULL && table->doubts == state.doubts && table->target != NULL &&
+					  !table->base.is_busy;
 
 	if (job == NULL && is_current && !must_make_way(table))
 		return;
@@ -334,7 +342,7 @@ collect_comparison(void)
 		try_again_later(psprintf("a lock at the target, to compare %s", table->shape->name));
 	else if (is_current && !job->has_succeeded)
 		try_again_later(psprintf("another comparison of %s: %s", table->shape->name, job->error));
-	else if (is_current && !table->base.is_busy)
+	else if (is_current)
 	{
 		state.failures = 0;
 		judge_rows(table, job->counts);

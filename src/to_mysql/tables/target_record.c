@@ -260,6 +260,7 @@ ask_witnesses(void)
 			guard_refuse(now->name);
 		target_record_doubt(table);
 		target_record_write(table, now);
+		target_records_flush();
 	}
 	records.sync_ticket = ticket;
 }

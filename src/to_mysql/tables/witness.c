@@ -24,28 +24,14 @@ struct Witness
 	TimestampTz called_at;
 };
 
-/* Returns whether it succeeded.  Someone's lock on the table must not hold up the stream. */
-static bool
-run_briefly(const char *statement, const char *collation)
-{
-	bool has_succeeded;
-
-	target_query(psprintf("SET @cdc_bridge_wait = @@lock_wait_timeout, lock_wait_timeout = 1,"
-						  " collation_connection = %s",
-						  collation));
-	has_succeeded = connection_try_query(session_get(SESSION_CONTROL), statement) != NULL;
-	target_query(psprintf("SET lock_wait_timeout = @cdc_bridge_wait, collation_connection = %s",
-						  target_server()->collation));
-	return has_succeeded;
-}
-
 Witness *
 witness_call(Oid relid, const TargetTable *table)
 {
 	const char *name = psprintf(STATEMENT_NAME, relid);
 	Witness *witness;
 
-	if (!table->is_new || !run_briefly(guard_preparation(name, quoted_name(table->name)), "binary"))
+	if (!table->is_new || target_run_briefly(guard_preparation(name, quoted_name(table->name)),
+											 "binary") != FAILURE_NONE)
 		return NULL;
 	witness = MemoryContextAlloc(TopMemoryContext, sizeof(Witness));
 	*witness = (Witness){relid, GetCurrentTimestamp()};
@@ -55,8 +41,8 @@ witness_call(Oid relid, const TargetTable *table)
 bool
 witness_has_seen_change(const Witness *witness)
 {
-	return !run_briefly(psprintf("EXECUTE " STATEMENT_NAME, witness->relid),
-						target_server()->collation);
+	return target_run_briefly(psprintf("EXECUTE " STATEMENT_NAME, witness->relid),
+							  target_server()->collation) != FAILURE_NONE;
 }
 
 bool

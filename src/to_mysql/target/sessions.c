@@ -299,6 +299,22 @@ target_query(const char *sql)
 	return connection_query(sessions[SESSION_CONTROL], sql);
 }
 
+FailureKind
+target_run_briefly(const char *statement, const char *collation)
+{
+	Connection *control = session_get(SESSION_CONTROL);
+	FailureKind kind = FAILURE_NONE;
+
+	target_query(psprintf("SET @cdc_bridge_wait = @@lock_wait_timeout, lock_wait_timeout = 1,"
+						  " collation_connection = %s",
+						  collation));
+	if (connection_try_query(control, statement) == NULL)
+		kind = connection_failure(control)->kind;
+	target_query(psprintf("SET lock_wait_timeout = @cdc_bridge_wait, collation_connection = %s",
+						  target_server()->collation));
+	return kind;
+}
+
 List *
 target_inspect_all(void)
 {

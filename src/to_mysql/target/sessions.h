@@ -49,6 +49,10 @@ extern Connection *session_start_unfenced(void);
 extern const ServerInfo *target_server(void);
 extern const char *target_database(void); /* in UTF-8 */
 extern ResultSet *target_query(const char *sql);
+
+/* For a statement that someone's lock must not hold up the stream with.  Returns how it failed. */
+extern FailureKind target_run_briefly(const char *statement, const char *collation);
+
 extern List *target_inspect_all(void);
 extern TargetTable *target_inspect(const char *name);
 extern TargetTable *target_inspect_fully(const char *name);

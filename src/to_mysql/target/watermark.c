@@ -120,6 +120,8 @@ continue_from(const WatermarkRow *row, XLogRecPtr slot_lsn)
 							   LSN_FORMAT_ARGS(watermark.data_lsn)));
 
 	/* What lies beyond the fork carried no data. */
+	if (watermark.checkpoint.lsn >= common)
+		watermark.checkpoint.ordinal = 0;
 	watermark.checkpoint.lsn = Min(watermark.checkpoint.lsn, common);
 	if (watermark.checkpoint.lsn < slot_lsn)
 		fail_with_gap(psprintf("the target is at %X/%X, but the slot has gone on to %X/%X: the "
