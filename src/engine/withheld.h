@@ -1,25 +1,11 @@
 /*
  * withheld.h
- *		What a stream remembers of the tables and columns that it keeps back, and what it concludes
- *		about new ones.
- *
- * Any process may ask and take notes.  Once a stream has started, only its worker saves them, and
- * it must do so before it commits a position past the change that they are about.  A stream that is
- * only proposed has no memory, and all questions get the answers of a first start.
+ *		Which tables and columns a stream keeps back, under whatever name they turn up.
  */
 #ifndef CDC_ENGINE_WITHHELD_H
 #define CDC_ENGINE_WITHHELD_H
 
-#include "model/config.h"
-
-typedef enum Withholding
-{
-	WITHHOLDING_NONE,
-	WITHHOLDING_EXCLUDED, /* a rule of the user's matches it, or did under an earlier name */
-	WITHHOLDING_SUSPECTED, /* it resembles something excluded, or was made under an excluded name */
-	WITHHOLDING_SENT, /* it resembles something too, but the stream was sending it before */
-	WITHHOLDING_RELEASED /* the user has named the column since it was withheld */
-} Withholding;
+#include "engine/withheld_notes.h"
 
 typedef struct ColumnFacts
 {
@@ -34,13 +20,6 @@ typedef struct ColumnFacts
 	bool was_sent;
 	bool has_rule; /* set_column has named it */
 } ColumnFacts;
-
-/* Inside a transaction; into the current memory context. */
-extern struct Withheld *withheld_load(const StreamConfig *config, bool folds_names);
-
-/* At its first start a stream takes the tables as the user saw them, and suspects none. */
-extern bool withheld_is_first_start(const StreamConfig *config);
-extern void withheld_end_first_start(const StreamConfig *config);
 
 /* Decides, and takes a note.  Sets *pattern to the pattern at the root of it, or NULL. */
 extern bool withheld_judge_column(const StreamConfig *config, const ColumnFacts *facts,
@@ -103,23 +82,5 @@ extern void withheld_release_column(const StreamConfig *config, const char *tabl
 
 /* Of ColumnFacts: what rules have matched by name.  column is NULL for a whole table. */
 extern List *withheld_matched(const StreamConfig *config);
-
-/* Whether the stream has any rule or note by which something could be withheld. */
-extern bool withheld_is_in_use(const StreamConfig *config);
-
-/* Rises whenever a further column name is withheld. */
-extern int64 withheld_name_count(const StreamConfig *config);
-
-/* The notes since the last call, as the JSON array that record_withheld takes; or NULL. */
-extern char *withheld_take_notes(const StreamConfig *config);
-
-/* Saves them in the caller's transaction. */
-extern void withheld_save(const StreamConfig *config);
-
-static inline bool
-is_withheld(Withholding state)
-{
-	return state == WITHHOLDING_EXCLUDED || state == WITHHOLDING_SUSPECTED;
-}
 
 #endif
