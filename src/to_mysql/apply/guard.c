@@ -322,6 +322,7 @@ static void
 compare_tables(const Guard *guard, Connection *connection, bool are_locked)
 {
 	List *tables = inspect_arming(guard, connection);
+	List *promised = NIL;
 	ListCell *cell;
 
 	foreach(cell, guard->arming)
@@ -331,9 +332,13 @@ compare_tables(const Guard *guard, Connection *connection, bool are_locked)
 
 		if (now == NULL || inspect_digest(now) != target->binding->target_digest ||
 			has_new_relative(target->binding, now) ||
-			(are_locked && !guard->hooks->is_same_table(connection, target, now)))
+			(are_locked && !guard->hooks->is_same_table(target, now)))
 			guard_refuse(target->binding->target_name);
+		if (are_locked && guard->hooks->promises_rows(target))
+			promised = lappend(promised, now->name);
 	}
+	foreach(cell, inspect_find_empty(connection, target_database(), promised))
+		guard_refuse(lfirst(cell));
 }
 
 static void

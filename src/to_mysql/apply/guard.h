@@ -13,7 +13,7 @@
 typedef struct GuardHooks
 {
 	/* A further test of a table whose definition is as it was bound.  Its metadata lock is held. */
-	bool (*is_same_table)(Connection *connection, const BoundTable *target, const TargetTable *now);
+	bool (*is_same_table)(const BoundTable *target, const TargetTable *now);
 
 	/* Whether the table must have a row. */
 	bool (*promises_rows)(const BoundTable *target);

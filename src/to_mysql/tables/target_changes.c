@@ -69,13 +69,11 @@ promises_rows(const BoundTable *target)
 }
 
 static bool
-is_same_table(Connection *connection, const BoundTable *target, const TargetTable *now)
+is_same_table(const BoundTable *target, const TargetTable *now)
 {
 	const Table *table = table_bound_as(target);
 
-	if (table != NULL && table->record != NULL && !target_record_matches(table->record, now))
-		return false;
-	return !promises_rows(target) || inspect_has_rows(connection, target_database(), now->name);
+	return table == NULL || table->record == NULL || target_record_matches(table->record, now);
 }
 
 static void
