@@ -19,9 +19,19 @@ sub while_stopped
 	return $bridge->call('start_stream');
 }
 
+# Returns once the changed table has been compared, which would otherwise race with the skipped rows.
+sub alter_target
+{
+	my ($statement) = @_;
+	$bridge->call('stop_stream');
+	$mysql->sql($statement);
+	$bridge->call('start_stream');
+	return $bridge->sync;
+}
+
 $bridge->sql('CREATE TABLE t (id int PRIMARY KEY, v int)');
 $bridge->create_stream(options => { batch_rows => 20 })->sync;
-$mysql->sql('ALTER TABLE t ADD CONSTRAINT positive CHECK (v >= 0)');
+alter_target('ALTER TABLE t ADD CONSTRAINT positive CHECK (v >= 0)');
 
 while_stopped(
 	'INSERT INTO t VALUES (1, 1); INSERT INTO t VALUES (2, 2), (4711, -1); INSERT INTO t VALUES (3, 3)');
@@ -54,7 +64,7 @@ for my $key ('PRIMARY KEY', q{})
 	$bridge->reset->sql(
 		"CREATE TABLE t (id int $key, v float8); ALTER TABLE t REPLICA IDENTITY FULL; INSERT INTO t VALUES (1, 1), (2, 2)");
 	$bridge->create_stream(options => { on_error => 'skip' })->sync;
-	$mysql->sql('ALTER TABLE t ADD CHECK (v >= 0)');
+	alter_target('ALTER TABLE t ADD CHECK (v >= 0)');
 	$bridge->sql(q{UPDATE t SET id = id + 10, v = CASE id WHEN 1 THEN -1 ELSE 'NaN'::float8 END});
 	$bridge->sync->sql('UPDATE t SET v = 5; INSERT INTO t VALUES (1, 6)');
 	$bridge->is_equal('a row that is set aside as it moves leaves nothing behind, ' . ($key ? 'with a key' : 'without one'));
