@@ -90,13 +90,15 @@ $bridge->is_equal('both arrive');
 
 # During a large delete, InnoDB's estimate of the rows reaches zero long before the rows do.
 $bridge->reset->sql('CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t SELECT generate_series(1, 50000)');
-$bridge->create_stream->sync->mysql->sql('ALTER TABLE t STATS_AUTO_RECALC = 0');
+$bridge->create_stream->sync->call('stop_stream');
+$bridge->mysql->sql(
+	q{ALTER TABLE t STATS_AUTO_RECALC = 0;
+	  UPDATE mysql.innodb_table_stats SET n_rows = 0, clustered_index_size = 200 WHERE table_name = 't';
+	  FLUSH TABLES t});
 
 # The ALTER has the table compared, which scans it.
-$bridge->sql('UPDATE t SET v = 1 WHERE id = 1');
-$bridge->sync->mysql->sql(
-	q{UPDATE mysql.innodb_table_stats SET n_rows = 0, clustered_index_size = 200 WHERE table_name = 't';
-	  FLUSH TABLES t});
+$bridge->call('start_stream');
+$bridge->sync;
 my $earlier = $bridge->mysql->counter('Handler_read_rnd_next');
 $bridge->sql('DELETE FROM t WHERE id > 40000');
 $bridge->sync;

@@ -137,7 +137,7 @@ set_options(MYSQL *mysql, const Login *login, TlsMode mode)
 		   mysql_options(mysql, MYSQL_OPT_MAX_ALLOWED_PACKET, &max_packet) == 0 &&
 		   mysql_options(mysql, MYSQL_SET_CHARSET_NAME, "utf8mb4") == 0 &&
 		   mysql_options4(mysql, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "cdc_bridge") == 0 &&
-		   set_tls_options(mysql, login, mode) && set_library_options(mysql, mode);
+		   set_library_options(mysql, mode);
 }
 
 /* The mode is never TLS_PREFERRED. */
@@ -149,6 +149,8 @@ connect_in_mode(Session *session, const Login *login, TlsMode mode)
 	session->mysql = mysql_init(NULL);
 	if (session->mysql == NULL)
 		return session_fail(session, FAILURE_CONNECTION, ERROR_OUT_OF_MEMORY, "out of memory");
+	if (!set_tls_options(session->mysql, login, mode))
+		return session_fail(session, FAILURE_OTHER, 0, "the client library refused a TLS option");
 	if (!session_serve_files(session) || !set_options(session->mysql, login, mode))
 		return session_fail(session, FAILURE_OTHER, 0, "the client library refused an option");
 

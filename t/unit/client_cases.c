@@ -345,10 +345,9 @@ pinned_session(Client *client)
 			i > 0 ? "," : "EXPLAIN FORMAT=JSON DELETE FROM pairs WHERE (a, b, c) IN (", i * 7);
 	memcpy(text->text + used, ")", 2);
 
-	/* MySQL 9 has another form of JSON. */
-	const char *plan = value(client, text->text);
-
-	CHECK(strstr(plan, "\"access_type\": \"range\"") || strstr(plan, "\"index_range_scan\""));
+	/* MySQL 9's own form of JSON has no plan for a DELETE. */
+	CHECK(query(client, "SET @none = 0 /*!80300 , explain_json_format_version = 1 */") == NULL);
+	CHECK(strstr(value(client, text->text), "\"access_type\": \"range\"") != NULL);
 	CHECK(query(client, "DROP TABLE pairs") == NULL);
 }
 
