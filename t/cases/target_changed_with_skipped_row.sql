@@ -3,7 +3,7 @@ CREATE TABLE t (id int PRIMARY KEY, v int);
 INSERT INTO t VALUES (1, 1);
 -- start: options => '{"on_error": "skip"}'
 -- pg: SELECT cdc_bridge.stop_stream('s')
--- mysql: ALTER TABLE t ADD CHECK (v >= 0)
+-- mysql: ALTER TABLE t ADD mine INT, ADD CHECK (v >= 0)
 INSERT INTO t VALUES (2, -1), (3, 3);
 -- pg: SELECT cdc_bridge.start_stream('s')
 -- sync
