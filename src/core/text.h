@@ -8,6 +8,7 @@
 #include "common/hashfn.h"
 #include "nodes/pg_list.h"
 #include "utils/builtins.h"
+#include "utils/formatting.h"
 
 static inline bool
 starts_with(const char *text, const char *prefix)
@@ -26,6 +27,13 @@ static inline char *
 copy_or_null(const char *text)
 {
 	return text != NULL ? pstrdup(text) : NULL;
+}
+
+/* Only ASCII letters change. */
+static inline char *
+lower_text(const char *text)
+{
+	return asc_tolower(text, strlen(text));
 }
 
 static inline char *

@@ -24,12 +24,9 @@
  */
 #include "postgres.h"
 
-#include "common/hashfn.h"
-
 #include "core/query.h"
+#include "core/text.h"
 #include "engine/withheld.h"
-
-#define RENAMED "it was withheld under an earlier name"
 
 static void
 note_column(const StreamConfig *config, WithheldNote *note)
@@ -117,14 +114,14 @@ judge(const StreamConfig *config, const ColumnFacts *facts)
 		return note_make(WITHHOLDING_EXCLUDED, table, column, facts->matching, NULL);
 	if (is_withheld(own_state))
 		return note_make(own_state, table, column, own_pattern,
-						 stands && by_name->reason != NULL ? by_name->reason : RENAMED);
+						 stands && by_name->reason != NULL ? by_name->reason : WITHHELD_RENAMED);
 	if (own_state == WITHHOLDING_RELEASED || state == WITHHOLDING_RELEASED ||
 		(stands && facts->was_sent && facts->inherited == NULL))
 		return NULL;
 	if (stands)
 		return note_make(state, table, column, by_name->pattern, by_name->reason);
 	if (facts->inherited != NULL)
-		return note_make(WITHHOLDING_EXCLUDED, table, column, facts->inherited, RENAMED);
+		return note_make(WITHHOLDING_EXCLUDED, table, column, facts->inherited, WITHHELD_RENAMED);
 	if (facts->contains != NULL)
 		return note_make(WITHHOLDING_SUSPECTED, table, column, NULL,
 						 psprintf("its type holds %s, which is withheld", facts->contains));
@@ -201,7 +198,7 @@ withheld_copy_columns(const StreamConfig *config, const char *from, const char *
 		if (is_withheld(note->state) ||
 			withheld_column(config, to, note->column, NULL) != WITHHOLDING_EXCLUDED)
 			note_column(config, note_make(note->state, to, note->column, note->pattern,
-										  is_withheld(note->state) ? RENAMED : NULL));
+										  is_withheld(note->state) ? WITHHELD_RENAMED : NULL));
 	}
 }
 
@@ -243,8 +240,7 @@ layout_of(List *columns)
 	ListCell *cell;
 
 	foreach(cell, columns)
-		sum += hash_bytes_extended((const unsigned char *) note_lowered(lfirst(cell)),
-								   (int) strlen(lfirst(cell)), 0);
+		sum += hash_text(lower_text(lfirst(cell)));
 	return psprintf(UINT64_FORMAT, sum);
 }
 

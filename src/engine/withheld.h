@@ -7,6 +7,8 @@
 
 #include "engine/withheld_notes.h"
 
+#define WITHHELD_RENAMED "it was withheld under an earlier name"
+
 typedef struct ColumnFacts
 {
 	const char *table;

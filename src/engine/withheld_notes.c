@@ -39,7 +39,7 @@ note_key(const StreamConfig *config, const char *kind, const char *first, const 
 	const char *key = second ? psprintf("%s %zu %s %s", kind, strlen(first), first, second)
 							 : psprintf("%s %s", kind, first);
 
-	return config->withheld != NULL && config->withheld->folds_names ? note_lowered(key) : key;
+	return config->withheld != NULL && config->withheld->folds_names ? lower_text(key) : key;
 }
 
 static bool
@@ -90,14 +90,14 @@ const WithheldNote *
 note_find_name(const StreamConfig *config, const char *column)
 {
 	return config->withheld != NULL
-			   ? hash_search(config->withheld->names, note_lowered(column), HASH_FIND, NULL)
+			   ? hash_search(config->withheld->names, lower_text(column), HASH_FIND, NULL)
 			   : NULL;
 }
 
 static WithheldNote *
 remember(const Withheld *withheld, const char *key, const WithheldNote *content)
 {
-	const char *name = content->column != NULL ? note_lowered(content->column) : NULL;
+	const char *name = content->column != NULL ? lower_text(content->column) : NULL;
 
 	if (name != NULL && content->pattern != NULL && is_withheld(content->state) &&
 		starts_with(key, "column ") && hash_search(withheld->names, name, HASH_FIND, NULL) == NULL)

@@ -10,7 +10,6 @@
 #define CDC_ENGINE_WITHHELD_NOTES_H
 
 #include "mb/pg_wchar.h"
-#include "utils/formatting.h"
 
 #include "model/config.h"
 
@@ -77,11 +76,5 @@ extern bool note_take(const StreamConfig *config, const char *key, WithheldNote 
 extern WithheldNote *note_make(Withholding state, const char *table, const char *column,
 							   const char *pattern, const char *reason);
 extern List *notes_with_prefix(const StreamConfig *config, const char *prefix);
-
-static inline char *
-note_lowered(const char *name)
-{
-	return asc_tolower(name, strlen(name));
-}
 
 #endif

@@ -11,9 +11,9 @@
 #include "common/string.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
-#include "utils/formatting.h"
 
 #include "core/query.h"
+#include "core/text.h"
 #include "from_mysql/cutover/defaults.h"
 #include "from_mysql/cutover/plan.h"
 #include "from_mysql/tables/introspection.h"
@@ -307,8 +307,6 @@ handover_plan(Handover *handover)
 	for (int row = 0; row < views->nrows; row++)
 		cutover_add_item(
 			&handover->cutover,
-			psprintf("%s %s",
-					 asc_tolower(result_cell(views, row, 1), strlen(result_cell(views, row, 1))),
-					 result_cell(views, row, 0)),
+			psprintf("%s %s", lower_text(result_cell(views, row, 1)), result_cell(views, row, 0)),
 			CUTOVER_NOT_CARRIED_OVER, "only tables are streamed");
 }

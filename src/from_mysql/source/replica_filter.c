@@ -6,14 +6,14 @@
 
 #include "catalog/pg_collation.h"
 #include "utils/builtins.h"
-#include "utils/formatting.h"
 
+#include "core/text.h"
 #include "from_mysql/source/replica_filter.h"
 
 static char *
 fold(const char *text, bool folds)
 {
-	return folds ? asc_tolower(text, strlen(text)) : pstrdup(text);
+	return folds ? lower_text(text) : pstrdup(text);
 }
 
 static bool

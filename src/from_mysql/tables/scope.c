@@ -10,7 +10,6 @@
 #include "catalog/heap.h"
 #include "common/string.h"
 #include "utils/builtins.h"
-#include "utils/formatting.h"
 #include "utils/memutils.h"
 
 #include "core/problem.h"
@@ -83,18 +82,12 @@ column_rule(const Scope *scope, const char *table, const char *column)
 	return NULL;
 }
 
-static const char *
-lowered(const char *name)
-{
-	return name != NULL ? asc_tolower(name, strlen(name)) : NULL;
-}
-
 bool
 scope_matches(const Scope *scope, List *patterns, const char *table, const char *column)
 {
-	const char *databases[] = {scope->database, lowered(scope->database)};
-	const char *tables[] = {table, lowered(table)};
-	const char *columns[] = {column, lowered(column)};
+	const char *databases[] = {scope->database, lower_text(scope->database)};
+	const char *tables[] = {table, lower_text(table)};
+	const char *columns[] = {column, column != NULL ? lower_text(column) : NULL};
 	ListCell *cell;
 
 	foreach(cell, patterns)

@@ -261,26 +261,36 @@ binlog_judge_table(Definition *definition, const SourceTable *table)
 		withheld_note_table(stream_config, name, name, WITHHOLDING_SUSPECTED, reason);
 }
 
-void
-binlog_judge_statement(const SqlStatement *statement)
+/* Of char *.  Of the columns that LIKE brings, only those that are withheld in the model. */
+static List *
+columns_made_by(const SqlStatement *statement, const char *model)
 {
-	const char *name = statement->tables[0].name;
-	const char *model = statement->like.name != NULL ? binlog_noted_name(&statement->like) : NULL;
 	List *columns = model != NULL ? withheld_column_names(stream_config, model) : NIL;
-	const SourceTable *before = registry_by_name(scope_original(name));
-	const char *reason = NULL;
-	ListCell *cell;
 
-	if (!registry_is_database(statement->tables[0].database))
-		return;
 	for (int i = 0; i < statement->ncolumns; i++)
 		columns = lappend(columns, pstrdup(statement->columns[i]));
 	for (int i = 0; i < statement->nactions; i++)
 		if (statement->actions[i].kind == SQL_ADD_COLUMN)
 			columns = lappend(columns, pstrdup(statement->actions[i].column.name));
-	foreach(cell, stream_config->options.exclude_columns != NIL && scope_selects(source_scope, name)
-					  ? columns
-					  : NIL)
+	return columns;
+}
+
+void
+binlog_judge_statement(const SqlStatement *statement)
+{
+	const char *name = statement->tables[0].name;
+	const char *model = statement->like.name != NULL ? binlog_noted_name(&statement->like) : NULL;
+	const SourceTable *before = registry_by_name(scope_original(name));
+	const char *reason = NULL;
+	bool is_selected;
+	List *columns;
+	ListCell *cell;
+
+	if (!registry_is_database(statement->tables[0].database))
+		return;
+	is_selected = scope_selects(source_scope, name);
+	columns = columns_made_by(statement, model);
+	foreach(cell, is_selected && stream_config->options.exclude_columns != NIL ? columns : NIL)
 		judge_column(source_scope, name, lfirst(cell), NIL,
 					 was_sent(before) &&
 						 definition_position(before->definition, lfirst(cell)) >= 0);
@@ -296,7 +306,7 @@ binlog_judge_statement(const SqlStatement *statement)
 		if (!statement->conditional || withheld_table(stream_config, name) == WITHHOLDING_NONE)
 			withheld_note_table(stream_config, name, name, WITHHOLDING_SUSPECTED, NULL);
 	}
-	else if (reason != NULL && scope_selects(source_scope, name))
+	else if (reason != NULL && is_selected)
 		withheld_note_table(stream_config, name, name, WITHHOLDING_SUSPECTED, reason);
 }
 
@@ -330,7 +340,7 @@ binlog_rules_follow_table(const SqlTable *old, const SqlTable *new, bool is_repl
 	withheld_note_table(stream_config, from, from, WITHHOLDING_NONE, NULL);
 	withheld_note_table(stream_config, to, to, WITHHOLDING_NONE, NULL);
 	if (is_withheld(state))
-		withheld_note_table(stream_config, to, to, state, "it was withheld under an earlier name");
+		withheld_note_table(stream_config, to, to, state, WITHHELD_RENAMED);
 	if (!was_inside || !registry_is_database(new->database))
 		return;
 	if (was_sent(table) && scope_rule_excludes(source_scope, to))

@@ -32,6 +32,23 @@ column_id(Oid relid, AttrNumber attnum)
 	return psprintf("%u %d", relid, attnum);
 }
 
+static bool
+has_left_excluded_table(const StreamConfig *config, Oid relid)
+{
+	const char *parent = withheld_parent(config, id_of(relid));
+
+	return parent != NULL && strcmp(parent, id_of(catalog_parent(relid))) != 0;
+}
+
+static Withholding
+withholding_state(const StreamConfig *config, Oid relid)
+{
+	if (!withheld_is_in_use(config))
+		return WITHHOLDING_NONE;
+	return has_left_excluded_table(config, relid) ? WITHHOLDING_EXCLUDED
+												  : withheld_table(config, id_of(relid));
+}
+
 /* Of FormData_pg_attribute. */
 static List *
 attributes_of(const CatalogTable *table)
@@ -263,23 +280,6 @@ withholding_check_partition(Draft *draft, const CatalogTable *partition)
 						 draft->shape->name, quote_identifier(column)),
 				"column \"%s\" is withheld only in its partition %s", column, name);
 	}
-}
-
-static bool
-has_left_excluded_table(const StreamConfig *config, Oid relid)
-{
-	const char *parent = withheld_parent(config, id_of(relid));
-
-	return parent != NULL && strcmp(parent, id_of(catalog_parent(relid))) != 0;
-}
-
-Withholding
-withholding_state(const StreamConfig *config, Oid relid)
-{
-	if (!withheld_is_in_use(config))
-		return WITHHOLDING_NONE;
-	return has_left_excluded_table(config, relid) ? WITHHOLDING_EXCLUDED
-												  : withheld_table(config, id_of(relid));
 }
 
 bool

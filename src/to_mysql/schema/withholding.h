@@ -29,9 +29,6 @@ extern void withholding_check_partition(Draft *draft, const CatalogTable *partit
 /* Whether the rules exclude the table, now or under an earlier name. */
 extern bool withholding_excludes(const StreamConfig *config, const CatalogTable *table);
 
-/* What is on record for the table. */
-extern Withholding withholding_state(const StreamConfig *config, Oid relid);
-
 /* Why a table that is new to the stream is held back until the user names it; or NULL. */
 extern const char *withholding_suspicion(const StreamConfig *config, const CatalogTable *table);
 
